@@ -1,0 +1,3 @@
+//! CEL rules as the API server treats them: type checks, cost estimates and evaluation.
+
+pub mod rules;

@@ -1,0 +1,75 @@
+//! What all commands share: the global flags, the config, and the exit code.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+
+use crate::config::{self, Project};
+use crate::finding::{Finding, has_errors};
+use crate::input::rules::{FILE_IS_TEMPLATE, FILE_UNREADABLE, YAML_INVALID};
+use crate::kube_version::KubeVersion;
+use crate::report::{Format, Report};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Fine = 0,
+    /// There are findings at error level.
+    Findings = 1,
+    /// The command could not do its job.
+    Failed = 2,
+}
+
+impl Exit {
+    pub fn of(findings: &[Finding]) -> Self {
+        let unread = [&FILE_UNREADABLE, &YAML_INVALID, &FILE_IS_TEMPLATE];
+        if findings.iter().any(|finding| finding.is_error() && unread.contains(&finding.rule)) {
+            Self::Failed
+        } else if has_errors(findings) {
+            Self::Findings
+        } else {
+            Self::Fine
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Context {
+    /// The config [default: crdsmith.yaml, from the current directory upward]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Apply the rules of this Kubernetes release [default: the config's, or 1.34]
+    #[arg(long, global = true, value_name = "VERSION")]
+    kube_version: Option<KubeVersion>,
+    /// How to print findings
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+impl Context {
+    /// The config, for commands that cannot work without one.
+    pub fn project(&self) -> Result<Project> {
+        self.project_if_any()?.with_context(|| {
+            format!(
+                "there is no {} in this directory or above it; run `crdsmith init`, or name one \
+                 with --config",
+                config::FILE_NAME
+            )
+        })
+    }
+
+    /// The config if there is one. A broken one is an error even so.
+    pub fn project_if_any(&self) -> Result<Option<Project>> {
+        self.config.clone().or_else(config::find).map(|file| Project::load(&file)).transpose()
+    }
+
+    pub fn kube_version(&self, project: Option<&Project>) -> KubeVersion {
+        self.kube_version.or_else(|| project?.config.kube_version).unwrap_or_default()
+    }
+
+    /// Prints the report, and gives the exit code that its findings call for.
+    pub fn finish(&self, report: &Report) -> Result<Exit> {
+        report.print(self.format)?;
+        Ok(Exit::of(&report.findings))
+    }
+}

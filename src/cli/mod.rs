@@ -1,0 +1,140 @@
+//! The command line: one file per command, each with its `Args` and its `run`.
+
+mod chart;
+mod check;
+mod context;
+mod diff;
+mod explain;
+mod fmt;
+mod generate;
+mod import;
+mod init;
+mod lint;
+mod migrate;
+mod validate;
+#[cfg(feature = "webhook")]
+mod webhook;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::context::{Context, Exit};
+use crate::limits;
+use crate::report::{self, Failure, Format, Report};
+
+const AFTER_HELP: &str = "\
+Examples:
+  crdsmith init && crdsmith generate    Write CRDs from this crate's types
+  crdsmith check                        Fail if a committed copy is stale
+  crdsmith diff                         Review this branch's API changes
+
+Exit codes: 0 fine, 1 findings at error level, 2 could not do the job.";
+
+/// Generate, check, review and migrate Kubernetes CRDs from Rust API types
+#[derive(Parser)]
+#[command(name = "crdsmith", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Generate(generate::Args),
+    Check(check::Args),
+    Fmt(fmt::Args),
+    Lint(lint::Args),
+    Validate(validate::Args),
+    Diff(diff::Args),
+    /// Carry manifests and stored objects across a schema change
+    #[command(subcommand)]
+    Migrate(migrate::Command),
+    #[cfg(feature = "webhook")]
+    Webhook(webhook::Args),
+    Import(import::Args),
+    /// Check Helm charts
+    #[command(subcommand)]
+    Chart(chart::Command),
+    Explain(explain::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Examples:\n  source <(crdsmith completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Init(args) => init::run(args, context),
+            Self::Generate(args) => generate::run(args, context),
+            Self::Check(args) => check::run(args, context),
+            Self::Fmt(args) => fmt::run(args, context),
+            Self::Lint(args) => lint::run(args, context),
+            Self::Validate(args) => validate::run(args, context),
+            Self::Diff(args) => diff::run(args, context),
+            Self::Migrate(command) => command.run(context),
+            #[cfg(feature = "webhook")]
+            Self::Webhook(args) => webhook::run(args, context),
+            Self::Import(args) => import::run(args, context),
+            Self::Chart(command) => command.run(context),
+            Self::Explain(args) => explain::run(args),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "crdsmith", &mut script);
+                report::print_bytes(&script).map(|()| Exit::Fine)
+            }
+        }
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run_cli() -> ExitCode {
+    let Cli { command, context } = Cli::parse();
+    let format = context.format;
+    // The main thread's stack is too small for input that nests up to the limit.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(limits::STACK_BYTES).build_global();
+    let worker = std::thread::Builder::new().stack_size(limits::STACK_BYTES);
+    let outcome = match worker.spawn(move || command.run(&context)).map(|worker| worker.join()) {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(_)) => Err(anyhow::anyhow!("this is a fault in crdsmith; please report it")),
+        Err(error) => Err(anyhow::Error::new(error).context("cannot start a thread")),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        print_failure(error, format);
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn print_failure(error: anyhow::Error, format: Format) {
+    match error.downcast::<Failure>() {
+        Ok(Failure(findings)) if format == Format::Text => {
+            report::note(findings.iter().map(report::text::finding).collect::<String>().trim_end());
+        }
+        Ok(Failure(findings)) => {
+            if let Err(error) = Report::new(findings, "").print(format) {
+                print_failure(error, format);
+            }
+        }
+        Err(error) => {
+            let style = report::text::level_style(crate::finding::Level::Error);
+            report::note(format_args!("{style}error{style:#}: {error:#}"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_are_consistent() {
+        Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,110 @@
+//! `crdsmith.yaml`.
+
+mod load;
+mod output;
+pub mod rules;
+mod source;
+
+use std::path::{Component, Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::load::find;
+pub use self::output::{Destination, Output};
+pub use self::source::Source;
+use crate::kube_version::KubeVersion;
+use crate::{diff, lint};
+
+pub const FILE_NAME: &str = "crdsmith.yaml";
+
+/// The version of the file's format that this release reads and writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// crdsmith's config. Paths are relative to this file.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    /// The version of this file's format.
+    #[schemars(range(min = 1, max = 1))]
+    pub version: u32,
+    /// The Kubernetes release whose rules apply. The default is 1.34.
+    pub kube_version: Option<KubeVersion>,
+    /// Replaces the comment that starts each generated YAML file.
+    pub header: Option<String>,
+    /// A file that holds the header, such as a licence.
+    pub header_file: Option<PathBuf>,
+    /// Replaces the word YEAR in a header file.
+    pub year: Option<String>,
+    /// Where the CRDs come from.
+    #[serde(default)]
+    pub sources: Vec<Source>,
+    /// Where they go.
+    #[serde(default)]
+    pub outputs: Vec<Output>,
+    /// Files in output directories that are not orphans, as .gitignore patterns.
+    #[serde(default)]
+    pub ignore: Vec<String>,
+    /// Migrations that are laid over every output, in order.
+    #[serde(default)]
+    pub migrations: Vec<MigrationEntry>,
+    /// Which lint rules apply, and at what level.
+    #[serde(default)]
+    pub lint: lint::Settings,
+    /// Intended breaks that `diff` accepts.
+    #[serde(default)]
+    pub waivers: Vec<diff::Waiver>,
+}
+
+/// A migration file, and how far its rollout has come.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct MigrationEntry {
+    pub file: PathBuf,
+    #[serde(default)]
+    pub phase: Phase,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    /// The CRD keeps the old path beside the new one.
+    #[default]
+    Expand,
+    /// The CRD keeps the old path but refuses new use of it.
+    Tombstone,
+    /// The old path is gone.
+    Done,
+}
+
+/// A config, and where it lies.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub config: Config,
+    /// The config file, as the user would name it from the current directory.
+    pub file: PathBuf,
+}
+
+impl Project {
+    /// The directory that holds the config. Never empty, so a process can be started in it.
+    pub fn root(&self) -> &Path {
+        self.file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// A path from the config, as seen from the current directory.
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        let joined = self.root().join(relative);
+        let tidy: PathBuf = joined.components().filter(|part| *part != Component::CurDir).collect();
+        if tidy.as_os_str().is_empty() { joined } else { tidy }
+    }
+
+    /// The outputs that hold plain CRDs, relative to the config: directories and bundles.
+    pub fn crd_outputs(&self) -> impl Iterator<Item = &Path> {
+        self.config.outputs.iter().filter_map(|output| match output.destination() {
+            Destination::Dir(path) | Destination::Bundle(path) if output.template.is_none() => {
+                Some(path)
+            }
+            _ => None,
+        })
+    }
+}

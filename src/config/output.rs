@@ -1,0 +1,150 @@
+//! An entry of `outputs`.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::path::FieldPath;
+
+/// One place that the CRDs go to. It has one of `dir`, `file`, `reference` and `jsonSchemas`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Output {
+    /// A directory that gets one `<group>_<plural>.yaml` per CRD.
+    dir: Option<PathBuf>,
+    /// One file that gets every CRD.
+    file: Option<PathBuf>,
+    /// A directory that gets a Markdown API reference per CRD.
+    reference: Option<PathBuf>,
+    /// A directory that gets `<group>/<kind>_<version>.json`, for editors and kubeconform.
+    json_schemas: Option<PathBuf>,
+    /// Only these, by kind or CRD name. The default is all.
+    #[serde(default)]
+    pub kinds: Vec<String>,
+    /// Other file names in `dir`, by kind or CRD name.
+    #[serde(default)]
+    pub file_names: BTreeMap<String, String>,
+    /// Replaces the config's header for this output.
+    pub header: Option<String>,
+    /// A file that holds this output's header.
+    pub header_file: Option<PathBuf>,
+    /// Added to each CRD.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// Added to each CRD.
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+    /// Writes Helm templates, for a chart's `templates/`.
+    pub template: Option<Template>,
+}
+
+/// How CRDs are wrapped for a chart's `templates/`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Template {
+    /// The chart value that switches the CRDs on, such as `crds.install`.
+    #[schemars(with = "Option<String>")]
+    pub install_if: Option<FieldPath>,
+    /// Keeps the CRDs, and so their objects, on `helm uninstall`. The default is true.
+    pub keep: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination<'a> {
+    Dir(&'a Path),
+    Bundle(&'a Path),
+    Reference(&'a Path),
+    JsonSchemas(&'a Path),
+}
+
+impl<'a> Destination<'a> {
+    pub fn path(self) -> &'a Path {
+        match self {
+            Self::Dir(path)
+            | Self::Bundle(path)
+            | Self::Reference(path)
+            | Self::JsonSchemas(path) => path,
+        }
+    }
+}
+
+impl Output {
+    pub fn destination(&self) -> Destination<'_> {
+        self.destinations().next().expect("loading the config checked that there is one")
+    }
+
+    fn destinations(&self) -> impl Iterator<Item = Destination<'_>> {
+        let given = [
+            self.dir.as_deref().map(Destination::Dir),
+            self.file.as_deref().map(Destination::Bundle),
+            self.reference.as_deref().map(Destination::Reference),
+            self.json_schemas.as_deref().map(Destination::JsonSchemas),
+        ];
+        given.into_iter().flatten()
+    }
+
+    /// The key at fault and what is wrong, if the keys do not go together.
+    pub(super) fn problem(&self) -> Option<(&'static str, String)> {
+        if self.destinations().count() != 1 {
+            let message =
+                "an output needs exactly one of `dir`, `file`, `reference` and `jsonSchemas`";
+            return Some(("dir", message.into()));
+        }
+        let writes_crds = self.dir.is_some() || self.file.is_some();
+        let crd_keys = [
+            ("header", self.header.is_some()),
+            ("headerFile", self.header_file.is_some()),
+            ("labels", !self.labels.is_empty()),
+            ("annotations", !self.annotations.is_empty()),
+            ("template", self.template.is_some()),
+        ];
+        if let Some((key, _)) = crd_keys.into_iter().find(|(_, set)| *set && !writes_crds) {
+            return Some((
+                key,
+                format!("`{key}` applies only to `dir` and `file` outputs; remove it"),
+            ));
+        }
+        if self.header.is_some() && self.header_file.is_some() {
+            return Some(("headerFile", "give `header` or `headerFile`, not both".into()));
+        }
+        if !self.file_names.is_empty() && self.dir.is_none() {
+            return Some((
+                "fileNames",
+                "`fileNames` applies only to a `dir` output; remove it".into(),
+            ));
+        }
+        if let Some(name) = self.file_names.values().find(|name| !is_file_name(name)) {
+            return Some((
+                "fileNames",
+                format!(
+                    "`{name}` is not a plain file name; use another output for another directory"
+                ),
+            ));
+        }
+        self.template_problem()
+    }
+
+    fn template_problem(&self) -> Option<(&'static str, String)> {
+        let folders = || self.destination().path().components().map(Component::as_os_str);
+        // `templates/crds/` is rendered like any other template.
+        let unrendered =
+            folders().any(|name| name == "crds") && !folders().any(|name| name == "templates");
+        let is_templated =
+            |map: &BTreeMap<String, String>| map.values().any(|value| value.contains("{{"));
+        let options = [
+            ("template", self.template.is_some()),
+            ("labels", is_templated(&self.labels)),
+            ("annotations", is_templated(&self.annotations)),
+        ];
+        let (key, _) = options.into_iter().find(|(_, set)| *set && unrendered)?;
+        let message = "Helm installs the files in `crds/` without rendering them, so template syntax \
+                       does not work there; write this output under `templates/` with `template: {}`";
+        Some((key, message.into()))
+    }
+}
+
+fn is_file_name(name: &str) -> bool {
+    Path::new(name).file_name().is_some_and(|found| found == name) && !name.contains('\\')
+}

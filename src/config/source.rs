@@ -1,0 +1,104 @@
+//! An entry of `sources`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::kube_version::KubeVersion;
+use crate::model::Conversion;
+use crate::path::FieldPath;
+
+/// A cargo package with API types, or CRD files that something else made.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Source {
+    /// A cargo package with a library target.
+    pub package: Option<String>,
+    /// A file or directory of CRDs, in place of a package.
+    pub files: Option<PathBuf>,
+    /// The root types, as paths inside the package.
+    #[serde(default)]
+    pub types: Vec<String>,
+    /// Root types that are left out on purpose, so that they raise no warning.
+    #[serde(default)]
+    pub skip_types: Vec<String>,
+    /// The Cargo.toml of the package or its workspace, if it is not at or above the config.
+    pub manifest_path: Option<PathBuf>,
+    /// Cargo features to build the package with.
+    #[serde(default)]
+    pub features: Vec<String>,
+    /// Build without the package's default features.
+    #[serde(default)]
+    pub no_default_features: bool,
+    /// The version of k8s-openapi's types, for a library that selects no version feature.
+    pub kube_version: Option<KubeVersion>,
+    /// The target triple to build for. Its programs have to run on this machine.
+    pub target: Option<String>,
+    /// Cuts descriptions to this many bytes. 0 drops them, and a negative number keeps them.
+    pub max_desc_len: Option<i64>,
+    /// The same for single subtrees. Where two cover a field, the deeper one holds.
+    #[serde(default)]
+    pub descriptions: Vec<DescriptionLimit>,
+    /// Allows floats. The default is true.
+    pub allow_dangerous_types: Option<bool>,
+    /// Keeps the name, namespace, labels, annotations and finalizers of embedded ObjectMeta. The
+    /// default is true.
+    pub generate_embedded_object_meta: Option<bool>,
+    /// Writes `spec.preserveUnknownFields`, for CRDs first installed as apiextensions v1beta1.
+    #[serde(alias = "deprecatedV1beta1CompatibilityPreserveUnknownFields")]
+    pub preserve_unknown_fields: Option<bool>,
+    /// The version to store, by kind or CRD name. It overrides what the types say.
+    #[serde(default)]
+    pub storage_version: BTreeMap<String, String>,
+    /// `spec.conversion`, by kind or CRD name.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
+    pub conversion: BTreeMap<String, Conversion>,
+}
+
+/// How long descriptions may be below one field.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DescriptionLimit {
+    /// A kind or CRD name. The default is every CRD of the source.
+    pub kind: Option<String>,
+    /// The field, such as `spec.template`.
+    #[schemars(with = "String")]
+    pub path: FieldPath,
+    /// Cuts descriptions to this many bytes. 0 drops them, and a negative number keeps them.
+    pub max_desc_len: i64,
+}
+
+impl Source {
+    /// The key at fault and what is wrong, if the keys do not go together.
+    pub(super) fn problem(&self) -> Option<(&'static str, String)> {
+        let package_keys = [
+            ("types", !self.types.is_empty()),
+            ("skipTypes", !self.skip_types.is_empty()),
+            ("manifestPath", self.manifest_path.is_some()),
+            ("features", !self.features.is_empty()),
+            ("noDefaultFeatures", self.no_default_features),
+            ("kubeVersion", self.kube_version.is_some()),
+            ("target", self.target.is_some()),
+            ("allowDangerousTypes", self.allow_dangerous_types.is_some()),
+            ("generateEmbeddedObjectMeta", self.generate_embedded_object_meta.is_some()),
+        ];
+        match (&self.package, &self.files) {
+            (Some(_), Some(_)) => Some((
+                "files",
+                "a source has `package` or `files`, not both; make it two sources".into(),
+            )),
+            (None, None) => Some(("package", "a source needs `package` or `files`".into())),
+            (Some(_), None) if self.types.is_empty() => Some((
+                "types",
+                "list the package's root types under `types`; `crdsmith init` finds them".into(),
+            )),
+            (Some(_), None) => None,
+            (None, Some(_)) => package_keys.into_iter().find(|(_, set)| *set).map(|(key, _)| {
+                (key, format!("`{key}` applies to a `package`, not to `files`; remove it"))
+            }),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Converts objects between API versions.

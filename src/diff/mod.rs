@@ -1,0 +1,6 @@
+//! What a schema change does to users.
+
+pub mod rules;
+mod waiver;
+
+pub use waiver::Waiver;

@@ -1,0 +1,3 @@
+//! The rules of this module.
+
+crate::finding::rules! {}

@@ -1,0 +1,3 @@
+//! From config to the bytes of every output.
+
+pub mod rules;

@@ -1,0 +1,3 @@
+//! CRDs to Rust types.
+
+pub mod rules;

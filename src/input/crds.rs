@@ -1,0 +1,136 @@
+//! The CRDs in a set of files.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::{File, Object, manifest_files, rules};
+use crate::finding::Finding;
+use crate::model::{CRD_API_VERSION, CRD_KIND, Crd};
+use crate::path::{FieldPath, Segment};
+use crate::yaml::Node;
+
+/// A CRD, and where it was read.
+#[derive(Clone, Debug)]
+pub struct CrdFile {
+    pub crd: Crd,
+    pub file: PathBuf,
+    pub layout: Node,
+}
+
+impl CrdFile {
+    /// Gives a finding this CRD's file and the line that it is about. With a `version`, its
+    /// `path` names a field of that version's objects; without one, a field of the CRD itself.
+    pub fn locate(&self, finding: Finding) -> Finding {
+        let path = finding.path.clone().unwrap_or_default();
+        let path = match &finding.version {
+            Some(version) => self.schema_path(version, finding.path.as_ref()),
+            None => path,
+        };
+        finding.file(&self.file).line(self.layout.line_of(&path))
+    }
+
+    fn schema_path(&self, version: &str, field: Option<&FieldPath>) -> FieldPath {
+        let mut path = FieldPath::root().key("spec").key("versions");
+        let versions = &self.crd.spec.versions;
+        let Some(index) = versions.iter().position(|found| found.name == version) else {
+            return path;
+        };
+        path.push(Segment::Index(index));
+        let Some(field) = field else { return path };
+        path = path.key("schema").key("openAPIV3Schema");
+        for segment in field.segments() {
+            path = match segment {
+                Segment::Key(key) => path.key("properties").key(key),
+                Segment::Values => path.key("additionalProperties"),
+                _ => path.key("items"),
+            };
+        }
+        path
+    }
+}
+
+/// The CRDs of some files, and what kept others from being read.
+#[derive(Debug, Default)]
+pub struct CrdSet {
+    pub crds: Vec<CrdFile>,
+    /// Errors for files and CRDs that could not be read, and warnings about those that could.
+    pub findings: Vec<Finding>,
+    /// Documents of other kinds.
+    pub skipped: usize,
+}
+
+impl CrdSet {
+    /// Reads every CRD under `paths`, in parallel, keeping their order.
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let per_file: Vec<_> = (manifest_files(paths)?.par_iter())
+            .map(|path| File::read(path).map_or_else(Self::unreadable, |file| Self::of(&file)))
+            .collect();
+        Ok(per_file.into_iter().collect())
+    }
+
+    pub fn of(file: &File) -> Self {
+        let mut set = Self { findings: file.repeated_keys().collect(), ..Self::default() };
+        for object in file.objects() {
+            if object.kind() != CRD_KIND {
+                set.skipped += 1;
+                continue;
+            }
+            match decode(object) {
+                Ok(crd) => {
+                    let (file, layout) = (file.path().to_owned(), object.layout.clone());
+                    set.crds.push(CrdFile { crd, file, layout });
+                }
+                Err(finding) => set.findings.push(finding.file(file.path())),
+            }
+        }
+        set
+    }
+
+    #[expect(clippy::boxed_local, reason = "it takes what `File::read` fails with")]
+    pub fn unreadable(finding: Box<Finding>) -> Self {
+        Self { findings: vec![*finding], ..Self::default() }
+    }
+
+    /// The CRDs, for commands that cannot go on unless every file was read.
+    pub fn complete(self) -> Result<Vec<CrdFile>> {
+        let errors: Vec<_> = self.findings.into_iter().filter(Finding::is_error).collect();
+        if errors.is_empty() { Ok(self.crds) } else { Err(crate::report::Failure(errors).into()) }
+    }
+}
+
+impl FromIterator<CrdSet> for CrdSet {
+    fn from_iter<I: IntoIterator<Item = CrdSet>>(sets: I) -> Self {
+        let mut all = Self::default();
+        for set in sets {
+            all.crds.extend(set.crds);
+            all.findings.extend(set.findings);
+            all.skipped += set.skipped;
+        }
+        all
+    }
+}
+
+fn decode(object: Object<'_>) -> Result<Crd, Box<Finding>> {
+    let unreadable = |path: FieldPath, message: String| {
+        let mut finding = Finding::new(&rules::CRD_UNREADABLE, message).line(object.line_of(&path));
+        finding.crd = object.value["metadata"]["name"].as_str().map(str::to_owned);
+        finding.path(path)
+    };
+    let found = object.api_version();
+    if found != CRD_API_VERSION {
+        let (message, help) = if found == "apiextensions.k8s.io/v1beta1" {
+            let help = "move the schema under each of `spec.versions`, and set";
+            (format!("this is a {found} CRD, which Kubernetes 1.22 removed"), help)
+        } else {
+            (format!("`{found}` is not the API version of a CRD"), "set")
+        };
+        let finding = unreadable(FieldPath::root().key("apiVersion"), message);
+        return Err(finding.help(format!("{help} `apiVersion: {CRD_API_VERSION}`")).into());
+    }
+    Crd::from_value(object.value).map_err(|error| {
+        let help = "correct the value; text such as `on`, `no` or `1.0` needs quotes to stay text";
+        unreadable(FieldPath::of_error(&error), error.inner().to_string()).help(help).into()
+    })
+}

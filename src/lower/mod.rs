@@ -1,0 +1,3 @@
+//! From schemars' output to a CRD.
+
+pub mod rules;

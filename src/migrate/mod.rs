@@ -1,0 +1,4 @@
+//! Migration files, and the engine that applies them.
+
+pub mod cluster_rules;
+pub mod rules;

@@ -1,0 +1,3 @@
+//! Builds the user's crate and asks it for its schemas.
+
+pub mod rules;

@@ -1,0 +1,53 @@
+//! Findings as GitHub Actions workflow commands, which show as annotations.
+
+use super::text::inert;
+use super::{Report, subject};
+use crate::finding::{Finding, Level};
+
+pub fn render(report: &Report) -> String {
+    report.findings.iter().map(annotation).collect()
+}
+
+fn annotation(finding: &Finding) -> String {
+    let command = match finding.level {
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Info => "notice",
+    };
+    let properties = [
+        ("file", finding.file.clone()),
+        ("line", finding.line.map(|line| line.to_string())),
+        ("col", finding.column.map(|column| column.to_string())),
+        ("title", Some(finding.rule.id.to_owned())),
+    ];
+    let properties: Vec<_> = (properties.into_iter())
+        .filter_map(|(name, value)| Some(format!("{name}={}", escape_property(&value?))))
+        .collect();
+    let subject = subject(finding).map(|subject| subject + ": ").unwrap_or_default();
+    let help = finding.help.as_ref().map(|help| format!("\n{help}")).unwrap_or_default();
+    let message = escape(&format!("{subject}{}{help}", finding.message));
+    format!("::{command} {}::{message}\n", properties.join(","))
+}
+
+fn escape(text: &str) -> String {
+    inert(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_cannot_start_another_command() {
+        let finding =
+            Finding::new(&crate::input::rules::YAML_INVALID, "1%\n::stop").file("a,b").line(2);
+        assert_eq!(
+            annotation(&finding),
+            "::error file=a%2Cb,line=2,title=yaml-invalid::1%25%0A::stop\n"
+        );
+    }
+}

@@ -1,0 +1,137 @@
+//! Findings to text, Markdown, JSON or GitHub annotations.
+
+pub mod github;
+pub mod markdown;
+pub mod text;
+
+use std::fmt;
+use std::io::{ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::finding::{Finding, Level};
+use crate::wording::count;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    /// For a pull request comment
+    Markdown,
+    /// {"findings": [...]}
+    Json,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+/// What a command found.
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    /// A closing line for people, such as "3 objects checked".
+    #[serde(skip)]
+    pub summary: String,
+    /// Further top-level JSON keys, such as counts.
+    #[serde(flatten)]
+    pub data: Map<String, Value>,
+}
+
+impl Report {
+    pub fn new(findings: Vec<Finding>, summary: impl Into<String>) -> Self {
+        Self { findings, summary: summary.into(), data: Map::new() }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.data.insert(key.to_owned(), value.into());
+        self
+    }
+
+    pub fn render(&self, format: Format) -> Result<String> {
+        Ok(match format {
+            Format::Text => text::render(self),
+            Format::Markdown => markdown::render(self),
+            Format::Json => serde_json::to_string_pretty(self)? + "\n",
+            Format::Github => github::render(self),
+        })
+    }
+
+    pub fn print(&self, format: Format) -> Result<()> {
+        print_styled(&self.render(format)?)
+    }
+
+    /// The summary, then how many errors and warnings there are.
+    pub fn closing_line(&self) -> String {
+        let at = |level| self.findings.iter().filter(|finding| finding.level == level).count();
+        let counts = [(at(Level::Error), "error"), (at(Level::Warning), "warning")];
+        let counts: Vec<_> = (counts.into_iter().filter(|(number, _)| *number > 0))
+            .map(|(number, noun)| count(number, noun))
+            .collect();
+        let parts = [self.summary.clone(), counts.join(", ")];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+    }
+}
+
+/// Findings that keep a command from doing its job. They are printed in the chosen format, and
+/// the exit code is 2.
+#[derive(Debug)]
+pub struct Failure(pub Vec<Finding>);
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let styled: String = self.0.iter().map(text::finding).collect();
+        write!(f, "{}", anstream::adapter::strip_str(styled.trim_end()))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<Box<Finding>> for Failure {
+    fn from(finding: Box<Finding>) -> Self {
+        Self(vec![*finding])
+    }
+}
+
+/// Writes to stdout, keeping colours only where the terminal and `NO_COLOR` allow them.
+pub fn print_styled(text: &str) -> Result<()> {
+    match anstream::AutoStream::choice(&std::io::stdout()) {
+        anstream::ColorChoice::Never if text.contains('\u{1B}') => {
+            print_bytes(anstream::adapter::strip_str(text).to_string().as_bytes())
+        }
+        anstream::ColorChoice::Never => print_bytes(text.as_bytes()),
+        _ => finish(anstream::stdout().write_all(text.as_bytes())),
+    }
+}
+
+/// Writes to stdout unchanged.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    finish(stdout.write_all(bytes).and_then(|()| stdout.flush()))
+}
+
+/// A reader that has seen enough, such as `head`, does not change the command's outcome.
+fn finish(written: std::io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+/// Writes a line of progress to stderr. Unlike `eprintln!`, it survives a closed pipe.
+pub fn note(message: impl fmt::Display) {
+    let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+/// `file:line:column`, as far as they are known.
+pub fn file_position(finding: &Finding) -> Option<String> {
+    let numbers = [finding.line, finding.line.and(finding.column)].into_iter().flatten();
+    Some(numbers.fold(finding.file.clone()?, |text, number| format!("{text}:{number}")))
+}
+
+/// CRD, version and field path, as far as they are known.
+pub fn subject(finding: &Finding) -> Option<String> {
+    let path = finding.path.as_ref().filter(|path| !path.is_root()).map(ToString::to_string);
+    let parts = [finding.crd.clone(), finding.version.clone(), path];
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}

@@ -1,0 +1,71 @@
+//! Findings for a terminal.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Report, file_position, subject};
+use crate::finding::{Finding, Level};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+pub fn level_style(level: Level) -> Style {
+    let colour = match level {
+        Level::Error => AnsiColor::Red,
+        Level::Warning => AnsiColor::Yellow,
+        Level::Info => AnsiColor::Cyan,
+    };
+    colour.on_default().bold()
+}
+
+/// Users' text with its control characters spelled out, so that it cannot drive the terminal.
+pub fn inert(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' | '\t' => out.push(c),
+            _ if c.is_control() => out.extend(c.escape_default()),
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+pub fn render(report: &Report) -> String {
+    let mut out: String = report.findings.iter().map(|one| finding(one) + "\n").collect();
+    let closing = report.closing_line();
+    if !closing.is_empty() {
+        let _ = writeln!(out, "{}", inert(&closing));
+    }
+    out
+}
+
+pub fn finding(finding: &Finding) -> String {
+    let (style, level, id) = (level_style(finding.level), finding.level, finding.rule.id);
+    let message = inert(&finding.message).replace('\n', "\n    ");
+    let mut out = format!("{style}{level}[{id}]{style:#}: {BOLD}{message}{BOLD:#}\n");
+    let mut labelled = |label: &str, text: Option<&str>| {
+        if let Some(text) = text {
+            let _ = writeln!(out, "  {DIM}{label}{DIM:#} {}", inert(text).replace('\n', "\n    "));
+        }
+    };
+    labelled("-->", file_position(finding).as_deref());
+    labelled("at:", subject(finding).as_deref());
+    labelled("help:", finding.help.as_deref());
+    for line in finding.detail.iter().flat_map(|detail| detail.lines()) {
+        let _ = writeln!(out, "    {}", diff_line(line));
+    }
+    out
+}
+
+/// One line of a unified diff, in its colour.
+pub fn diff_line(line: &str) -> String {
+    let style = match line.as_bytes().first() {
+        Some(b'+') => AnsiColor::Green.on_default(),
+        Some(b'-') => AnsiColor::Red.on_default(),
+        Some(b'@') => DIM,
+        _ => Style::new(),
+    };
+    format!("{style}{}{style:#}", inert(line))
+}

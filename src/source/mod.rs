@@ -1,0 +1,1 @@
+//! What the user's Rust source says and schemars does not.

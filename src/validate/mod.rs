@@ -1,0 +1,3 @@
+//! Would the API server accept, and keep, this object?
+
+pub mod rules;

@@ -1,0 +1,59 @@
+//! Small pieces of the messages that people read.
+
+/// The candidate that `word` was most likely meant to be, if one is close.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Case and separators are the commonest slips (`min_size` for `minSize`), so they cost nothing.
+    let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
+    let word = fold(word);
+    let allowed = (word.chars().count() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
+        .filter(|(distance, _)| *distance <= allowed && *distance < word.chars().count())
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// "did you mean `minSize`?", if a candidate is close.
+pub fn did_you_mean<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    closest(word, candidates).map(|candidate| format!("did you mean `{candidate}`?"))
+}
+
+/// Shortens serde's "unknown field `a`, expected one of `b`, `c`" to the likely one.
+pub fn with_spelling_hint(message: &str) -> String {
+    let message = message.replacen("unknown field", "unknown key", 1).replacen(
+        "unknown variant",
+        "unknown value",
+        1,
+    );
+    let mut names = message.split('`').skip(1).step_by(2);
+    let hint = names.next().and_then(|unknown| did_you_mean(unknown, names));
+    match (message.split_once(", expected"), hint) {
+        (Some((fault, _)), Some(hint)) if fault.starts_with("unknown ") => {
+            format!("{fault}; {hint}")
+        }
+        _ => message,
+    }
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hints_only_at_near_misses() {
+        let names = ["minSize", "outputs", "x"];
+        assert_eq!(closest("min_size", names), Some("minSize"));
+        assert_eq!(closest("ouptuts", names), Some("outputs"));
+        assert_eq!(closest("replicas", names), None);
+        assert_eq!(closest("y", names), None);
+    }
+}

@@ -1,0 +1,19 @@
+//! YAML in and out: a reader that agrees with kubectl, and an emitter that agrees with
+//! controller-gen.
+
+mod emit;
+mod encoding;
+mod key_order;
+mod layout;
+mod number;
+mod read;
+mod resolve;
+mod string_style;
+#[cfg(test)]
+mod tests;
+
+pub use emit::emit;
+pub use encoding::{Encoding, decode};
+pub use layout::{Entry, Node, NodeKind, ScalarStyle};
+pub use read::{Document, SyntaxError, read};
+pub use resolve::reads_as_non_string;

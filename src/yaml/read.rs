@@ -1,0 +1,438 @@
+//! Text to values, as kubectl reads them, with the layout of each.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use base64::Engine;
+use granit_parser::{Event, Parser, ScanError, Span, StrInput, StructureStyle, Tag};
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use super::resolve::{Plain, resolve};
+use super::{Entry, Node, NodeKind, ScalarStyle, number};
+use crate::limits;
+
+/// One document of a stream.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Document {
+    pub value: Value,
+    pub layout: Node,
+    /// Keys that a mapping gives twice, with the line of the later one, which wins.
+    pub repeated_keys: Vec<(String, usize)>,
+}
+
+/// Why a text cannot be read, and where. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub message: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl SyntaxError {
+    pub(super) fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        Self {
+            message: message.into(),
+            line: before.matches('\n').count() + 1,
+            column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
+        }
+    }
+}
+
+impl fmt::Display for SyntaxError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}: {}", self.line, self.column, self.message)
+    }
+}
+
+impl std::error::Error for SyntaxError {}
+
+/// Reads every document of YAML or JSON text. Empty documents are left out.
+pub fn read(text: &str) -> Result<Vec<Document>, SyntaxError> {
+    let mut documents = Vec::new();
+    let outcome = Reader::new(text, 0..text.len(), 0).read_into(&mut documents);
+    match outcome {
+        Ok(()) => Ok(documents),
+        Err(error) => read_json_stream(text).unwrap_or(Err(error)),
+    }
+}
+
+/// kubectl also takes JSON objects that simply follow one another, which is not YAML.
+fn read_json_stream(text: &str) -> Option<Result<Vec<Document>, SyntaxError>> {
+    if !text.trim_start().starts_with('{') {
+        return None;
+    }
+    let mut objects = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut documents, mut start, mut lines_before) = (Vec::new(), 0, 0);
+    while let Some(object) = objects.next() {
+        object.ok()?;
+        let end = objects.byte_offset();
+        if let Err(error) = Reader::new(text, start..end, lines_before).read_into(&mut documents) {
+            return Some(Err(error));
+        }
+        lines_before += text[start..end].matches('\n').count();
+        start = end;
+    }
+    Some(Ok(documents))
+}
+
+/// How much a value holds once its aliases are expanded.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    values: usize,
+    bytes: usize,
+    depth: usize,
+}
+
+impl Weight {
+    fn of(value: &Value) -> Self {
+        let mut weight = Self { values: 1, bytes: value.as_str().map_or(0, str::len), depth: 0 };
+        let mut add = |key_bytes: usize, child: &Value| {
+            let child = Self::of(child);
+            weight.values += child.values;
+            weight.bytes += key_bytes + child.bytes;
+            weight.depth = weight.depth.max(child.depth + 1);
+        };
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| add(0, item)),
+            Value::Object(map) => map.iter().for_each(|(key, child)| add(key.len(), child)),
+            _ => {}
+        }
+        weight
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    parser: Parser<'a, StrInput<'a>>,
+    bytes_before: usize,
+    lines_before: usize,
+    anchors: HashMap<usize, (Value, Weight)>,
+    copied: Weight,
+    repeated_keys: Vec<(String, usize)>,
+}
+
+type Parsed = Result<(Value, Node), SyntaxError>;
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str, part: std::ops::Range<usize>, lines_before: usize) -> Self {
+        // The rest of these options make the parser behave as libyaml, from which go-yaml descends.
+        let options = granit_parser::options! {
+            emit_comments: false,
+            emit_anchor_events: true,
+            block_scalar_eof_without_line_feed: true,
+            block_scalar_indent_at_least_one: true,
+        };
+        Self {
+            text,
+            bytes_before: part.start,
+            parser: Parser::new_from_str_with_options(&text[part], options),
+            lines_before,
+            anchors: HashMap::new(),
+            copied: Weight::default(),
+            repeated_keys: Vec::new(),
+        }
+    }
+
+    fn read_into(mut self, documents: &mut Vec<Document>) -> Result<(), SyntaxError> {
+        loop {
+            match self.next()? {
+                (Event::StreamEnd { .. }, _) => return Ok(()),
+                (event, span) if event.is_node() => {
+                    let (value, layout) = self.node(event, span, 0)?;
+                    let repeated_keys = std::mem::take(&mut self.repeated_keys);
+                    self.anchors.clear();
+                    if !value.is_null() {
+                        documents.push(Document { value, layout, repeated_keys });
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<(Event<'a>, Span), SyntaxError> {
+        match self.parser.next_event() {
+            Some(event) => event.map_err(|error| self.scan_error(&error)),
+            None => Err(self.error(self.text.len(), "the text ends too early")),
+        }
+    }
+
+    fn scan_error(&self, error: &ScanError) -> SyntaxError {
+        self.error(self.offset(error.marker()), error.info())
+    }
+
+    fn error(&self, offset: usize, message: impl Into<String>) -> SyntaxError {
+        SyntaxError::at(self.text, offset, message)
+    }
+
+    fn offset(&self, marker: &granit_parser::Marker) -> usize {
+        self.bytes_before + marker.byte_offset().unwrap_or_default()
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Parsed {
+        let mut node = Node {
+            span: self.offset(&span.start)..self.offset(&span.end),
+            line: self.lines_before + span.start.line(),
+            anchor: None,
+            kind: NodeKind::Alias,
+        };
+        if depth > limits::NESTING {
+            return Err(self.too_deep(&node));
+        }
+        let anchor_id = event.anchor_id();
+        let mut properties = span.tag_span().map(|tag| self.range(&tag));
+        if anchor_id.is_some()
+            && let (Event::Anchor { name, .. }, anchor) = self.next()?
+        {
+            let anchor = self.range(&anchor);
+            let tag = properties.unwrap_or(anchor.clone());
+            properties = Some(tag.start.min(anchor.start)..tag.end.max(anchor.end));
+            node.anchor = Some(name.into());
+        }
+        let value = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                let style = self.place_scalar(&mut node, &style, &span);
+                scalar(value.into_owned(), style, tag.as_deref())
+                    .map_err(|message| self.error(node.span.start, message))?
+            }
+            Event::SequenceStart { style, .. } => self.sequence(&mut node, style, depth)?,
+            Event::MappingStart { style, .. } => self.mapping(&mut node, style, depth)?,
+            Event::Alias { anchor_id, .. } => self.alias(&node, anchor_id, depth)?,
+            _ => return Err(self.error(node.span.start, "a value is missing here")),
+        };
+        if let Some(properties) = properties {
+            let omitted = node.kind == NodeKind::Scalar(ScalarStyle::Omitted);
+            node.span = properties.start..if omitted { properties.end } else { node.span.end };
+        }
+        if let Some(id) = anchor_id {
+            let weight = Weight::of(&value);
+            self.count_copy(&node, weight)?;
+            self.anchors.insert(id, (value.clone(), weight));
+        }
+        Ok((value, node))
+    }
+
+    fn range(&self, span: &Span) -> std::ops::Range<usize> {
+        self.offset(&span.start)..self.offset(&span.end)
+    }
+
+    fn too_deep(&self, node: &Node) -> SyntaxError {
+        let message = format!("values nest deeper than the limit of {} levels", limits::NESTING);
+        self.error(node.span.start, message)
+    }
+
+    fn place_scalar(
+        &self,
+        node: &mut Node,
+        written: &granit_parser::ScalarStyle,
+        span: &Span,
+    ) -> ScalarStyle {
+        use granit_parser::ScalarStyle as Written;
+        let style = match written {
+            Written::Plain { implicit: true, .. } => ScalarStyle::Omitted,
+
+            Written::SingleQuoted { .. } => ScalarStyle::SingleQuoted,
+            Written::DoubleQuoted { .. } => ScalarStyle::DoubleQuoted,
+            Written::Literal { .. } | Written::Folded { .. } => ScalarStyle::Block,
+            _ => ScalarStyle::Plain,
+        };
+        if style == ScalarStyle::Omitted {
+            node.span.end = node.span.start;
+        } else if let Some(header) = written.block_syntax().and_then(|s| s.header_byte_range(span))
+        {
+            let start = self.bytes_before + header.start;
+            let text = self.text.get(start..node.span.end).unwrap_or_default();
+            let content = text.trim_end_matches([' ', '\r', '\n']).len();
+            // Spaces that end the last line are part of the value.
+            let spaces = text[content..].bytes().take_while(|byte| *byte == b' ').count();
+            let header_only = !text[..content].contains('\n');
+            let length = if header_only { header.len() } else { content + spaces };
+            node.span = start..start + length;
+        }
+        node.kind = NodeKind::Scalar(style);
+        style
+    }
+
+    fn alias(&mut self, node: &Node, id: usize, depth: usize) -> Result<Value, SyntaxError> {
+        let Some(&(_, weight)) = self.anchors.get(&id) else {
+            return Err(self.error(node.span.start, "this alias stands inside its own anchor"));
+        };
+        if depth + weight.depth > limits::NESTING {
+            return Err(self.too_deep(node));
+        }
+        self.count_copy(node, weight)?;
+        Ok(self.anchors[&id].0.clone())
+    }
+
+    fn count_copy(&mut self, node: &Node, weight: Weight) -> Result<(), SyntaxError> {
+        self.copied.values += weight.values;
+        self.copied.bytes += weight.bytes;
+        if self.copied.values > limits::ALIAS_VALUES || self.copied.bytes > limits::ALIAS_BYTES {
+            let (values, mebibytes) = (limits::ALIAS_VALUES, limits::ALIAS_BYTES >> 20);
+            let message = format!(
+                "anchors and aliases expand past the limit of {values} values or {mebibytes} MiB \
+                 in one file; split the file, or write the values out"
+            );
+            return Err(self.error(node.span.start, message));
+        }
+        Ok(())
+    }
+
+    fn sequence(
+        &mut self,
+        node: &mut Node,
+        style: StructureStyle,
+        depth: usize,
+    ) -> Result<Value, SyntaxError> {
+        let flow = style == StructureStyle::Flow;
+        if !flow {
+            self.start_at_dash(node);
+        }
+        let (mut values, mut items) = (Vec::new(), Vec::new());
+        loop {
+            let (event, span) = self.next()?;
+            if let Event::SequenceEnd { .. } = event {
+                self.close(node, flow, &span);
+                node.kind = NodeKind::Sequence { flow, items };
+                return Ok(Value::Array(values));
+            }
+            let (value, item) = self.node(event, span, depth + 1)?;
+            node.span.end = item.span.end;
+            values.push(value);
+            items.push(item);
+        }
+    }
+
+    /// The parser starts a list that is not indented under its key after the first dash.
+    fn start_at_dash(&self, node: &mut Node) {
+        if !node.span.is_empty() && self.text[node.span.start..].starts_with('-') {
+            return;
+        }
+        let mut end = node.span.start;
+        for (lines_up, line) in self.text[..end].rsplit('\n').enumerate() {
+            let content = line.trim_start();
+            if content.starts_with('-') {
+                node.span.start = end - content.len();
+                node.line = node.line.saturating_sub(lines_up);
+                return;
+            }
+            if !content.is_empty() && !content.starts_with('#') {
+                return;
+            }
+            end = end.saturating_sub(line.len() + 1);
+        }
+    }
+
+    fn close(&self, node: &mut Node, flow: bool, end: &Span) {
+        let bracket = self.offset(&end.start);
+        // The single pair in `[a: 1]` is a flow mapping without brackets of its own.
+        if flow && !end.is_empty() && self.text[bracket..].starts_with([']', '}']) {
+            node.span.end = bracket + 1;
+        }
+    }
+
+    fn mapping(
+        &mut self,
+        node: &mut Node,
+        style: StructureStyle,
+        depth: usize,
+    ) -> Result<Value, SyntaxError> {
+        let flow = style == StructureStyle::Flow;
+        let (mut map, mut entries) = (Map::new(), Vec::<Entry>::new());
+        let mut has_merged = false;
+        loop {
+            let (event, span) = self.next()?;
+            if let Event::MappingEnd { .. } = event {
+                self.close(node, flow, &span);
+                node.kind = NodeKind::Mapping { flow, entries };
+                return Ok(Value::Object(map));
+            }
+            let (name, key) = self.node(event, span, depth + 1)?;
+            let name = self.key_name(name, &key)?;
+            let (event, span) = self.next()?;
+            let (value, mut written) = self.node(event, span, depth + 1)?;
+            if written.span.is_empty() {
+                let after_colon = self.after_colon(key.span.end);
+                (written.span, written.line) = (after_colon..after_colon, key.line);
+            }
+            node.span.end = written.span.end;
+            let is_merge = name == "<<" && key.kind == NodeKind::Scalar(ScalarStyle::Plain);
+            if is_merge {
+                has_merged = true;
+                merge(&mut map, value).map_err(|message| self.error(key.span.start, message))?;
+            } else if map.insert(name.clone(), value).is_some()
+                && (!has_merged || entries.iter().any(|entry| entry.name == name))
+            {
+                self.repeated_keys.push((name.clone(), key.line));
+            }
+            entries.push(Entry { name, is_merge, key, value: written });
+        }
+    }
+
+    fn after_colon(&self, key_end: usize) -> usize {
+        let rest = self.text[key_end..].trim_start_matches([' ', '\t']);
+        rest.strip_prefix(':').map_or(key_end, |after| self.text.len() - after.len())
+    }
+
+    fn key_name(&self, name: Value, key: &Node) -> Result<String, SyntaxError> {
+        match name {
+            Value::String(text) => Ok(text),
+            Value::Bool(flag) => Ok(flag.to_string()),
+            Value::Number(number) => Ok(match number.as_f64().filter(|_| number.is_f64()) {
+                Some(float) => number::shortest(float as f32),
+                None => number.to_string(),
+            }),
+            Value::Null => Err(self.error(key.span.start, "a key is null or missing; quote it")),
+            _ => Err(self.error(key.span.start, "a key is a list or a mapping, not text")),
+        }
+    }
+}
+
+/// go-yaml v2 applies `<<` where it stands, so it overrides the keys above it.
+fn merge(into: &mut Map<String, Value>, source: Value) -> Result<(), &'static str> {
+    let sources = match source {
+        Value::Array(sources) => sources,
+        single => vec![single],
+    };
+    for source in sources.into_iter().rev() {
+        let Value::Object(source) = source else {
+            return Err("`<<` needs a mapping or a list of mappings");
+        };
+        into.extend(source);
+    }
+    Ok(())
+}
+
+fn scalar(text: String, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
+    let text = if style == ScalarStyle::Omitted { String::new() } else { text };
+    let wanted = tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default());
+    let meaning = match wanted.as_deref() {
+        None if matches!(style, ScalarStyle::Plain | ScalarStyle::Omitted) => resolve(&text),
+        Some(wanted @ ("null" | "bool" | "int" | "float")) => match (wanted, resolve(&text)) {
+            found @ (("null", Plain::Null)
+            | ("bool", Plain::Bool(_))
+            | ("int" | "float", Plain::Integer(_))
+            | ("float", Plain::Float(_))) => found.1,
+            _ => return Err(format!("`{text}` is not a valid !!{wanted}")),
+        },
+        Some("binary") => return binary(&text),
+        _ => Plain::Text,
+    };
+    Ok(match meaning {
+        Plain::Null => Value::Null,
+        Plain::Bool(flag) => flag.into(),
+        Plain::Integer(number) => number.into(),
+        Plain::Float(float) => (number::from_float(float))
+            .ok_or_else(|| format!("`{text}` is not a number that JSON can hold; quote it"))?
+            .into(),
+        Plain::Text => text.into(),
+    })
+}
+
+fn binary(text: &str) -> Result<Value, String> {
+    let bytes = base64::engine::general_purpose::STANDARD.decode(text.replace(['\n', '\r'], ""));
+    let bytes = bytes.map_err(|_| "this !!binary value is not valid base64")?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}

@@ -1,0 +1,18 @@
+//! The binary, run as users run it. Needs only Rust.
+
+mod cel;
+mod chart;
+mod config;
+mod conversion;
+mod diff;
+mod fmt;
+mod generate;
+mod import;
+mod init;
+mod lint;
+mod migrate;
+mod probe;
+#[path = "../support/mod.rs"]
+mod support;
+mod types;
+mod validate;

@@ -1,0 +1,15 @@
+//! crdsmith against a real etcd, kube-apiserver, kubectl and helm.
+
+mod cel;
+mod chart;
+mod cluster;
+mod diff;
+mod lint;
+mod phases;
+mod server;
+#[path = "../support/mod.rs"]
+mod support;
+mod types;
+mod validate;
+mod webhook;
+mod yaml;
