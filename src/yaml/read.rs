@@ -287,9 +287,6 @@ impl<'a> Reader<'a> {
         depth: usize,
     ) -> Result<Value, SyntaxError> {
         let flow = style == StructureStyle::Flow;
-        if !flow {
-            self.start_at_dash(node);
-        }
         let (mut values, mut items) = (Vec::new(), Vec::new());
         loop {
             let (event, span) = self.next()?;
@@ -305,23 +302,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The parser starts a list that is not indented under its key after the first dash.
-    fn start_at_dash(&self, node: &mut Node) {
-        if !node.span.is_empty() && self.text[node.span.start..].starts_with('-') {
-            return;
-        }
-        let mut end = node.span.start;
-        for (lines_up, line) in self.text[..end].rsplit('\n').enumerate() {
-            let content = line.trim_start();
-            if content.starts_with('-') {
-                node.span.start = end - content.len();
-                node.line = node.line.saturating_sub(lines_up);
+    /// The parser starts a list that is not indented under its key after the first dash. Any block
+    /// list under a key has its first dash at the start of a later line, so look for that.
+    fn start_at_dash(&self, list: &mut Node, key: &Node) {
+        let mut offset = key.span.end;
+        for (below, line) in self.text[offset..list.span.end].split_inclusive('\n').enumerate() {
+            let content = line.trim_start_matches(' ');
+            let dash = offset + line.len() - content.len();
+            if below > 0 && content.starts_with('-') && dash < list.span.start {
+                (list.span.start, list.line) = (dash, key.line + below);
+            }
+            offset += line.len();
+            if offset > list.span.start {
                 return;
             }
-            if !content.is_empty() && !content.starts_with('#') {
-                return;
-            }
-            end = end.saturating_sub(line.len() + 1);
         }
     }
 
@@ -353,6 +347,9 @@ impl<'a> Reader<'a> {
             let name = self.key_name(name, &key)?;
             let (event, span) = self.next()?;
             let (value, mut written) = self.node(event, span, depth + 1)?;
+            if matches!(written.kind, NodeKind::Sequence { flow: false, .. }) {
+                self.start_at_dash(&mut written, &key);
+            }
             if written.span.is_empty() {
                 let after_colon = self.after_colon(key.span.end);
                 (written.span, written.line) = (after_colon..after_colon, key.line);
