@@ -1,0 +1,50 @@
+//! Finds the control plane's programs, and installs those that are missing.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The path of `etcd`, `kube-apiserver`, `kubectl` or `helm`.
+pub fn binary(name: &str) -> PathBuf {
+    let provided = std::env::var_os("KUBEBUILDER_ASSETS").map(|path| Path::new(&path).join(name));
+    match provided {
+        Some(path) if path.is_file() => std::path::absolute(path).unwrap(),
+        _ => installed(name),
+    }
+}
+
+fn installed(name: &str) -> PathBuf {
+    let package = match name {
+        "kube-apiserver" => "kubernetes-server=1.34.3",
+        "kubectl" => "kubernetes-client=1.34.3",
+        "helm" => "kubernetes-helm=4",
+        "etcd" => "etcd=3",
+        _ => panic!("no package is known for {name}"),
+    };
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("control-plane");
+    fs::create_dir_all(&root).unwrap();
+    let lock = File::create(root.join("lock")).unwrap();
+    lock.lock().unwrap();
+
+    let prefix = root.join(package.replace('=', "-"));
+    let complete = prefix.join("complete");
+    if !complete.exists() {
+        let _ = fs::remove_dir_all(&prefix);
+        let mut command = Command::new("micromamba");
+        command.args(["create", "--yes", "--quiet", "--channel", "conda-forge", package]);
+        command.arg("--prefix").arg(&prefix);
+        let failure = match command.output() {
+            Ok(output) if output.status.success() => None,
+            Ok(output) => Some(String::from_utf8_lossy(&output.stderr).into_owned()),
+            Err(error) => Some(error.to_string()),
+        };
+        if let Some(failure) = failure {
+            panic!(
+                "micromamba could not install {package}: {failure}\nInstall micromamba, or set \
+                 KUBEBUILDER_ASSETS to a directory that holds {name}."
+            );
+        }
+        fs::write(complete, "").unwrap();
+    }
+    prefix.join("bin").join(name)
+}
