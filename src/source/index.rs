@@ -1,0 +1,161 @@
+//! The types that a probe's roots reach, as their source spells them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Every struct, enum and alias of the local crates that the probed types reach.
+///
+/// Types from registries, and types that a macro declares, are not in it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Index {
+    pub(super) items: Vec<Item>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ItemId(pub(super) usize);
+
+impl std::ops::Index<ItemId> for Index {
+    type Output = Item;
+
+    fn index(&self, id: ItemId) -> &Item {
+        &self.items[id.0]
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Item {
+    pub name: String,
+    /// Where it is declared, starting with the crate: `example_api::openstack::v1beta1`.
+    pub module: String,
+    /// As the user would name it from the current directory. Fields and variants share it.
+    pub file: PathBuf,
+    pub line: usize,
+    pub docs: Docs,
+    /// The `//!` comment of its module, which lies in the same file.
+    pub module_docs: Docs,
+    pub attributes: Attributes,
+    /// The names of its type parameters.
+    pub parameters: Vec<String>,
+    /// False where `JsonSchema` is written by hand, so that the schema need not follow `body`.
+    pub derives_schema: bool,
+    pub body: Body,
+    /// Set on the root that `#[derive(CustomResource)]` declares. That root lies at the line of
+    /// the spec, and has the fields `spec` (flattened under `no_spec`) and perhaps `status`.
+    pub kube: Option<KubeAttributes>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Body {
+    /// In written order. A tuple struct's fields are named `0`, `1` and so on.
+    Struct(Vec<Field>),
+    /// In written order.
+    Enum(Vec<Variant>),
+    Alias(Type),
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self::Struct(Vec::new())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Field {
+    /// The Rust name, without `r#`.
+    pub name: String,
+    /// The schema's property, after `rename` and `rename_all`.
+    pub key: String,
+    pub line: usize,
+    pub docs: Docs,
+    pub attributes: Attributes,
+    /// The type as written, for messages.
+    pub type_text: String,
+    /// The type that gives the schema: `#[schemars(with)]` replaces the written one.
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variant {
+    pub name: String,
+    /// The tag or enum value, after `rename` and `rename_all`.
+    pub key: String,
+    pub line: usize,
+    pub docs: Docs,
+    pub attributes: Attributes,
+    pub fields: Vec<Field>,
+}
+
+/// A type, with its names resolved.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Type {
+    /// An item of the index, and its type arguments.
+    Item(ItemId, Vec<Type>),
+    /// A type from elsewhere, by its last name, and its type arguments: `Option`, `Vec`,
+    /// `BTreeMap`, `Toleration`. Arrays and slices are `Vec`. `Box`, `Rc`, `Arc`, `Cow` and
+    /// references are left out, as in the schema.
+    Foreign(String, Vec<Type>),
+    Tuple(Vec<Type>),
+    /// The type parameter at this position in the enclosing item's `parameters`.
+    Parameter(usize),
+    /// `#[schemars(schema_with)]`, an associated type or a macro.
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Docs {
+    pub lines: Vec<DocLine>,
+    /// Some of the text comes from a macro such as `include_str!`, and is not in `lines`.
+    pub incomplete: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DocLine {
+    pub line: usize,
+    /// What follows `///`, its leading space included.
+    pub text: String,
+}
+
+/// The arguments of `#[serde(...)]` and `#[schemars(...)]`, with `cfg_attr` applied.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Attributes {
+    pub serde: Arguments,
+    pub schemars: Arguments,
+}
+
+/// Arguments in written order: `flatten`, `alias = "old"`, `rename(deserialize = "a")`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Arguments(pub Vec<Argument>);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Argument {
+    /// Empty for a bare literal.
+    pub name: String,
+    /// A string's content, or the text of any other expression.
+    pub value: Option<String>,
+    /// What stands in parentheses after the name.
+    pub nested: Arguments,
+    pub line: usize,
+}
+
+impl Arguments {
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &Argument> {
+        self.0.iter().filter(move |argument| argument.name == name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.all(name).filter_map(|argument| argument.value.as_deref())
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        let argument = self.0.iter().find(|argument| argument.name == name)?;
+        argument.value.as_deref()
+    }
+}
+
+/// The arguments of `#[kube(...)]`.
+pub type KubeAttributes = Arguments;
