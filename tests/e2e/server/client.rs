@@ -41,11 +41,11 @@ impl Client {
     /// A client that trusts only `certificate`.
     pub fn new(url: String, certificate: &str, token: &str) -> Self {
         let root = Certificate::from_pem(certificate.as_bytes()).unwrap();
+        #[allow(deprecated, reason = "ring is the provider that the tool is built with")]
+        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::new_with_certs(&[root]))
-            .unversioned_rustls_crypto_provider(
-                rustls::ClientConfig::builder().crypto_provider().clone(),
-            );
+            .unversioned_rustls_crypto_provider(provider.into());
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .proxy(None)
