@@ -98,6 +98,10 @@ impl FieldPath {
         self.child(Segment::key(key))
     }
 
+    pub fn index(&self, index: usize) -> Self {
+        self.child(Segment::Index(index))
+    }
+
     pub fn join(&self, rest: &[Segment]) -> Self {
         self.0.iter().chain(rest).cloned().collect()
     }

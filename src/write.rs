@@ -118,6 +118,16 @@ fn keep_owner(file: &fs::File, existing: &fs::Metadata) {
 #[cfg(not(unix))]
 fn keep_owner(_: &fs::File, _: &fs::Metadata) {}
 
+/// Where a write to `path` would land, even if it does not exist yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let existing = absolute.ancestors().find_map(|ancestor| {
+        let rest = absolute.strip_prefix(ancestor).ok()?;
+        Some(ancestor.canonicalize().ok()?.components().chain(rest.components()).collect())
+    });
+    existing.unwrap_or(absolute)
+}
+
 /// Replaces one file atomically.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let mut batch = Batch::default();

@@ -1,13 +1,32 @@
 //! `crdsmith check`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::generate::{Fresh, drift};
+use crate::report::Report;
+use crate::wording::count;
 
 /// Compare every output with fresh output; write nothing
 #[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  crdsmith check                   Exit with 1 if a file is missing, stale or orphaned
+  crdsmith check --format github   The same, as annotations on a pull request")]
 pub struct Args {}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`check` is not implemented")
+pub fn run(_: Args, context: &Context) -> Result<Exit> {
+    let project = context.project()?;
+    let mut fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
+    let Some(plan) = fresh.plan(&project, false)? else {
+        return context.finish(&Report::new(fresh.findings, "nothing was compared"));
+    };
+    fresh.findings.extend(drift::findings(&plan, &context.command("generate")));
+    let summary = match plan.to_write().count() {
+        0 => format!("{} up to date", count(plan.current, "file")),
+        behind => {
+            format!("{} of {} up to date", plan.current, count(plan.current + behind, "file"))
+        }
+    };
+    context.finish(&Report::new(fresh.findings, summary))
 }

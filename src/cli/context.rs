@@ -67,6 +67,15 @@ impl Context {
         self.kube_version.or_else(|| project?.config.kube_version).unwrap_or_default()
     }
 
+    /// How to run another command on the same config, for a finding's help.
+    pub fn command(&self, name: &str) -> String {
+        match self.config.as_ref().map(|file| file.display().to_string()) {
+            Some(file) if file.contains(' ') => format!("crdsmith {name} --config '{file}'"),
+            Some(file) => format!("crdsmith {name} --config {file}"),
+            None => format!("crdsmith {name}"),
+        }
+    }
+
     /// Prints the report, and gives the exit code that its findings call for.
     pub fn finish(&self, report: &Report) -> Result<Exit> {
         report.print(self.format)?;

@@ -114,9 +114,7 @@ pub fn run_cli() -> ExitCode {
 
 fn print_failure(error: anyhow::Error, format: Format) {
     match error.downcast::<Failure>() {
-        Ok(Failure(findings)) if format == Format::Text => {
-            report::note(findings.iter().map(report::text::finding).collect::<String>().trim_end());
-        }
+        Ok(Failure(findings)) if format == Format::Text => report::note_findings(&findings),
         Ok(Failure(findings)) => {
             if let Err(error) = Report::new(findings, "").print(format) {
                 print_failure(error, format);

@@ -9,7 +9,7 @@ use super::rules::CONFIG_INVALID;
 use super::{Config, FILE_NAME, FORMAT_VERSION, Project};
 use crate::finding::Finding;
 use crate::input::{File, Text};
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 use crate::report::Failure;
 use crate::wording::with_spelling_hint;
 
@@ -33,7 +33,8 @@ impl Project {
                 Finding::new(&CONFIG_INVALID, message).file(file.path()).line(line).path(path),
             ])
         })?;
-        Ok(Self { config, file: file.source.path })
+        let layout = file.documents.into_iter().next().map(|document| document.layout);
+        Ok(Self { config, file: file.source.path, layout })
     }
 }
 
@@ -92,7 +93,7 @@ fn first_problem(
 ) -> Result<(), Problem> {
     match problems.enumerate().find_map(|(index, problem)| Some((index, problem?))) {
         Some((index, (key, message))) => {
-            Err((FieldPath::root().key(list).child(Segment::Index(index)).key(key), message))
+            Err((FieldPath::root().key(list).index(index).key(key), message))
         }
         None => Ok(()),
     }

@@ -11,9 +11,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::load::find;
-pub use self::output::{Destination, Output};
+pub use self::output::{Destination, Output, Template, is_file_name};
 pub use self::source::Source;
+use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
+use crate::path::FieldPath;
+use crate::yaml::Node;
 use crate::{diff, lint};
 
 pub const FILE_NAME: &str = "crdsmith.yaml";
@@ -83,9 +86,16 @@ pub struct Project {
     pub config: Config,
     /// The config file, as the user would name it from the current directory.
     pub file: PathBuf,
+    layout: Option<Node>,
 }
 
 impl Project {
+    /// A finding about the config's value at `path`, such as `outputs[1].kinds`.
+    pub fn problem(&self, path: FieldPath, message: impl Into<String>) -> Finding {
+        let line = self.layout.as_ref().map(|layout| layout.line_of(&path));
+        Finding::new(&rules::CONFIG_INVALID, message).file(&self.file).line(line).path(path)
+    }
+
     /// The directory that holds the config. Never empty, so a process can be started in it.
     pub fn root(&self) -> &Path {
         self.file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))

@@ -145,6 +145,7 @@ impl Output {
     }
 }
 
-fn is_file_name(name: &str) -> bool {
-    Path::new(name).file_name().is_some_and(|found| found == name) && !name.contains('\\')
+/// Whether `name` stays in the directory that it is joined to.
+pub fn is_file_name(name: &str) -> bool {
+    Path::new(name).file_name().is_some_and(|found| found == name) && !name.contains(['\\', '\0'])
 }

@@ -52,6 +52,9 @@ pub struct Source {
     /// The version to store, by kind or CRD name. It overrides what the types say.
     #[serde(default)]
     pub storage_version: BTreeMap<String, String>,
+    /// The order of `spec.versions`, by kind or CRD name. The default is by name.
+    #[serde(default)]
+    pub version_order: BTreeMap<String, Vec<String>>,
     /// `spec.conversion`, by kind or CRD name.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]

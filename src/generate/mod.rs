@@ -1,3 +1,23 @@
-//! From config to the bytes of every output.
+//! From the config to the bytes of every output, and how those differ from the disk.
+//!
+//! `Fresh` holds the CRDs that the sources give. `Fresh::plan` renders the outputs and compares
+//! them with the disk; `generate` applies that plan, and `check` prints it.
 
+mod canonical;
+mod crd_text;
+mod descriptions;
+pub mod drift;
+mod fresh;
+mod json_schema;
+mod orphans;
+mod outputs;
+mod plan;
+mod reference;
 pub mod rules;
+mod source_settings;
+mod versions;
+
+pub use self::canonical::canonical;
+pub use self::crd_text::document as crd_text;
+pub use self::fresh::{Fresh, fresh_crds, fresh_lint};
+pub use self::plan::Plan;

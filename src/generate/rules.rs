@@ -1,3 +1,45 @@
-//! The rules of this module.
+//! What `generate`, `check` and `fmt` report about CRDs as wholes and about files.
 
-crate::finding::rules! {}
+crate::finding::rules! {
+    OUTPUT_MISSING: "output-missing", Error,
+        "A file that the config produces does not exist.",
+        "Run `crdsmith generate` and commit the result.";
+    OUTPUT_STALE: "output-stale", Error,
+        "A generated file differs from fresh output.",
+        "Either its source changed or the file was edited. A stale CRD makes the API server drop \
+         the fields that it lacks. Run `crdsmith generate` and commit the result. CRLF line ends \
+         alone are not a difference.";
+    OUTPUT_ORPHANED: "output-orphaned", Error,
+        "An output directory holds a CRD file that the config does not produce.",
+        "`crdsmith generate --prune` deletes it. Under GitOps, deleting a CRD file can delete \
+         every object of its kind, so plain `generate` only warns. List other people's files \
+         under `ignore`.";
+    OUTPUT_UNWRITABLE: "output-unwritable", Error,
+        "A CRD holds something that its file cannot carry.",
+        "kubectl cannot carry some control characters or very long keys, a name with a slash \
+         cannot be a file name, and Helm deletes the text `<no value>` from what it renders. \
+         Change the text that the finding points at.";
+    CRD_REPEATED: "crd-repeated", Error,
+        "Two sources give the same CRD, or two types the same version of it.",
+        "All versions of a CRD come from one group and kind, each version once. Remove one of \
+         the two from the config, or give it another version.";
+    VERSIONS_DISAGREE: "versions-disagree", Error,
+        "The versions of a kind give it different names, scopes, labels or annotations.",
+        "These belong to the CRD as a whole. Make the versions agree.";
+    STORAGE_VERSION_UNCLEAR: "storage-version-unclear", Error,
+        "A kind has several versions, and not exactly one of them is stored.",
+        "Put `+kubebuilder:storageversion` in the doc comment of one root type, or name the \
+         version under the source's `storageVersion`.";
+    CONVERSION_MISSING: "conversion-missing", Warning,
+        "Served versions have different schemas, and nothing converts between them.",
+        "Without a conversion webhook the API server only changes `apiVersion`, and drops the \
+         fields that the storage version lacks. Set the source's `conversion`; `crdsmith webhook` \
+         can serve it. `strategy: None` says that this is intended.";
+    FILE_NOT_CANONICAL: "file-not-canonical", Error,
+        "A CRD file is not in controller-gen's form.",
+        "`crdsmith fmt` rewrites it. Only key order, quoting and layout change.";
+    COMMENT_DROPPED: "comment-dropped", Warning,
+        "A comment inside a CRD has no place in canonical form.",
+        "`fmt` keeps the comments above and below a CRD, but not those between its keys. The \
+         finding quotes each. Move what matters above the document or into a description.";
+}

@@ -7,4 +7,4 @@ mod walk;
 
 pub use crds::{CrdFile, CrdSet};
 pub use file::{File, Object, Text, is_stdin};
-pub use walk::manifest_files;
+pub use walk::{has_manifest_extension, manifest_files};

@@ -46,7 +46,7 @@ fn walk(directory: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-fn has_manifest_extension(path: &Path) -> bool {
+pub fn has_manifest_extension(path: &Path) -> bool {
     path.extension().is_some_and(|found| {
         ["yaml", "yml", "json"].iter().any(|known| found.eq_ignore_ascii_case(known))
     })

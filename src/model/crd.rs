@@ -256,6 +256,11 @@ impl Crd {
         &self.metadata.name
     }
 
+    /// Whether `name` is this CRD's name or its kind; the config accepts either.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name() == name || self.spec.names.kind == name
+    }
+
     pub fn version(&self, name: &str) -> Option<&Version> {
         self.spec.versions.iter().find(|version| version.name == name)
     }

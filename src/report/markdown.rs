@@ -75,6 +75,12 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{padding}{}{padding}{ticks}", inert(text).replace('\n', " "))
 }
 
+/// A table row. Even in a code span a `|` would end its cell.
+pub fn row(cells: &[String]) -> String {
+    let cell = |text: &String| format!(" {} |", text.replace("\\|", "|").replace('|', "\\|"));
+    format!("|{}\n", cells.iter().map(cell).collect::<String>())
+}
+
 /// A code block that `text` cannot end early.
 pub fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);

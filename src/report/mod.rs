@@ -1,5 +1,6 @@
 //! Findings to text, Markdown, JSON or GitHub annotations.
 
+pub mod excerpt;
 pub mod github;
 pub mod markdown;
 pub mod text;
@@ -121,6 +122,13 @@ fn finish(written: std::io::Result<()>) -> Result<()> {
 /// Writes a line of progress to stderr. Unlike `eprintln!`, it survives a closed pipe.
 pub fn note(message: impl fmt::Display) {
     let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+/// Writes findings to stderr, for commands whose stdout carries something else.
+pub fn note_findings(findings: &[Finding]) {
+    for finding in findings {
+        note(text::finding(finding));
+    }
 }
 
 /// `file:line:column`, as far as they are known.

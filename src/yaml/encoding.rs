@@ -13,6 +13,11 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    /// UTF-8 without a BOM, as everything generated is.
+    pub fn is_plain(self) -> bool {
+        self == Self::Utf8
+    }
+
     pub fn encode(self, text: &str) -> Vec<u8> {
         let with_bom = || [0xFEFF].into_iter().chain(text.encode_utf16());
         match self {

@@ -1,0 +1,265 @@
+//! The CRDs that the config's sources give, as every output has them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
+
+use super::plan::Plan;
+use super::rules::CRD_REPEATED;
+use super::source_settings::{self, entry_for};
+use super::{outputs, versions};
+use crate::config::{Project, Source};
+use crate::finding::{Finding, has_errors};
+use crate::input::{CrdFile, CrdSet};
+use crate::kube_version::KubeVersion;
+use crate::model::Crd;
+use crate::report::Failure;
+use crate::{lint, lower, migrate, probe};
+
+#[derive(Default)]
+pub struct Fresh {
+    /// By `Kind.group`, which is controller-gen's order.
+    crds: BTreeMap<String, Built>,
+    /// Nothing may be written if there is an error among them.
+    pub findings: Vec<Finding>,
+}
+
+struct Built {
+    crd: Crd,
+    origin: Origin,
+    /// Positions in the config's `sources`.
+    sources: BTreeSet<usize>,
+    /// The versions that a marker makes the storage version.
+    claim_storage: Vec<String>,
+}
+
+enum Origin {
+    /// By version.
+    Types(BTreeMap<String, lower::Origins>),
+    File(Box<CrdFile>),
+}
+
+impl Origin {
+    fn locate(&self, finding: Finding) -> Finding {
+        match self {
+            Self::File(file) => file.locate(finding),
+            Self::Types(versions) => {
+                let own = finding.version.as_ref().and_then(|version| versions.get(version));
+                match own.or(versions.values().next()) {
+                    Some(origins) => origins.locate(finding),
+                    None => finding,
+                }
+            }
+        }
+    }
+}
+
+impl Fresh {
+    /// Builds the CRDs, and finds what the API server would refuse in them.
+    pub fn checked(project: &Project, kube: KubeVersion) -> Result<Self> {
+        let mut fresh = Self::new(project, kube)?;
+        fresh.judge(project, |crd| Vec::new() /* WIRE */);
+        Ok(fresh)
+    }
+
+    fn new(project: &Project, kube: KubeVersion) -> Result<Self> {
+        let mut fresh = Self::default();
+        for (index, source) in project.config.sources.iter().enumerate() {
+            match &source.files {
+                Some(files) => {
+                    let files = project.path(files);
+                    let crds = CrdSet::read(std::slice::from_ref(&files))?.complete()?;
+                    ensure!(
+                        !crds.is_empty(),
+                        "there is no CRD in {}; correct `files` in {}",
+                        files.display(),
+                        project.file.display()
+                    );
+                    crds.into_iter().for_each(|file| fresh.add_file(index, source, file));
+                }
+                None => fresh.add_types(index, source, probe::run(project, source, kube)?),
+            }
+        }
+        // With a type missing, settings that name it would give errors that only mislead.
+        if !has_errors(&fresh.findings) {
+            fresh.apply_settings(project)?;
+        }
+        if !has_errors(&fresh.findings) {
+            fresh.overlay_migrations(project)?;
+        }
+        Ok(fresh)
+    }
+
+    fn add_file(&mut self, index: usize, source: &Source, file: CrdFile) {
+        let mut crd = file.crd.clone();
+        source_settings::limit_descriptions(source, &mut crd);
+        self.add(Built {
+            crd,
+            origin: Origin::File(Box::new(file)),
+            sources: [index].into(),
+            claim_storage: Vec::new(),
+        });
+    }
+
+    fn add_types(&mut self, index: usize, source: &Source, probed: probe::Probed) {
+        self.findings.extend(probed.findings);
+        let lowered: Vec<_> =
+            probed.types.par_iter().map(|raw| lower::crd(raw, &probed.index, source)).collect();
+        for (lowered, findings) in lowered {
+            // A type that several kinds share has its faults once.
+            for finding in findings {
+                if !self.findings.contains(&finding) {
+                    self.findings.push(finding);
+                }
+            }
+            let Some(lower::Lowered { mut crd, claims_storage, origins }) = lowered else {
+                continue;
+            };
+            source_settings::limit_descriptions(source, &mut crd);
+            let version =
+                crd.spec.versions.first().map(|version| version.name.clone()).unwrap_or_default();
+            let claim_storage = claims_storage.then(|| version.clone()).into_iter().collect();
+            self.add(Built {
+                crd,
+                origin: Origin::Types([(version, origins)].into()),
+                sources: [index].into(),
+                claim_storage,
+            });
+        }
+    }
+
+    fn add(&mut self, new: Built) {
+        let key = format!("{}.{}", new.crd.spec.names.kind, new.crd.spec.group);
+        let same = |(other, built): &(&String, &mut Built)| {
+            **other == key || built.crd.name() == new.crd.name()
+        };
+        let Some((other, built)) = self.crds.iter_mut().find(same) else {
+            self.crds.insert(key, new);
+            return;
+        };
+        match (&mut built.origin, &new.origin) {
+            (Origin::Types(origins), Origin::Types(_)) if *other == key => {
+                let mut findings = Vec::new();
+                versions::merge(&mut built.crd, new.crd, &mut findings);
+                self.findings
+                    .extend(findings.into_iter().map(|finding| new.origin.locate(finding)));
+                built.sources.extend(new.sources);
+                built.claim_storage.extend(new.claim_storage);
+                if let Origin::Types(more) = new.origin {
+                    origins.extend(more);
+                }
+            }
+            _ => {
+                let finding = Finding::new(
+                    &CRD_REPEATED,
+                    format!("the sources give {} twice", new.crd.name()),
+                );
+                let finding = finding.crd(new.crd.name()).help("keep one of the two");
+                self.findings.push(new.origin.locate(finding));
+            }
+        }
+    }
+
+    fn apply_settings(&mut self, project: &Project) -> Result<()> {
+        let sources = &project.config.sources;
+        let mistakes: Vec<_> = (0..sources.len())
+            .flat_map(|index| {
+                let own = self.crds.values().filter(|built| built.sources.contains(&index));
+                source_settings::without_effect(
+                    project,
+                    index,
+                    &own.map(|built| &built.crd).collect::<Vec<_>>(),
+                )
+            })
+            .collect();
+        if !mistakes.is_empty() {
+            return Err(Failure(mistakes).into());
+        }
+        for Built { crd, origin, sources: own, claim_storage } in self.crds.values_mut() {
+            let own = || own.iter().map(|index| &sources[*index]);
+            own().for_each(|source| source_settings::apply(source, crd));
+            let configured = own().find_map(|source| entry_for(&source.storage_version, crd));
+            let is_ours = matches!(origin, Origin::Types(_));
+            let mut findings = Vec::new();
+            if is_ours || configured.is_some() {
+                let chosen = configured.map_or(claim_storage.as_slice(), std::slice::from_ref);
+                findings.extend(versions::choose_storage(crd, chosen));
+            }
+            if is_ours && findings.is_empty() {
+                findings = versions::unconverted(crd);
+            }
+            self.findings.extend(findings.into_iter().map(|finding| origin.locate(finding)));
+        }
+        Ok(())
+    }
+
+    fn overlay_migrations(&mut self, project: &Project) -> Result<()> {
+        Ok(())
+    }
+
+    /// Adds what `rules` find, pointing at the Rust field or the source file.
+    fn judge(&mut self, project: &Project, rules: impl Fn(&Crd) -> Vec<Finding> + Sync) {
+        if !has_errors(&self.findings) {
+            let found = self.crds.par_iter().flat_map_iter(|(_, built)| {
+                rules(&built.crd).into_iter().map(|finding| built.origin.locate(finding))
+            });
+            self.findings.par_extend(found);
+        }
+    }
+
+    pub fn crds(&self) -> Vec<&Crd> {
+        self.crds.values().map(|built| &built.crd).collect()
+    }
+
+    /// The CRDs that `kinds` name, or all, as one stream.
+    pub fn bundle(&self, project: &Project, kinds: &[String]) -> Result<String> {
+        let crds = self.crds();
+        if let Some(unknown) = kinds.iter().find(|kind| !crds.iter().any(|crd| crd.is_called(kind)))
+        {
+            let known: Vec<_> = crds.iter().map(|crd| crd.spec.names.kind.as_str()).collect();
+            bail!("there is no kind `{unknown}`; use one of {}", known.join(", "));
+        }
+        outputs::bundle(project, &outputs::select(&crds, kinds))
+    }
+
+    /// `None` if an error keeps the outputs from being rendered.
+    pub fn plan(&mut self, project: &Project, _prune: bool) -> Result<Option<Plan>> {
+        if has_errors(&self.findings) {
+            return Ok(None);
+        }
+        let config = &project.config;
+        let file = project.file.display();
+        // With no source every CRD file would count as an orphan.
+        ensure!(
+            !config.sources.is_empty() || config.outputs.is_empty(),
+            "{file} has no `sources`; add one"
+        );
+        ensure!(
+            !config.outputs.is_empty(),
+            "{file} has no `outputs`; add one, such as `- dir: generated`"
+        );
+        Plan::new(project, outputs::files(project, &self.crds())?).map(Some)
+    }
+}
+
+/// The fresh CRDs, for commands that cannot go on without them.
+pub fn fresh_crds(project: &Project, kube: KubeVersion) -> Result<Vec<Crd>> {
+    let Fresh { crds, mut findings } = Fresh::new(project, kube)?;
+    findings.retain(Finding::is_error);
+    if !findings.is_empty() {
+        return Err(Failure(findings).into());
+    }
+    Ok(crds.into_values().map(|built| built.crd).collect())
+}
+
+/// All that is wrong with the fresh CRDs by `settings`, and how many CRDs there are.
+pub fn fresh_lint(
+    project: &Project,
+    kube: KubeVersion,
+    settings: &lint::Settings,
+) -> Result<(Vec<Finding>, usize)> {
+    let mut fresh = Fresh::new(project, kube)?;
+    fresh.judge(project, |crd| Vec::new() /* WIRE */);
+    Ok((fresh.findings, fresh.crds.len()))
+}

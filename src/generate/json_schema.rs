@@ -1,0 +1,84 @@
+//! A kind as plain JSON Schema, for editors and kubeconform.
+
+use serde_json::{Value, json};
+
+use super::crd_text::NOTICE;
+use crate::model::{AdditionalProperties, Crd, Schema, SchemaType, Version};
+
+/// Fields that the server would prune are refused, since a mistyped name is the commonest slip.
+pub fn of_kind(crd: &Crd, version: &Version) -> String {
+    let mut root = version.root().cloned().unwrap_or_else(|| Schema::of_type(SchemaType::Object));
+    root.embedded_resource = true;
+    close(&mut root);
+    root.required.extend(["apiVersion".into(), "kind".into()]);
+    root.required.sort();
+    root.required.dedup();
+    let api_version = format!("{}/{}", crd.spec.group, version.name);
+    for (name, value) in [("apiVersion", api_version), ("kind", crd.spec.names.kind.clone())] {
+        root.properties.entry(name.into()).or_default().enum_values = vec![value.into()];
+    }
+    root.for_each_mut(&mut translate);
+    document(serde_json::to_value(root).expect("the model has only string keys"))
+}
+
+/// The text of a schema file, which says on its second line that it is generated.
+pub fn document(mut schema: Value) -> String {
+    if let Some(keys) = schema.as_object_mut() {
+        keys.insert("$comment".into(), NOTICE.into());
+        keys.insert("$schema".into(), "http://json-schema.org/draft-07/schema#".into());
+    }
+    format!("{schema:#}\n")
+}
+
+/// Says outright what the server does by pruning and defaulting. Junctor branches stay open.
+fn close(node: &mut Schema) {
+    let properties = &node.properties;
+    node.required.retain(|name| properties.get(name).is_none_or(|child| child.default.is_none()));
+    node.properties.values_mut().for_each(close);
+    node.item_schema_mut().into_iter().for_each(close);
+    node.value_schema_mut().into_iter().for_each(close);
+    if node.embedded_resource {
+        for name in ["apiVersion", "kind"] {
+            node.properties
+                .entry(name.into())
+                .or_insert_with(|| Schema::of_type(SchemaType::String));
+        }
+        let metadata = node.properties.entry("metadata".into());
+        metadata.or_insert_with(|| Schema::of_type(SchemaType::Object)).additional_properties =
+            None;
+    }
+    if node.is(SchemaType::Object)
+        && node.additional_properties.is_none()
+        && !node.preserves_unknown_fields()
+    {
+        node.additional_properties = Some(AdditionalProperties::Allowed(false));
+    }
+}
+
+/// Rewrites the keywords that OpenAPI 3.0 and draft 7 spell differently.
+fn translate(node: &mut Schema) {
+    let mut types: Vec<Value> = node.schema_type.iter().map(|name| name.as_str().into()).collect();
+    if std::mem::take(&mut node.int_or_string) {
+        types = vec!["integer".into(), "string".into()];
+        if node.any_of.iter().all(|branch| branch.schema_type.is_some()) {
+            node.any_of.clear();
+        }
+    }
+    if std::mem::take(&mut node.nullable) && !types.is_empty() {
+        types.push("null".into());
+    }
+    if types.len() > 1 {
+        node.schema_type = None;
+        node.extra.insert("type".into(), types.into());
+    }
+    if std::mem::take(&mut node.exclusive_minimum) {
+        node.extra
+            .extend(node.minimum.take().map(|bound| ("exclusiveMinimum".into(), bound.into())));
+    }
+    if std::mem::take(&mut node.exclusive_maximum) {
+        node.extra
+            .extend(node.maximum.take().map(|bound| ("exclusiveMaximum".into(), bound.into())));
+    }
+    node.extra.extend(node.example.take().map(|example| ("examples".into(), json!([example]))));
+    node.unique_items |= node.list_type.as_deref() == Some("set");
+}

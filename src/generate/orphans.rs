@@ -1,0 +1,103 @@
+//! Files in output directories that the config no longer produces.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::crd_text::NOTICE;
+use crate::config::{Destination, Project};
+use crate::input::{Text, has_manifest_extension};
+use crate::model::CRD_KIND;
+use crate::path::FieldPath;
+use crate::report::Failure;
+use crate::write::resolved;
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Orphan {
+    pub path: PathBuf,
+    /// Pruning such a file would delete more than CRDs, so it is left to a person.
+    pub holds_other_objects: bool,
+}
+
+pub fn find(project: &Project, is_produced: &dyn Fn(&Path) -> bool) -> Result<Vec<Orphan>> {
+    let ignored = ignored(project)?;
+    let sources = project.config.sources.iter().filter_map(|source| source.files.as_ref());
+    let sources: Vec<_> = sources.map(|files| resolved(&project.path(files))).collect();
+    let mut orphans = Vec::new();
+    for destination in project.config.outputs.iter().map(|output| output.destination()) {
+        let (depth, judge): (_, fn(&Path) -> Option<Orphan>) = match destination {
+            Destination::Bundle(_) => continue,
+            Destination::Dir(_) => (1, crd_file),
+            Destination::Reference(_) => (1, noticed_file),
+            Destination::JsonSchemas(_) => (2, noticed_file),
+        };
+        let directory = project.path(destination.path());
+        for inside in files_in(&directory, depth)? {
+            let path = directory.join(&inside);
+            let is_ignored = [destination.path().join(&inside), inside].iter().any(|name| {
+                name.is_relative() && ignored.matched_path_or_any_parents(name, false).is_ignore()
+            });
+            if !is_ignored && !is_produced(&path) && !sources.contains(&resolved(&path)) {
+                orphans.extend(judge(&path));
+            }
+        }
+    }
+    orphans.sort();
+    orphans.dedup();
+    Ok(orphans)
+}
+
+fn ignored(project: &Project) -> Result<Gitignore> {
+    let mut builder = GitignoreBuilder::new(".");
+    for (index, pattern) in project.config.ignore.iter().enumerate() {
+        builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(|error| {
+            Failure(vec![
+                project.problem(FieldPath::root().key("ignore").index(index), error.to_string()),
+            ])
+        })?;
+    }
+    Ok(builder.build()?)
+}
+
+/// Relative to `directory`, which need not exist.
+fn files_in(directory: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    if depth == 0 || !directory.is_dir() {
+        return Ok(files);
+    }
+    let unlisted = || format!("cannot list {}", directory.display());
+    for entry in directory.read_dir().with_context(unlisted)? {
+        let name = PathBuf::from(entry.with_context(unlisted)?.file_name());
+        let path = directory.join(&name);
+        files.extend(files_in(&path, depth - 1)?.iter().map(|inner| name.join(inner)));
+        if path.is_file() {
+            files.push(name);
+        }
+    }
+    Ok(files)
+}
+
+fn crd_file(path: &Path) -> Option<Orphan> {
+    let text = has_manifest_extension(path).then(|| Text::read(path).ok())??;
+    let kinds: Vec<String> = match text.clone().parse() {
+        Ok(file) => file.objects().iter().map(|object| object.kind().to_owned()).collect(),
+        // A template, or a file with conflict markers.
+        Err(_) => (text.text.lines().filter_map(|line| line.strip_prefix("kind:")))
+            .map(|kind| kind.trim().to_owned())
+            .collect(),
+    };
+    let holds_other_objects = kinds.iter().any(|kind| kind != CRD_KIND);
+    kinds
+        .iter()
+        .any(|kind| kind == CRD_KIND)
+        .then(|| Orphan { path: path.to_owned(), holds_other_objects })
+}
+
+/// A page or schema that says crdsmith wrote it.
+fn noticed_file(path: &Path) -> Option<Orphan> {
+    let text = (path.extension()? == "md" || path.extension()? == "json")
+        .then(|| Text::read(path).ok())??;
+    let is_ours = text.text.lines().take(2).any(|line| line.contains(NOTICE));
+    is_ours.then(|| Orphan { path: path.to_owned(), holds_other_objects: false })
+}

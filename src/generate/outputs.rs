@@ -1,0 +1,153 @@
+//! The config's outputs, as the files that they should be.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::rules::OUTPUT_UNWRITABLE;
+use super::source_settings::{entry_for, unknown_kind};
+use super::{crd_text, json_schema, reference};
+use crate::config::{Destination, Output, Project, is_file_name};
+use crate::finding::Finding;
+use crate::input::Text;
+use crate::model::Crd;
+use crate::path::FieldPath;
+use crate::report::Failure;
+
+/// A file that the config produces.
+#[derive(Clone, Debug)]
+pub struct FreshFile {
+    /// As seen from the current directory.
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// Every file of `outputs`. `crds` are in the order that a bundle has.
+pub fn files(project: &Project, crds: &[&Crd]) -> Result<Vec<FreshFile>> {
+    let documents = crds.par_iter().map(|crd| Ok((crd.name(), crd_text::document(crd)?)));
+    let documents = documents.collect::<Result<_, Box<Finding>>>().map_err(Failure::from)?;
+    let renderer = Renderer { project, documents };
+    let mut files = Vec::new();
+    for (index, output) in project.config.outputs.iter().enumerate() {
+        let at = FieldPath::root().key("outputs").index(index);
+        let kinds = output
+            .kinds
+            .iter()
+            .enumerate()
+            .map(|(index, name)| (at.key("kinds").index(index), name));
+        let renamed = output.file_names.keys().map(|name| (at.key("fileNames").key(name), name));
+        let unknown: Vec<_> = kinds
+            .chain(renamed)
+            .filter_map(|(at, name)| unknown_kind(project, at, name, crds))
+            .collect();
+        if !unknown.is_empty() {
+            return Err(Failure(unknown).into());
+        }
+        files.extend(renderer.files(output, &select(crds, &output.kinds)).map_err(Failure::from)?);
+    }
+    Ok(files)
+}
+
+/// Every CRD in one stream, with the config's header.
+pub fn bundle(project: &Project, crds: &[&Crd]) -> Result<String> {
+    let text = || {
+        let documents =
+            crds.iter().map(|crd| crd_text::document(crd)).collect::<Result<Vec<_>, _>>()?;
+        Ok(crd_text::file(&header(project, None)?, None, documents.iter().map(String::as_str)))
+    };
+    Ok(text().map_err(|finding: Box<Finding>| Failure::from(finding))?)
+}
+
+/// The CRDs that `kinds` name, or all if it is empty.
+pub fn select<'a>(crds: &[&'a Crd], kinds: &[String]) -> Vec<&'a Crd> {
+    let wanted = |crd: &&Crd| kinds.is_empty() || kinds.iter().any(|kind| crd.is_called(kind));
+    crds.iter().copied().filter(wanted).collect()
+}
+
+/// The comment lines that start a YAML file of `output`, or of the config at large.
+pub fn header(project: &Project, output: Option<&Output>) -> Result<String, Box<Finding>> {
+    let config = &project.config;
+    let own = output.map(|output| (&output.header, &output.header_file));
+    let own = own.filter(|(text, file)| text.is_some() || file.is_some());
+    let text = match own.unwrap_or((&config.header, &config.header_file)) {
+        (Some(text), _) => text.clone(),
+        (_, Some(file)) => {
+            let year = format!(" {}", config.year.as_deref().unwrap_or_default());
+            Text::read(&project.path(file))?.text.replace(" YEAR", &year)
+        }
+        (None, None) => crd_text::NOTICE.to_owned(),
+    };
+    Ok(crd_text::comment(&text))
+}
+
+struct Renderer<'a> {
+    project: &'a Project,
+    /// By CRD name. Most outputs share them, and a large CRD is costly to write.
+    documents: BTreeMap<&'a str, String>,
+}
+
+impl Renderer<'_> {
+    fn files(&self, output: &Output, crds: &[&Crd]) -> Result<Vec<FreshFile>, Box<Finding>> {
+        let place = self.project.path(output.destination().path());
+        let mut files = Vec::new();
+        for crd in crds {
+            let stem = format!("{}_{}", crd.spec.group, crd.spec.names.plural);
+            match output.destination() {
+                Destination::Bundle(_) => {}
+                Destination::Dir(_) => {
+                    let name =
+                        entry_for(&output.file_names, crd).cloned().unwrap_or(stem + ".yaml");
+                    files.push(FreshFile {
+                        path: inside(&place, &[&name], crd)?,
+                        text: self.yaml(output, &[crd])?,
+                    });
+                }
+                Destination::Reference(_) => {
+                    files.push(FreshFile {
+                        path: inside(&place, &[&(stem + ".md")], crd)?,
+                        text: reference::page(crd),
+                    });
+                }
+                Destination::JsonSchemas(_) => {
+                    for version in crd.spec.versions.iter().filter(|version| version.served) {
+                        let name =
+                            format!("{}_{}.json", crd.spec.names.kind.to_lowercase(), version.name);
+                        let path = inside(&place, &[&crd.spec.group, &name], crd)?;
+                        files.push(FreshFile { path, text: json_schema::of_kind(crd, version) });
+                    }
+                }
+            }
+        }
+        if let Destination::Bundle(_) = output.destination() {
+            files.push(FreshFile { path: place, text: self.yaml(output, crds)? });
+        }
+        Ok(files)
+    }
+
+    fn yaml(&self, output: &Output, crds: &[&Crd]) -> Result<String, Box<Finding>> {
+        let header = header(self.project, Some(output))?;
+        if crd_text::is_plain(output) {
+            return Ok(crd_text::file(
+                &header,
+                None,
+                crds.iter().map(|crd| self.documents[crd.name()].as_str()),
+            ));
+        }
+        let documents = crds
+            .iter()
+            .map(|crd| crd_text::document_for(output, crd))
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(crd_text::file(&header, output.template.as_ref(), documents.iter().map(String::as_str)))
+    }
+}
+
+/// A path below `directory`. The names come from a CRD, which must not steer a write elsewhere.
+fn inside(directory: &Path, names: &[&str], crd: &Crd) -> Result<PathBuf, Box<Finding>> {
+    if let Some(name) = names.iter().find(|name| !is_file_name(name)) {
+        let finding = Finding::new(&OUTPUT_UNWRITABLE, format!("`{name}` cannot be a file name"));
+        return Err(finding.crd(crd.name()).help("correct the CRD's group and names").into());
+    }
+    Ok(names.iter().fold(directory.to_owned(), |path, name| path.join(name)))
+}

@@ -1,0 +1,126 @@
+//! Several root types of one kind become one CRD.
+
+use std::collections::BTreeMap;
+
+use super::rules::{CONVERSION_MISSING, CRD_REPEATED, STORAGE_VERSION_UNCLEAR, VERSIONS_DISAGREE};
+use crate::finding::Finding;
+use crate::model::{Crd, Schema, Version};
+
+/// Adds the versions of `other` to `crd`, in name order as controller-gen has them.
+pub fn merge(crd: &mut Crd, other: Crd, findings: &mut Vec<Finding>) {
+    let version =
+        other.spec.versions.first().map(|version| version.name.clone()).unwrap_or_default();
+    let about = |finding: Finding| finding.crd(other.name()).version(&version);
+    let kind = crd.spec.names.kind.clone();
+    if crd.version(&version).is_some() {
+        let message = format!("two types are version {version} of {kind}");
+        let help = "remove one from the config, or give it another version";
+        return findings.push(about(Finding::new(&CRD_REPEATED, message).help(help)));
+    }
+    let mut disagree = |what: &str, ours: &str, theirs: &str| {
+        if ours != theirs {
+            let message = format!(
+                "{what} of {kind} is `{theirs}` in {version}, but `{ours}` in another version"
+            );
+            findings.push(about(
+                Finding::new(&VERSIONS_DISAGREE, message).help("make the versions agree"),
+            ));
+        }
+    };
+    let (names, other_names) = (&mut crd.spec.names, &other.spec.names);
+    let text = |name: &Option<String>| name.clone().unwrap_or_default();
+    disagree("the scope", &crd.spec.scope, &other.spec.scope);
+    disagree("the plural", &names.plural, &other_names.plural);
+    disagree("the singular", &text(&names.singular), &text(&other_names.singular));
+    extend_unique(&mut names.short_names, &other_names.short_names);
+    extend_unique(&mut names.categories, &other_names.categories);
+    let mut combine =
+        |what: &str, ours: &mut BTreeMap<String, String>, theirs: &BTreeMap<String, String>| {
+            for (key, value) in theirs {
+                disagree(
+                    &format!("the {what} `{key}`"),
+                    ours.entry(key.clone()).or_insert_with(|| value.clone()),
+                    value,
+                );
+            }
+        };
+    combine("label", &mut crd.metadata.labels, &other.metadata.labels);
+    combine("annotation", &mut crd.metadata.annotations, &other.metadata.annotations);
+
+    crd.spec.conversion = crd.spec.conversion.take().or(other.spec.conversion);
+    crd.spec.versions.extend(other.spec.versions);
+    crd.spec.versions.sort_by(|a, b| a.name.cmp(&b.name));
+}
+
+fn extend_unique(list: &mut Vec<String>, more: &[String]) {
+    for item in more {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
+}
+
+/// Stores the version that is `chosen` by a marker or the config. With no choice, a lone version
+/// is stored, or the one that kube's derive left stored.
+pub fn choose_storage(crd: &mut Crd, chosen: &[String]) -> Option<Finding> {
+    let lone = crd.spec.versions.len() == 1;
+    for version in &mut crd.spec.versions {
+        version.storage = lone
+            || if chosen.is_empty() { version.storage } else { chosen.contains(&version.name) };
+    }
+    let stored = crd.spec.versions.iter().filter(|version| version.storage);
+    let stored: Vec<_> = stored.map(|version| version.name.as_str()).collect();
+    let kind = &crd.spec.names.kind;
+    let message = match stored.len() {
+        1 => return None,
+        0 => format!("no version of {kind} is the storage version"),
+        _ => format!("{} each claim to be the storage version of {kind}", stored.join(" and ")),
+    };
+    let first = &crd.spec.versions.first()?.name;
+    let help = format!(
+        "put `+kubebuilder:storageversion` on exactly one root type, or set \
+         `storageVersion: {{{kind}: {first}}}` on the source"
+    );
+    Some(Finding::new(&STORAGE_VERSION_UNCLEAR, message).crd(crd.name()).version(first).help(help))
+}
+
+/// A warning for each served version that differs from the stored one, unless something converts.
+pub fn unconverted(crd: &Crd) -> Vec<Finding> {
+    let Some(storage) = crd.storage_version().filter(|_| crd.spec.conversion.is_none()) else {
+        return Vec::new();
+    };
+    let others = crd.spec.versions.iter().filter(|version| version.served && !version.storage);
+    (others.filter(|version| shape(version) != shape(storage)))
+        .map(|version| {
+            let (name, stored, kind) = (&version.name, &storage.name, &crd.spec.names.kind);
+            let mut message = format!("{name} and {stored} of {kind} differ, and nothing converts between them");
+            if let Some(lost) = first_lost_field(version, storage) {
+                message += &format!("; `{lost}` is lost when it is stored");
+            }
+            let help = format!("set `conversion: {{{kind}: ...}}` on the source, with `strategy: None` if this is intended");
+            Finding::new(&CONVERSION_MISSING, message).crd(crd.name()).version(name).help(help)
+        })
+        .collect()
+}
+
+fn shape(version: &Version) -> Option<Schema> {
+    let mut root = version.root()?.clone();
+    root.for_each_mut(&mut |node| {
+        (node.description, node.title, node.example) = (None, None, None)
+    });
+    Some(root)
+}
+
+fn first_lost_field(version: &Version, storage: &Version) -> Option<String> {
+    let (stored, mut lost) = (storage.root()?, None);
+    version.root()?.walk(&mut |path, _| {
+        let parent = path.parent().and_then(|parent| stored.at(&parent));
+        if lost.is_none()
+            && stored.at(path).is_none()
+            && parent.is_some_and(|parent| !parent.preserves_unknown_fields())
+        {
+            lost = Some(path.to_string());
+        }
+    });
+    lost
+}
