@@ -1,4 +1,50 @@
-//! Migration files, and the engine that applies them.
+//! Migration files, the engine that applies them, and what they mean for CRDs and manifests.
 
 pub mod cluster_rules;
+mod engine;
+mod format;
+mod idempotence;
+mod load;
+mod overlay;
 pub mod rules;
+mod target;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use self::engine::{Change, Conflict, Direction, Edit, Reshape};
+pub use self::format::{MigrationFile, Step};
+pub use self::load::{Listed, listed, load_all};
+pub use self::overlay::{overlay, overlay_all};
+pub use self::target::Target;
+use crate::finding::Finding;
+use crate::path::{FieldPath, Segment};
+use crate::yaml::Node;
+
+/// One document of a migration file, checked and ready to apply.
+#[derive(Clone, Debug)]
+pub struct Migration {
+    pub target: Target,
+    pub steps: Vec<Step>,
+    pub file: PathBuf,
+    /// The file's text and this document's layout, for line numbers and the spelling of values.
+    text: Arc<str>,
+    layout: Node,
+}
+
+impl Migration {
+    /// Gives a finding this migration's file, and the line of a step or else of the target.
+    pub fn locate(&self, finding: Finding, step: Option<usize>) -> Finding {
+        let path = step.map_or_else(|| FieldPath::root().key("target"), step_path);
+        finding.file(&self.file).line(self.layout.line_of(&path))
+    }
+
+    /// The paths that migrated objects no longer use.
+    pub fn old_paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.steps.iter().filter_map(Step::old_path)
+    }
+}
+
+fn step_path(index: usize) -> FieldPath {
+    FieldPath::root().key("steps").child(Segment::Index(index))
+}

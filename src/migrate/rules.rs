@@ -1,3 +1,32 @@
-//! The rules of this module.
+//! What can go wrong with a migration file, and with the manifests that it rewrites.
 
-crate::finding::rules! {}
+crate::finding::rules! {
+    MIGRATION_INVALID: "migration-invalid", Error,
+        "A migration file has an unknown key, a wrong value, or a step that cannot work.",
+        "Unknown keys are errors, so that a mistyped one cannot pass unnoticed. \
+         `crdsmith schema migration` prints a JSON Schema with every key, for your editor.";
+    MIGRATION_UNDECIDED: "migration-undecided", Error,
+        "A migration file still has a question that `migrate plan` left to a person.",
+        "Two schemas do not say what a dropped enum value should become, or whether a removed \
+         field's values may be lost. Replace each UNDECIDED value, and delete each `undecided` \
+         key once its step says what you mean.";
+    MIGRATION_NOT_IDEMPOTENT: "migration-not-idempotent", Error,
+        "A migration's output is also its input.",
+        "Runs get interrupted and repeated, and within one version nothing in an object says \
+         whether it has been migrated. So a second run must change nothing. Move each field \
+         straight to its final place, or migrate to a new version with `toVersion`.";
+    MIGRATION_UNMATCHED: "migration-unmatched", Error,
+        "A migration names a kind, a version or a new path that no CRD has.",
+        "The API server would prune a value moved to a path that the schema lacks. Change the \
+         types first, or correct the migration. Delete the config's entry once its kind is gone.";
+    MIGRATION_IRREVERSIBLE: "migration-irreversible", Error,
+        "A step loses data, so `--reverse` cannot undo it.",
+        "`remove` forgets a value, `default` and `ensure` forget whether the value was there, \
+         and `mapValues` forgets which of several old values an object had. Restore the files \
+         from version control, or pass `--skip-lossy` to reverse only the other steps.";
+    OBJECT_UNMIGRATABLE: "object-unmigratable", Error,
+        "A step has no single right result for an object.",
+        "The old and the new path hold different values, several values would land in one \
+         place, or a value has a shape that the step cannot take. The object is left alone. \
+         Settle it by hand and run the command again.";
+}

@@ -9,9 +9,36 @@ mod plan;
 #[cfg(feature = "cluster")]
 mod restore;
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
 
 use crate::cli::{Context, Exit};
+use crate::migrate::{self, Migration};
+
+#[derive(Debug, clap::Args)]
+pub struct MigrationArgs {
+    /// A migration file; repeat for several, in order [default: the config's `migrations`]
+    #[arg(short = 'm', long = "migration", value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl MigrationArgs {
+    /// The migrations to run, in order. Never empty.
+    pub fn load(&self, context: &Context) -> Result<Vec<Migration>> {
+        if !self.files.is_empty() {
+            return Ok(migrate::load_all(&self.files)?);
+        }
+        let listed = context.project_if_any()?.as_ref().map(migrate::listed).transpose()?;
+        let listed = listed.unwrap_or_default();
+        ensure!(
+            !listed.is_empty(),
+            "there is no migration to run; name one with -m FILE, or list it under `migrations` \
+             in crdsmith.yaml"
+        );
+        Ok(listed.into_iter().map(|listed| listed.migration).collect())
+    }
+}
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -1,0 +1,122 @@
+//! Finding, taking and putting values by path.
+
+use serde_json::{Map, Value, json};
+
+use super::Conflict;
+use crate::path::{FieldPath, Segment};
+
+/// The exact paths of the values that `pattern` selects.
+pub fn find(root: &Value, pattern: &[Segment]) -> Vec<FieldPath> {
+    fn walk(value: &Value, rest: &[Segment], at: &mut FieldPath, found: &mut Vec<FieldPath>) {
+        let Some((segment, rest)) = rest.split_first() else { return found.push(at.clone()) };
+        for (step, child) in children(value, segment) {
+            at.push(step);
+            walk(child, rest, at, found);
+            at.pop();
+        }
+    }
+    let mut found = Vec::new();
+    walk(root, pattern, &mut FieldPath::root(), &mut found);
+    found
+}
+
+/// The children of `value` that one segment selects.
+pub fn children<'a>(value: &'a Value, segment: &Segment) -> Vec<(Segment, &'a Value)> {
+    match (segment, value) {
+        (Segment::Key(key), Value::Object(map)) => {
+            map.get(key).map(|child| (segment.clone(), child)).into_iter().collect()
+        }
+        (Segment::Values, Value::Object(map)) => {
+            map.iter().map(|(key, child)| (Segment::key(key), child)).collect()
+        }
+        (_, Value::Array(items)) => (items.iter().enumerate())
+            .filter(|(index, item)| segment.selects_item(*index, item))
+            .map(|(index, item)| (Segment::Index(index), item))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn get<'a>(root: &'a Value, path: &[Segment]) -> Option<&'a Value> {
+    path.iter().try_fold(root, |value, segment| match segment {
+        Segment::Key(key) => value.get(key),
+        Segment::Index(index) => value.get(index),
+        _ => None,
+    })
+}
+
+pub fn get_mut<'a>(root: &'a mut Value, path: &[Segment]) -> Option<&'a mut Value> {
+    path.iter().try_fold(root, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+        _ => None,
+    })
+}
+
+pub fn take(root: &mut Value, path: &[Segment]) -> Option<Value> {
+    let (last, parent) = path.split_last()?;
+    match (last, get_mut(root, parent)?) {
+        (Segment::Key(key), Value::Object(map)) => map.remove(key),
+        (Segment::Index(index), Value::Array(items)) if *index < items.len() => {
+            Some(items.remove(*index))
+        }
+        _ => None,
+    }
+}
+
+/// Where a value was put.
+pub struct Placement {
+    pub path: FieldPath,
+    /// `path`, or its topmost ancestor that is new.
+    pub created: FieldPath,
+}
+
+/// Puts `value` at a path that holds nothing, creating what is missing on the way: maps for keys,
+/// and for `[name=x]` that item. A null on the way counts as an empty parent.
+pub fn put(root: &mut Value, wanted: &[Segment], value: Value) -> Result<Placement, Conflict> {
+    let (mut path, mut created, mut current) = (FieldPath::root(), None, root);
+    for segment in wanted {
+        if current.is_null() {
+            *current = if matches!(segment, Segment::Key(_)) { json!({}) } else { json!([]) };
+        }
+        let blocked = |found: &str| {
+            let wanted = FieldPath::from(wanted);
+            let message = format!("{wanted} cannot be set, because {path} is {found}");
+            Conflict::new(&path, message, "make room for the value by hand")
+        };
+        let (step, is_new, child) = match (segment, current) {
+            (Segment::Key(key), Value::Object(map)) => {
+                (segment.clone(), !map.contains_key(key), map.entry(key).or_insert(Value::Null))
+            }
+            (Segment::Index(index), Value::Array(items)) => {
+                let item = items.get_mut(*index).ok_or_else(|| blocked("absent or too short"))?;
+                (segment.clone(), false, item)
+            }
+            (Segment::Match { key, value }, Value::Array(items)) => {
+                let index = items.len();
+                items.push(Map::from_iter([(key.clone(), value.as_str().into())]).into());
+                (Segment::Index(index), true, &mut items[index])
+            }
+            (_, found) => return Err(blocked(&describe(found))),
+        };
+        path.push(step);
+        if is_new && created.is_none() {
+            created = Some(path.clone());
+        }
+        current = child;
+    }
+    *current = value;
+    Ok(Placement { created: created.unwrap_or_else(|| path.clone()), path })
+}
+
+/// A value's type in words. Values themselves stay out of messages, since they may be secret.
+pub fn describe(value: &Value) -> String {
+    match value {
+        Value::Null => "null".into(),
+        Value::Bool(_) => "a boolean".into(),
+        Value::Number(_) => "a number".into(),
+        Value::String(_) => "a string".into(),
+        Value::Array(items) => format!("a list of {}", crate::wording::count(items.len(), "item")),
+        Value::Object(_) => "an object".into(),
+    }
+}

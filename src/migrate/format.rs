@@ -1,0 +1,205 @@
+//! The migration file, as types.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::target::{Names, Target};
+use crate::path::FieldPath;
+
+/// The version of the file's format that this release reads and writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// A key that holds a question for a person, and a value that stands for the answer.
+pub const UNDECIDED_KEY: &str = "undecided";
+pub const UNDECIDED_VALUE: &str = "UNDECIDED";
+
+/// A crdsmith migration. A file may hold several, as YAML documents.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MigrationFile {
+    /// The version of this file's format.
+    #[schemars(range(min = 1, max = 1))]
+    pub version: u32,
+    pub target: Target,
+    /// Applied in order.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Step {
+    /// Move or rename a field. Creates parents, and removes those that it empties.
+    Move {
+        from: FieldPath,
+        to: FieldPath,
+        /// Leave an emptied parent in place, as `{}`.
+        #[serde(default)]
+        keep_parent: bool,
+    },
+    /// Drop a field, or the list items that the path selects.
+    Remove { path: FieldPath },
+    /// Set a field where it is absent.
+    Default {
+        path: FieldPath,
+        value: Value,
+        /// Also set it where its parent is absent.
+        #[serde(default)]
+        create_parents: bool,
+    },
+    /// Replace enum values.
+    MapValues {
+        path: FieldPath,
+        /// Old values to new ones.
+        #[schemars(with = "BTreeMap<String, Value>")]
+        values: ValueMap,
+    },
+    /// `x` becomes `[x]`. Lists stay.
+    WrapList { path: FieldPath },
+    /// `x` becomes an object with `x` under `key`. Objects stay.
+    WrapObject {
+        path: FieldPath,
+        key: String,
+        /// Further fields of the new object.
+        #[serde(default)]
+        with: Map<String, Value>,
+    },
+    /// A list of objects becomes a map from each one's `key` to its other fields.
+    ListToMap { path: FieldPath, key: String },
+    /// A map of objects becomes a list, each item with its name under `key`.
+    MapToList { path: FieldPath, key: String },
+    /// Add an item to a list, unless it is there.
+    Ensure {
+        path: FieldPath,
+        item: Value,
+        /// The keys on which an item must agree to count as this one. The default is all.
+        #[serde(default, rename = "match")]
+        #[schemars(!default)]
+        match_keys: Names,
+        #[serde(default)]
+        #[schemars(!default)]
+        at: End,
+        /// Also add it where the list's parent is absent.
+        #[serde(default)]
+        create_parents: bool,
+    },
+}
+
+/// Where in a list an item is added. The default is `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum End {
+    Start,
+    #[default]
+    End,
+}
+
+/// The `values` of `mapValues`, in written order.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "Map<String, Value>")]
+pub struct ValueMap(pub Vec<Replacement>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replacement {
+    /// The key's text, whatever YAML makes of it.
+    pub name: String,
+    pub old: Value,
+    pub new: Value,
+}
+
+impl From<Map<String, Value>> for ValueMap {
+    fn from(map: Map<String, Value>) -> Self {
+        let replacement =
+            |(name, new): (String, _)| Replacement { old: name.as_str().into(), name, new };
+        Self(map.into_iter().map(replacement).collect())
+    }
+}
+
+impl ValueMap {
+    /// What `value` becomes. Keys are text in JSON and guesswork in YAML, so `1` and `"1"` both
+    /// match either spelling.
+    pub fn forward(&self, value: &Value) -> Option<&Value> {
+        let is_spelled = |name: &str| match value {
+            Value::String(text) => text == name,
+            Value::Bool(_) | Value::Number(_) => value.to_string().as_str() == name,
+            _ => false,
+        };
+        let found = self.0.iter().find(|one| one.old == *value || is_spelled(&one.name));
+        found.map(|one| &one.new)
+    }
+
+    /// The first old value that becomes `value`.
+    pub fn backward(&self, value: &Value) -> Option<&Value> {
+        self.0.iter().find(|one| one.new == *value).map(|one| &one.old)
+    }
+
+    /// The replacements that change something.
+    pub fn changes(&self) -> impl Iterator<Item = &Replacement> {
+        self.0.iter().filter(|one| one.old != one.new)
+    }
+}
+
+impl Step {
+    /// The step's key in the file.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Move { .. } => "move",
+            Self::Remove { .. } => "remove",
+            Self::Default { .. } => "default",
+            Self::MapValues { .. } => "mapValues",
+            Self::WrapList { .. } => "wrapList",
+            Self::WrapObject { .. } => "wrapObject",
+            Self::ListToMap { .. } => "listToMap",
+            Self::MapToList { .. } => "mapToList",
+            Self::Ensure { .. } => "ensure",
+        }
+    }
+
+    /// The path at which the step looks: `from`, for a move.
+    pub fn path(&self) -> &FieldPath {
+        match self {
+            Self::Move { from: path, .. }
+            | Self::Remove { path }
+            | Self::Default { path, .. }
+            | Self::MapValues { path, .. }
+            | Self::WrapList { path }
+            | Self::WrapObject { path, .. }
+            | Self::ListToMap { path, .. }
+            | Self::MapToList { path, .. }
+            | Self::Ensure { path, .. } => path,
+        }
+    }
+
+    /// The path that the step vacates.
+    pub fn old_path(&self) -> Option<&FieldPath> {
+        matches!(self, Self::Move { .. } | Self::Remove { .. }).then(|| self.path())
+    }
+
+    /// What the step forgets, if it cannot be run backward.
+    pub fn loss(&self) -> Option<String> {
+        match self {
+            Self::Remove { .. } => Some("the values that it dropped are gone".into()),
+            Self::Default { .. } | Self::Ensure { .. } => {
+                Some("nothing tells a value that it added from one that was there".into())
+            }
+            Self::MapValues { values, .. } => {
+                let merged =
+                    values.0.iter().find(|one| values.backward(&one.new) != Some(&one.old))?;
+                Some(format!("more than one old value became {}", merged.new))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Move { from, to, .. } => write!(f, "move {from} to {to}"),
+            _ => write!(f, "{} {}", self.name(), self.path()),
+        }
+    }
+}

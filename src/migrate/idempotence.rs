@@ -1,0 +1,131 @@
+//! Refuses migrations that a second run would take further.
+//!
+//! The check is by example: it builds small objects that set each step off, runs all steps twice,
+//! and so can show the object that goes wrong.
+
+use serde_json::{Value, json};
+
+use super::rules::MIGRATION_NOT_IDEMPOTENT;
+use super::{Direction, Migration, Step};
+use crate::finding::Finding;
+use crate::path::{FieldPath, Segment};
+
+const HELP: &str = "move each value straight to its final place, or migrate to a new version with \
+                    `toVersion`";
+
+/// A step, and where it was written.
+type Placed<'a> = (&'a Migration, usize, &'a Step);
+
+fn placed(migration: &Migration) -> impl Iterator<Item = Placed<'_>> {
+    migration.steps.iter().enumerate().map(move |(index, step)| (migration, index, step))
+}
+
+pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
+    if migration.target.to_version.is_some() {
+        return Ok(());
+    }
+    // With `a` to `b` and `b` to `c`, a value at `b` may be an old one or a new one.
+    for (_, index, step) in placed(migration) {
+        let Step::Move { from, .. } = step else { continue };
+        let feeds = |other: &&Step| matches!(other, Step::Move { to, .. } if overlap(to, from));
+        if let Some(feeder) = migration.steps.iter().filter(|other| *other != step).find(feeds) {
+            let message = format!("{from} is the output of `{feeder}` and the input of `{step}`");
+            let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message).help(HELP);
+            return Err(migration.locate(finding, Some(index)).into());
+        }
+    }
+    run_twice(&placed(migration).collect::<Vec<_>>())
+}
+
+/// Checks the migrations that can meet in one object.
+pub fn check_together(migrations: &[&Migration]) -> Result<(), Box<Finding>> {
+    let within = || migrations.iter().filter(|migration| migration.target.to_version.is_none());
+    let mut seen = Vec::new();
+    for target in within().map(|migration| &migration.target) {
+        let (group, version) = (target.group.as_deref(), target.version.as_deref());
+        for kind in target.kinds.iter().map(String::as_str).chain(target.is_any().then_some("")) {
+            if seen.contains(&(group, version, kind)) {
+                continue;
+            }
+            seen.push((group, version, kind));
+            let meeting: Vec<_> = within()
+                .filter(|other| other.target.has_kind(group.unwrap_or_default(), kind))
+                .filter(|other| other.target.has_version(version.unwrap_or_default()))
+                .collect();
+            if meeting.len() > 1 {
+                run_twice(&meeting.into_iter().flat_map(|one| placed(one)).collect::<Vec<_>>())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
+    a.segments().len() == b.segments().len() && (a.covers(b) || b.covers(a))
+}
+
+fn run_twice(steps: &[Placed<'_>]) -> Result<(), Box<Finding>> {
+    for example in steps.iter().flat_map(|(_, _, step)| triggers(step)) {
+        // Run backward, an example becomes an object from which later steps make that example.
+        let mut earlier = example.clone();
+        let sources = steps.iter().rev().filter_map(|(_, _, step)| {
+            let changes = step.apply(&mut earlier, Direction::ReverseLossy).ok()?;
+            (!changes.is_empty()).then(|| earlier.clone())
+        });
+        for start in [example].into_iter().chain(sources) {
+            let mut object = start.clone();
+            if steps.iter().any(|(_, _, step)| step.apply(&mut object, Direction::Forward).is_err())
+            {
+                continue;
+            }
+            let once = object.clone();
+            let acts_again = |(_, _, step): &&Placed<'_>| {
+                !step.apply(&mut object, Direction::Forward).is_ok_and(|changes| changes.is_empty())
+            };
+            if let Some((migration, index, step)) = steps.iter().find(acts_again) {
+                let message = format!(
+                    "the output of this run is also its input: it turns {start} into {once}, \
+                     which a second run would change again with `{step}`"
+                );
+                let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message).help(HELP);
+                return Err(migration.locate(finding, Some(*index)).into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The smallest objects that the step changes.
+fn triggers(step: &Step) -> Vec<Value> {
+    let mut path = step.path().clone();
+    let values = match step {
+        Step::Default { .. } | Step::Ensure { .. } => {
+            path.pop();
+            vec![json!({})]
+        }
+        Step::MapValues { values, .. } => values.0.iter().map(|one| one.old.clone()).collect(),
+        Step::ListToMap { key, .. } => vec![json!([{key: "x"}])],
+        Step::MapToList { .. } => vec![json!({"x": {}})],
+        _ => vec![json!("x")],
+    };
+    values.into_iter().map(|value| plant(&path, value)).collect()
+}
+
+/// An object with `value` at `path`.
+fn plant(path: &FieldPath, value: Value) -> Value {
+    path.segments().iter().rev().fold(value, |mut inner, segment| match segment {
+        Segment::Key(key) => json!({key: inner}),
+        Segment::Values => json!({"x": inner}),
+        Segment::Items => json!([inner]),
+        Segment::Index(index) => {
+            std::iter::repeat_n(Value::Null, (*index).min(64)).chain([inner]).collect()
+        }
+        Segment::Match { key, value } => {
+            if !inner.is_object() {
+                inner = json!({});
+            }
+            inner[key] = value.as_str().into();
+            json!([inner])
+        }
+    })
+}

@@ -1,0 +1,215 @@
+//! What each step asks of the schema while unmigrated objects exist.
+
+use serde_json::{Value, json};
+
+use super::{is_untyped, picks_items, relax};
+use crate::migrate::Step;
+use crate::migrate::format::ValueMap;
+use crate::model::{CelRule, Schema, SchemaType};
+use crate::path::{FieldPath, Segment};
+
+pub struct Widening<'a> {
+    pub root: Schema,
+    /// The schema before the migration, if it is known.
+    pub old: Option<&'a Schema>,
+    /// Whether new use of old paths, shapes and values is refused. Stored objects stay
+    /// updatable, because the server forgives errors on values that an update leaves alone.
+    pub tombstone: bool,
+}
+
+impl Widening<'_> {
+    pub fn undo(&mut self, step: &Step) {
+        match step {
+            Step::Move { from, to, .. } => self.undo_move(from, to),
+            Step::Remove { path } => {
+                self.keep_old_path(path, any_value(), &format!("{path} has been removed"));
+                relax::guard_rules(&mut self.root, path, None, path);
+            }
+            Step::Default { path, value, .. } => {
+                // The schema's own default would hide that the field is absent.
+                if self.root.at(path).is_some_and(|node| node.default.as_ref() != Some(value)) {
+                    relax::make_optional(&mut self.root, path, path.segments().len() - 1);
+                    relax::drop_rules(&mut self.root, path);
+                }
+            }
+            Step::Ensure { path, .. } => {
+                relax::make_optional(&mut self.root, path, path.segments().len() - 1);
+                relax::drop_rules(&mut self.root, path);
+                if let Some(list) = self.root.at_mut(path) {
+                    list.min_items = None;
+                    list.validations.clear();
+                }
+            }
+            Step::MapValues { path, values } => self.accept_old_values(path, values),
+            Step::WrapList { path } | Step::MapToList { path, .. } => {
+                self.accept_old_shape(path, SchemaType::Array);
+            }
+            Step::WrapObject { path, .. } | Step::ListToMap { path, .. } => {
+                self.accept_old_shape(path, SchemaType::Object);
+            }
+        }
+    }
+
+    fn undo_move(&mut self, from: &FieldPath, to: &FieldPath) {
+        let implied = self.root.at(to).filter(|_| !from.starts_with(to)).cloned();
+        let message = format!("{from} has moved to {to}");
+        self.keep_old_path(from, implied.unwrap_or_else(any_value), &message);
+        let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
+        relax::make_optional(&mut self.root, to, shared);
+        relax::guard_rules(&mut self.root, from, Some(to), to);
+        relax::guard_rules(&mut self.root, from, None, from);
+    }
+
+    fn keep_old_path(&mut self, path: &FieldPath, implied: Schema, message: &str) {
+        let mut node = self.old.and_then(|old| old.at(path)).cloned().unwrap_or(implied);
+        let described = node.description.is_some() || self.root.description.is_some();
+        // A second copy of these would count twice against the limits on size and CEL cost.
+        node.for_each_mut(&mut |below| {
+            below.description = None;
+            below.validations.clear();
+        });
+        node.description = described.then(|| format!("Deprecated: {message}."));
+        self.graft(path, node);
+        relax::make_optional(&mut self.root, path, path.segments().len() - 1);
+
+        // A path that picks out some items or map entries shares its schema with the others.
+        if !self.tombstone || picks_items(path) {
+            return;
+        }
+        let parent = path.parent().and_then(|parent| self.root.at_mut(&parent));
+        let node =
+            parent.zip(path.last_key()).and_then(|(parent, key)| parent.properties.get_mut(key));
+        match node {
+            // The server compiles no rule on a node without a type, but it does quote an enum.
+            Some(node) if is_untyped(node) => node.enum_values = vec![message.into()],
+            // A constant costs nothing, however many times a list repeats it.
+            Some(node) => add_rule(node, "false".into(), message.into()),
+            None => {}
+        }
+    }
+
+    /// Adds `leaf` at `path`, with the parents that it needs, unless something is there.
+    fn graft(&mut self, path: &FieldPath, leaf: Schema) {
+        let segments = path.segments();
+        for (depth, segment) in segments.iter().enumerate() {
+            let parent_path = FieldPath::from(&segments[..depth]);
+            let Some(parent) = self.root.at_mut(&parent_path) else { return };
+            let is_resource = depth == 0 || parent.embedded_resource;
+            if is_untyped(parent) || (is_resource && *segment == Segment::key("metadata")) {
+                return;
+            }
+            if parent.child(segment).is_some() {
+                continue;
+            }
+            let child = match segments.get(depth + 1) {
+                None => leaf.clone(),
+                Some(next) => {
+                    let old = self.old.and_then(|old| old.at(&segments[..=depth].into()));
+                    old_parent(old, next, parent.preserves_unknown_fields())
+                }
+            };
+            match segment {
+                Segment::Key(key) if parent.is(SchemaType::Object) => {
+                    parent.properties.insert(key.clone(), child);
+                }
+                Segment::Values
+                    if parent.is(SchemaType::Object) && parent.properties.is_empty() =>
+                {
+                    parent.additional_properties = Some(child.into());
+                }
+                Segment::Key(_) | Segment::Values => {
+                    return relax::open(&mut self.root, &parent_path);
+                }
+                _ if parent.is(SchemaType::Array) => parent.items = Some(child.into()),
+                _ => return relax::open(&mut self.root, &parent_path),
+            }
+        }
+    }
+
+    fn accept_old_values(&mut self, path: &FieldPath, values: &ValueMap) {
+        let Some(node) = self.root.at(path) else { return };
+        // An unquoted `On` in the file is a boolean, but a string field held the word.
+        let is_word = |name: &str| node.is(SchemaType::String) && name.parse::<Value>().is_err();
+        let changes: Vec<_> = (values.changes())
+            .map(|one| {
+                (if is_word(&one.name) { json!(one.name) } else { one.old.clone() }, &one.new)
+            })
+            .collect();
+        let mut accepted = node.enum_values.clone();
+        if changes.iter().all(|(old, _)| has_type(node, old)) {
+            relax::drop_rules(&mut self.root, path);
+        } else {
+            relax::open(&mut self.root, path);
+        }
+        let Some(node) = self.root.at_mut(path) else { return };
+        if !accepted.is_empty() {
+            let old = changes.iter().map(|(old, _)| old.clone());
+            let missing: Vec<_> = old.filter(|old| !accepted.contains(old)).collect();
+            accepted.extend(missing);
+        }
+        node.enum_values = accepted;
+        // The new values' constraints say nothing about the old ones.
+        (node.pattern, node.min_length, node.max_length) = (None, None, None);
+        (node.minimum, node.maximum) = (None, None);
+        (node.exclusive_minimum, node.exclusive_maximum) = (false, false);
+        if !self.tombstone || picks_items(path) {
+            return;
+        }
+        // Each rule is charged once for every item that an unbounded list could hold.
+        let is_repeated = path.segments().iter().any(|segment| !matches!(segment, Segment::Key(_)));
+        if node.is(SchemaType::String) && (!is_repeated || changes.len() <= 4) {
+            for (old, new) in changes {
+                add_rule(node, format!("self != {old}"), format!("{old} is now {new}"));
+            }
+        } else if !node.int_or_string {
+            let enum_values = changes.into_iter().map(|(old, _)| old).collect();
+            node.not = Some(Box::new(Schema { enum_values, ..Schema::default() }));
+        }
+    }
+
+    /// A structural schema has no unions, so a node that takes two shapes has to have no type.
+    fn accept_old_shape(&mut self, path: &FieldPath, new_type: SchemaType) {
+        relax::open(&mut self.root, path);
+        let Some(node) = self.root.at_mut(path).filter(|_| self.tombstone) else { return };
+        // `not` may name no type either. Only values of another type meet bounds that contradict.
+        let (least, most) = (Some(1), Some(0));
+        node.not = Some(Box::new(match new_type {
+            SchemaType::Array => Schema { min_items: least, max_items: most, ..Schema::default() },
+            _ => Schema { min_properties: least, max_properties: most, ..Schema::default() },
+        }));
+    }
+}
+
+fn any_value() -> Schema {
+    Schema { preserve_unknown_fields: Some(true), ..Schema::default() }
+}
+
+/// A parent that only the old schema had. Its other fields are kept too, as far as they are known.
+fn old_parent(old: Option<&Schema>, next: &Segment, in_free_form: bool) -> Schema {
+    if let Some(mut old) = old.cloned() {
+        old.default = None;
+        old.for_each_mut(&mut |below| below.validations.clear());
+        return old;
+    }
+    let is_map = matches!(next, Segment::Key(_) | Segment::Values);
+    let mut parent = Schema::of_type(if is_map { SchemaType::Object } else { SchemaType::Array });
+    parent.preserve_unknown_fields = in_free_form.then_some(true);
+    parent
+}
+
+fn has_type(node: &Schema, value: &Value) -> bool {
+    match value {
+        Value::String(_) => node.is(SchemaType::String) || node.int_or_string,
+        Value::Bool(_) => node.is(SchemaType::Boolean),
+        _ => {
+            let takes_integers = node.is(SchemaType::Integer) || node.int_or_string;
+            node.is(SchemaType::Number) || (takes_integers && value.is_i64())
+        }
+    }
+}
+
+fn add_rule(node: &mut Schema, rule: String, message: String) {
+    if node.validations.iter().all(|present| present.rule != rule) {
+        node.validations.push(CelRule { rule, message: Some(message), ..CelRule::default() });
+    }
+}
