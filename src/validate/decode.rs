@@ -1,0 +1,125 @@
+//! What the server does to an object before it judges it: prune, drop nulls, tidy metadata, and
+//! fill in defaults.
+
+use serde_json::{Map, Value};
+
+use super::object_meta;
+use super::place::Place;
+use crate::finding::Finding;
+use crate::model::Schema;
+use crate::path::FieldPath;
+
+/// The keys that every resource has, whatever its schema says.
+pub fn is_resource_key(key: &str) -> bool {
+    matches!(key, "apiVersion" | "kind" | "metadata")
+}
+
+/// The schema of an object's property or a map's entry.
+pub fn field_schema<'a>(parent: &'a Schema, key: &str) -> Option<&'a Schema> {
+    parent.properties.get(key).or_else(|| parent.value_schema())
+}
+
+/// What decoding removed, and what it could not read.
+#[derive(Default)]
+pub struct Decoding {
+    pub pruned: Vec<FieldPath>,
+    pub malformed: Vec<Finding>,
+}
+
+/// Makes a whole object what the server would have in hand.
+pub fn decode(object: &mut Value, root: &Schema) -> Decoding {
+    let mut decoding = Decoding::default();
+    match object {
+        Value::Object(fields) => decoding.fields(fields, root, true, false, &Place::Root),
+        _ => decoding.value(object, Some(root), false, &Place::Root),
+    }
+    fill_defaults(object, root);
+    decoding
+}
+
+impl Decoding {
+    /// `preserved` is for the items of a list that preserves unknown fields.
+    pub fn value(
+        &mut self,
+        value: &mut Value,
+        schema: Option<&Schema>,
+        preserved: bool,
+        at: &Place,
+    ) {
+        match (value, schema) {
+            (Value::Object(fields), Some(schema)) => {
+                self.fields(fields, schema, schema.embedded_resource, preserved, at);
+            }
+            (Value::Object(fields), None) if !preserved => {
+                self.pruned.extend(fields.keys().map(|key| at.key(key).path()));
+                fields.clear();
+            }
+            (Value::Array(items), _) => {
+                let preserved = preserved || schema.is_some_and(Schema::preserves_unknown_fields);
+                let item_schema = schema.and_then(Schema::item_schema);
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.value(item, item_schema, preserved, &at.index(index));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn fields(
+        &mut self,
+        fields: &mut Map<String, Value>,
+        schema: &Schema,
+        is_resource: bool,
+        preserved: bool,
+        at: &Place,
+    ) {
+        fields.retain(|key, value| {
+            let (at, child) = (at.key(key), field_schema(schema, key));
+            if child.is_some_and(|child| is_dropped_null(value, child)) {
+                return false;
+            }
+            if is_resource && is_resource_key(key) {
+                object_meta::tidy(key, value, &at, self);
+            } else if child.is_some() || schema.additional_properties.is_some() {
+                self.value(value, child, false, &at);
+            } else if !preserved && !schema.preserves_unknown_fields() {
+                self.pruned.push(at.path());
+                return false;
+            }
+            true
+        });
+    }
+}
+
+fn is_dropped_null(value: &Value, schema: &Schema) -> bool {
+    value.is_null() && !schema.nullable && schema.default.is_none()
+}
+
+fn fill_defaults(value: &mut Value, schema: &Schema) {
+    if let Some(default) = schema.default.as_ref().filter(|_| value.is_null() && !schema.nullable) {
+        value.clone_from(default);
+    }
+    match value {
+        Value::Object(fields) => {
+            for (key, child) in &schema.properties {
+                if let Some(default) = child.default.as_ref().filter(|_| !fields.contains_key(key))
+                {
+                    fields.insert(key.clone(), default.clone());
+                }
+            }
+            for (key, value) in fields {
+                if matches!(value, Value::Null | Value::Object(_) | Value::Array(_))
+                    && let Some(child) = field_schema(schema, key)
+                {
+                    fill_defaults(value, child);
+                }
+            }
+        }
+        Value::Array(items) => {
+            if let Some(item_schema) = schema.item_schema() {
+                items.iter_mut().for_each(|item| fill_defaults(item, item_schema));
+            }
+        }
+        _ => {}
+    }
+}

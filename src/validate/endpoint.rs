@@ -1,0 +1,231 @@
+//! One served version, and the steps that a write to it goes through, in the server's order.
+
+use std::sync::OnceLock;
+
+use serde_json::{Map, Value};
+
+use super::decode::decode;
+use super::hints::FieldIndex;
+use super::keywords::{Keywords, Subject};
+use super::patterns::Patterns;
+use super::place::Place;
+use super::validator::{Verdict, version_of};
+use super::{metadata, rules, scale, uniqueness};
+use crate::cel;
+use crate::finding::{Finding, Rule};
+use crate::kube_version::KubeVersion;
+use crate::model::{Crd, Schema, Version};
+use crate::path::FieldPath;
+
+/// After one of these the server runs no CEL rule, since rules rely on types and bounds.
+static STOPS_CEL: [&Rule; 5] = [
+    &rules::VALUE_WRONG_TYPE,
+    &rules::VALUE_WRONG_FORMAT,
+    &rules::FIELD_MISSING,
+    &rules::VALUE_NOT_IN_ENUM,
+    &rules::VALUE_TOO_LONG,
+];
+
+/// Stands for the five random characters that the server adds to a `generateName`.
+const NAME_SUFFIX: &str = "x7k2p";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Write {
+    Object,
+    Status,
+}
+
+/// What is worked out once per version.
+pub struct Prepared {
+    patterns: Patterns,
+    rules: cel::Rules,
+    fields: OnceLock<FieldIndex>,
+    has_embedded_resources: bool,
+    /// Whether objects are stored, unconverted, under another schema.
+    is_stored_otherwise: bool,
+}
+
+impl Prepared {
+    pub fn new(crd: &Crd, root: &Schema, release: KubeVersion) -> Self {
+        let mut has_embedded_resources = false;
+        root.walk(&mut |_, node| has_embedded_resources |= node.embedded_resource);
+        let is_other = |stored: &Schema| !std::ptr::eq(stored, root) && stored != root;
+        Self {
+            patterns: Patterns::of(root),
+            rules: cel::Rules::compile(root, release),
+            fields: OnceLock::new(),
+            has_embedded_resources,
+            is_stored_otherwise: !has_webhook(crd)
+                && crd.storage_version().and_then(Version::root).is_some_and(is_other),
+        }
+    }
+}
+
+fn has_webhook(crd: &Crd) -> bool {
+    crd.spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook")
+}
+
+pub struct Endpoint<'a> {
+    pub crd: &'a Crd,
+    pub version: &'a Version,
+    pub root: &'a Schema,
+    pub release: KubeVersion,
+    pub prepared: &'a Prepared,
+}
+
+impl Endpoint<'_> {
+    pub fn judge(&self, object: &Value, old: Option<&Value>, write: Write) -> Verdict {
+        let mut new = object.clone();
+        let decoding = decode(&mut new, self.root);
+        let mut findings: Vec<_> = decoding.pruned.iter().map(|path| self.unknown(path)).collect();
+        if !decoding.malformed.is_empty() {
+            findings.extend(decoding.malformed);
+            return Verdict { findings, stored: new, pruned: decoding.pruned };
+        }
+        let mut old = old.and_then(|old| self.read_old(old, object, &mut findings));
+        let write = if self.version.has_status_subresource() { write } else { Write::Object };
+        if write == Write::Status {
+            let status = take(&mut new, "status");
+            new = old.get_or_insert(new).clone();
+            put(&mut new, "status", status);
+        } else if self.version.has_status_subresource() {
+            let given = take(&mut new, "status");
+            let kept = old.as_ref().and_then(|old| old.get("status"));
+            if has_content(&object["status"]) && given.as_ref() != kept {
+                let message = "the status is neither checked nor stored by this write";
+                findings.push(Place::Root.key("status").finding(&rules::STATUS_IGNORED, message));
+            }
+            put(&mut new, "status", kept.cloned());
+        }
+        let is_name_generated = self.settle_metadata(&mut new, old.is_some());
+        self.check(&new, old.as_ref(), write, &mut findings);
+        if is_name_generated {
+            take(&mut new["metadata"], "name");
+        }
+        self.store(&mut new, &mut findings);
+        Verdict { findings, stored: new, pruned: decoding.pruned }
+    }
+
+    fn unknown(&self, path: &FieldPath) -> Finding {
+        let fields = self.prepared.fields.get_or_init(|| FieldIndex::of(self.root));
+        let key = path.last_key().unwrap_or_default();
+        Finding::new(
+            &rules::FIELD_UNKNOWN,
+            format!("unknown field `{key}`, which the server would not keep"),
+        )
+        .path(path.clone())
+        .help(fields.hint(path, self.root, self.crd))
+    }
+
+    /// The old object as the server would read it from storage under this CRD.
+    fn read_old(&self, old: &Value, new: &Value, findings: &mut Vec<Finding>) -> Option<Value> {
+        let version = version_of(old);
+        if version != self.version.name && has_webhook(self.crd) {
+            let message = format!(
+                "judged as a create: only the webhook can convert the old {version} object"
+            );
+            let finding = Place::Root.key("apiVersion").finding(&rules::VALUE_NOT_CHECKED, message);
+            findings.push(finding.help(format!("give the old object as {}", self.version.name)));
+            return None;
+        }
+        let mut old = old.clone();
+        put(&mut old, "apiVersion", new.get("apiVersion").cloned());
+        self.read_back(&mut old);
+        decode(&mut old, self.root);
+        Some(old)
+    }
+
+    /// Drops the namespace of a cluster-wide object. Says whether it made up a name.
+    fn settle_metadata(&self, object: &mut Value, is_update: bool) -> bool {
+        let Some(metadata) = object.get_mut("metadata") else { return false };
+        if !self.crd.is_namespaced() {
+            take(metadata, "namespace");
+        }
+        let prefix = metadata["generateName"].as_str();
+        let Some(prefix) = prefix.filter(|_| !is_update && metadata.get("name").is_none()) else {
+            return false;
+        };
+        let name = format!("{}{NAME_SUFFIX}", &prefix[..prefix.floor_char_boundary(58)]);
+        put(metadata, "name", Some(name.into()));
+        true
+    }
+
+    fn check(&self, new: &Value, old: Option<&Value>, write: Write, found: &mut Vec<Finding>) {
+        let patterns = &self.prepared.patterns;
+        let keywords = Keywords { patterns, release: self.release, subject: Subject::Object };
+        let ratchet = old.filter(|_| self.release.at_least(30));
+        let scale = self.version.subresources.as_ref().and_then(|all| all.scale.as_ref());
+        if write == Write::Object {
+            metadata::check_root(&new["metadata"], old.map(|old| &old["metadata"]), found);
+            keywords.check(new, ratchet, self.root, &Place::Root, found);
+            found.extend(scale.and_then(|scale| scale::check_spec(new, scale)));
+            if self.prepared.has_embedded_resources {
+                metadata::check_embedded(new, self.root, &Place::Root, found);
+            }
+        } else if let Some((status, schema)) =
+            new.get("status").zip(self.root.properties.get("status"))
+        {
+            let old = ratchet.and_then(|old| old.get("status"));
+            keywords.check(status, old, schema, &Place::Root.key("status"), found);
+        }
+        found.extend(scale.into_iter().flat_map(|scale| scale::check_status(new, scale)));
+        self.check_uniqueness(new, old, found);
+        if !found.iter().any(|finding| finding.is_error() && STOPS_CEL.contains(&finding.rule)) {
+            found.extend(self.prepared.rules.check(new, old));
+        }
+    }
+
+    fn check_uniqueness(&self, new: &Value, old: Option<&Value>, found: &mut Vec<Finding>) {
+        let mut old_faults = Vec::new();
+        if let Some(old) = old {
+            uniqueness::check(old, self.root, &Place::Root, &mut old_faults);
+        }
+        if old_faults.is_empty() {
+            uniqueness::check(new, self.root, &Place::Root, found);
+        }
+    }
+
+    fn store(&self, object: &mut Value, found: &mut Vec<Finding>) {
+        let lost = self.read_back(object);
+        if let Some(storage) = self.crd.storage_version() {
+            found.extend(lost.into_iter().map(|path| {
+                let message = format!("the storage version {} lacks this field", storage.name);
+                Finding::new(&rules::FIELD_NOT_STORED, message)
+                    .path(path)
+                    .help("the write succeeds and the value is lost; the CRD needs a conversion")
+            }));
+        }
+        // A read fills in defaults again, so a status that was just dropped may come back.
+        let status_default = self.root.properties.get("status").and_then(|s| s.default.as_ref());
+        let regains_status = status_default.is_some() && object.get("status").is_none();
+        if regains_status
+            || self.prepared.has_embedded_resources
+            || self.prepared.is_stored_otherwise
+        {
+            decode(object, self.root);
+        }
+    }
+
+    /// Takes an object through the storage version's schema, and says what that pruned.
+    fn read_back(&self, object: &mut Value) -> Vec<FieldPath> {
+        let storage = self.crd.storage_version().and_then(Version::root);
+        let storage = storage.filter(|_| self.prepared.is_stored_otherwise);
+        storage.map(|root| decode(object, root).pruned).unwrap_or_default()
+    }
+}
+
+fn has_content(value: &Value) -> bool {
+    !value.is_null() && !value.as_object().is_some_and(Map::is_empty)
+}
+
+fn take(object: &mut Value, key: &str) -> Option<Value> {
+    object.as_object_mut()?.remove(key)
+}
+
+fn put(object: &mut Value, key: &str, value: Option<Value>) {
+    match (object.as_object_mut(), value) {
+        (Some(fields), Some(value)) => fields.insert(key.to_owned(), value),
+        (Some(fields), None) => fields.remove(key),
+        (None, _) => None,
+    };
+}

@@ -1,0 +1,53 @@
+use super::{Error, compile};
+
+#[test]
+fn patterns_mean_what_they_mean_in_go() {
+    for (pattern, matching, other) in [
+        (r"^\d$", "1", "٣"),
+        (r"^\w\b", "aé", "ab"),
+        (r"^\s$", " ", "\u{B}"),
+        (r"^a{,2}$", "a{,2}", "a"),
+        (r"^{a}$", "{a}", "a"),
+        (r"^[[a]$", "[", "]"),
+        (r"^[]a]$", "]", "["),
+        (r"^[a&&b~~]$", "&", "c"),
+        (r"^[\w-.]$", "-", ","),
+        (r"^[+--]$", ",", "."),
+        (r"^\Q.*\E+$", ".**", "ab"),
+        (r"^\101\x42\x{43}\0$", "ABC\0", "ABC"),
+        (r"^\<\_\ $", "<_ ", "a"),
+        (r"^(?i)a(?-i:b)c|z$", "AbC", "ABC"),
+        (r"^(?:(?i)a)b$", "Ab", "AB"),
+        (r"^(?P<n>a)(?<n>b)$", "ab", "a"),
+        (r"^\p{^Greek}\PL[[:^digit:]]$", "a1b", "α1b"),
+        (r"^[\x{D000}-\x{DFFF}]$", "\u{D7FF}", "\u{E000}"),
+        (r"^a+(?s)?.$", "\n", "ab\n"),
+        (r"a$", "a", "a\n"),
+    ] {
+        let regex = compile(pattern).unwrap_or_else(|error| panic!("{pattern}: {error}"));
+        assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");
+    }
+}
+
+#[test]
+fn what_go_refuses_is_invalid() {
+    let patterns = r"(?=a) (?<!a) (a)\1 a** a++ *a (|*) a{1001} (a{40}){26} a{2,1} (?x)a (?i-) [a
+        [z-a] [a-\d] [[:nope:]] \p{Alphabetic} \u0041 \Z \e [\b] (a a) a\ \x4 (?P<a-b>c) (?>a)";
+    for pattern in patterns.split_whitespace() {
+        assert!(matches!(compile(pattern), Err(Error::Invalid(_))), "{pattern}");
+    }
+}
+
+#[test]
+fn whatever_go_takes_compiles() {
+    let pieces: Vec<_> =
+        r"a é - ^ $ . | ( ) (?i) (?: [ [^ ] * + ? {2} {1,} { } \ \d \W \pL \b \B \Q \E : &"
+            .split(' ')
+            .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..1500 {
+        let pattern: String =
+            (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        assert!(!matches!(compile(&pattern), Err(Error::Unsupported(_))), "{pattern}");
+    }
+}
