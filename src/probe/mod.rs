@@ -1,11 +1,37 @@
 //! Builds the user's crate and asks it for its schemas.
+//!
+//! A `Request` is a checked source of the config. Its `Plan` says how cargo builds the library.
+//! After the `Build`, a small program is linked against the very same rlibs, and its output, joined
+//! with a scan of the source, is the `Answer`. The cache skips as many of these steps as it can.
 
+mod answer;
+mod build;
+mod cache;
+mod cargo;
+mod envelope;
+mod inputs;
+mod listing;
+mod notice;
+mod openapi;
+mod plan;
+mod program;
 mod raw;
+mod request;
 pub mod rules;
+mod workspace;
 
-use anyhow::{Result, bail};
+use std::time::SystemTime;
 
+use anyhow::Result;
+
+use self::answer::Answer;
+use self::build::Build;
+use self::cache::Entry;
+use self::inputs::Inputs;
+use self::notice::Notice;
+use self::plan::Plan;
 pub use self::raw::{RawSchema, RawType};
+use self::request::Request;
 use crate::config::{Project, Source};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
@@ -20,6 +46,37 @@ pub struct Probed {
 }
 
 /// The schemas of the types that `source` lists, which need not be CRD roots.
-pub fn run(_: &Project, _: &Source, _: KubeVersion) -> Result<Probed> {
-    bail!("the probe is not implemented")
+pub fn run(project: &Project, source: &Source, kube_version: KubeVersion) -> Result<Probed> {
+    let start = SystemTime::now();
+    let request = Request::new(project, source, kube_version)?;
+    let Entry { plan, answer, .. } = match Entry::load(&request) {
+        Some(entry) if entry.sources.are_unchanged() => entry,
+        earlier => refresh(&request, earlier, start)?,
+    };
+    let Answer { types, mut index, notices } = answer;
+    index.files_mut().for_each(|file| *file = notice::shown(file));
+    let findings = plan.notices.into_iter().chain(notices).map(Notice::into_finding).collect();
+    Ok(Probed { types, index, findings })
+}
+
+fn refresh(request: &Request, earlier: Option<Entry>, start: SystemTime) -> Result<Entry> {
+    let (plan, earlier) = match earlier {
+        Some(entry) => (entry.plan, Some((entry.library, entry.answer))),
+        None => (Plan::new(request)?, None),
+    };
+    let _lock = cache::lock(&plan)?;
+    let build = Build::run(&request.cargo, &plan, &cache::directory(&plan.target_directory))?;
+    let library = inputs::identity(&build.library.rlib());
+    let answer = match earlier {
+        Some((answered_by, answer)) if answered_by == library => answer,
+        _ => Answer::ask(request, &plan, &build)?,
+    };
+    let plan_inputs = Inputs::of_plan(request, &plan, &build);
+    let sources = Inputs::of_sources(&plan, &build);
+    let entry = Entry { key: cache::key(request), plan, plan_inputs, sources, library, answer };
+    let edited = |inputs: &Inputs| inputs.edited_since(start, &entry.plan.target_directory);
+    if !edited(&entry.plan_inputs) && !edited(&entry.sources) {
+        entry.save(request);
+    }
+    Ok(entry)
 }

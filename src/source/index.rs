@@ -12,6 +12,12 @@ pub struct Index {
     pub(super) items: Vec<Item>,
 }
 
+impl Index {
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.items.iter_mut().map(|item| &mut item.file)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ItemId(pub(super) usize);
 
@@ -107,6 +113,8 @@ pub struct Docs {
     pub lines: Vec<DocLine>,
     /// Some of the text comes from a macro such as `include_str!`, and is not in `lines`.
     pub incomplete: bool,
+    /// Ordinary `//` comments above it that start with `+`, as a marker would in Go.
+    pub plain: Vec<DocLine>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -145,6 +153,11 @@ impl Arguments {
 
     pub fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
+    }
+
+    /// Whether a switch is written, bare or as `= true`.
+    pub fn is_on(&self, name: &str) -> bool {
+        self.has(name) && self.value(name) != Some("false")
     }
 
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {

@@ -1,5 +1,21 @@
 //! What the user's Rust source says and schemars does not.
+//!
+//! A `Tree` holds the modules and declarations of the local crates. `IndexBuilder` copies those
+//! that the probed types reach into an `Index`, which is plain data and can be cached.
 
+mod attributes;
+mod builder;
+mod cfg;
+mod comments;
 mod index;
+mod rename;
+mod resolve;
+mod roots;
+#[cfg(test)]
+mod tests;
+mod tree;
 
+pub use self::builder::IndexBuilder;
 pub use self::index::*;
+pub use self::roots::Declared;
+pub use self::tree::{Crate, Tree};

@@ -1,0 +1,113 @@
+//! The last answer for a source, kept under cargo's target directory.
+//!
+//! Entries have no format version of their own: the key covers the executable that wrote them.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::answer::Answer;
+use super::cargo::environment;
+use super::inputs::{Inputs, digest, identity};
+use super::openapi;
+use super::plan::Plan;
+use super::request::Request;
+use crate::report;
+
+/// Set to anything, it makes every run ask cargo and the types again.
+const DISABLE: &str = "CRDSMITH_NO_CACHE";
+
+const DIRECTORY: &str = "crdsmith";
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub key: u64,
+    pub plan: Plan,
+    pub plan_inputs: Inputs,
+    pub sources: Inputs,
+    /// The identity of the rlib that gave the answer.
+    pub library: u64,
+    pub answer: Answer,
+}
+
+impl Entry {
+    /// The entry for this very request, if its plan still holds. Its answer may be out of date.
+    pub fn load(request: &Request) -> Option<Self> {
+        if std::env::var_os(DISABLE).is_some() {
+            return None;
+        }
+        // Only cargo knows the workspace's root, but an entry can only be in the right place.
+        let target_directories = match &request.cargo_config.build.target_dir {
+            Some(configured) => vec![request.cargo.directory.join(configured)],
+            None => request.cargo.directory.ancestors().map(|it| it.join("target")).collect(),
+        };
+        target_directories.iter().find_map(|target_directory| {
+            let text = fs::read(file(request, &directory(target_directory))).ok()?;
+            let entry: Self = serde_json::from_slice(&text).ok()?;
+            (entry.key == key(request) && entry.plan_inputs.are_unchanged()).then_some(entry)
+        })
+    }
+
+    /// An entry that cannot be saved only costs time.
+    pub fn save(&self, request: &Request) {
+        if let Ok(text) = serde_json::to_vec(self) {
+            let _ = crate::write::replace(
+                &file(request, &directory(&self.plan.target_directory)),
+                &text,
+            );
+        }
+    }
+}
+
+pub fn directory(target_directory: &Path) -> PathBuf {
+    target_directory.join(DIRECTORY)
+}
+
+/// Keeps other runs from rebuilding the package while this one links against it.
+pub fn lock(plan: &Plan) -> Result<File> {
+    let directory = directory(&plan.target_directory);
+    let name = &plan.package.name;
+    let path = directory.join(format!("{name}-{}.lock", plan.package.version));
+    let file =
+        fs::create_dir_all(&directory).and_then(|()| File::create(&path)).with_context(|| {
+            format!(
+                "cannot write in {}; set CARGO_TARGET_DIR to a writable directory",
+                directory.display()
+            )
+        })?;
+    // Like cargo, go on without a lock on a file system that has none.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        report::note(format_args!("Waiting for another crdsmith that builds {name}"));
+        file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+    }
+    Ok(file)
+}
+
+fn file(request: &Request, directory: &Path) -> PathBuf {
+    let source = request.source;
+    let name = digest((&request.cargo.directory, request.package, &source.types, &source.features));
+    directory.join(format!("{name:016x}.json"))
+}
+
+/// Everything besides files that the answer depends on.
+pub fn key(request: &Request) -> u64 {
+    let mut variables: Vec<_> = environment()
+        .filter(|(name, _)| {
+            let name = name.to_string_lossy();
+            let steers =
+                name.starts_with("CARGO") || name.starts_with("RUST") || name == openapi::VARIABLE;
+            steers && !["RUST_LOG", "RUST_BACKTRACE", "CARGO_MAKEFLAGS"].contains(&&*name)
+        })
+        .collect();
+    variables.sort();
+    let source = request.source;
+    digest((
+        std::env::current_exe().ok().map(|program| identity(&program)),
+        variables,
+        (&request.cargo.directory, request.package, &source.types, request.accounted_for()),
+        (&source.features, source.no_default_features, &source.target),
+        (source.kube_version, request.project.config.kube_version, request.kube_version),
+    ))
+}

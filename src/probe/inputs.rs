@@ -1,0 +1,182 @@
+//! The files and variables that a build depends on, so that a later run can see whether any
+//! changed without starting cargo.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::build::{Artifact, Build, ScriptRun};
+use super::cargo::environment;
+use super::plan::Plan;
+use super::request::Request;
+
+const SETTINGS: [&str; 4] =
+    [".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
+
+/// Digests of content. A file or variable that is absent is an input too.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inputs {
+    files: BTreeMap<PathBuf, u64>,
+    variables: BTreeMap<String, u64>,
+    /// There are more, which only cargo can judge.
+    incomplete: bool,
+}
+
+impl Inputs {
+    /// What a `Plan` is made from.
+    pub fn of_plan(request: &Request, plan: &Plan, build: &Build) -> Self {
+        let mut inputs = Self::default();
+        let config = &request.cargo_config;
+        let homes = config
+            .cargo_home()
+            .into_iter()
+            .flat_map(|home| ["config.toml", "config"].map(|it| home.join(it)));
+        let above =
+            request.cargo.directory.ancestors().flat_map(|it| SETTINGS.map(|name| it.join(name)));
+        for file in above.chain(homes) {
+            // A config may include others.
+            let text = fs::read_to_string(&file).unwrap_or_default();
+            inputs.incomplete |=
+                text.lines().any(|line| line.trim_start_matches([' ', '[']).starts_with("include"));
+            inputs.add_file(file);
+        }
+        config
+            .rustup_home()
+            .into_iter()
+            .for_each(|home| inputs.add_file(home.join("settings.toml")));
+        inputs.add_file(plan.workspace_root.join("Cargo.lock"));
+
+        let local = build.artifacts.iter().filter(|it| it.is_local()).map(|it| &it.manifest_path);
+        let manifests = local.chain(plan.members.iter().map(|member| &member.manifest_path));
+        for package in manifests.filter_map(|manifest| manifest.parent()) {
+            package.ancestors().for_each(|directory| inputs.add_file(directory.join("Cargo.toml")));
+            // Cargo finds a build script without a word in the manifest.
+            inputs.add_file(package.join("build.rs"));
+        }
+        request.cargo.directory.ancestors().for_each(|it| inputs.add_file(it.join("Cargo.toml")));
+        inputs
+    }
+
+    /// What the compiler and the build scripts read.
+    pub fn of_sources(plan: &Plan, build: &Build) -> Self {
+        let mut inputs = Self::default();
+        let local = || build.artifacts.iter().filter(|artifact| artifact.is_local());
+        local().for_each(|artifact| inputs.add_compiled(artifact, &plan.workspace_root));
+        for script in &build.scripts {
+            let owner = local().find(|artifact| artifact.package_id == script.package_id);
+            inputs.add_script(script, owner.and_then(|owner| owner.manifest_path.parent()));
+        }
+        inputs
+    }
+
+    /// Adds what rustc's dep-info file lists.
+    pub fn add_compiled(&mut self, artifact: &Artifact, workspace_root: &Path) {
+        let text = dep_info(artifact).unwrap_or_default();
+        self.incomplete |= text.is_empty();
+        for line in text.lines() {
+            if let Some(variable) = line.strip_prefix("# env-dep:") {
+                self.add_variable(variable.split('=').next().unwrap_or(variable));
+            } else if let Some(file) = line.strip_suffix(':').filter(|_| !line.starts_with('#')) {
+                self.add_file(workspace_root.join(file.replace("\\ ", " ")));
+            }
+        }
+    }
+
+    /// `package` is the directory of a local package. Others' files do not change.
+    fn add_script(&mut self, script: &ScriptRun, package: Option<&Path>) {
+        let Ok(output) = fs::read(script.out_dir.with_file_name("output")) else {
+            return self.incomplete = true;
+        };
+        let mut names_its_inputs = false;
+        for line in String::from_utf8_lossy(&output).lines() {
+            let instruction = line.strip_prefix("cargo::").or(line.strip_prefix("cargo:"));
+            match (instruction.and_then(|it| it.trim().split_once('=')), package) {
+                (Some(("rerun-if-env-changed", name)), _) => self.add_variable(name),
+                (Some(("rerun-if-changed", path)), Some(package)) => {
+                    self.incomplete |= !package.join(path).is_file();
+                    self.add_file(package.join(path));
+                }
+                _ => continue,
+            }
+            names_its_inputs = true;
+        }
+        self.incomplete |= package.is_some() && !names_its_inputs;
+    }
+
+    fn add_file(&mut self, file: PathBuf) {
+        self.files.entry(file).or_insert_with_key(|file| file_digest(file));
+    }
+
+    fn add_variable(&mut self, name: &str) {
+        self.variables.insert(name.to_owned(), variable_digest(name));
+    }
+
+    pub fn are_unchanged(&self) -> bool {
+        !self.incomplete
+            && self.variables.iter().all(|(name, seen)| variable_digest(name) == *seen)
+            && self.files.iter().all(|(file, seen)| file_digest(file) == *seen)
+    }
+
+    /// Whether a file that cargo does not write itself was modified after `start`. Its digest
+    /// might then be newer than what was built.
+    pub fn edited_since(&self, start: SystemTime, target_directory: &Path) -> bool {
+        let is_cargos =
+            |file: &&PathBuf| file.ends_with("Cargo.lock") || file.starts_with(target_directory);
+        let mut files = self.files.keys().filter(|file| !is_cargos(file));
+        files.any(|file| modified(file).is_some_and(|time| time > start))
+    }
+
+    /// The same for equal files in any place.
+    pub fn content_digest(&self) -> u64 {
+        digest(self.files.values().collect::<Vec<_>>())
+    }
+}
+
+/// The dep-info file lies beside the compiler's own output, and is named after it.
+fn dep_info(artifact: &Artifact) -> Option<String> {
+    let output = artifact.metadata_file();
+    let directory = output.parent()?;
+    let file = if artifact.target.is("custom-build") {
+        let mut files = fs::read_dir(directory).ok()?.flatten().map(|entry| entry.path());
+        files.find(|file| file.extension().is_some_and(|extension| extension == "d"))?
+    } else {
+        let stem = output.file_stem()?.to_str()?;
+        let name = format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem));
+        if directory.ends_with("deps") {
+            directory.join(name)
+        } else {
+            directory.join("deps").join(name)
+        }
+    };
+    fs::read_to_string(file).ok()
+}
+
+pub fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Changes whenever a file that is too large to read on every run is written again.
+pub fn identity(file: &Path) -> u64 {
+    digest((file, modified(file), fs::metadata(file).map(|it| it.len()).ok()))
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    fs::metadata(file).and_then(|metadata| metadata.modified()).ok()
+}
+
+fn file_digest(file: &Path) -> u64 {
+    digest(fs::read(file).ok())
+}
+
+fn variable_digest(name: &str) -> u64 {
+    thread_local! {
+        static VARIABLES: BTreeMap<std::ffi::OsString, std::ffi::OsString> = environment().collect();
+    }
+    VARIABLES.with(|variables| digest(variables.get(std::ffi::OsStr::new(name))))
+}

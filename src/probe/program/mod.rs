@@ -1,0 +1,218 @@
+//! The small program that is linked against the user's library: writing, compiling and running it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::build::{Artifact, Build};
+use super::cargo::{Cargo, unavailable};
+use super::plan::Plan;
+
+const TEMPLATE: &str = include_str!("template.rs");
+
+/// After the user's flags, so that these hold.
+const FLAGS: [&str; 9] = [
+    "--edition=2021",
+    "--crate-name=crdsmith_probe",
+    "--error-format=json",
+    "--cap-lints=allow",
+    "-Copt-level=0",
+    "-Cdebuginfo=0",
+    "-Cstrip=symbols",
+    "-Cprefer-dynamic=no",
+    // Links against libraries of either strategy.
+    "-Cpanic=abort",
+];
+
+pub struct Program<'a> {
+    cargo: &'a Cargo,
+    plan: &'a Plan,
+    build: &'a Build,
+    directory: tempfile::TempDir,
+    compiler: Option<Child>,
+    /// The line of the first type in the program's source. Each has a line of its own.
+    first_type_line: usize,
+    type_count: usize,
+}
+
+/// An error of rustc's.
+#[derive(Debug)]
+pub struct Refusal {
+    /// The position of the type that it is about.
+    pub listed: Option<usize>,
+    pub code: String,
+    pub message: String,
+    pub rendered: String,
+}
+
+/// What one step printed, by key. One that ended the process has `panic`.
+pub type Step = BTreeMap<String, String>;
+
+impl<'a> Program<'a> {
+    /// Starts the compiler and returns. `types` have to be plain paths.
+    pub fn compile(
+        cargo: &'a Cargo,
+        plan: &'a Plan,
+        build: &'a Build,
+        schemars: &Artifact,
+        types: &[String],
+    ) -> Result<Self> {
+        let parent = super::cache::directory(&plan.target_directory);
+        let directory = tempfile::Builder::new().prefix("probe-").tempdir_in(&parent);
+        let directory =
+            directory.with_context(|| format!("cannot write in {}", parent.display()))?;
+        let kubes: Vec<_> = (build.linked("kube_core")?.into_iter().zip(0..))
+            .map(|(artifact, number)| (format!("kube_core_{number}"), artifact))
+            .collect();
+        let (text, first_type_line) = source(types, kubes.iter().map(|(name, _)| name.as_str()));
+        let main = directory.path().join("main.rs");
+        fs::write(&main, text).with_context(|| format!("cannot write {}", main.display()))?;
+
+        let toolchain = &plan.toolchain;
+        let mut rustc = cargo.tool(&toolchain.rustc);
+        rustc.args(toolchain.linker.iter().map(|linker| joined("-Clinker=", linker)));
+        rustc.args(&toolchain.rustflags).args(FLAGS).arg(main);
+        rustc.arg("--out-dir").arg(directory.path());
+        rustc.args(toolchain.target.iter().map(|target| format!("--target={target}")));
+        let externs = [("package", &build.library), ("schemars", schemars)].into_iter();
+        for (name, artifact) in externs.chain(kubes.iter().map(|(name, it)| (name.as_str(), *it))) {
+            rustc.arg(joined(&format!("--extern={name}="), &artifact.rlib()));
+        }
+        let libraries = build.artifacts.iter().filter(|it| !it.target.is("custom-build"));
+        let directories: BTreeSet<_> =
+            libraries.filter_map(|it| Some(it.metadata_file().parent()?.to_owned())).collect();
+        rustc.args(directories.iter().map(|directory| joined("-Ldependency=", directory)));
+        rustc.args(link_paths(build).map(|path| format!("-L{path}")));
+        let compiler = rustc.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        let compiler = Some(compiler.map_err(unavailable("rustc"))?);
+        Ok(Self {
+            cargo,
+            plan,
+            build,
+            directory,
+            compiler,
+            first_type_line,
+            type_count: types.len(),
+        })
+    }
+
+    /// Waits for the compiler. There is at least one refusal if it failed.
+    pub fn refusals(&mut self) -> Result<Vec<Refusal>> {
+        let Some(compiler) = self.compiler.take() else { return Ok(Vec::new()) };
+        let output = compiler.wait_with_output().context("cannot wait for rustc")?;
+        if output.status.success() {
+            return Ok(Vec::new());
+        }
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let mut refusals: Vec<_> = stderr.lines().filter_map(|line| self.refusal(line)).collect();
+        if refusals.is_empty() {
+            let (message, rendered) = (output.status.to_string(), stderr.into_owned());
+            refusals.push(Refusal { listed: None, code: String::new(), message, rendered });
+        }
+        Ok(refusals)
+    }
+
+    fn refusal(&self, line: &str) -> Option<Refusal> {
+        let diagnostic: Value = serde_json::from_str(line).ok()?;
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let message = text(&diagnostic["message"]);
+        let lines = diagnostic["spans"].as_array()?.iter().filter_map(|span| {
+            let line = span["line_start"].as_u64().filter(|_| span["is_primary"] == true)?;
+            usize::try_from(line).ok()?.checked_sub(self.first_type_line)
+        });
+        let listed = lines.into_iter().find(|position| *position < self.type_count);
+        let (code, rendered) = (text(&diagnostic["code"]["code"]), text(&diagnostic["rendered"]));
+        (diagnostic["level"] == "error" && !message.starts_with("aborting due to"))
+            .then_some(Refusal { listed, code, message, rendered })
+    }
+
+    /// Two steps for each type: its schemas, then its CRD.
+    pub fn run(&self) -> Result<Vec<Step>> {
+        let mut steps: Vec<Step> = Vec::new();
+        while steps.len() < self.type_count * 2 {
+            let done = steps.len();
+            let output = self.run_from(done)?;
+            let stdout = String::from_utf8_lossy(&output.stdout);
+            let mut ended = false;
+            for line in stdout.lines().filter_map(|line| line.strip_prefix("@crdsmith ")) {
+                match (line.split_once(' '), steps.last_mut()) {
+                    (Some(("step", _)), _) => steps.push(Step::new()),
+                    (Some(("end", _)), _) => ended = true,
+                    (Some((key, value)), Some(step)) => drop(step.insert(key.into(), value.into())),
+                    _ => {}
+                }
+            }
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let cause = stderr.lines().rfind(|line| !line.trim().is_empty());
+            let cause = cause.map_or_else(|| output.status.to_string(), String::from);
+            match steps[done..].last_mut() {
+                None => bail!("{}: {cause}", self.cannot_run()),
+                Some(step) if !ended => drop(step.entry("panic".into()).or_insert(cause)),
+                Some(_) => {}
+            }
+        }
+        Ok(steps)
+    }
+
+    fn run_from(&self, step: usize) -> Result<std::process::Output> {
+        let program =
+            self.directory.path().join(format!("crdsmith_probe{}", env::consts::EXE_SUFFIX));
+        let words: Vec<_> = self.plan.toolchain.runner.iter().chain([&program]).collect();
+        let mut command = self.cargo.tool(words[0]);
+        command.args(&words[1..]).arg(step.to_string());
+        if let Some(package) = self.plan.package.manifest_path.parent() {
+            command.current_dir(package);
+        }
+        // Shared libraries that build scripts made are found as under `cargo run`.
+        let variable = match env::consts::OS {
+            "windows" => "PATH",
+            "macos" => "DYLD_FALLBACK_LIBRARY_PATH",
+            _ => "LD_LIBRARY_PATH",
+        };
+        let built = link_paths(self.build)
+            .map(|path| PathBuf::from(path.split_once('=').map_or(path, |(_, path)| path)))
+            .filter(|path| path.starts_with(&self.plan.target_directory));
+        let inherited = env::var_os(variable);
+        if let Ok(paths) = env::join_paths(built.chain(inherited.iter().flat_map(env::split_paths)))
+            && !paths.is_empty()
+        {
+            command.env(variable, paths);
+        }
+        command.output().with_context(|| self.cannot_run())
+    }
+
+    fn cannot_run(&self) -> String {
+        format!(
+            "cannot run a program built for {}; if this machine is another target, name that in the source's `target`",
+            self.plan.toolchain.triple
+        )
+    }
+}
+
+/// The program's text, and the line of its first type.
+fn source<'a>(types: &[String], kubes: impl Iterator<Item = &'a str> + Clone) -> (String, usize) {
+    let mut text = TEMPLATE.to_owned();
+    text.extend(kubes.clone().map(|name| format!("kube!({name});\n")));
+    text.push_str("const TYPES: &[(MakeSchema, &[Kube])] = &[\n");
+    let first_type_line = text.lines().count() + 1;
+    let kubes: String = kubes.map(|name| format!(", {name}")).collect();
+    for path in types {
+        text.push_str(&format!("probe!(::package::r#{}{kubes}),\n", path.replace("::", "::r#")));
+    }
+    (text + "];\n", first_type_line)
+}
+
+fn link_paths(build: &Build) -> impl Iterator<Item = &str> {
+    build.scripts.iter().flat_map(|script| &script.linked_paths).map(String::as_str)
+}
+
+fn joined(option: &str, path: &Path) -> OsString {
+    let mut joined = OsString::from(option);
+    joined.push(path);
+    joined
+}

@@ -1,0 +1,236 @@
+//! Copies declarations from the tree into the index, along with every type that they name.
+
+use std::collections::BTreeMap;
+
+use quote::ToTokens;
+use syn::spanned::Spanned;
+
+use super::attributes::Annotations;
+use super::resolve::Resolved;
+use super::tree::{Declaration, DeclarationId, Syntax, Tree, name_of};
+use super::{Argument, Attributes, Body, Docs, Field, Index, Item, ItemId, Type, Variant, rename};
+
+/// Types whose schema is that of their one argument.
+const POINTERS: [&str; 8] = ["Box", "Rc", "Arc", "Cow", "Cell", "RefCell", "Mutex", "RwLock"];
+
+pub struct IndexBuilder<'a> {
+    tree: &'a mut Tree,
+    /// Each item's declaration. Those past the end of the index are still to be copied.
+    wanted: Vec<DeclarationId>,
+    ids: BTreeMap<DeclarationId, ItemId>,
+}
+
+impl<'a> IndexBuilder<'a> {
+    pub fn new(tree: &'a mut Tree) -> Self {
+        Self { tree, wanted: Vec::new(), ids: BTreeMap::new() }
+    }
+
+    /// Adds the type that a path from the first crate's root names.
+    pub fn add_path(&mut self, path: &str) -> Option<ItemId> {
+        self.tree.find(path).map(|declaration| self.add(declaration))
+    }
+
+    /// Adds the type whose derived `JsonSchema::schema_id` this is: its module's path, its name
+    /// after `rename`, and any type arguments.
+    pub fn add_schema_id(&mut self, id: &str) -> Option<ItemId> {
+        let (module, name) = id.split('<').next()?.rsplit_once("::")?;
+        let module = module.replace("r#", "");
+        let crate_name = module.split("::").next()?;
+        let in_crate = self.tree.crates.iter().position(|each| each.name == crate_name)?;
+        self.tree.root_module(in_crate);
+        let found = self.tree.declarations.iter().position(|declaration| {
+            let renamed = declaration.annotations.attributes.renaming("rename");
+            renamed.unwrap_or(&declaration.name) == name
+                && self.tree.modules[declaration.module].path == module
+        })?;
+        Some(self.add(found))
+    }
+
+    pub fn finish(mut self) -> Index {
+        let mut items = Vec::new();
+        while let Some(&next) = self.wanted.get(items.len()) {
+            let declaration = self.tree.declarations[next].clone();
+            items.push(self.item(&declaration));
+        }
+        Index { items }
+    }
+
+    fn add(&mut self, declaration: DeclarationId) -> ItemId {
+        *self.ids.entry(declaration).or_insert_with(|| {
+            self.wanted.push(declaration);
+            ItemId(self.wanted.len() - 1)
+        })
+    }
+
+    fn item(&mut self, owner: &Declaration) -> Item {
+        let annotations = &owner.annotations;
+        let rule = annotations.attributes.renaming("rename_all");
+        let body = match &owner.syntax {
+            Syntax::Struct(fields) => Body::Struct(self.fields(owner, fields, rule)),
+            Syntax::Enum(variants) => {
+                Body::Enum(variants.iter().filter_map(|each| self.variant(owner, each)).collect())
+            }
+            Syntax::Alias(target) => Body::Alias(self.ty(owner, target)),
+            Syntax::KubeRoot(spec) => Body::Struct(self.kube_fields(owner, *spec)),
+        };
+        let kube = matches!(owner.syntax, Syntax::KubeRoot(_)).then(|| annotations.kube.clone());
+        let module = &self.tree.modules[owner.module];
+        Item {
+            name: owner.name.clone(),
+            module: module.path.clone(),
+            file: owner.file.clone(),
+            line: owner.line,
+            docs: annotations.docs.clone(),
+            module_docs: module.docs.clone(),
+            attributes: annotations.attributes.clone(),
+            parameters: owner.parameters.clone(),
+            derives_schema: match &kube {
+                Some(kube) => kube.value("schema") != Some("manual"),
+                None => annotations.derives_schema(),
+            },
+            body,
+            kube,
+        }
+    }
+
+    /// Those of a field or variant of `owner`.
+    fn annotations(&self, owner: &Declaration, of: &[syn::Attribute], line: usize) -> Annotations {
+        let mut annotations = self.tree.annotations(owner.module, of);
+        if line > owner.line {
+            annotations.docs.plain = owner.comments.markers_above(of, line);
+        }
+        annotations
+    }
+
+    fn variant(&mut self, owner: &Declaration, variant: &syn::Variant) -> Option<Variant> {
+        let line = variant.ident.span().start().line;
+        let own = self.annotations(owner, &variant.attrs, line);
+        if own.excluded {
+            return None;
+        }
+        let shared = &owner.annotations.attributes;
+        let name = name_of(&variant.ident);
+        let key = match own.attributes.renaming("rename") {
+            Some(key) => key.to_owned(),
+            None => rename::variant(&name, shared.renaming("rename_all")),
+        };
+        let rule = own.attributes.renaming("rename_all").or(shared.renaming("rename_all_fields"));
+        let fields = self.fields(owner, &variant.fields, rule);
+        Some(Variant { name, key, line, docs: own.docs, attributes: own.attributes, fields })
+    }
+
+    fn fields(&mut self, owner: &Declaration, all: &syn::Fields, rule: Option<&str>) -> Vec<Field> {
+        let mut fields = Vec::new();
+        for field in all {
+            let span = field.ty.span();
+            let line = field.ident.as_ref().map_or(span, syn::Ident::span).start().line;
+            let own = self.annotations(owner, &field.attrs, line);
+            if own.excluded {
+                continue;
+            }
+            let name = field.ident.as_ref().map_or_else(|| fields.len().to_string(), name_of);
+            let key = match own.attributes.renaming("rename") {
+                Some(key) => key.to_owned(),
+                None => rename::field(&name, rule),
+            };
+            let Attributes { serde, schemars } = &own.attributes;
+            let ty = match schemars.value("with").or(serde.value("with")) {
+                _ if schemars.has("schema_with") => Type::Unknown,
+                Some(text) => self.type_in_text(owner, text),
+                None => self.ty(owner, &field.ty),
+            };
+            let written =
+                span.source_text().unwrap_or_else(|| field.ty.to_token_stream().to_string());
+            fields.push(Field {
+                name,
+                key,
+                line,
+                docs: own.docs,
+                attributes: own.attributes,
+                type_text: written.split_whitespace().collect::<Vec<_>>().join(" "),
+                ty,
+            });
+        }
+        fields
+    }
+
+    fn kube_fields(&mut self, root: &Declaration, spec: DeclarationId) -> Vec<Field> {
+        let field = |name: &str, type_text, ty, serde: Option<(&str, Option<&str>)>| {
+            let mut attributes = Attributes::default();
+            attributes.serde.0.extend(serde.map(|(name, value)| Argument {
+                name: name.into(),
+                value: value.map(String::from),
+                line: root.line,
+                ..Argument::default()
+            }));
+            let (name, key, docs) = (name.into(), name.into(), Docs::default());
+            Field { name, key, line: root.line, docs, attributes, type_text, ty }
+        };
+        let kube = &root.annotations.kube;
+        let flatten = kube.is_on("no_spec");
+        let spec_name = self.tree.declarations[spec].name.clone();
+        let spec = Type::Item(self.add(spec), Vec::new());
+        let mut fields = vec![field("spec", spec_name, spec, flatten.then_some(("flatten", None)))];
+        if let Some(status) = kube.value("status") {
+            let text = format!("Option<{}>", status.replace(' ', ""));
+            let ty = self.type_in_text(root, &text);
+            let skip = ("skip_serializing_if", Some("Option::is_none"));
+            fields.push(field("status", text, ty, Some(skip)));
+        }
+        fields
+    }
+
+    fn type_in_text(&mut self, owner: &Declaration, text: &str) -> Type {
+        syn::parse_str(text).map_or(Type::Unknown, |ty| self.ty(owner, &ty))
+    }
+
+    fn ty(&mut self, owner: &Declaration, ty: &syn::Type) -> Type {
+        match ty {
+            syn::Type::Path(ty) if ty.qself.is_none() => self.named_type(owner, &ty.path),
+            syn::Type::Array(syn::TypeArray { elem, .. })
+            | syn::Type::Slice(syn::TypeSlice { elem, .. }) => {
+                Type::Foreign("Vec".into(), vec![self.ty(owner, elem)])
+            }
+            syn::Type::Reference(syn::TypeReference { elem, .. })
+            | syn::Type::Paren(syn::TypeParen { elem, .. })
+            | syn::Type::Group(syn::TypeGroup { elem, .. }) => self.ty(owner, elem),
+            syn::Type::Tuple(tuple) => {
+                Type::Tuple(tuple.elems.iter().map(|each| self.ty(owner, each)).collect())
+            }
+            _ => Type::Unknown,
+        }
+    }
+
+    fn named_type(&mut self, owner: &Declaration, path: &syn::Path) -> Type {
+        let colons = path.leading_colon.iter().map(|_| String::new());
+        let mut names: Vec<_> =
+            colons.chain(path.segments.iter().map(|segment| name_of(&segment.ident))).collect();
+        let parameter = owner.parameters.iter().position(|name| names.first() == Some(name));
+        if let Some(position) = parameter {
+            return if names.len() == 1 { Type::Parameter(position) } else { Type::Unknown };
+        }
+        let mut arguments = Vec::new();
+        if names == ["Self"] {
+            names = vec![owner.name.clone()];
+            arguments.extend((0..owner.parameters.len()).map(Type::Parameter));
+        }
+        if let Some(syn::PathArguments::AngleBracketed(written)) =
+            path.segments.last().map(|segment| &segment.arguments)
+        {
+            arguments.extend(written.args.iter().filter_map(|argument| match argument {
+                syn::GenericArgument::Type(ty) => Some(self.ty(owner, ty)),
+                _ => None,
+            }));
+        }
+        match self.tree.resolve(owner.module, &names) {
+            Resolved::Declaration(declaration) => Type::Item(self.add(declaration), arguments),
+            Resolved::Foreign(name)
+                if POINTERS.contains(&name.as_str()) && arguments.len() == 1 =>
+            {
+                arguments.remove(0)
+            }
+            Resolved::Foreign(name) => Type::Foreign(name, arguments),
+            Resolved::Module(_) => Type::Unknown,
+        }
+    }
+}
