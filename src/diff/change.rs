@@ -1,0 +1,230 @@
+//! One difference between two CRDs, and who it affects.
+
+use serde_json::Value;
+
+use crate::finding::{Finding, Level, Rule};
+use crate::path::FieldPath;
+
+/// One difference, already classified.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    pub rule: &'static Rule,
+    pub level: Level,
+    pub kind: Kind,
+    pub crd: String,
+    pub version: Option<String>,
+    /// With a `version`, a field of its objects as NEW spells it (for a move, the old path).
+    /// Without one, a field of the CRD itself.
+    pub path: Option<FieldPath>,
+    /// The same field as OLD spells it. It differs from `path` inside a subtree that moved.
+    pub old_path: Option<FieldPath>,
+    /// What changed, without the path: "`maxLength` lowered from 10 to 5".
+    pub what: String,
+    /// Who is affected: "objects with a longer value are refused".
+    pub effect: String,
+    pub help: Option<String>,
+    pub detail: Option<String>,
+    pub(super) probe: Option<Probe>,
+}
+
+/// What a migration has to know about a change.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    /// `from` is a path of OLD and `to` a path of NEW.
+    Moved {
+        from: FieldPath,
+        to: FieldPath,
+    },
+    /// Several targets fit equally well, or several fields fit the one target.
+    AmbiguousMove {
+        from: FieldPath,
+        candidates: Vec<FieldPath>,
+    },
+    /// The field is pruned from now on. Fields that moved out of it are changes of their own.
+    Removed,
+    Added,
+    /// Objects that lack the field are refused. `old_default` is what OLD filled in.
+    Required {
+        old_default: Option<Value>,
+    },
+    /// `added` are the values that came in the same change, and `allowed` all that NEW allows.
+    EnumValuesRemoved {
+        removed: Vec<Value>,
+        added: Vec<Value>,
+        allowed: Vec<Value>,
+    },
+    Retyped(Option<Reshape>),
+    /// Text that only people read changed at these paths.
+    Documented(Vec<FieldPath>),
+    Other,
+}
+
+/// A change of type that a migration step can follow.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reshape {
+    WrapList,
+    /// `keys` are the new object's fields that could hold the old value, the likeliest first.
+    WrapObject {
+        keys: Vec<String>,
+    },
+    /// `key` is the item field that becomes the map key, if the schemas tell.
+    ListToMap {
+        key: Option<String>,
+    },
+    MapToList {
+        key: Option<String>,
+    },
+}
+
+/// What to put at a change's path to show that it breaks.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Probe {
+    /// Any value.
+    Present,
+    Absent,
+    /// One of these.
+    Values(Vec<Value>),
+    /// A string, list or object of this size, both ends included.
+    Sized {
+        min: usize,
+        max: Option<usize>,
+    },
+    /// A list of two items that agree on these keys, or altogether if there are none.
+    Duplicates(Vec<String>),
+    /// An object with a key that the schema does not name.
+    UnknownKey,
+    /// Whatever trial finds.
+    Trial,
+    /// Whatever trial finds to fail this CEL rule.
+    Rule(Box<crate::model::CelRule>),
+}
+
+impl Change {
+    pub(super) fn new(
+        rule: &'static Rule,
+        what: impl Into<String>,
+        effect: impl Into<String>,
+    ) -> Self {
+        Self {
+            rule,
+            level: rule.level,
+            kind: Kind::Other,
+            crd: String::new(),
+            version: None,
+            path: None,
+            old_path: None,
+            what: what.into(),
+            effect: effect.into(),
+            help: None,
+            detail: None,
+            probe: None,
+        }
+    }
+
+    /// A difference that no rule claims.
+    pub(super) fn unclassified(key: &str, old: Option<&Value>, new: Option<&Value>) -> Self {
+        let side = |value: Option<&Value>| value.map_or("nothing".into(), quote);
+        let what = format!("`{key}` changed from {} to {}", side(old), side(new));
+        let full = |value: Option<&Value>| value.map(Value::to_string);
+        Self::new(&super::rules::CHANGE_UNCLASSIFIED, what, "no rule knows who is affected")
+            .both_if_long(full(old).as_deref(), full(new).as_deref())
+    }
+
+    pub(super) fn level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    pub(super) fn kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(super) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(super) fn probe(self, probe: Probe) -> Self {
+        Self { probe: Some(probe), ..self }
+    }
+
+    pub(super) fn at(self, old_path: &FieldPath, path: &FieldPath) -> Self {
+        Self { old_path: Some(old_path.clone()), path: Some(path.clone()), ..self }
+    }
+
+    /// Keeps the whole texts where the message had to cut one.
+    pub(super) fn both_if_long(self, old: Option<&str>, new: Option<&str>) -> Self {
+        if [old, new].into_iter().flatten().all(|text| text.chars().count() <= QUOTE_CHARS) {
+            return self;
+        }
+        let lines = [("-", old), ("+", new)].into_iter();
+        let lines = lines.filter_map(|(sign, text)| Some(format!("{sign} {}\n", one_line(text?))));
+        Self { detail: Some(lines.collect()), ..self }
+    }
+
+    /// The change as a finding, without file, line or witness.
+    pub fn finding(&self) -> Finding {
+        let message = format!("{}: {}", self.what, self.effect);
+        let mut finding = Finding::new(self.rule, message).level(self.level).crd(&self.crd);
+        finding.version.clone_from(&self.version);
+        finding.path.clone_from(&self.path);
+        finding.help.clone_from(&self.help);
+        finding.detail.clone_from(&self.detail);
+        let texts = |paths: &[FieldPath]| paths.iter().map(ToString::to_string).collect::<Vec<_>>();
+        match &self.kind {
+            Kind::Moved { from, to } => {
+                finding.with("from", from.to_string()).with("to", to.to_string())
+            }
+            Kind::AmbiguousMove { from, candidates } => {
+                finding.with("from", from.to_string()).with("candidates", texts(candidates))
+            }
+            Kind::Documented(paths) => finding.with("paths", texts(paths)),
+            _ => finding,
+        }
+    }
+}
+
+/// How much of a value a message shows.
+const QUOTE_CHARS: usize = 100;
+
+fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+}
+
+/// Users' text in backticks, on one line, cut if it is long.
+pub(super) fn quote_text(text: &str) -> String {
+    let text = one_line(text);
+    match text.char_indices().nth(QUOTE_CHARS) {
+        Some((end, _)) => format!("`{}…`", &text[..end]),
+        None if text.is_empty() => "`\"\"`".into(),
+        None => format!("`{text}`"),
+    }
+}
+
+pub(super) fn quote(value: &Value) -> String {
+    quote_text(&value.to_string())
+}
+
+/// "a, b, c and 4 more".
+pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
+    const SHOWN: usize = 8;
+    let items: Vec<_> = items.into_iter().collect();
+    match items.len().checked_sub(SHOWN) {
+        Some(rest @ 2..) => format!("{} and {rest} more", items[..SHOWN].join(", ")),
+        _ => items.join(", "),
+    }
+}
+
+/// A change for each key whose value differs between two maps of keys that the model lacks.
+pub(super) fn unclassified_keys(
+    old: &crate::model::Extra,
+    new: &crate::model::Extra,
+) -> Vec<Change> {
+    let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
+    keys.filter(|key| old.get(*key) != new.get(*key))
+        .map(|key| Change::unclassified(key, old.get(key), new.get(key)))
+        .collect()
+}
+
+/// The items of `all` that `others` lacks.
+pub(super) fn without<'a, T: PartialEq>(all: &'a [T], others: &[T]) -> Vec<&'a T> {
+    all.iter().filter(|item| !others.contains(item)).collect()
+}

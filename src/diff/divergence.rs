@@ -1,0 +1,75 @@
+//! Versions of one CRD that disagree, with no webhook to convert between them.
+
+use super::change::{Change, listed};
+use super::envelope::has_webhook;
+use super::rules::VERSIONS_DIVERGE;
+use super::{Kind, tree};
+use crate::finding::Level;
+use crate::model::{Crd, Version};
+use crate::path::FieldPath;
+use crate::wording::count;
+
+/// What objects written as `from` meet when they are taken as `to`.
+pub fn breaks(from: &Version, to: &Version) -> Vec<Change> {
+    let (Some(from), Some(to)) = (from.root(), to.root()) else { return Vec::new() };
+    let mut changes = tree::compare(from, to);
+    changes.retain(|change| change.level == Level::Error);
+    changes
+}
+
+/// One line for each change.
+pub fn lines(changes: &[Change]) -> String {
+    let line =
+        |change: &Change| format!("{}: {}\n", change.path.clone().unwrap_or_default(), change.what);
+    changes.iter().map(line).collect()
+}
+
+/// Each ordered pair of versions in use that disagree, and where.
+pub fn all(crd: &Crd) -> Vec<(&Version, &Version, Vec<Change>)> {
+    let in_use = || crd.spec.versions.iter().filter(|version| version.served || version.storage);
+    let pairs = in_use().flat_map(|from| in_use().map(move |to| (from, to)));
+    (pairs.filter(|(from, to)| from.served && from.name != to.name))
+        .map(|(from, to)| (from, to, breaks(from, to)))
+        .filter(|(.., changes)| !changes.is_empty())
+        .collect()
+}
+
+/// The disagreements that NEW brings. `reported` are the CRD's other changes.
+pub fn compare(old: &Crd, new: &Crd, reported: &[Change]) -> Vec<Change> {
+    // Without the webhook, `conversion-changed` is the cause.
+    if has_webhook(new) || has_webhook(old) || old.spec.versions == new.spec.versions {
+        return Vec::new();
+    }
+    let now = all(new);
+    let known = if now.is_empty() { Vec::new() } else { all(old) };
+    let mut changes = Vec::new();
+    for (from, to, mut found) in now {
+        let before = known.iter().filter(|(a, b, _)| a.name == from.name && b.name == to.name);
+        let before: Vec<_> = before.flat_map(|(.., changes)| changes).collect();
+        let is_reported = |path: &Option<FieldPath>| {
+            let moved_to = |change: &Change| matches!(&change.kind, Kind::Moved { to, .. } if Some(to) == path.as_ref());
+            let mut errors = reported.iter().filter(|change| change.level == Level::Error);
+            errors.any(|change| change.path == *path || moved_to(change))
+        };
+        found.retain(|change| {
+            !before.iter().any(|it| it.path == change.path && it.rule == change.rule)
+                && !is_reported(&change.path)
+        });
+        let mut paths: Vec<_> =
+            found.iter().flat_map(|change| &change.path).map(|it| format!("`{it}`")).collect();
+        paths.dedup();
+        let places = match paths.len() {
+            0 => continue,
+            1..=3 => listed(paths),
+            many => count(many, "field"),
+        };
+        let (from, to) = (&from.name, &to.name);
+        let what = format!("disagrees with {to} at {places}, and no webhook converts");
+        let effect = format!("objects written as {from} lose data or are refused as {to}");
+        let change = Change::new(&VERSIONS_DIVERGE, what, effect).help(
+            "give both versions the same fields, or serve a migration with `crdsmith webhook`",
+        );
+        changes.push(Change { version: Some(from.clone()), detail: Some(lines(&found)), ..change });
+    }
+    changes
+}

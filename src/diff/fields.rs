@@ -1,0 +1,169 @@
+//! Fields that came, went or became required.
+
+use super::change::{Change, Kind, Probe, quote};
+use super::keywords::Part;
+use super::rules::*;
+use super::shape::describe;
+use super::tree::Place;
+use crate::finding::Level;
+use crate::model::Schema;
+use crate::path::{FieldPath, Segment};
+
+/// A field that only one of the two schemas has.
+pub struct Stray<'a> {
+    pub schema: &'a Schema,
+    pub parent: &'a Schema,
+    /// The parent in the schema that lacks the field.
+    other_parent: &'a Schema,
+    pub place: Place,
+    /// The parts that moves account for, relative to the field.
+    pub claimed: Vec<FieldPath>,
+    /// Whether a field that OLD required moved into it.
+    pub holds_required: bool,
+}
+
+impl<'a> Stray<'a> {
+    pub fn new(
+        schema: &'a Schema,
+        parent: &'a Schema,
+        other_parent: &'a Schema,
+        place: Place,
+    ) -> Self {
+        Self { schema, parent, other_parent, place, claimed: Vec::new(), holds_required: false }
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.place.new.last_key().is_some_and(|key| self.parent.requires(key))
+    }
+
+    /// Whether anything is left once the moves are taken away.
+    fn has_remainder(&self) -> bool {
+        let mut remains = false;
+        self.schema.walk(&mut |path, node| {
+            let is_leaf = node.children().next().is_none() || node.preserves_unknown_fields();
+            remains |= is_leaf && !self.claimed.iter().any(|claimed| path.starts_with(claimed));
+        });
+        remains
+    }
+}
+
+pub fn removed(field: &Stray<'_>) -> Option<Change> {
+    if !field.has_remainder() {
+        return None;
+    }
+    let what = if field.claimed.is_empty() { "removed" } else { "removed, but for what moved out" };
+    let change = if field.other_parent.preserves_unknown_fields() {
+        let effect = "its value is kept as an unknown field, but no longer checked or defaulted";
+        Change::new(&FIELD_UNDECLARED, what, effect)
+    } else {
+        let effect = match field.place.part() {
+            Part::Spec => "objects that set it lose its value",
+            Part::Status => "clients that read it from status find nothing",
+        };
+        Change::new(&FIELD_REMOVED, what, effect).kind(Kind::Removed).probe(Probe::Present)
+    };
+    Some(field.place.put(change))
+}
+
+pub fn added(field: &Stray<'_>) -> Vec<Change> {
+    if field.claimed.iter().any(FieldPath::is_root) {
+        return Vec::new();
+    }
+    let own = if field.is_required() && !field.holds_required {
+        let mut change = requirement(true, (None, Some(field.schema)), &field.place);
+        change.what = format!("new required field ({})", describe(field.schema));
+        Some(change)
+    } else {
+        field.has_remainder().then(|| optional(field))
+    };
+    own.map(|change| field.place.put(change)).into_iter().chain(beside_moved(field)).collect()
+}
+
+fn optional(field: &Stray<'_>) -> Change {
+    let shape = describe(field.schema);
+    if field.other_parent.preserves_unknown_fields()
+        || field.other_parent.additional_properties.is_some()
+    {
+        let what = format!("declared ({shape}) where any value was kept");
+        let values = vec!["a".into(), 1.into(), serde_json::Value::Null];
+        let whom = "a value that does not fit";
+        return field.place.part().refuses(&FIELD_DECLARED, what, whom, Probe::Values(values));
+    }
+    let change = match &field.schema.default {
+        None => Change::new(
+            &FIELD_ADDED,
+            format!("added ({shape})"),
+            "it is optional, so nobody is affected",
+        ),
+        Some(default) => {
+            let what = format!("added ({shape}, default {})", quote(default));
+            let parent = field.parent;
+            let counts_fields = parent.max_properties.is_some()
+                || parent.not.is_some()
+                || !parent.enum_values.is_empty()
+                || [&parent.one_of, &parent.any_of, &parent.all_of]
+                    .iter()
+                    .any(|list| !list.is_empty());
+            if counts_fields {
+                let effect =
+                    "existing objects get the default, which its parent's limits may refuse";
+                Change::new(&FIELD_ADDED, what, effect).level(Level::Warning)
+            } else {
+                Change::new(&FIELD_ADDED, what, "existing objects get the default")
+            }
+        }
+    };
+    change.kind(Kind::Added)
+}
+
+/// The required fields of the new parents that a moved value will find itself in.
+fn beside_moved(field: &Stray<'_>) -> Vec<Change> {
+    let mut changes = Vec::new();
+    let holds_move = |path: &FieldPath| field.claimed.iter().any(|moved| moved.starts_with(path));
+    field.schema.walk(&mut |path, node| {
+        if !holds_move(path) || field.claimed.contains(path) {
+            return;
+        }
+        for key in &node.required {
+            let sibling = path.child(Segment::key(key));
+            if !holds_move(&sibling)
+                && node.properties.get(key).is_none_or(|it| it.default.is_none())
+            {
+                let path = field.place.new.join(sibling.segments());
+                let effect = "objects are refused if a value moves in beside it and it is not set";
+                let change = Change::new(&REQUIRED_ADDED, "new required field", effect);
+                let kind = Kind::Required { old_default: None };
+                changes.push(change.level(Level::Warning).kind(kind).at(&path, &path));
+            }
+        }
+    });
+    changes
+}
+
+/// A field became required, or stopped being so.
+pub fn requirement(
+    required: bool,
+    (old, new): (Option<&Schema>, Option<&Schema>),
+    place: &Place,
+) -> Change {
+    let part = place.part();
+    if !required {
+        return part.surprises(
+            &REQUIRED_REMOVED,
+            "no longer required".into(),
+            "objects without it",
+        );
+    }
+    let is_always_set = matches!(place.new.segments(), [Segment::Key(key)] if ["apiVersion", "kind", "metadata"].contains(&key.as_str()));
+    if is_always_set {
+        Change::new(&REQUIRED_ADDED, "now required", "every object has it").level(Level::Info)
+    } else if new.is_some_and(|field| field.default.is_some()) {
+        let effect = "the server fills in its default, but client-side validators refuse \
+                      manifests that leave it out";
+        Change::new(&REQUIRED_ADDED, "now required", effect).level(Level::Warning)
+    } else {
+        let old_default = old.and_then(|field| field.default.clone());
+        part.refuses(&REQUIRED_ADDED, "now required".into(), "no value for it", Probe::Absent)
+            .kind(Kind::Required { old_default })
+    }
+}

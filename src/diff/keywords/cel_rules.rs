@@ -1,0 +1,99 @@
+//! `x-kubernetes-validations`.
+
+use super::{Node, allows_more, cel_outcome};
+use crate::diff::change::{Change, Probe, quote_text, unclassified_keys};
+use crate::diff::rules::*;
+use crate::finding::Level;
+use crate::model::CelRule;
+
+pub fn compare(node: &Node<'_>) -> Vec<Change> {
+    let mut lost: Vec<_> = node.old.validations.iter().collect();
+    let mut gained = Vec::new();
+    let mut changes = Vec::new();
+    for new in &node.new.validations {
+        match lost.iter().position(|old| meaning(old) == meaning(new)) {
+            Some(index) => changes.extend(reworded(lost.remove(index), new)),
+            None => gained.push(new),
+        }
+    }
+    for new in gained {
+        let old = predecessor(&lost, new).map(|index| lost.remove(index));
+        changes.push(tightened(node, old, new));
+    }
+    changes.extend(lost.into_iter().map(|old| {
+        let what = format!("CEL rule {} removed", quote_text(&old.rule));
+        allows_more(&CEL_RULE_REMOVED, what).both_if_long(Some(&old.rule), None)
+    }));
+    changes
+}
+
+/// What decides a rule's outcome. Spaces count only inside strings and between words.
+fn meaning(rule: &CelRule) -> (String, bool) {
+    let text = &rule.rule;
+    // Raw strings, long strings and comments have other ends, so such rules stay as they are.
+    let is_plain = !["'''", "\"\"\"", "//", "\\"].iter().any(|mark| text.contains(mark));
+    let (mut out, mut open_quote, mut spaced) = (String::new(), None, false);
+    for c in text.trim().chars() {
+        if is_plain && open_quote.is_none() && c.is_whitespace() {
+            spaced = true;
+            continue;
+        }
+        if std::mem::take(&mut spaced)
+            && c.is_alphanumeric()
+            && out.ends_with(char::is_alphanumeric)
+        {
+            out.push(' ');
+        }
+        match open_quote {
+            None if matches!(c, '"' | '\'') => open_quote = Some(c),
+            Some(quote) if quote == c => open_quote = None,
+            _ => {}
+        }
+        out.push(c);
+    }
+    (out, rule.optional_old_self == Some(true))
+}
+
+fn reworded(old: &CelRule, new: &CelRule) -> Vec<Change> {
+    let mut changes = unclassified_keys(&old.extra, &new.extra);
+    let report = |rule: &CelRule| {
+        [&rule.message, &rule.message_expression, &rule.reason, &rule.field_path].map(Clone::clone)
+    };
+    if report(old) != report(new) {
+        let what = format!("CEL rule {} reports failures differently", quote_text(&new.rule));
+        changes.push(Change::new(&CEL_MESSAGE_CHANGED, what, "the same objects pass"));
+    }
+    changes
+}
+
+/// The lost rule that `new` is an edit of.
+fn predecessor(lost: &[&CelRule], new: &CelRule) -> Option<usize> {
+    let likeness = |old: &CelRule| {
+        let same_message = old.message.is_some() && old.message == new.message;
+        strsim::sorensen_dice(&old.rule, &new.rule) + f64::from(u8::from(same_message))
+    };
+    let scores = lost.iter().map(|old| likeness(old)).enumerate();
+    scores.filter(|(_, score)| *score >= 0.6).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)
+}
+
+fn tightened(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> Change {
+    let text = quote_text(&new.rule);
+    let (rule, what) = match old {
+        Some(old) => (
+            &CEL_RULE_CHANGED,
+            format!("CEL rule changed from {} to {text}", quote_text(&old.rule)),
+        ),
+        None => (&CEL_RULE_ADDED, format!("CEL rule {text} added")),
+    };
+    let change = if cel_outcome::always_holds(&new.rule, node.old, node.new) {
+        Change::new(rule, what, "only objects that use new fields or values can fail it")
+            .level(Level::Info)
+    } else {
+        let mut change = node.part.may_refuse(rule, what, Probe::Rule(Box::new(new.clone())));
+        if old.is_none() {
+            change.effect = change.effect.replace("may be tighter", "is tightened");
+        }
+        change
+    };
+    change.both_if_long(old.map(|old| old.rule.as_str()), Some(&new.rule))
+}

@@ -1,0 +1,58 @@
+//! List types, merge keys and map types: what must be unique, and who owns what.
+
+use super::Node;
+use crate::diff::change::{Change, Probe, listed, quote_text, without};
+use crate::diff::rules::*;
+use crate::finding::Level;
+
+const OWNERSHIP: &str = "server-side apply merges it differently, so managers that share it may \
+                         conflict or drop each other's entries";
+
+pub fn list(node: &Node<'_>) -> Option<Change> {
+    let (old, new) = (node.old.list_type.as_deref(), node.new.list_type.as_deref());
+    let (old_keys, new_keys) = (&node.old.list_map_keys, &node.new.list_map_keys);
+    let names = |keys: &[String]| listed(keys.iter().map(|key| quote_text(key)));
+    let (before, after) = (old.unwrap_or("atomic"), new.unwrap_or("atomic"));
+    let may_repeat = node.old.max_items.is_none_or(|most| most > 1);
+    let duplicates = |rule, what| {
+        let whom = match new_keys.as_slice() {
+            [] => "a repeated item".to_owned(),
+            keys => format!("two items of the same {}", names(keys)),
+        };
+        node.part.refuses(rule, what, &whom, Probe::Duplicates(new_keys.clone()))
+    };
+    if before != after {
+        let what = format!("list type changed from {before} to {after}");
+        let stricter = after == "map" || (after == "set" && before != "map");
+        return Some(if stricter && may_repeat {
+            duplicates(&LIST_TYPE_CHANGED, what)
+        } else {
+            Change::new(&LIST_TYPE_CHANGED, what, OWNERSHIP).level(Level::Warning)
+        });
+    }
+    let (lost, gained) = (without(old_keys, new_keys), without(new_keys, old_keys));
+    if !lost.is_empty() || !gained.is_empty() {
+        let what = format!("merge keys changed from {} to {}", names(old_keys), names(new_keys));
+        return Some(if !lost.is_empty() && may_repeat {
+            duplicates(&LIST_KEYS_CHANGED, what)
+        } else {
+            Change::new(&LIST_KEYS_CHANGED, what, OWNERSHIP).level(Level::Warning)
+        });
+    }
+    (old != new).then(|| restated(&LIST_TYPE_CHANGED, "list type atomic", new.is_some()))
+}
+
+pub fn map(node: &Node<'_>) -> Option<Change> {
+    let (old, new) = (node.old.map_type.as_deref(), node.new.map_type.as_deref());
+    let (before, after) = (old.unwrap_or("granular"), new.unwrap_or("granular"));
+    if before != after {
+        let what = format!("map type changed from {before} to {after}");
+        return Some(Change::new(&MAP_TYPE_CHANGED, what, OWNERSHIP));
+    }
+    (old != new).then(|| restated(&MAP_TYPE_CHANGED, "map type granular", new.is_some()))
+}
+
+fn restated(rule: &'static crate::finding::Rule, default: &str, stated: bool) -> Change {
+    let what = format!("{default} {}", if stated { "spelled out" } else { "left unsaid" });
+    Change::new(rule, what, "it is the default, so nobody is affected").level(Level::Info)
+}

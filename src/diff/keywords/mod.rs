@@ -1,0 +1,164 @@
+//! The differences in one schema node's own keywords.
+
+mod bounds;
+mod cel_outcome;
+mod cel_rules;
+mod junctors;
+mod merging;
+mod strings;
+mod types;
+mod values;
+
+use serde_json::Value;
+
+use super::change::{Change, Probe, unclassified_keys};
+use super::patterns::Finder;
+use crate::finding::{Level, Rule};
+use crate::model::{AdditionalProperties, Items, Schema};
+
+pub use self::bounds::json_number;
+pub use self::types::retyped;
+
+/// Who writes a field and who reads it. Users write spec and the controller reads it; with status
+/// it is the other way round, so what is safe in one is a risk in the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Spec,
+    Status,
+}
+
+impl Part {
+    /// NEW refuses `whom` ("a longer value"), which OLD took.
+    pub fn refuses(self, rule: &'static Rule, what: String, whom: &str, probe: Probe) -> Change {
+        match self {
+            Self::Spec => Change::new(rule, what, format!("objects with {whom} are refused"))
+                .level(Level::Error)
+                .probe(probe),
+            Self::Status => {
+                Change::new(rule, what, format!("status writes with {whom} are refused"))
+                    .level(Level::Warning)
+            }
+        }
+    }
+
+    /// NEW may refuse something that OLD took. A witness makes it an error.
+    pub fn may_refuse(self, rule: &'static Rule, what: String, probe: Probe) -> Change {
+        let change = |effect| Change::new(rule, what, effect).level(Level::Warning);
+        match self {
+            Self::Spec => {
+                change("validation may be tighter, so valid objects may be refused").probe(probe)
+            }
+            Self::Status => change("validation may be tighter, so status writes may be refused"),
+        }
+    }
+
+    /// NEW lets through something that readers of status have never met.
+    pub fn surprises(self, rule: &'static Rule, what: String, surprise: &str) -> Change {
+        match self {
+            Self::Spec => allows_more(rule, what),
+            Self::Status => {
+                Change::new(rule, what, format!("clients that read status may meet {surprise}"))
+                    .level(Level::Warning)
+            }
+        }
+    }
+}
+
+fn allows_more(rule: &'static Rule, what: String) -> Change {
+    Change::new(rule, what, "valid objects stay valid").level(Level::Info)
+}
+
+/// A new constraint that the old ones already imply.
+fn already_met(rule: &'static Rule, what: String) -> Change {
+    Change::new(rule, what, "every valid object meets it already").level(Level::Info)
+}
+
+/// One node in both schemas.
+pub struct Node<'a> {
+    pub old: &'a Schema,
+    pub new: &'a Schema,
+    pub part: Part,
+    /// Whether NEW requires the field.
+    pub required: bool,
+}
+
+/// The changes of a node whose shape still takes the old values. Its children, its `required`
+/// and its documentation are the caller's.
+pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
+    let (old, new) = (junctors::simplified(node.old), junctors::simplified(node.new));
+    let node = &Node { old: &old, new: &new, ..*node };
+    let mut changes = Vec::new();
+    changes.extend(values::nullable(node));
+    changes.extend(values::default(node));
+    changes.extend(values::enumeration(node));
+    changes.extend(bounds::numbers(node));
+    changes.extend(bounds::multiple(node));
+    changes.extend(bounds::sizes(node, finder));
+    changes.extend(strings::pattern(node, finder));
+    changes.extend(strings::format(node));
+    changes.extend(merging::list(node));
+    changes.extend(merging::map(node));
+    changes.extend(types::unknown_fields(node));
+    changes.extend(types::embedded_resource(node));
+    changes.extend(junctors::compare(node));
+    changes.extend(cel_rules::compare(node));
+    let leftovers = unclassified_keys(&unclaimed(node.old), &unclaimed(node.new));
+    changes.extend(leftovers.into_iter().map(|change| match node.part {
+        Part::Spec => change.probe(Probe::Trial),
+        Part::Status => change,
+    }));
+    changes
+}
+
+/// What no rule looks at. Every field is named, so that a new one in the model has to be placed.
+fn unclaimed(schema: &Schema) -> crate::model::Extra {
+    #[rustfmt::skip]
+    let Schema {
+        schema_type, items, additional_properties, unique_items, preserve_unknown_fields, extra,
+        format: _, title: _, description: _, nullable: _, default: _, example: _, external_docs: _,
+        enum_values: _, minimum: _, maximum: _, exclusive_minimum: _, exclusive_maximum: _,
+        multiple_of: _, min_length: _, max_length: _, pattern: _, min_items: _, max_items: _,
+        properties: _, required: _, min_properties: _, max_properties: _, all_of: _, any_of: _,
+        one_of: _, not: _, int_or_string: _, embedded_resource: _, list_type: _, list_map_keys: _,
+        map_type: _, validations: _,
+    } = schema;
+    let mut keys = extra.clone();
+    let mut add = |key: &str, value: Value| keys.insert(key.to_owned(), value);
+    if let Some(crate::model::SchemaType::Other(name)) = schema_type {
+        add("type", name.as_str().into());
+    }
+    if let Some(Items::Tuple(tuple)) = items {
+        add("items", serde_json::json!(tuple));
+    }
+    if let Some(AdditionalProperties::Allowed(allowed)) = additional_properties {
+        add("additionalProperties", (*allowed).into());
+    }
+    if *unique_items {
+        add("uniqueItems", true.into());
+    }
+    if *preserve_unknown_fields == Some(false) {
+        add("x-kubernetes-preserve-unknown-fields", false.into());
+    }
+    keys
+}
+
+/// "key 2 added", "key 1 removed", or "key {verb} from 1 to 2".
+fn went(key: &str, verb: &str, old: Option<String>, new: Option<String>) -> String {
+    match (old, new) {
+        (Some(old), Some(new)) => format!("{key} {verb} from {old} to {new}"),
+        (None, Some(new)) => format!("{key} {new} added"),
+        (old, None) => format!("{key} {} removed", old.unwrap_or_default()),
+    }
+}
+
+/// Whether an object that OLD kept has no `key`, even after NEW's defaults.
+fn is_never_set(old: &Schema, new: &Schema, key: &str) -> bool {
+    let is_closed = old.is(crate::model::SchemaType::Object)
+        && !old.preserves_unknown_fields()
+        && old.additional_properties.is_none();
+    is_closed
+        && !matches!(key, "apiVersion" | "kind" | "metadata")
+        && !old.properties.contains_key(key)
+        && new.properties.get(key).is_some_and(|field| field.default.is_none())
+        && new.default == old.default
+}

@@ -1,0 +1,124 @@
+//! `type`, int-or-string, preserved fields and embedded resources.
+
+use serde_json::json;
+
+use super::{Node, Part, allows_more};
+use crate::diff::change::{Change, Kind, Probe, Reshape};
+use crate::diff::rules::*;
+use crate::diff::shape::{Shape, describe};
+use crate::finding::Level;
+use crate::model::Schema;
+
+/// The change of shape, if there is one, and whether the rest of the node is still comparable.
+pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
+    let (old, new) = (Shape::of(node.old), Shape::of(node.new));
+    let items_differ = node.old.item_schema().is_some() != node.new.item_schema().is_some();
+    if old == new && !items_differ {
+        return None;
+    }
+    let what = format!("type changed from {} to {}", describe(node.old), describe(node.new));
+    let keeps_anything =
+        node.new.preserves_unknown_fields() && node.new.children().next().is_none();
+    let widened = match (old, new) {
+        (Shape::Integer, Shape::Number | Shape::IntOrString)
+        | (Shape::String, Shape::IntOrString) => true,
+        (_, Shape::Any) | (Shape::Map, Shape::Object) => keeps_anything,
+        _ => false,
+    };
+    if widened {
+        let effect = "valid objects stay valid, but typed clients may fail to read new values";
+        return Some((Change::new(&TYPE_WIDENED, what, effect), true));
+    }
+    let change = match (old, new, node.part) {
+        // Each old field may well pass as a map value.
+        (Shape::Object, Shape::Map, part) => part.may_refuse(&TYPE_CHANGED, what, Probe::Trial),
+        (Shape::Map, Shape::Object, _) => {
+            let effect = "objects lose the keys that the new schema does not name";
+            Change::new(&TYPE_CHANGED, what, effect).probe(Probe::UnknownKey)
+        }
+        (_, _, part) => {
+            let effect = match part {
+                Part::Spec => "objects with a value of the old type are refused",
+                Part::Status => "clients that read or write the old type in status fail",
+            };
+            Change::new(&TYPE_CHANGED, what, effect).probe(Probe::Trial)
+        }
+    };
+    Some((change.kind(Kind::Retyped(reshape(node.old, node.new))), false))
+}
+
+fn reshape(old: &Schema, new: &Schema) -> Option<Reshape> {
+    match (Shape::of(old), Shape::of(new)) {
+        (Shape::List, Shape::Map) => {
+            Some(Reshape::ListToMap { key: map_key(old, new.value_schema()?)? })
+        }
+        (shape, Shape::List) if new.item_schema().is_some_and(|item| Shape::of(item) == shape) => {
+            Some(Reshape::WrapList)
+        }
+        (Shape::Map, Shape::List) => {
+            Some(Reshape::MapToList { key: map_key(new, old.value_schema()?)? })
+        }
+        (shape, Shape::Object) if shape.is_scalar() => {
+            let fitting = new.properties.iter().filter(|(_, field)| Shape::of(field) == shape);
+            let mut keys: Vec<_> = fitting.map(|(key, _)| key.clone()).collect();
+            keys.sort_by_key(|key| !new.requires(key));
+            (!keys.is_empty()).then_some(Reshape::WrapObject { keys })
+        }
+        _ => None,
+    }
+}
+
+/// `None` unless items and values are both objects; then the key, if only one field can be it.
+fn map_key(list: &Schema, value: &Schema) -> Option<Option<String>> {
+    let item = list.item_schema()?;
+    if Shape::of(item) != Shape::Object || Shape::of(value) != Shape::Object {
+        return None;
+    }
+    let only_in_items: Vec<_> = (item.properties.iter())
+        .filter(|(key, field)| Shape::of(field).is_scalar() && !value.properties.contains_key(*key))
+        .map(|(key, _)| key.clone())
+        .collect();
+    Some(match (list.list_map_keys.as_slice(), only_in_items.as_slice()) {
+        ([key], _) | (_, [key]) => Some(key.clone()),
+        _ => None,
+    })
+}
+
+pub fn unknown_fields(node: &Node<'_>) -> Option<Change> {
+    match (node.old.preserves_unknown_fields(), node.new.preserves_unknown_fields()) {
+        (true, false) => {
+            let effect = "objects lose every field here that the schema does not name";
+            let what = "unknown fields are no longer preserved";
+            Some(Change::new(&UNKNOWN_FIELDS_PRUNED, what, effect).probe(Probe::UnknownKey))
+        }
+        // Where the shape changed too, that finding has said it.
+        (false, true) if Shape::of(node.old) == Shape::of(node.new) => {
+            Some(allows_more(&UNKNOWN_FIELDS_PRESERVED, "unknown fields are now preserved".into()))
+        }
+        _ => None,
+    }
+}
+
+pub fn embedded_resource(node: &Node<'_>) -> Option<Change> {
+    let rule = &EMBEDDED_RESOURCE_CHANGED;
+    match (node.old.embedded_resource, node.new.embedded_resource) {
+        (false, true) => {
+            let what = "now an embedded resource".into();
+            let whom = "no valid `apiVersion`, `kind` or `metadata` here";
+            Some(node.part.refuses(rule, what, whom, Probe::Trial))
+        }
+        (true, false) if node.new.preserves_unknown_fields() => {
+            let effect = "its `apiVersion`, `kind` and `metadata` reach the controller unchecked";
+            Some(Change::new(rule, "no longer an embedded resource", effect).level(Level::Warning))
+        }
+        (true, false) => {
+            let effect = "objects lose what the schema does not name of its `apiVersion`, `kind` \
+                          and `metadata`";
+            let resource =
+                json!({"apiVersion": "v1", "kind": "Example", "metadata": {"name": "a"}});
+            let change = Change::new(rule, "no longer an embedded resource", effect);
+            Some(change.probe(Probe::Values(vec![resource])))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,133 @@
+//! Pairs fields that went with fields that came.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::fields::Stray;
+use super::likeness::{Likeness, Profile};
+use crate::model::Schema;
+use crate::path::{FieldPath, Segment};
+
+/// How many named levels into a removed or added subtree the end of a move may lie.
+const DEEPEST: usize = 3;
+
+/// Beyond this many pairs, as between unrelated schemas, only equal names are compared.
+const MOST_PAIRS: usize = 1_000_000;
+
+/// One end of a move.
+#[derive(Clone)]
+pub struct End<'a> {
+    pub path: FieldPath,
+    pub schema: &'a Schema,
+    pub required: bool,
+}
+
+pub struct Found<'a> {
+    pub from: End<'a>,
+    /// Several if they fit equally well.
+    pub targets: Vec<End<'a>>,
+    /// Whether another field fits a target equally well.
+    pub contested: bool,
+}
+
+/// A stray field, or a field inside one.
+struct Candidate<'a> {
+    stray: usize,
+    /// The path from the stray.
+    inside: FieldPath,
+    end: End<'a>,
+    profile: Profile<'a>,
+}
+
+impl Candidate<'_> {
+    fn is_free(&self, strays: &[Stray<'_>]) -> bool {
+        let overlaps = |claimed: &FieldPath| {
+            claimed.starts_with(&self.inside) || self.inside.starts_with(claimed)
+        };
+        !strays[self.stray].claimed.iter().any(overlaps)
+    }
+}
+
+/// Finds moves and marks their ends as claimed. Whole subtrees are tried before their parts.
+pub fn find<'a>(removed: &mut [Stray<'a>], added: &mut [Stray<'a>]) -> Vec<Found<'a>> {
+    if removed.is_empty() || added.is_empty() {
+        return Vec::new();
+    }
+    let sources = candidates(removed, |stray| &stray.place.old);
+    let targets = candidates(added, |stray| &stray.place.new);
+    let mut pairs = plausible_pairs(&sources, &targets);
+    pairs.sort_by_key(|(likeness, from, _)| (sources[*from].profile.depth, Reverse(*likeness)));
+    let mut found = Vec::new();
+    let rank = |(likeness, from, _): &Pair| (sources[*from].profile.depth, *likeness);
+    for equals in pairs.chunk_by(|a, b| rank(a) == rank(b)) {
+        let open: Vec<_> = (equals.iter())
+            .filter(|(_, from, to)| sources[*from].is_free(removed) && targets[*to].is_free(added))
+            .collect();
+        let mut suitors = HashMap::<usize, usize>::new();
+        open.iter().for_each(|(_, _, to)| *suitors.entry(*to).or_default() += 1);
+        for choices in open.chunk_by(|a, b| a.1 == b.1) {
+            let source = &sources[choices[0].1];
+            let contested = choices.iter().any(|(_, _, to)| suitors[to] > 1);
+            if let ([(_, _, to)], false) = (choices, contested) {
+                let target = &targets[*to];
+                if !target.is_free(added) {
+                    continue;
+                }
+                added[target.stray].claimed.push(target.inside.clone());
+                added[target.stray].holds_required |= source.end.required;
+            }
+            removed[source.stray].claimed.push(source.inside.clone());
+            let targets = choices.iter().map(|(_, _, to)| targets[*to].end.clone()).collect();
+            found.push(Found { from: source.end.clone(), targets, contested });
+        }
+    }
+    found
+}
+
+/// How alike two candidates are, and their indices.
+type Pair = (Likeness, usize, usize);
+
+fn plausible_pairs(sources: &[Candidate<'_>], targets: &[Candidate<'_>]) -> Vec<Pair> {
+    let by_name = sources.len().saturating_mul(targets.len()) > MOST_PAIRS;
+    let sort = |candidate: &Candidate<'_>| {
+        let name = candidate.end.path.last_key().filter(|_| by_name);
+        (candidate.profile.shape, name.map(str::to_owned))
+    };
+    let mut sorted = HashMap::<_, Vec<usize>>::new();
+    for (index, target) in targets.iter().enumerate() {
+        sorted.entry(sort(target)).or_default().push(index);
+    }
+    let mut pairs = Vec::new();
+    for (from, source) in sources.iter().enumerate() {
+        for &to in sorted.get(&sort(source)).into_iter().flatten() {
+            pairs.extend(source.profile.likeness(&targets[to].profile).map(|it| (it, from, to)));
+        }
+    }
+    pairs
+}
+
+fn candidates<'a>(
+    strays: &[Stray<'a>],
+    own_path: for<'s> fn(&'s Stray<'a>) -> &'s FieldPath,
+) -> Vec<Candidate<'a>> {
+    let mut all = Vec::new();
+    for (index, stray) in strays.iter().enumerate() {
+        stray.schema.walk(&mut |inside, schema| {
+            let depth =
+                inside.segments().iter().filter(|step| matches!(step, Segment::Key(_))).count();
+            let required = match (inside.last_key(), inside.parent()) {
+                _ if depth > DEEPEST => return,
+                (Some(key), Some(parent)) => {
+                    stray.schema.at(&parent).is_some_and(|it| it.requires(key))
+                }
+                (None, Some(_)) => return,
+                (_, None) => stray.is_required(),
+            };
+            let end = End { path: own_path(stray).join(inside.segments()), schema, required };
+            let profile = Profile::new(schema, stray.place.new.join(inside.segments()), depth);
+            all.push(Candidate { stray: index, inside: inside.clone(), end, profile });
+        });
+    }
+    all.retain(|candidate| candidate.is_free(strays));
+    all
+}

@@ -1,0 +1,215 @@
+//! The walk over two schemas.
+
+use std::borrow::Cow;
+
+use super::change::{Change, Kind, Probe};
+use super::fields::{self, Stray};
+use super::keywords::{self, Node, Part};
+use super::moves;
+use super::patterns::Finder;
+use super::rules::*;
+use crate::model::{Schema, SchemaType};
+use crate::path::{FieldPath, Segment};
+use crate::wording::count;
+
+/// The changes from one root schema to another, in path order.
+pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {
+    if old == new {
+        return Vec::new();
+    }
+    let (old, new) = (with_implied_fields(old, new), with_implied_fields(new, old));
+    let mut walk = Walk::default();
+    walk.pair(&old, &new, &mut Place::default(), false);
+    let documented = std::mem::take(&mut walk.documented);
+    // The inside of a moved subtree may give up fields that moved elsewhere, so this repeats.
+    loop {
+        let found = moves::find(&mut walk.removed, &mut walk.added);
+        if found.is_empty() {
+            break;
+        }
+        found.into_iter().for_each(|one| walk.follow(one));
+    }
+    let mut changes = walk.changes;
+    changes.extend(walk.removed.iter().filter_map(fields::removed));
+    changes.extend(walk.added.iter().flat_map(fields::added));
+    changes.sort_by(|a, b| a.path.cmp(&b.path));
+    changes.extend(documentation(documented));
+    changes
+}
+
+/// Where a node stands in OLD and in NEW.
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    pub old: FieldPath,
+    pub new: FieldPath,
+}
+
+impl Place {
+    pub fn part(&self) -> Part {
+        match self.new.segments().first() {
+            Some(Segment::Key(key)) if key == "status" => Part::Status,
+            _ => Part::Spec,
+        }
+    }
+
+    fn key(&self, key: &str) -> Self {
+        Self { old: self.old.key(key), new: self.new.key(key) }
+    }
+
+    pub fn put(&self, change: Change) -> Change {
+        change.at(&self.old, &self.new)
+    }
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    changes: Vec<Change>,
+    documented: Vec<FieldPath>,
+    removed: Vec<Stray<'a>>,
+    added: Vec<Stray<'a>>,
+    finder: Finder,
+}
+
+impl<'a> Walk<'a> {
+    fn pair(&mut self, old: &'a Schema, new: &'a Schema, place: &mut Place, required: bool) {
+        if old == new {
+            return;
+        }
+        let node = Node { old, new, part: place.part(), required };
+        if let Some((change, comparable)) = keywords::retyped(&node) {
+            self.changes.push(place.put(change));
+            if !comparable {
+                return;
+            }
+        }
+        let changes = keywords::compare(&node, &mut self.finder);
+        self.changes.extend(changes.into_iter().map(|change| place.put(change)));
+        if (&old.description, &old.title, &old.example, &old.external_docs)
+            != (&new.description, &new.title, &new.example, &new.external_docs)
+        {
+            self.documented.push(place.new.clone());
+        }
+        self.required(old, new, place);
+        for (segment, old_child) in old.children() {
+            let (new_child, required) = match &segment {
+                Segment::Key(key) => (new.properties.get(key), new.requires(key)),
+                other => (new.child(other), false),
+            };
+            place.old.push(segment.clone());
+            place.new.push(segment);
+            match new_child {
+                Some(new_child) => self.pair(old_child, new_child, place, required),
+                None if place.old.last_key().is_some() => {
+                    self.removed.push(Stray::new(old_child, old, new, place.clone()));
+                }
+                None => {}
+            }
+            place.old.pop();
+            place.new.pop();
+        }
+        for (key, field) in
+            new.properties.iter().filter(|(key, _)| !old.properties.contains_key(*key))
+        {
+            self.added.push(Stray::new(field, new, old, place.key(key)));
+        }
+    }
+
+    /// `required`, except for fields that came or went, whose own finding covers it.
+    fn required(&mut self, old: &Schema, new: &Schema, place: &Place) {
+        let stayed =
+            |key: &&String| old.properties.contains_key(*key) == new.properties.contains_key(*key);
+        for key in old.required.iter().chain(&new.required).filter(stayed) {
+            if old.requires(key) != new.requires(key) {
+                let place = place.key(key);
+                let fields = (old.properties.get(key), new.properties.get(key));
+                self.changes.push(place.put(fields::requirement(
+                    new.requires(key),
+                    fields,
+                    &place,
+                )));
+            }
+        }
+    }
+
+    fn follow(&mut self, found: moves::Found<'a>) {
+        let moves::Found { from, targets, contested } = found;
+        let effect = "objects that set the old path lose its value";
+        let help = "`crdsmith migrate plan` writes the migration; list it in crdsmith.yaml";
+        let change = match targets.as_slice() {
+            [to] if !contested => {
+                let mut place = Place { old: from.path.clone(), new: to.path.clone() };
+                if from.required != to.required {
+                    let fields = (Some(from.schema), Some(to.schema));
+                    self.changes.push(place.put(fields::requirement(to.required, fields, &place)));
+                }
+                self.pair(from.schema, to.schema, &mut place, to.required);
+                Change::new(&FIELD_MOVED, format!("moved to `{}`", to.path), effect)
+                    .kind(Kind::Moved { from: place.old, to: place.new })
+            }
+            _ => {
+                let candidates: Vec<_> = targets.into_iter().map(|to| to.path).collect();
+                let names: Vec<_> = candidates.iter().map(|path| format!("`{path}`")).collect();
+                let doubt = if names.len() > 1 {
+                    "which fit equally well"
+                } else {
+                    "which another removed field fits equally well"
+                };
+                let what =
+                    format!("removed, and may have moved to {}, {doubt}", names.join(" or "));
+                Change::new(&FIELD_MOVE_AMBIGUOUS, what, effect)
+                    .kind(Kind::AmbiguousMove { from: from.path.clone(), candidates })
+            }
+        };
+        self.changes.push(change.help(help).probe(Probe::Present).at(&from.path, &from.path));
+    }
+}
+
+fn documentation(paths: Vec<FieldPath>) -> Option<Change> {
+    let change = |what| Change::new(&DESCRIPTION_CHANGED, what, "only readers of the docs notice");
+    let change = match paths.as_slice() {
+        [] => return None,
+        [only] => change("description changed".to_owned()).at(only, only),
+        _ => change(format!("{} changed", count(paths.len(), "description"))),
+    };
+    Some(change.kind(Kind::Documented(paths)))
+}
+
+/// The server keeps a resource's `apiVersion`, `kind` and `metadata` whether or not the schema
+/// names them. So what only `other` names there is given to `schema` too, without constraints.
+fn with_implied_fields<'a>(schema: &'a Schema, other: &Schema) -> Cow<'a, Schema> {
+    let mut resources = vec![FieldPath::root()];
+    schema.walk(&mut |path, node| {
+        if node.embedded_resource && other.at(path).is_some_and(|node| node.embedded_resource) {
+            resources.push(path.clone());
+        }
+    });
+    let mut completed = Cow::Borrowed(schema);
+    for (path, key) in
+        resources.iter().flat_map(|path| ["apiVersion", "kind", "metadata"].map(|key| (path, key)))
+    {
+        let field = |root: &Schema| root.at(path)?.properties.get(key).cloned();
+        let (own, Some(theirs)) = (field(schema), field(other)) else { continue };
+        let implied = implied(own.clone(), &theirs);
+        if own.as_ref() != Some(&implied)
+            && let Some(resource) = completed.to_mut().at_mut(path)
+        {
+            resource.properties.insert(key.to_owned(), implied);
+        }
+    }
+    completed
+}
+
+fn implied(own: Option<Schema>, theirs: &Schema) -> Schema {
+    let mut own = own.unwrap_or_else(|| Schema {
+        schema_type: theirs.schema_type.clone(),
+        items: theirs.item_schema().map(|item| implied(None, item).into()),
+        additional_properties: theirs.value_schema().map(|value| implied(None, value).into()),
+        ..Schema::default()
+    });
+    if own.is(SchemaType::Object) {
+        for (key, field) in &theirs.properties {
+            own.properties.entry(key.clone()).or_insert_with(|| implied(None, field));
+        }
+    }
+    own
+}
