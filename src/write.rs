@@ -134,3 +134,11 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     batch.stage(path, content)?;
     batch.commit()
 }
+
+/// Deletes a file, which another run may have done already.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        other => other.with_context(|| format!("cannot delete {}", path.display())),
+    }
+}

@@ -1,17 +1,36 @@
 //! `crdsmith chart`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use crate::cli::{Context, Exit};
+use crate::report::Report;
+use crate::wording::count;
+use crate::{chart, generate};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Render charts and prove that values reach their workloads
+    #[command(after_help = "\
+Examples:
+  crdsmith chart check                  Run the probes of every chart in the config
+  HELM=bin/helm crdsmith chart check    Use a helm that is not on the PATH")]
     Check,
 }
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result<Exit> {
-        bail!("`chart check` is not implemented")
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let project = context.project()?;
+        let (charts, kube) = (&project.config.charts, context.kube_version(Some(&project)));
+        let file = project.file.display();
+        ensure!(!charts.is_empty(), "{file} has no `charts`; add one, such as `- dir: chart`");
+        let crds = generate::fresh_crds(&project, kube)?;
+        let mut findings = Vec::new();
+        for index in 0..charts.len() {
+            findings.extend(chart::check(&project, index, &crds, kube)?);
+        }
+        let probes = charts.iter().map(|chart| chart.probes.len()).sum();
+        let summary =
+            format!("{} and {} checked", count(charts.len(), "chart"), count(probes, "probe"));
+        context.finish(&Report::new(findings, summary))
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::cli::{Context, Exit};
-use crate::generate::{Fresh, drift};
+use crate::cli::{Context, Exit, outputs};
+use crate::generate::drift;
 use crate::report::Report;
 use crate::wording::count;
 
@@ -16,17 +16,16 @@ Examples:
 pub struct Args {}
 
 pub fn run(_: Args, context: &Context) -> Result<Exit> {
-    let project = context.project()?;
-    let mut fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
-    let Some(plan) = fresh.plan(&project, false)? else {
-        return context.finish(&Report::new(fresh.findings, "nothing was compared"));
+    let (plan, mut findings) = outputs::plan(context, false)?;
+    let Some(plan) = plan else {
+        return context.finish(&Report::new(findings, "nothing was compared"));
     };
-    fresh.findings.extend(drift::findings(&plan, &context.command("generate")));
+    findings.extend(drift::findings(&plan, &context.command("generate")));
     let summary = match plan.to_write().count() {
         0 => format!("{} up to date", count(plan.current, "file")),
         behind => {
             format!("{} of {} up to date", plan.current, count(plan.current + behind, "file"))
         }
     };
-    context.finish(&Report::new(fresh.findings, summary))
+    context.finish(&Report::new(findings, summary))
 }

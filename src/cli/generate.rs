@@ -1,12 +1,13 @@
 //! `crdsmith generate`.
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, outputs};
 use crate::finding::{Level, has_errors};
 use crate::generate::{Fresh, drift};
 use crate::report::{self, Report};
 use crate::wording::count;
+use crate::write;
 
 /// Write every output
 #[derive(Debug, clap::Args)]
@@ -28,23 +29,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let project = context.project()?;
-    let mut fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
     if args.stdout {
-        report::note_findings(&fresh.findings);
-        if !has_errors(&fresh.findings) {
-            report::print_bytes(fresh.bundle(&project, &args.kinds)?.as_bytes())?;
-        }
-        return Ok(Exit::of(&fresh.findings));
+        return print(&args.kinds, context);
     }
-    let Some(plan) = fresh.plan(&project, args.prune)? else {
-        return context.finish(&Report::new(fresh.findings, "nothing was written"));
+    let (plan, mut findings) = outputs::plan(context, args.prune)?;
+    let Some(plan) = plan else {
+        return context.finish(&Report::new(findings, "nothing was written"));
     };
 
     plan.write()?;
     let written: Vec<_> = plan.to_write().map(|file| file.path.display().to_string()).collect();
     written.iter().for_each(|path| report::note(format_args!("wrote {path}")));
-    let (mut findings, mut deleted) = (fresh.findings, Vec::new());
+    let mut deleted = Vec::new();
     for orphan in &plan.orphans {
         if !args.prune || orphan.holds_other_objects {
             findings
@@ -52,7 +48,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             continue;
         }
         let path = orphan.path.display();
-        std::fs::remove_file(&orphan.path).with_context(|| format!("cannot delete {path}"))?;
+        write::remove(&orphan.path)?;
         report::note(format_args!("deleted {path}"));
         deleted.push(path.to_string());
     }
@@ -64,4 +60,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     }
     context
         .finish(&Report::new(findings, summary).with("written", written).with("deleted", deleted))
+}
+
+fn print(kinds: &[String], context: &Context) -> Result<Exit> {
+    let project = context.project()?;
+    let fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
+    report::note_findings(&fresh.findings);
+    if !has_errors(&fresh.findings) {
+        report::print_bytes(fresh.bundle(&project, kinds)?.as_bytes())?;
+    }
+    Ok(Exit::of(&fresh.findings))
 }

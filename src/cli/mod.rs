@@ -11,6 +11,8 @@ mod import;
 mod init;
 mod lint;
 mod migrate;
+mod outputs;
+mod schema;
 mod validate;
 #[cfg(feature = "webhook")]
 mod webhook;
@@ -61,6 +63,7 @@ enum Command {
     #[command(subcommand)]
     Chart(chart::Command),
     Explain(explain::Args),
+    Schema(schema::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Examples:\n  source <(crdsmith completions bash)")]
     Completions {
@@ -84,6 +87,7 @@ impl Command {
             Self::Import(args) => import::run(args, context),
             Self::Chart(command) => command.run(context),
             Self::Explain(args) => explain::run(args),
+            Self::Schema(args) => schema::run(args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "crdsmith", &mut script);

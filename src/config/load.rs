@@ -84,6 +84,7 @@ fn decode(file: &File) -> Result<Config, Problem> {
     }
     first_problem("sources", config.sources.iter().map(super::Source::problem))?;
     first_problem("outputs", config.outputs.iter().map(super::Output::problem))?;
+    first_problem("charts", config.charts.iter().map(crate::chart::Chart::problem))?;
     Ok(config)
 }
 

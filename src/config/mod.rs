@@ -17,7 +17,7 @@ use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::path::FieldPath;
 use crate::yaml::Node;
-use crate::{diff, lint};
+use crate::{chart, diff, lint};
 
 pub const FILE_NAME: &str = "crdsmith.yaml";
 
@@ -57,6 +57,9 @@ pub struct Config {
     /// Intended breaks that `diff` accepts.
     #[serde(default)]
     pub waivers: Vec<diff::Waiver>,
+    /// Helm charts that follow the types.
+    #[serde(default)]
+    pub charts: Vec<chart::Chart>,
 }
 
 /// A migration file, and how far its rollout has come.

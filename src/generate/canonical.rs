@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::rules::{COMMENT_DROPPED, OUTPUT_UNWRITABLE};
 use crate::finding::Finding;
-use crate::input::File;
+use crate::input::{File, list_items};
 use crate::model::CRD_KIND;
 use crate::yaml::{self, Node, NodeKind, ScalarStyle};
 
@@ -67,9 +67,7 @@ pub fn canonical(file: &File) -> Result<Option<Canonical>, Box<Finding>> {
 }
 
 fn holds_crd(value: &Value) -> bool {
-    let is_list = value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-    value["kind"] == CRD_KIND
-        || (is_list && value["items"].as_array().is_some_and(|items| items.iter().any(holds_crd)))
+    value["kind"] == CRD_KIND || list_items(value).is_some_and(|items| items.iter().any(holds_crd))
 }
 
 fn follows_separator(source: &str, gap: Range<usize>) -> bool {

@@ -44,3 +44,13 @@ fn stale(file: &FreshFile, found: &[u8]) -> Finding {
         None => finding,
     }
 }
+
+pub struct Changes; // WIRE
+impl Changes {
+    pub fn between(_: &[crate::model::Crd], _: &[crate::model::Crd]) -> Option<Self> {
+        None
+    }
+    pub fn attach(self, finding: Finding) -> Finding {
+        finding
+    }
+}

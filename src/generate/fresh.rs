@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
-use super::plan::Plan;
+use super::outputs::FreshFile;
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
 use super::{outputs, versions};
@@ -59,7 +59,7 @@ impl Fresh {
     /// Builds the CRDs, and finds what the API server would refuse in them.
     pub fn checked(project: &Project, kube: KubeVersion) -> Result<Self> {
         let mut fresh = Self::new(project, kube)?;
-        fresh.judge(project, |crd| Vec::new() /* WIRE */);
+        fresh.judge(|crd| project.config.lint.apply(lint::refusals(crd, kube)));
         Ok(fresh)
     }
 
@@ -88,6 +88,9 @@ impl Fresh {
         if !has_errors(&fresh.findings) {
             fresh.overlay_migrations(project)?;
         }
+        // The config may re-level a warning. An error here leaves no CRD to go on with.
+        let (errors, warnings) = fresh.findings.into_iter().partition(Finding::is_error);
+        fresh.findings = [errors, project.config.lint.apply(warnings)].concat();
         Ok(fresh)
     }
 
@@ -195,11 +198,15 @@ impl Fresh {
     }
 
     fn overlay_migrations(&mut self, project: &Project) -> Result<()> {
+        let mut crds: Vec<_> =
+            self.crds.values_mut().map(|built| std::mem::take(&mut built.crd)).collect();
+        self.findings.extend(migrate::overlay_all(&mut crds, &migrate::listed(project)?));
+        self.crds.values_mut().zip(crds).for_each(|(built, crd)| built.crd = crd);
         Ok(())
     }
 
     /// Adds what `rules` find, pointing at the Rust field or the source file.
-    fn judge(&mut self, project: &Project, rules: impl Fn(&Crd) -> Vec<Finding> + Sync) {
+    fn judge(&mut self, rules: impl Fn(&Crd) -> Vec<Finding> + Sync) {
         if !has_errors(&self.findings) {
             let found = self.crds.par_iter().flat_map_iter(|(_, built)| {
                 rules(&built.crd).into_iter().map(|finding| built.origin.locate(finding))
@@ -208,7 +215,7 @@ impl Fresh {
         }
     }
 
-    pub fn crds(&self) -> Vec<&Crd> {
+    fn crds(&self) -> Vec<&Crd> {
         self.crds.values().map(|built| &built.crd).collect()
     }
 
@@ -223,23 +230,9 @@ impl Fresh {
         outputs::bundle(project, &outputs::select(&crds, kinds))
     }
 
-    /// `None` if an error keeps the outputs from being rendered.
-    pub fn plan(&mut self, project: &Project, _prune: bool) -> Result<Option<Plan>> {
-        if has_errors(&self.findings) {
-            return Ok(None);
-        }
-        let config = &project.config;
-        let file = project.file.display();
-        // With no source every CRD file would count as an orphan.
-        ensure!(
-            !config.sources.is_empty() || config.outputs.is_empty(),
-            "{file} has no `sources`; add one"
-        );
-        ensure!(
-            !config.outputs.is_empty(),
-            "{file} has no `outputs`; add one, such as `- dir: generated`"
-        );
-        Plan::new(project, outputs::files(project, &self.crds())?).map(Some)
+    /// Every file of the config's `outputs`.
+    pub fn files(&self, project: &Project) -> Result<Vec<FreshFile>> {
+        outputs::files(project, &self.crds())
     }
 }
 
@@ -260,6 +253,6 @@ pub fn fresh_lint(
     settings: &lint::Settings,
 ) -> Result<(Vec<Finding>, usize)> {
     let mut fresh = Fresh::new(project, kube)?;
-    fresh.judge(project, |crd| Vec::new() /* WIRE */);
+    fresh.judge(|crd| lint::all(crd, kube, settings));
     Ok((fresh.findings, fresh.crds.len()))
 }

@@ -1,7 +1,7 @@
 //! From the config to the bytes of every output, and how those differ from the disk.
 //!
-//! `Fresh` holds the CRDs that the sources give. `Fresh::plan` renders the outputs and compares
-//! them with the disk; `generate` applies that plan, and `check` prints it.
+//! `Fresh` holds the CRDs that the sources give, and renders the outputs. A `Plan` compares files
+//! with the disk; `generate` applies it, and `check` prints it.
 
 mod canonical;
 mod crd_text;
@@ -20,4 +20,6 @@ mod versions;
 pub use self::canonical::canonical;
 pub use self::crd_text::document as crd_text;
 pub use self::fresh::{Fresh, fresh_crds, fresh_lint};
+pub use self::json_schema::document as schema_text;
+pub use self::outputs::{FreshFile, header};
 pub use self::plan::Plan;

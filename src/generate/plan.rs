@@ -42,6 +42,14 @@ impl Plan {
         self.missing.iter().chain(self.stale.iter().map(|(file, _)| file))
     }
 
+    /// The orphans that `--prune` deletes.
+    pub fn prunable(&self) -> impl Iterator<Item = &Path> {
+        self.orphans
+            .iter()
+            .filter(|orphan| !orphan.holds_other_objects)
+            .map(|orphan| orphan.path.as_path())
+    }
+
     /// Writes every missing and stale file, or none.
     pub fn write(&self) -> Result<()> {
         let mut batch = Batch::default();

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::crd_text::NOTICE;
 use crate::model::{Crd, Schema, Version};
 use crate::path::{FieldPath, Segment};
-use crate::report::markdown::{code, escape, row};
+use crate::report::markdown::{code, escape, paragraphs, row};
 
 pub fn page(crd: &Crd) -> String {
     let names = &crd.spec.names;
@@ -75,12 +75,6 @@ fn write_version(page: &mut String, crd: &Crd, version: &Version) {
             ]);
         }
     });
-}
-
-/// Escaped text with each paragraph on one line.
-pub fn paragraphs(text: &str, separator: &str) -> String {
-    let paragraph = |text: &str| escape(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    text.trim().split("\n\n").map(paragraph).collect::<Vec<_>>().join(separator)
 }
 
 /// Steps are set apart by `.`, and other characters spelled as `_` and their code, so none collide.

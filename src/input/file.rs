@@ -174,17 +174,21 @@ impl<'a> Object<'a> {
     }
 
     fn unpack(self, objects: &mut Vec<Self>) {
-        // A custom kind may end in `List` too, but its items are not whole objects.
-        let items = self.value["items"].as_array().filter(|items| {
-            self.kind() == "List"
-                || (self.kind().ends_with("List")
-                    && items.iter().all(|item| item["kind"].is_string()))
-        });
-        let Some(items) = items else { return objects.push(self) };
+        let Some(items) = list_items(self.value) else { return objects.push(self) };
         let written = self.layout.entry("items").map(|entry| &entry.value);
         for (index, value) in items.iter().enumerate() {
             let layout = written.and_then(|list| list.item(index)).unwrap_or(self.layout);
             Object { value, layout }.unpack(objects);
         }
     }
+}
+
+/// The objects in a `kind: List`. A custom kind may end in `List` too, but its items are not
+/// whole objects.
+pub fn list_items(value: &Value) -> Option<&Vec<Value>> {
+    let kind = value["kind"].as_str()?;
+    value["items"].as_array().filter(|items| {
+        kind == "List"
+            || (kind.ends_with("List") && items.iter().all(|item| item["kind"].is_string()))
+    })
 }

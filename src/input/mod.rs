@@ -6,5 +6,5 @@ pub mod rules;
 mod walk;
 
 pub use crds::{CrdFile, CrdSet};
-pub use file::{File, Object, Text, is_stdin};
+pub use file::{File, Object, Text, is_stdin, list_items};
 pub use walk::{has_manifest_extension, manifest_files};

@@ -59,6 +59,12 @@ pub fn escape(text: &str) -> String {
     out
 }
 
+/// Escaped text with each paragraph on one line.
+pub fn paragraphs(text: &str, separator: &str) -> String {
+    let paragraph = |text: &str| escape(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+    text.trim().split("\n\n").map(paragraph).collect::<Vec<_>>().join(separator)
+}
+
 /// A message, with what it quotes in backticks kept as code and the rest escaped.
 pub fn prose(text: &str) -> String {
     if text.matches('`').count() % 2 == 1 || text.contains("``") {

@@ -5,6 +5,7 @@ pub mod random_json;
 mod run;
 pub mod rust_crate;
 mod scratch;
+pub mod widget;
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,198 @@
+//! An entry of the config's `charts`.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::workload::{Selector, Target, Workloads};
+use crate::config::Source;
+use crate::kube_version::KubeVersion;
+use crate::path::{FieldPath, Segment};
+
+/// A Helm chart, what is generated for it, and what `chart check` proves about it.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Chart {
+    /// The directory that holds Chart.yaml.
+    pub dir: PathBuf,
+    /// The Rust type from which the chart's values.schema.json is written.
+    pub values_type: Option<ValuesType>,
+    /// A Markdown file that gets a table of the values between two comments.
+    pub values_table: Option<PathBuf>,
+    /// Checked-in output of `helm template`.
+    #[serde(default)]
+    pub rendered: Vec<RenderedFile>,
+    /// The release name for `chart check` and `rendered`. The default is `release-name`.
+    pub release: Option<String>,
+    /// The namespace for `chart check` and `rendered`. The default is `default`.
+    pub namespace: Option<String>,
+    /// Values files for `chart check`, for instance to switch optional workloads on.
+    #[serde(default)]
+    pub values_files: Vec<PathBuf>,
+    /// Values for `chart check`, over those files.
+    #[serde(default)]
+    pub values: Map<String, Value>,
+    /// Values that must reach workloads.
+    #[serde(default)]
+    pub probes: Vec<Probe>,
+    /// List items that workloads must have.
+    #[serde(default)]
+    pub require: Vec<Requirement>,
+}
+
+/// A type that derives JsonSchema.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ValuesType {
+    /// A cargo package with a library target.
+    pub package: String,
+    /// The type's path inside it.
+    #[serde(rename = "type")]
+    pub path: String,
+    /// The Cargo.toml of the package or its workspace, if it is not at or above the config.
+    manifest_path: Option<PathBuf>,
+    /// Cargo features to build the package with.
+    #[serde(default)]
+    features: Vec<String>,
+    /// Build without the package's default features.
+    #[serde(default)]
+    no_default_features: bool,
+    /// The version of k8s-openapi's types, for a library that selects no version feature.
+    kube_version: Option<KubeVersion>,
+}
+
+impl ValuesType {
+    pub fn as_source(&self) -> Source {
+        let Self { package, path, manifest_path, features, no_default_features, kube_version } =
+            self.clone();
+        let (package, types) = (Some(package), vec![path]);
+        Source {
+            package,
+            types,
+            manifest_path,
+            features,
+            no_default_features,
+            kube_version,
+            ..Source::default()
+        }
+    }
+}
+
+/// One file of rendered manifests.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct RenderedFile {
+    pub file: PathBuf,
+    /// Replaces the chart's `release`.
+    pub release: Option<String>,
+    /// Replaces the chart's `namespace`.
+    pub namespace: Option<String>,
+    /// Values files, in order.
+    #[serde(default)]
+    pub values_files: Vec<PathBuf>,
+    /// Values over those files.
+    #[serde(default)]
+    pub values: Map<String, Value>,
+    /// Also writes the files of the chart's `crds/`.
+    #[serde(default)]
+    pub include_crds: bool,
+}
+
+/// A value, and where it must arrive.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Probe {
+    /// A path in the chart's values.
+    #[schemars(with = "String")]
+    pub value: FieldPath,
+    /// A path from the root of each object.
+    #[schemars(with = "Option<String>")]
+    field: Option<FieldPath>,
+    /// A path from each workload's pod spec, in place of `field`.
+    #[schemars(with = "Option<String>")]
+    pod_field: Option<FieldPath>,
+    /// `all`, which is the default, or a list of kinds and names.
+    #[serde(default)]
+    workloads: Workloads,
+    /// Workloads to leave out.
+    #[serde(default)]
+    except: Vec<Selector>,
+    /// The value to set. By default one is built from its schema, with every key filled.
+    pub sample: Option<Value>,
+    /// What must arrive, where the chart reshapes `sample` on purpose.
+    pub expect: Option<Value>,
+}
+
+/// An item that a list must have with the default values.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Requirement {
+    /// The item; the rendered one may have further keys.
+    pub item: Value,
+    /// The list's path from the root of each object.
+    #[schemars(with = "Option<String>")]
+    field: Option<FieldPath>,
+    /// The list's path from each workload's pod spec, in place of `field`.
+    #[schemars(with = "Option<String>")]
+    pod_field: Option<FieldPath>,
+    /// `all`, which is the default, or a list of kinds and names.
+    #[serde(default)]
+    workloads: Workloads,
+    /// Workloads to leave out.
+    #[serde(default)]
+    except: Vec<Selector>,
+}
+
+impl Probe {
+    pub fn target(&self) -> Target<'_> {
+        Target {
+            field: self.field.as_ref(),
+            pod_field: self.pod_field.as_ref(),
+            workloads: &self.workloads,
+            except: &self.except,
+        }
+    }
+}
+
+impl Requirement {
+    pub fn target(&self) -> Target<'_> {
+        Target {
+            field: self.field.as_ref(),
+            pod_field: self.pod_field.as_ref(),
+            workloads: &self.workloads,
+            except: &self.except,
+        }
+    }
+}
+
+impl Chart {
+    /// The key at fault and what is wrong, if the keys do not go together.
+    pub fn problem(&self) -> Option<(&'static str, String)> {
+        if self.values_table.is_some() && self.values_type.is_none() {
+            return Some((
+                "valuesTable",
+                "the table is made from a Rust type; add `valuesType`".into(),
+            ));
+        }
+        let probes = self.probes.iter().map(|probe| ("probes", probe.target()));
+        let mut targets = probes.chain(self.require.iter().map(|one| ("require", one.target())));
+        if let Some((key, _)) =
+            targets.find(|(_, target)| target.field.is_some() == target.pod_field.is_some())
+        {
+            return Some((key, "each entry needs exactly one of `field` and `podField`".into()));
+        }
+        let only_keys = |path: &FieldPath| {
+            !path.is_root() && path.segments().iter().all(|step| matches!(step, Segment::Key(_)))
+        };
+        let probe = self.probes.iter().find(|probe| !only_keys(&probe.value))?;
+        Some((
+            "probes",
+            format!(
+                "`{}` must be a path of keys; to probe inside a list, name the list and give a `sample`",
+                probe.value
+            ),
+        ))
+    }
+}

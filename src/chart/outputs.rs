@@ -1,0 +1,112 @@
+//! The files that `generate` writes for charts.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::Value;
+
+use super::config::Chart;
+use super::helm::Rendering;
+use super::{staging, values, values_table};
+use crate::config::Project;
+use crate::finding::Finding;
+use crate::generate::{self, FreshFile};
+use crate::input::Text;
+use crate::kube_version::KubeVersion;
+use crate::report::Failure;
+use crate::{lower, probe};
+
+pub const VALUES_SCHEMA: &str = "values.schema.json";
+
+/// The JSON Schema of the chart's values type. There is none without a type or after an error.
+pub fn values_schema(
+    project: &Project,
+    chart: &Chart,
+    kube: KubeVersion,
+    findings: &mut Vec<Finding>,
+) -> Result<Option<Value>> {
+    let Some(values_type) = &chart.values_type else { return Ok(None) };
+    let probed = probe::run(project, &values_type.as_source(), kube)?;
+    findings.extend(probed.findings);
+    let Some(raw) = probed.types.first() else { return Ok(None) };
+    let (schema, found) = lower::json_schema(raw, &probed.index);
+    findings.extend(found);
+    Ok(schema)
+}
+
+/// Each chart's values.schema.json and values table.
+pub fn values_files(
+    project: &Project,
+    kube: KubeVersion,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<FreshFile>> {
+    let mut files = Vec::new();
+    for chart in &project.config.charts {
+        let directory = directory(project, chart)?;
+        let Some(schema) = values_schema(project, chart, kube, findings)? else { continue };
+        if let Some(page) = &chart.values_table {
+            let page = Text::read(&project.path(page)).map_err(Failure::from)?;
+            match values_table::replace(&page, &schema, &values::defaults(&directory)?) {
+                Ok(text) => files.push(FreshFile { path: page.path, text }),
+                Err(finding) => findings.push(*finding),
+            }
+        }
+        files.push(FreshFile {
+            path: directory.join(VALUES_SCHEMA),
+            text: generate::schema_text(schema),
+        });
+    }
+    Ok(files)
+}
+
+/// Each chart's rendered manifests, as they are once `fresh` is written and `pruned` is deleted.
+pub fn rendered_files(
+    project: &Project,
+    kube: KubeVersion,
+    fresh: &[FreshFile],
+    pruned: &[PathBuf],
+) -> Result<Vec<FreshFile>> {
+    let mut files = Vec::new();
+    for chart in project.config.charts.iter().filter(|chart| !chart.rendered.is_empty()) {
+        let directory = directory(project, chart)?;
+        let staged = staging::stage(&directory, fresh, pruned)?;
+        for rendered in &chart.rendered {
+            let rendering = Rendering {
+                chart: staged.path(),
+                release: rendered.release.as_deref().or(chart.release.as_deref()),
+                namespace: rendered.namespace.as_deref().or(chart.namespace.as_deref()),
+                kube,
+                values: values::layers(project, &rendered.values_files, &rendered.values)?,
+                include_crds: rendered.include_crds,
+            };
+            let text = rendering.text()?.map_err(|said| unrenderable(&directory, &said))?;
+            let header = generate::header(project, None).map_err(Failure::from)?;
+            files.push(FreshFile {
+                path: project.path(&rendered.file),
+                text: header + &tidy(&text),
+            });
+        }
+    }
+    Ok(files)
+}
+
+/// Releases of helm differ in the blank lines that they leave at the end of a document.
+fn tidy(rendered: &str) -> String {
+    let documents = rendered.split("\n---\n").map(|document| document.trim_end_matches('\n'));
+    documents.collect::<Vec<_>>().join("\n---\n") + "\n"
+}
+
+pub fn directory(project: &Project, chart: &Chart) -> Result<PathBuf> {
+    let directory = project.path(&chart.dir);
+    ensure!(
+        directory.join("Chart.yaml").is_file(),
+        "{} has no Chart.yaml; correct the chart's `dir` in {}",
+        directory.display(),
+        project.file.display()
+    );
+    Ok(directory)
+}
+
+pub fn unrenderable(chart: &Path, helm_said: &str) -> anyhow::Error {
+    anyhow!("helm cannot render {}; mend the chart or its values:\n{helm_said}", chart.display())
+}

@@ -1,0 +1,38 @@
+//! The plan that `generate` applies and `check` prints.
+
+use anyhow::{Result, ensure};
+
+use crate::chart;
+use crate::cli::Context;
+use crate::finding::{Finding, has_errors};
+use crate::generate::{Fresh, Plan};
+
+/// There is no plan if there is an error among the findings.
+pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding>)> {
+    let project = context.project()?;
+    let (config, file) = (&project.config, project.file.display());
+    // With no source, every CRD file would count as an orphan.
+    ensure!(
+        !config.sources.is_empty() || config.outputs.is_empty(),
+        "{file} has no `sources`; add one"
+    );
+    ensure!(
+        !config.outputs.is_empty() || !config.charts.is_empty(),
+        "{file} has no `outputs`; add one, such as `- dir: generated`"
+    );
+
+    let kube = context.kube_version(Some(&project));
+    let mut fresh = Fresh::checked(&project, kube)?;
+    let mut files = chart::values_files(&project, kube, &mut fresh.findings)?;
+    if has_errors(&fresh.findings) {
+        return Ok((None, fresh.findings));
+    }
+    files.extend(fresh.files(&project)?);
+    let pruned = if prune {
+        Plan::new(&project, files.clone())?.prunable().map(Into::into).collect()
+    } else {
+        Vec::new()
+    };
+    files.extend(chart::rendered_files(&project, kube, &files, &pruned)?);
+    Ok((Some(Plan::new(&project, files)?), fresh.findings))
+}
