@@ -65,12 +65,11 @@ fn decode(file: &File) -> Result<Config, Problem> {
         _ => {}
     }
     // serde_yaml refuses a tab after a value, which editors leave behind and kubectl allows.
-    let text: String = file
-        .source
-        .text
-        .lines()
-        .flat_map(|line| [line.trim_end_matches([' ', '\t']), "\n"])
-        .collect();
+    // It also refuses the empty documents that may surround this one.
+    let (source, span) = (&file.source.text, &document.layout.span);
+    let first_line = source[..span.start].rfind('\n').map_or(0, |end| end + 1);
+    let lines = source[first_line..span.end].lines();
+    let text: String = lines.flat_map(|line| [line.trim_end_matches([' ', '\t']), "\n"]).collect();
     let config: Config = serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(
         &text,
     ))

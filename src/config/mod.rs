@@ -7,6 +7,8 @@ mod source;
 
 use std::path::{Component, Path, PathBuf};
 
+use anyhow::Result;
+use ignore::gitignore::GitignoreBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,6 +18,7 @@ pub use self::source::Source;
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::path::FieldPath;
+use crate::report::Failure;
 use crate::yaml::Node;
 use crate::{chart, diff, lint};
 
@@ -109,6 +112,30 @@ impl Project {
         let joined = self.root().join(relative);
         let tidy: PathBuf = joined.components().filter(|part| *part != Component::CurDir).collect();
         if tidy.as_os_str().is_empty() { joined } else { tidy }
+    }
+
+    /// Tells whether `ignore` exempts a file, given its output and its path inside that.
+    pub fn ignore_test(&self) -> Result<impl Fn(&Path, &Path) -> bool + use<>> {
+        let mut builder = GitignoreBuilder::new(".");
+        for (index, pattern) in self.config.ignore.iter().enumerate() {
+            builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(
+                |error| {
+                    Failure(vec![
+                        self.problem(
+                            FieldPath::root().key("ignore").index(index),
+                            error.to_string(),
+                        ),
+                    ])
+                },
+            )?;
+        }
+        let patterns = builder.build()?;
+        Ok(move |output: &Path, inside: &Path| {
+            let matches = |name: &Path| {
+                name.is_relative() && patterns.matched_path_or_any_parents(name, false).is_ignore()
+            };
+            matches(&output.join(inside)) || matches(inside)
+        })
     }
 
     /// The outputs that hold plain CRDs, relative to the config: directories and bundles.

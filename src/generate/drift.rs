@@ -1,11 +1,17 @@
 //! A plan as findings: what drifted, and the command that mends it.
 
+use std::path::Path;
+
 use super::orphans::Orphan;
 use super::outputs::FreshFile;
 use super::plan::Plan;
 use super::rules::{OUTPUT_MISSING, OUTPUT_ORPHANED, OUTPUT_STALE};
+use crate::diff::{self, Change};
 use crate::finding::Finding;
+use crate::input::{CrdSet, Text, has_manifest_extension};
+use crate::model::Crd;
 use crate::report::excerpt;
+use crate::wording::count;
 use crate::yaml::{self, Encoding};
 
 /// `command` is how the user runs `generate` on this config.
@@ -39,18 +45,55 @@ fn stale(file: &FreshFile, found: &[u8]) -> Finding {
     let cause = difference.as_ref().map_or("is stale", |difference| difference.cause("is stale"));
     let finding =
         Finding::new(&OUTPUT_STALE, format!("{} {cause}", file.path.display())).file(&file.path);
+    let (old, new) =
+        rayon::join(|| crds_in(&file.path, &found), || crds_in(&file.path, &file.text));
+    let changes = (!old.is_empty() && !new.is_empty()).then(|| Changes::between(&old, &new));
+    let finding = match changes.flatten() {
+        Some(changes) => changes.attach(finding),
+        None => finding,
+    };
     match difference {
         Some(difference) => difference.attach(finding),
         None => finding,
     }
 }
 
-pub struct Changes; // WIRE
+/// The CRDs of a generated file. A template, a damaged file or a page has none.
+fn crds_in(path: &Path, text: &str) -> Vec<Crd> {
+    let text = Text { path: path.to_owned(), text: text.to_owned(), encoding: Encoding::Utf8 };
+    let file = has_manifest_extension(path).then(|| text.parse().ok()).flatten();
+    file.iter().flat_map(|file| CrdSet::of(file).crds).map(|found| found.crd).collect()
+}
+
+/// What `diff` says about a stale copy of some CRDs, by field path.
+pub struct Changes(Vec<Change>);
+
 impl Changes {
-    pub fn between(_: &[crate::model::Crd], _: &[crate::model::Crd]) -> Option<Self> {
-        None
+    const SHOWN: usize = 8;
+
+    /// `None` if there is no difference that means anything to the API server or a reader.
+    pub fn between(stale: &[Crd], fresh: &[Crd]) -> Option<Self> {
+        Some(diff::compare(stale, fresh)).filter(|changes| !changes.is_empty()).map(Self)
     }
-    pub fn attach(self, finding: Finding) -> Finding {
-        finding
+
+    /// Lists the changes below the finding's message, and places it at the first.
+    pub fn attach(self, mut finding: Finding) -> Finding {
+        let line = |change: &Change| match change.path.as_ref().filter(|path| !path.is_root()) {
+            Some(path) => format!("`{path}`: {}", change.what),
+            None => change.what.clone(),
+        };
+        for change in self.0.iter().take(Self::SHOWN) {
+            finding.message += &format!("\n{}", line(change));
+        }
+        if self.0.len() > Self::SHOWN {
+            finding.message +=
+                &format!("\nand {}", count(self.0.len() - Self::SHOWN, "more change"));
+        }
+        let changes: Vec<_> = self.0.iter().map(Change::finding).collect();
+        if let Some(first) = changes.first().cloned() {
+            finding =
+                Finding { crd: first.crd, version: first.version, path: first.path, ..finding };
+        }
+        finding.with("changes", serde_json::to_value(changes).unwrap_or_default())
     }
 }

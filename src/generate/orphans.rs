@@ -3,14 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::crd_text::NOTICE;
 use crate::config::{Destination, Project};
 use crate::input::{Text, has_manifest_extension};
 use crate::model::CRD_KIND;
-use crate::path::FieldPath;
-use crate::report::Failure;
 use crate::write::resolved;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +18,7 @@ pub struct Orphan {
 }
 
 pub fn find(project: &Project, is_produced: &dyn Fn(&Path) -> bool) -> Result<Vec<Orphan>> {
-    let ignored = ignored(project)?;
+    let ignores = project.ignore_test()?;
     let sources = project.config.sources.iter().filter_map(|source| source.files.as_ref());
     let sources: Vec<_> = sources.map(|files| resolved(&project.path(files))).collect();
     let mut orphans = Vec::new();
@@ -35,10 +32,10 @@ pub fn find(project: &Project, is_produced: &dyn Fn(&Path) -> bool) -> Result<Ve
         let directory = project.path(destination.path());
         for inside in files_in(&directory, depth)? {
             let path = directory.join(&inside);
-            let is_ignored = [destination.path().join(&inside), inside].iter().any(|name| {
-                name.is_relative() && ignored.matched_path_or_any_parents(name, false).is_ignore()
-            });
-            if !is_ignored && !is_produced(&path) && !sources.contains(&resolved(&path)) {
+            if !ignores(destination.path(), &inside)
+                && !is_produced(&path)
+                && !sources.contains(&resolved(&path))
+            {
                 orphans.extend(judge(&path));
             }
         }
@@ -46,18 +43,6 @@ pub fn find(project: &Project, is_produced: &dyn Fn(&Path) -> bool) -> Result<Ve
     orphans.sort();
     orphans.dedup();
     Ok(orphans)
-}
-
-fn ignored(project: &Project) -> Result<Gitignore> {
-    let mut builder = GitignoreBuilder::new(".");
-    for (index, pattern) in project.config.ignore.iter().enumerate() {
-        builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(|error| {
-            Failure(vec![
-                project.problem(FieldPath::root().key("ignore").index(index), error.to_string()),
-            ])
-        })?;
-    }
-    Ok(builder.build()?)
 }
 
 /// Relative to `directory`, which need not exist.

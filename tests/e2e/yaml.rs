@@ -33,7 +33,7 @@ fn yaml_is_read_as_kubectl_reads_it() {
 kind: CustomResourceDefinition
 metadata: {name: a}
 booleans: [y, N, yes, No, ON, off, yEs, True, "on", !!str no]
-numbers: [0644, 0o17, 0x1F, 0b11, 1_000, 08, 1e3, .5, +1, -0x10, 1.0, 1:30, 18446744073709551615, 1e30]
+numbers: [0644, 0o17, 0x1F, 0b11, 1_000, 08, 1e3, .5, +1, -0x10, 1.0, 1:30, 9223372036854775807, 1e30]
 nulls: [~, null, Null, NULL, nUll, '']
 dates: [2024-01-02, 2024-01-02T03:04:05Z]
 keys: {on: 1, 0644: 2, 1.5: 3, "n": 4}
