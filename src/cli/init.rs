@@ -1,13 +1,124 @@
 //! `crdsmith init`.
 
-use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
 
 use crate::cli::{Context, Exit};
+use crate::config::{FILE_NAME, FORMAT_VERSION};
+use crate::finding::has_errors;
+use crate::kube_version::KubeVersion;
+use crate::probe::{self, ApiPackage, Discovery};
+use crate::report::{Failure, Report};
+use crate::wording::count;
+use crate::write;
+
+const EXAMPLES: &str = "\
+A CRD type has #[derive(CustomResource)], or derives JsonSchema and has `+groupName=...` in its doc
+comment. Nothing is built.
+
+Examples:
+  crdsmith init                                       Search this crate or workspace
+  crdsmith init --manifest-path operator/Cargo.toml   Search one that lies elsewhere
+  crdsmith init --force                               Start the config afresh";
+
+const OUTPUTS: &str = "
+# Where they go. `crdsmith generate` writes every output, and `crdsmith check` fails if one is stale.
+outputs:
+  - dir: generated    # one <group>_<plural>.yaml per CRD
+  - dir: chart-crds   # the same bytes, for a Helm chart
+  # - file: dist/crds.yaml   # all in one file
+";
 
 /// Find the crate's CRD types and write crdsmith.yaml
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The Cargo.toml to search [default: the one at or above the config]
+    #[arg(long, value_name = "FILE")]
+    manifest_path: Option<PathBuf>,
+    /// Replace an existing config
+    #[arg(long)]
+    force: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`init` is not implemented")
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let file = context.config.clone().unwrap_or_else(|| FILE_NAME.into());
+    ensure!(
+        args.force || file.symlink_metadata().is_err(),
+        "{} exists already; edit it, or replace it with `crdsmith init --force`",
+        file.display()
+    );
+    let here = Path::new(".");
+    let directory = file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(here);
+    let has_manifest = |directory: &Path| directory.join("Cargo.toml").is_file();
+    let place = args.manifest_path.as_deref().or(directory.ancestors().find(|it| has_manifest(it)));
+    let discovery =
+        probe::discover(place.filter(|it| *it != Path::new("")).unwrap_or(here), directory)?;
+    if discovery.packages.is_empty() {
+        if !discovery.findings.is_empty() {
+            return Err(Failure(discovery.findings).into());
+        }
+        bail!(
+            "found no CRD type; give a struct `#[derive(CustomResource)]`, or `#[derive(JsonSchema)]` \
+             and the doc line `/// +groupName=example.com`; to start from CRD files, see `crdsmith import`"
+        );
+    }
+    write::replace(&file, config_text(&discovery, context.kube_version(None)).as_bytes())?;
+
+    let types = discovery.packages.iter().flat_map(|package| {
+        package.types.iter().map(|path| format!("{}::{path}", package.name.replace('-', "_")))
+    });
+    let types: Vec<_> = types.collect();
+    let flag = context.config.iter().map(|file| format!(" --config {}", file.display()));
+    let first = if has_errors(&discovery.findings) { "mend the errors above, then " } else { "" };
+    let summary = format!(
+        "Wrote {} with {}:\n  {}\nNext, {first}run `crdsmith generate{}`",
+        file.display(),
+        count(types.len(), "CRD type"),
+        types.join("\n  "),
+        flag.collect::<String>(),
+    );
+    let report = Report::new(discovery.findings, summary).with("types", types);
+    context.finish(&report.with("config", file.display().to_string()))
+}
+
+fn config_text(discovery: &Discovery, kube_version: KubeVersion) -> String {
+    let mut text = format!(
+        "# crdsmith's config. Paths are relative to this file.\nversion: {FORMAT_VERSION}\n"
+    );
+    if kube_version != KubeVersion::default()
+        || discovery.packages.iter().any(|it| it.needs_kube_version)
+    {
+        text += "\n# The release whose rules apply, and whose types a library that selects none is built with.\n";
+        text += &format!("kubeVersion: \"{kube_version}\"\n");
+    }
+    text += "\n# Where the CRDs come from: cargo packages, and the paths of root types inside them.\nsources:\n";
+    for package in &discovery.packages {
+        text += &source_text(package, discovery.manifest_path.as_deref());
+    }
+    text + OUTPUTS
+}
+
+fn source_text(package: &ApiPackage, manifest_path: Option<&Path>) -> String {
+    let mut text = format!("  - package: {}\n", scalar(&package.name));
+    if let Some(path) = manifest_path {
+        text += &format!("    manifestPath: {}\n", scalar(&path.to_string_lossy()));
+    }
+    for (key, items) in [("features", &package.features), ("types", &package.types)] {
+        if !items.is_empty() {
+            text += &format!("    {key}:\n");
+            text.extend(items.iter().map(|item| format!("      - {}\n", scalar(item))));
+        }
+    }
+    text + "    # maxDescLen: 0   # drops the descriptions\n"
+}
+
+/// Quotes only what would not read back as the same string.
+fn scalar(text: &str) -> String {
+    let is_simple = text.chars().all(|c| c.is_alphanumeric() || "_-:./".contains(c));
+    let reads_back =
+        crate::yaml::read(text).is_ok_and(|read| read.first().is_some_and(|it| it.value == text));
+    if is_simple && reads_back { text.to_owned() } else { Value::from(text).to_string() }
 }

@@ -12,6 +12,7 @@ use super::request::Request;
 use super::rules::{PACKAGE_NOT_A_LIBRARY, PACKAGE_NOT_FOUND, SCHEMARS_TOO_OLD};
 use super::workspace::{Package, Workspace};
 use crate::finding::Finding;
+use crate::source::Declared;
 use crate::wording::did_you_mean;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,12 +96,7 @@ impl Plan {
     }
 
     pub fn schemars_too_old(&self) -> Option<Finding> {
-        let (name, version) = (&self.package.name, self.old_schemars.as_ref()?);
-        let message = format!("`{name}` uses schemars {version}, and crdsmith needs schemars 1");
-        let help =
-            "set `schemars = \"1\"` in Cargo.toml; with kube's derive, also use kube 2 or later";
-        let notice = Notice::new(&SCHEMARS_TOO_OLD, message, help);
-        Some(notice.at(&self.package.manifest_path, None).into_finding())
+        Some(schemars_too_old(&self.package, self.old_schemars.as_ref()?))
     }
 }
 
@@ -142,31 +138,50 @@ fn find_package<'a>(request: &Request, workspace: &'a Workspace) -> Result<&'a P
     };
     match package.library() {
         Some(_) => Ok(package),
-        None => Err(failure(not_a_library(package))),
+        None => Err(failure(not_a_library(package, None))),
     }
 }
 
-pub fn not_a_library(package: &Package) -> Finding {
+pub fn schemars_too_old(package: &Package, version: &str) -> Finding {
+    let message =
+        format!("`{}` uses schemars {version}, and crdsmith needs schemars 1", package.name);
+    let help = "set `schemars = \"1\"` in Cargo.toml; with kube's derive, also use kube 2 or later";
+    Notice::new(&SCHEMARS_TOO_OLD, message, help).at(&package.manifest_path, None).into_finding()
+}
+
+/// `root` is a CRD type that only the package's other targets have.
+pub fn not_a_library(package: &Package, root: Option<&Declared>) -> Finding {
     let name = &package.name;
-    let mut kinds = package.targets.iter().flat_map(|target| &target.kind);
-    let notice = match kinds.find(|kind| ["cdylib", "dylib", "staticlib"].contains(&kind.as_str()))
+    let mut kinds = package.targets.iter().filter(|it| !it.is_library()).flat_map(|it| &it.kind);
+    let (problem, help) = match kinds
+        .find(|kind| ["cdylib", "dylib", "staticlib"].contains(&kind.as_str()))
     {
-        Some(kind) => Notice::new(
-            &PACKAGE_NOT_A_LIBRARY,
+        Some(kind) => (
             format!("`{name}` builds a {kind}, but no library that Rust code can link"),
-            "add \"rlib\" to `crate-type` under `[lib]`",
+            "add \"rlib\" to `crate-type` under `[lib]`".to_owned(),
         ),
-        None => Notice::new(
-            &PACKAGE_NOT_A_LIBRARY,
-            format!("`{name}` has no library target, and the types of a binary cannot be reached"),
-            format!(
-                "add src/lib.rs, move the modules with the API types into it (`pub mod crd;`), and \
-                 import them in main.rs with `use {}::crd;`",
+        None => {
+            let modules = root.and_then(|root| root.path.split_once("::"));
+            let module = modules.map_or("crd", |(first, _)| first);
+            let problem = match package.library() {
+                Some(_) => format!("this CRD type is in a binary of `{name}`, not in its library"),
+                None => format!(
+                    "`{name}` has only a binary target, and its types can be reached only in a library"
+                ),
+            };
+            let help = format!(
+                "put the API types in a module that src/lib.rs declares (`pub mod {module};`), and \
+                 import it in main.rs with `use {}::{module};`",
                 name.replace('-', "_")
-            ),
-        ),
+            );
+            (problem, help)
+        }
     };
-    notice.at(&package.manifest_path, None).into_finding()
+    let notice = Notice::new(&PACKAGE_NOT_A_LIBRARY, problem, help);
+    match root {
+        Some(root) => notice.at(&root.file, root.line).into_finding(),
+        None => notice.at(&package.manifest_path, None).into_finding(),
+    }
 }
 
 /// `cargo tree` resolves features as the build will, which `cargo metadata` does not.

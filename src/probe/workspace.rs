@@ -35,6 +35,8 @@ pub struct Target {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dependency {
     pub name: String,
+    /// The version requirement, such as `^1.2`.
+    pub req: String,
     pub rename: Option<String>,
     /// `dev`, `build`, or none for an ordinary one.
     pub kind: Option<String>,

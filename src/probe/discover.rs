@@ -1,0 +1,174 @@
+//! The CRD types of a workspace, found without building anything.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::cargo::{Cargo, failure};
+use super::notice::{Notice, relative};
+use super::plan::{not_a_library, schemars_too_old};
+use super::rules::PACKAGE_NOT_FOUND;
+use super::workspace::{Package, Target, Workspace};
+use super::{listing, openapi};
+use crate::finding::Finding;
+use crate::source::{Crate, Declared, Tree};
+
+#[derive(Debug, Default)]
+pub struct Discovery {
+    /// By name. Each has at least one type.
+    pub packages: Vec<ApiPackage>,
+    /// Where cargo has to start, seen from the config, if the config's directory will not do.
+    pub manifest_path: Option<PathBuf>,
+    /// What has to change before some of the types can be used.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug)]
+pub struct ApiPackage {
+    pub name: String,
+    pub types: Vec<String>,
+    /// What the types need beyond the default features.
+    pub features: Vec<String>,
+    /// It uses k8s-openapi, and no manifest says for which Kubernetes version.
+    pub needs_kube_version: bool,
+}
+
+/// Searches the workspace at `place` for a config that is to lie in `config_directory`. In a
+/// member's own directory, only the members at or below it count.
+pub fn discover(place: &Path, config_directory: &Path) -> Result<Discovery> {
+    let cargo = Cargo::at(place)?;
+    if !cargo.has_manifest() {
+        let message = format!("there is no Cargo.toml in or above {}", cargo.directory.display());
+        let help = "run `crdsmith init` in your crate, or name it with --manifest-path; to start from CRD files, see `crdsmith import`";
+        return Err(failure(Finding::new(&PACKAGE_NOT_FOUND, message).help(help)));
+    }
+    let workspace = Workspace::members(&cargo)?;
+    let nearest = cargo.directory.ancestors().find(|it| it.join("Cargo.toml").is_file());
+    let mut members: Vec<_> = workspace.packages.iter().collect();
+    members.sort_by_key(|member| &member.name);
+    let (near, far): (Vec<_>, Vec<_>) = members
+        .into_iter()
+        .partition(|it| nearest.is_some_and(|above| it.manifest_path.starts_with(above)));
+
+    let mut discovery = Discovery::default();
+    for members in [near, far] {
+        if discovery.packages.is_empty() && !crate::finding::has_errors(&discovery.findings) {
+            members.into_iter().for_each(|member| discovery.search(member, &workspace));
+        }
+    }
+    let config_directory = canonical(config_directory);
+    let seen_from_config = config_directory.ancestors().find(|it| it.join("Cargo.toml").is_file());
+    if seen_from_config != nearest && seen_from_config != Some(&workspace.workspace_root) {
+        let manifest = workspace.workspace_root.join("Cargo.toml");
+        discovery.manifest_path = Some(relative(&manifest, &config_directory).unwrap_or(manifest));
+    }
+    Ok(discovery)
+}
+
+impl Discovery {
+    fn search(&mut self, package: &Package, workspace: &Workspace) {
+        let everything = package.with_implied(package.features.keys().map(String::as_str));
+        let in_library =
+            package.library().map(|library| self.search_library(package, library, workspace));
+        // A `crdgen` binary often declares the library's modules a second time.
+        let known = in_library.unwrap_or_default();
+        let others = package.targets.iter().filter(|it| {
+            !it.is_library()
+                && ["bin", "cdylib", "dylib", "staticlib"].iter().any(|kind| it.is(kind))
+        });
+        let place = |root: &Declared| (canonical(&root.file), root.line);
+        let mut seen: BTreeSet<_> = known.iter().map(place).collect();
+        for target in others {
+            for root in roots(&mut tree(target, everything.clone())) {
+                if seen.insert(place(&root)) {
+                    self.findings.push(not_a_library(package, Some(&root)));
+                }
+            }
+        }
+    }
+
+    /// Gives the roots that it found, public or not.
+    fn search_library(
+        &mut self,
+        package: &Package,
+        library: &Target,
+        workspace: &Workspace,
+    ) -> Vec<Declared> {
+        let with = |extra: &[String]| {
+            tree(library, package.with_implied(extra.iter().map(String::as_str).chain(["default"])))
+        };
+        let mut default_tree = with(&[]);
+        let mut found = roots(&mut default_tree);
+        self.findings.extend(Notice::of_skipped_files(&default_tree).map(Notice::into_finding));
+
+        // Start from every feature, and drop each that no type needs.
+        let mut features: Vec<_> =
+            package.features.keys().filter(|it| *it != "default").cloned().collect();
+        let most = if features.is_empty() { Vec::new() } else { roots(&mut with(&features)) };
+        if most.len() > found.len() {
+            features
+                .sort_by_key(|name| std::cmp::Reverse(package.with_implied([name.as_str()]).len()));
+            for feature in features.clone() {
+                let fewer: Vec<_> = features.iter().filter(|it| **it != feature).cloned().collect();
+                if roots(&mut with(&fewer)) == most {
+                    features = fewer;
+                }
+            }
+            found = most;
+        } else {
+            features.clear();
+        }
+
+        if !found.is_empty() {
+            let private = found.iter().filter(|root| root.public_path.is_none());
+            self.findings.extend(private.map(listing::private));
+            self.findings
+                .extend(old_schemars(package).map(|version| schemars_too_old(package, version)));
+            let mut types: Vec<_> = found.iter().map(|root| root.best_path().to_owned()).collect();
+            types.sort();
+            types.dedup();
+            let needs_kube_version = openapi::is_unselected(package, workspace);
+            self.packages.push(ApiPackage {
+                name: package.name.clone(),
+                types,
+                features,
+                needs_kube_version,
+            });
+        }
+        found
+    }
+}
+
+fn tree(target: &Target, features: BTreeSet<String>) -> Tree {
+    let (name, root) = (target.crate_name(), target.src_path.clone());
+    Tree::new(Crate { name, root, features, ..Crate::default() }, Vec::new())
+}
+
+fn roots(tree: &mut Tree) -> Vec<Declared> {
+    tree.declared().into_iter().filter(|declared| declared.is_root).collect()
+}
+
+/// The version that the manifest asks for, if it asks for none from 1.0 on.
+fn old_schemars(package: &Package) -> Option<&str> {
+    let direct =
+        package.dependencies.iter().filter(|it| it.name == "schemars" && it.kind.is_none());
+    let versions: Vec<_> = direct.map(|it| it.req.trim_start_matches(['^', '~', '='])).collect();
+    versions.first().copied().filter(|_| versions.iter().all(|version| version.starts_with("0.")))
+}
+
+/// Works for a directory that does not exist yet, too.
+fn canonical(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolved = absolute.ancestors().find_map(|above| {
+        Some(
+            above
+                .canonicalize()
+                .ok()?
+                .components()
+                .chain(absolute.strip_prefix(above).ok()?.components())
+                .collect(),
+        )
+    });
+    resolved.unwrap_or(absolute)
+}
