@@ -13,7 +13,7 @@ use super::cargo::environment;
 use super::inputs::{Inputs, digest, identity};
 use super::openapi;
 use super::plan::Plan;
-use super::request::Request;
+use super::request::{Request, build_settings};
 use crate::report;
 
 /// Set to anything, it makes every run ask cargo and the types again.
@@ -86,12 +86,11 @@ pub fn lock(plan: &Plan) -> Result<File> {
 }
 
 fn file(request: &Request, directory: &Path) -> PathBuf {
-    let source = request.source;
-    let name = digest((&request.cargo.directory, request.package, &source.types, &source.features));
+    let name = digest((&request.cargo.directory, build_settings(request.source)));
     directory.join(format!("{name:016x}.json"))
 }
 
-/// Everything besides files that the answer depends on.
+/// What, besides files and the entry's own name, the answer depends on.
 pub fn key(request: &Request) -> u64 {
     let mut variables: Vec<_> = environment()
         .filter(|(name, _)| {
@@ -102,12 +101,10 @@ pub fn key(request: &Request) -> u64 {
         })
         .collect();
     variables.sort();
-    let source = request.source;
     digest((
         std::env::current_exe().ok().map(|program| identity(&program)),
         variables,
-        (&request.cargo.directory, request.package, &source.types, request.accounted_for()),
-        (&source.features, source.no_default_features, &source.target),
-        (source.kube_version, request.project.config.kube_version, request.kube_version),
+        (&request.types, request.accounted_for()),
+        (request.project.config.kube_version, request.kube_version),
     ))
 }

@@ -15,7 +15,8 @@ const PRIVATE: &str = "E0603";
 const GENERIC: &str = "E0107";
 
 pub fn unlisted(request: &Request, tree: &mut Tree) -> Vec<Notice> {
-    let Some(listed) = request.accounted_for() else { return Vec::new() };
+    let listed = request.accounted_for();
+if listed.is_empty() { return Vec::new(); }
     let listed: BTreeSet<_> = listed.iter().filter_map(|path| tree.declared_path(path)).collect();
     let missing = tree.declared().into_iter().filter(|it| it.is_root && !listed.contains(&it.path));
     let notice = |root: Declared| {
@@ -42,8 +43,7 @@ pub fn explain(request: &Request, tree: &mut Tree, mut refusals: Vec<Refusal>) -
     refusals.dedup_by_key(|refusal| refusal.listed);
     let declared = tree.declared();
     let finding = |refusal: Refusal| {
-        let position = refusal.listed?;
-        let path = &request.types[position];
+        let path = &request.types[refusal.listed?];
         let own =
             tree.declared_path(path).and_then(|own| declared.iter().find(|it| it.path == own));
         let finding = match (refusal.code.as_str(), own) {
@@ -63,7 +63,7 @@ pub fn explain(request: &Request, tree: &mut Tree, mut refusals: Vec<Refusal>) -
                     .help(hint(path, &declared))
             }
         };
-        Some(request.locate(finding, "types", Some(position)))
+        Some(request.at_type(finding, path))
     };
     refusals.into_iter().filter_map(finding).collect()
 }

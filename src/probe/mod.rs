@@ -17,6 +17,7 @@ mod openapi;
 mod plan;
 mod program;
 mod raw;
+mod reply;
 mod request;
 pub mod rules;
 mod workspace;
@@ -55,9 +56,19 @@ pub fn run(project: &Project, source: &Source, kube_version: KubeVersion) -> Res
         Some(entry) if entry.sources.are_unchanged() => entry,
         earlier => refresh(&request, earlier, start)?,
     };
-    let Answer { types, mut index, notices } = answer;
+    let Answer { types: mut outcomes, mut index, notices } = answer;
     index.files_mut().for_each(|file| *file = notice::shown(file));
-    let findings = plan.notices.into_iter().chain(notices).map(Notice::into_finding).collect();
+    let shared = plan.notices.into_iter().chain(notices).filter(|_| request.leads_its_build());
+    let mut findings: Vec<_> = shared.map(Notice::into_finding).collect();
+    let mut types = Vec::new();
+    for path in &source.types {
+        match request::plain_path(path).and_then(|plain| outcomes.remove(&plain)) {
+            Some(Ok(raw)) => types.push(RawType { path: path.clone(), ..raw }),
+            Some(Err(notice)) => findings.push(notice.into_finding()),
+            // Listed twice.
+            None => {}
+        }
+    }
     Ok(Probed { types, index, findings })
 }
 

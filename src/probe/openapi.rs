@@ -73,7 +73,7 @@ fn choose(
             let message = format!("the {CRATE} of `{name}` has no Kubernetes {wanted}");
             let help = format!("set the source's `kubeVersion` to one of {}", all.join(", "));
             let notice = Notice::new(&OPENAPI_VERSION_UNSUPPORTED, message, help);
-            failure(request.locate(notice.into_finding(), "kubeVersion", None))
+            failure(request.at_key(notice.into_finding(), "kubeVersion"))
         });
     }
     let named = request.project.config.kube_version.into_iter();

@@ -58,7 +58,7 @@ impl Plan {
                 format!("there is no Cargo.toml in or above {}", request.cargo.directory.display());
             let help = "add `manifestPath: path/to/Cargo.toml` to the source";
             let finding = Finding::new(&PACKAGE_NOT_FOUND, message).help(help);
-            return Err(failure(request.locate(finding, "package", None)));
+            return Err(failure(request.at_key(finding, "package")));
         }
         let workspace = Workspace::members(&request.cargo)?;
         let package = find_package(request, &workspace)?.clone();
@@ -134,7 +134,7 @@ fn find_package<'a>(request: &Request, workspace: &'a Workspace) -> Result<&'a P
         });
         let finding =
             Finding::new(&PACKAGE_NOT_FOUND, format!("the workspace has no package `{name}`"));
-        return Err(failure(request.locate(finding.help(help), "package", None)));
+        return Err(failure(request.at_key(finding.help(help), "package")));
     };
     match package.library() {
         Some(_) => Ok(package),

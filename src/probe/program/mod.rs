@@ -53,6 +53,12 @@ pub struct Refusal {
 /// What one step printed, by key. One that ended the process has `panic`.
 pub type Step = BTreeMap<String, String>;
 
+/// The two steps of one type.
+pub struct Reply {
+    pub schemas: Step,
+    pub crd: Step,
+}
+
 impl<'a> Program<'a> {
     /// Starts the compiler and returns. `types` have to be plain paths.
     pub fn compile(
@@ -131,8 +137,8 @@ impl<'a> Program<'a> {
             .then_some(Refusal { listed, code, message, rendered })
     }
 
-    /// Two steps for each type: its schemas, then its CRD.
-    pub fn run(&self) -> Result<Vec<Step>> {
+    /// One reply for each type. After a step that ends the process, it starts again at the next.
+    pub fn run(&self) -> Result<Vec<Reply>> {
         let mut steps: Vec<Step> = Vec::new();
         while steps.len() < self.type_count * 2 {
             let done = steps.len();
@@ -156,7 +162,8 @@ impl<'a> Program<'a> {
                 Some(_) => {}
             }
         }
-        Ok(steps)
+        let mut steps = steps.into_iter();
+        Ok(std::iter::from_fn(|| Some(Reply { schemas: steps.next()?, crd: steps.next()? })).collect())
     }
 
     fn run_from(&self, step: usize) -> Result<std::process::Output> {
