@@ -1,13 +1,97 @@
 //! `crdsmith lint`.
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use rayon::prelude::*;
 
 use crate::cli::{Context, Exit};
+use crate::finding::{Finding, has_errors};
+use crate::generate::fresh_lint;
+use crate::input::{CrdFile, CrdSet};
+use crate::kube_version::KubeVersion;
+use crate::lint::{self, RuleId, Setting, Settings};
+use crate::report::Report;
+use crate::wording::count;
 
 /// Say whether the API server would accept a CRD
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  crdsmith lint                            The CRDs that the config's sources give
+  crdsmith lint config/crd                 Every CRD below a directory
+  crdsmith lint --conventions crd.yaml     Add the API conventions
+  crdsmith lint --rule field-is-float=error --kube-version 1.30 crd.yaml
+  helm template chart --include-crds | crdsmith lint -")]
+pub struct Args {
+    /// Also check the API conventions
+    #[arg(long)]
+    conventions: bool,
+    /// Set a rule's level to off, info, warning or error; repeats
+    #[arg(long, value_name = "ID=LEVEL", value_parser = rule_setting)]
+    rule: Vec<(RuleId, Setting)>,
+    /// Files, directories, or - for standard input [default: fresh output of the config's sources]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`lint` is not implemented")
+fn rule_setting(text: &str) -> Result<(RuleId, Setting), String> {
+    let (id, level) = text.split_once('=').ok_or("write it like `field-is-float=error`")?;
+    Ok((id.parse()?, level.parse()?))
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let project = context.project_if_any()?;
+    let release = context.kube_version(project.as_ref());
+    let mut settings = project.as_ref().map(|found| found.config.lint.clone()).unwrap_or_default();
+    settings.conventions |= args.conventions;
+    settings.rules.extend(args.rule);
+
+    let (findings, crds, skipped) = if args.paths.is_empty() {
+        let project = project.context(
+            "there is no crdsmith.yaml in this directory or above it; give the CRDs as paths, or run `crdsmith init`",
+        )?;
+        let (findings, crds) = fresh_lint(&project, release, &settings)?;
+        ensure!(
+            crds > 0 || has_errors(&findings),
+            "{} gives no CRD; add to its `sources`",
+            project.file.display()
+        );
+        (findings, crds, 0)
+    } else {
+        let CrdSet { crds, findings: unread, skipped } = CrdSet::read(&args.paths)?;
+        ensure!(
+            !crds.is_empty() || has_errors(&unread),
+            "there is no CRD in {}, only {}; for custom resources, use `crdsmith validate`",
+            listed(&args.paths),
+            count(skipped, "other document")
+        );
+        let (unread, remarks): (Vec<_>, _) = unread.into_iter().partition(Finding::is_error);
+        let findings = [unread, settings.apply(remarks), lint_files(&crds, release, &settings)];
+        (findings.concat(), crds.len(), skipped)
+    };
+    let mut summary = format!("{} checked for Kubernetes {release}", count(crds, "CRD"));
+    if skipped > 0 {
+        summary += &format!(", {} skipped", count(skipped, "other document"));
+    }
+    context.finish(&Report::new(findings, summary).with("checked", crds).with("skipped", skipped))
+}
+
+pub fn listed(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn lint_files(crds: &[CrdFile], release: KubeVersion, settings: &Settings) -> Vec<Finding> {
+    let mut per_crd: Vec<_> =
+        crds.par_iter().map(|one| lint::all(&one.crd, release, settings)).collect();
+    for (index, finding) in lint::taken_names(crds.iter().map(|one| &one.crd)) {
+        per_crd[index].extend(settings.apply(vec![finding]));
+    }
+    let located = crds.iter().zip(per_crd).flat_map(|(one, findings)| {
+        let mut findings: Vec<_> =
+            findings.into_iter().map(|finding| one.locate(finding)).collect();
+        findings.sort_by_key(|finding| finding.line);
+        findings
+    });
+    located.collect()
 }

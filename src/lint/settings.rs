@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -23,6 +24,24 @@ pub struct Settings {
     pub rules: BTreeMap<RuleId, Setting>,
     /// Levels for single fields or CRDs. Where several fit, the last one holds.
     pub overrides: Vec<Override>,
+    /// Field names that this project does not want.
+    pub forbidden_names: Vec<ForbiddenName>,
+}
+
+/// A naming rule of the project's own.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ForbiddenName {
+    /// A regular expression, matched anywhere in a field's name.
+    #[serde(deserialize_with = "pattern")]
+    #[schemars(with = "String")]
+    pub pattern: Regex,
+    /// What to use instead.
+    pub help: Option<String>,
+}
+
+fn pattern<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Regex, D::Error> {
+    Regex::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
 /// A rule's level at one field and below it, or in one CRD.
@@ -35,10 +54,21 @@ pub struct Override {
     /// The field, such as `spec.ratio`. The default is everywhere.
     path: Option<FieldPath>,
     /// The CRD's name, such as `widgets.example.com`. The default is every CRD.
+    #[serde(default, deserialize_with = "crd_name")]
     crd: Option<String>,
     /// The default is every version.
     version: Option<String>,
     level: Setting,
+}
+
+/// A kind in place of the name would never match.
+fn crd_name<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    if name.contains('.') {
+        return Ok(Some(name));
+    }
+    let message = format!("`{name}` is not a CRD's name; write one like `widgets.example.com`");
+    Err(serde::de::Error::custom(message))
 }
 
 /// A level, or `off`.

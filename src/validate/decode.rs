@@ -7,11 +7,21 @@ use super::object_meta;
 use super::place::Place;
 use crate::finding::Finding;
 use crate::model::Schema;
-use crate::path::FieldPath;
+use crate::path::{FieldPath, Segment};
 
 /// The keys that every resource has, whatever its schema says.
 pub fn is_resource_key(key: &str) -> bool {
     matches!(key, "apiVersion" | "kind" | "metadata")
+}
+
+/// Whether `path` names the metadata of the root or of an embedded resource.
+pub fn is_resource_metadata(path: &FieldPath, root: &Schema) -> bool {
+    match path.segments() {
+        [parent @ .., Segment::Key(key)] if key == "metadata" => {
+            parent.is_empty() || root.at(&parent.into()).is_some_and(|node| node.embedded_resource)
+        }
+        _ => false,
+    }
 }
 
 /// The schema of an object's property or a map's entry.

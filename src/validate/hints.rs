@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use super::decode::is_resource_metadata;
 use super::object_meta;
 use crate::model::{Crd, Schema};
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 use crate::wording::did_you_mean;
 
 /// Every place at which a schema has a property of some name.
@@ -61,14 +62,5 @@ impl FieldIndex {
             1..=8 => format!("the fields here are {}", siblings.join(", ")),
             _ => "remove it, or add it to the CRD".into(),
         }
-    }
-}
-
-fn is_resource_metadata(path: &FieldPath, root: &Schema) -> bool {
-    match path.segments() {
-        [parent @ .., Segment::Key(key)] if key == "metadata" => {
-            parent.is_empty() || root.at(&parent.into()).is_some_and(|node| node.embedded_resource)
-        }
-        _ => false,
     }
 }

@@ -217,7 +217,7 @@ impl Keywords<'_> {
     }
 }
 
-pub fn takes_string_format(schema: &Schema) -> bool {
+fn takes_string_format(schema: &Schema) -> bool {
     schema.int_or_string || matches!(schema.schema_type, None | Some(SchemaType::String))
 }
 

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::decode::field_schema;
+use super::decode::{Decoding, field_schema};
 use super::go::names;
+use super::object_meta;
 use super::place::Place;
 use super::rules::{FIELD_MISSING, METADATA_INVALID};
 use crate::finding::Finding;
@@ -28,6 +29,15 @@ fn require(what: &str, text: &str, check: names::Check, at: &Place, found: &mut 
     if let Err(fault) = check(text) {
         found.push(at.finding(&METADATA_INVALID, format!("the {what} `{text}` {fault}")));
     }
+}
+
+/// What the server refuses in the metadata of a new object, as it was written.
+pub fn faults(mut metadata: Value) -> Vec<Finding> {
+    let mut decoding = Decoding::default();
+    object_meta::tidy("metadata", &mut metadata, &Place::Root.key("metadata"), &mut decoding);
+    let mut found = decoding.malformed;
+    check_root(&metadata, None, &mut found);
+    found
 }
 
 /// The metadata of a whole object. A name that is already stored is held to less.

@@ -13,7 +13,7 @@ fn float(number: &Number) -> f64 {
 }
 
 /// Go's conversion on x86, where a float beyond the range becomes the least integer.
-pub fn truncated(number: &Number) -> i64 {
+fn truncated(number: &Number) -> i64 {
     let value = float(number);
     if value >= i64::MAX as f64 { i64::MIN } else { value as i64 }
 }

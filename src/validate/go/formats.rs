@@ -82,7 +82,7 @@ fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn is_base64(text: &str) -> bool {
+pub fn is_base64(text: &str) -> bool {
     let data = text.trim_end_matches('=');
     !text.is_empty()
         && text.len().is_multiple_of(4)

@@ -13,7 +13,8 @@ use std::fmt;
 
 use regex::{Regex, RegexBuilder};
 
-use self::translate::{MAX_DEPTH, translate};
+use self::translate::MAX_DEPTH;
+pub use self::translate::translate;
 
 const COMPILED_BYTES: usize = 64 << 20;
 

@@ -39,6 +39,7 @@ struct Translator<'a> {
     operand: Option<Operand>,
 }
 
+/// The pattern in the syntax of the regex crate, or why Go refuses it.
 pub fn translate(pattern: &str) -> Result<String, String> {
     let mut translator = Translator { rest: pattern, ..Translator::default() };
     while let Some(next) = translator.rest.chars().next() {

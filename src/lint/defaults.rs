@@ -1,0 +1,51 @@
+//! Defaults that fail their own schema.
+
+use std::cell::LazyCell;
+
+use super::rules::SCHEMA_DEFAULT_INVALID;
+use crate::cel;
+use crate::finding::{Finding, has_errors};
+use crate::kube_version::KubeVersion;
+use crate::model::Schema;
+use crate::path::{FieldPath, Segment};
+use crate::validate::DefaultChecker;
+
+pub fn check(root: &Schema, release: KubeVersion, rules_compile: bool) -> Vec<Finding> {
+    let checker = LazyCell::new(|| DefaultChecker::new(root, release));
+    let rules = LazyCell::new(|| cel::Rules::compile(root, release));
+    let mut found = Vec::new();
+    root.walk(&mut |path, node| {
+        // The server does not look at defaults below the values of a map.
+        let Some(default) =
+            node.default.as_ref().filter(|_| !path.segments().contains(&Segment::Values))
+        else {
+            return;
+        };
+        let mut faults = checker.check(path, default, node);
+        if rules_compile && !has_errors(&faults) && has_rules(node) {
+            faults.extend(
+                rules
+                    .check_default(path, default)
+                    .into_iter()
+                    .map(|fault| Finding { path: None, ..fault }),
+            );
+        }
+        found.extend(faults.into_iter().map(|fault| restated(fault, path)));
+    });
+    found
+}
+
+fn has_rules(node: &Schema) -> bool {
+    !node.validations.is_empty() || node.children().any(|(_, child)| has_rules(child))
+}
+
+fn restated(fault: Finding, path: &FieldPath) -> Finding {
+    if !fault.is_error() {
+        return fault.path(path.clone());
+    }
+    let inside = fault.path.as_ref().filter(|inside| !inside.is_root());
+    let inside = inside.map(|inside| format!(" at {inside}")).unwrap_or_default();
+    let message = format!("the default fails its own schema{inside}: {}", fault.message);
+    let help = fault.help.unwrap_or_else(|| "change the default, or the constraint".into());
+    Finding::new(&SCHEMA_DEFAULT_INVALID, message).path(path.clone()).help(help)
+}

@@ -1,0 +1,98 @@
+//! `x-kubernetes-list-type`, its keys, and `x-kubernetes-map-type`.
+
+use super::rules::SCHEMA_LIST_TYPE_INVALID as RULE;
+use super::structure::Faults;
+use crate::model::{Schema, SchemaType};
+use crate::path::Segment;
+use crate::wording::did_you_mean;
+
+pub fn check(node: &Schema, faults: &mut Faults) {
+    match node.map_type.as_deref() {
+        None => {}
+        Some(_) if !node.is(SchemaType::Object) => {
+            faults.add(
+                &RULE,
+                "only an object can have a map type",
+                "remove `x-kubernetes-map-type`",
+            );
+        }
+        Some("atomic" | "granular") => {}
+        Some(other) => {
+            faults.add(&RULE, format!("`{other}` is not a map type"), "use atomic or granular")
+        }
+    }
+    let list_type = node.list_type.as_deref();
+    if !node.list_map_keys.is_empty() && list_type != Some("map") {
+        faults.add(&RULE, "only a map list can have keys", "set `x-kubernetes-list-type: map`");
+    }
+    match (list_type, node.item_schema()) {
+        (None, _) => {}
+        _ if !node.is(SchemaType::Array) => {
+            faults.add(
+                &RULE,
+                "only a list can have a list type",
+                "remove `x-kubernetes-list-type`",
+            );
+        }
+        (Some(kind @ ("set" | "map")), Some(items)) if items.nullable => {
+            let message = format!("the items of a {kind} list cannot be nullable");
+            faults.add_below(&[Segment::Items], &RULE, message, "remove `nullable`");
+        }
+        (Some("set"), Some(items)) => check_set(items, faults),
+        (Some("map"), Some(items)) => check_map_list(&node.list_map_keys, items, faults),
+        (Some("atomic" | "set" | "map"), _) => {}
+        (Some(other), _) => {
+            faults.add(&RULE, format!("`{other}` is not a list type"), "use atomic, set or map");
+        }
+    }
+}
+
+fn check_set(items: &Schema, faults: &mut Faults) {
+    let help = match items.schema_type {
+        Some(SchemaType::Object) if items.map_type.as_deref() != Some("atomic") => {
+            "set `x-kubernetes-map-type: atomic` on the items, or make this a map list"
+        }
+        Some(SchemaType::Array)
+            if items.list_type.as_deref().is_some_and(|kind| kind != "atomic") =>
+        {
+            "set `x-kubernetes-list-type: atomic` on the items"
+        }
+        _ => return,
+    };
+    faults.add(&RULE, "the items of a set must be scalars, or atomic", help);
+}
+
+fn check_map_list(keys: &[String], items: &Schema, faults: &mut Faults) {
+    if !items.is(SchemaType::Object) {
+        return faults.add(
+            &RULE,
+            "the items of a map list must be objects",
+            "for scalars, use a set",
+        );
+    }
+    if keys.is_empty() {
+        let help = "name the fields that identify an item in `x-kubernetes-list-map-keys`";
+        faults.add(&RULE, "the map list has no keys", help);
+    }
+    for (index, key) in keys.iter().enumerate() {
+        let Some(field) = items.properties.get(key) else {
+            let hint = did_you_mean(key, items.properties.keys().map(String::as_str));
+            let help = hint.unwrap_or_else(|| "use the field's name as it is in JSON".into());
+            faults.add(&RULE, format!("the key `{key}` is not a field of the items"), help);
+            continue;
+        };
+        let (fault, help) = if keys[..index].contains(key) {
+            ("is listed twice", "remove one")
+        } else if field.is(SchemaType::Object) || field.is(SchemaType::Array) {
+            ("is not a scalar", "choose a string, number or boolean")
+        } else if field.nullable {
+            ("is nullable", "remove `nullable`")
+        } else if !items.requires(key) && field.default.is_none() {
+            ("may be absent", "make it required, or give it a default")
+        } else {
+            continue;
+        };
+        let steps = [Segment::Items, Segment::key(key)];
+        faults.add_below(&steps, &RULE, format!("the list's key `{key}` {fault}"), help);
+    }
+}
