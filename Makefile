@@ -1,15 +1,18 @@
-# `generate`, `check` and `test` need only Rust. docs/development.md describes the other targets.
+# `generate`, `check` and `test` need only Rust. docs/development.md describes every target.
 
 CARGO ?= cargo
-CRDSMITH := $(CARGO) run --quiet --bin crdsmith --
+CONTROLLER_GEN ?= controller-gen
+CRDSMITH := $(CARGO) run --bin crdsmith --
 
-.PHONY: generate check test lint e2e conformance parity
+.PHONY: generate check test lint e2e conformance parity example kubernetes-facts bench fuzz
 
 generate:
 	$(CRDSMITH) generate
 
 check:
 	$(CRDSMITH) check
+	$(CRDSMITH) validate --crds generated samples
+	$(CRDSMITH) migrate files --check samples
 
 test:
 	$(CARGO) test --workspace
@@ -18,11 +21,16 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --test e2e --test conformance --test parity -- -D warnings
 
-e2e:
-	$(CARGO) test --workspace --test e2e
+e2e conformance parity:
+	$(CARGO) test --workspace --test $@
 
-conformance:
-	$(CARGO) test --workspace --test conformance
+# Needs helm.
+example: generate
+	$(CRDSMITH) generate --config examples/operator/crdsmith.yaml
+	$(CRDSMITH) chart check --config examples/operator/crdsmith.yaml
 
-parity:
-	$(CARGO) test --workspace --test parity
+kubernetes-facts:
+	$(CARGO) run --example kubernetes-facts -- $(CONTROLLER_GEN)
+
+bench:
+	$(CARGO) bench --bench peers -- $(ONLY)

@@ -1,0 +1,23 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
+          rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
+      # `make e2e` installs etcd, kube-apiserver and helm with it.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make lint
+      - run: make test
+      - run: make check
+      - run: make e2e
