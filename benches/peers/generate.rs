@@ -1,0 +1,159 @@
+//! `check` and `generate` against controller-gen, on one API written in both languages.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use crate::measure::{Cost, median, once, print_growth, print_versus};
+use crate::peer::CONTROLLER_GEN;
+use crate::support::Scratch;
+
+/// About the size of api/: two kinds, each with some Kubernetes types and 60 fields of its own.
+const KINDS: usize = 2;
+const GROUPS: usize = 6;
+
+/// JSON name, marker, Rust type, Go type.
+const FIELDS: [(&str, &str, &str, &str); 10] = [
+    ("image", "+kubebuilder:validation:MaxLength=253", "String", "string"),
+    ("replicas", "+kubebuilder:validation:Minimum=0", "i32", "*int32"),
+    ("enabled", "+kubebuilder:default=true", "bool", "*bool"),
+    ("mode", "+kubebuilder:validation:Enum=Fast;Safe", "String", "string"),
+    ("hosts", "+listType=set", "Vec<String>", "[]string"),
+    ("labels", "+mapType=atomic", "BTreeMap<String, String>", "map[string]string"),
+    ("timeout", "+kubebuilder:validation:Pattern=`^[0-9]+s$`", "String", "string"),
+    ("size", "+kubebuilder:validation:XValidation:rule=\"self >= oldSelf\"", "i64", "*int64"),
+    ("tolerations", "+listType=atomic", "Vec<Toleration>", "[]corev1.Toleration"),
+    ("resources", "+optional", "ResourceRequirements", "*corev1.ResourceRequirements"),
+];
+
+pub fn run() {
+    let (small, large) = (Twins::new(KINDS), Twins::new(KINDS * 10));
+    let cold_go = once(small.controller_gen().env("GOCACHE", small.0.path("go-cache")), &[0]);
+    let cold =
+        once(small.0.command().env("CARGO_TARGET_DIR", small.0.path("cold")).arg("generate"), &[0]);
+    let peer = CONTROLLER_GEN.name();
+
+    let (check, edit) = small.measure();
+    print_versus(
+        "`check`, nothing changed",
+        check,
+        &peer,
+        median(|| once(&mut small.controller_gen(), &[0])),
+    );
+    let go_edit = median(|| small.after_edit("go/v1/types.go", &mut small.controller_gen()));
+    print_versus("Edit one field, then `generate`", edit, &peer, go_edit);
+    print_versus("First `generate`, nothing compiled", cold, &peer, cold_go);
+    let (large_check, large_edit) = large.measure();
+    print_growth("`check`", large_check, check);
+    print_growth("Edit, then `generate`", large_edit, edit);
+}
+
+struct Twins(Scratch);
+
+impl Twins {
+    fn new(kinds: usize) -> Self {
+        let (mut rust, mut go) = (RUST_START.to_owned(), GO_START.to_owned());
+        (0..kinds).for_each(|kind| write_kind(&mut rust, &mut go, &format!("Engine{kind}Set")));
+        let types: Vec<_> = (0..kinds).map(|kind| format!("v1::Engine{kind}Set")).collect();
+        let scratch = Scratch::new();
+        scratch.rust_crate("pub mod v1;\n").write("src/v1.rs", rust).write("go/v1/types.go", go);
+        scratch.rust_config(&types.iter().map(String::as_str).collect::<Vec<_>>());
+        scratch.write("go/go.mod", "module twin\n\ngo 1.24.0\n\nrequire k8s.io/api v0.34.3\n");
+        once(Command::new("go").args(["mod", "tidy"]).current_dir(scratch.path("go")), &[0]);
+
+        let twins = Self(scratch);
+        once(twins.0.command().arg("generate"), &[0]);
+        once(&mut twins.controller_gen(), &[0]);
+        twins.assert_alike();
+        twins
+    }
+
+    fn controller_gen(&self) -> Command {
+        let mut command = CONTROLLER_GEN.command(&self.0.path("go"));
+        command.args(["crd", "paths=./...", "output:crd:dir=generated"]);
+        command
+    }
+
+    /// A race is fair only if both write the same CRDs.
+    fn assert_alike(&self) {
+        let findings =
+            self.0.run(&["diff", "go/generated", "generated", "--format=json"]).exits(0).rules();
+        assert!(
+            findings.iter().all(|rule| rule == "description-changed"),
+            "the twins differ: {findings:?}"
+        );
+    }
+
+    /// `check`, and `generate` after an edit.
+    fn measure(&self) -> (Cost, Cost) {
+        let check = median(|| once(self.0.command().arg("check"), &[0]));
+        (check, median(|| self.after_edit("src/v1.rs", self.0.command().arg("generate"))))
+    }
+
+    /// Renames a field, each time to a name that no cache has seen.
+    fn after_edit(&self, file: &str, command: &mut Command) -> Cost {
+        self.0.write(file, self.0.read(file).replacen("timeout", "timeouts", 1));
+        once(command, &[0])
+    }
+}
+
+const RUST_START: &str = "\
+use std::collections::BTreeMap;
+use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
+";
+
+const GO_START: &str = r#"// +groupName=example.com
+package v1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+"#;
+
+fn write_kind(rust: &mut String, go: &mut String, kind: &str) {
+    let mut write_struct = |name: &str, root: bool, fields: &[(&str, &str, &str, &str)]| {
+        let (marker, embedded) = match root {
+            true => (
+                "/// +groupName=example.com\n",
+                "\tmetav1.TypeMeta `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n",
+            ),
+            false => ("", ""),
+        };
+        let derives = "Clone, Debug, schemars::JsonSchema, serde::Deserialize, serde::Serialize";
+        write!(rust, "\n{marker}#[derive({derives})]\npub struct {name} {{\n").unwrap();
+        rust.push_str(if root {
+            "    #[serde(default)]\n    pub metadata: ObjectMeta,\n"
+        } else {
+            ""
+        });
+        write!(go, "\ntype {name} struct {{\n{embedded}").unwrap();
+        for (field, marker, rust_type, go_type) in fields {
+            let skip = "#[serde(skip_serializing_if = \"Option::is_none\")]";
+            writeln!(rust, "    /// One setting.\n    /// {marker}\n    {skip}\n    pub {field}: Option<{rust_type}>,").unwrap();
+            let exported = field.to_uppercase();
+            writeln!(go, "\t// One setting.\n\t// {marker}\n\t{exported} {go_type} `json:\"{field},omitempty\"`").unwrap();
+        }
+        rust.push_str("}\n");
+        go.push_str("}\n");
+    };
+    let groups: Vec<_> =
+        (0..GROUPS).map(|group| (format!("part{group}"), format!("{kind}Part{group}"))).collect();
+    groups.iter().for_each(|(_, name)| write_struct(name, false, &FIELDS));
+    let (spec, status) = (format!("{kind}Spec"), format!("{kind}Status"));
+    let parts: Vec<_> = groups
+        .iter()
+        .map(|(field, name)| (field.as_str(), "+optional", name.as_str(), name.as_str()))
+        .collect();
+    write_struct(&spec, false, &parts);
+    write_struct(
+        &status,
+        false,
+        &[("conditions", "+listType=atomic", "Vec<Condition>", "[]metav1.Condition")],
+    );
+    write_struct(
+        kind,
+        true,
+        &[("spec", "+optional", &spec, &spec), ("status", "+optional", &status, &status)],
+    );
+}
