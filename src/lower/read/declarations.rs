@@ -1,0 +1,294 @@
+//! Follows the Rust source beside schemars' output.
+//!
+//! One node of that output can stand for several declarations, such as a field, the alias that it
+//! names and the newtype behind that. schemars keeps only the outermost doc comment.
+
+use crate::lower::doc::Doc;
+use crate::lower::marker::Effect;
+use crate::lower::origins::Location;
+use crate::lower::tree::{FieldSource, Role, Site};
+use crate::source::{Attributes, Body, Docs, Field, Index, Item, ItemId, Type, Variant};
+
+/// Aliases and newtypes do not nest like this unless they form a cycle.
+const LONGEST_TRAIL: usize = 64;
+
+#[derive(Clone)]
+pub struct Declaration<'a> {
+    pub role: Role,
+    pub site: Site,
+    pub docs: &'a Docs,
+    pub attributes: &'a Attributes,
+    /// Its prose can be a description. Otherwise only its markers count.
+    pub describes: bool,
+}
+
+/// The declarations of one node, outermost first, and what the last of them holds.
+#[derive(Clone, Default)]
+pub struct Trail<'a> {
+    pub declarations: Vec<Declaration<'a>>,
+    pub content: Content<'a>,
+    /// How many `Option`s lie on the way.
+    pub options: usize,
+    /// The written type is, or contains, k8s-openapi's `ByteString`.
+    pub holds_bytes: bool,
+}
+
+#[derive(Clone, Default)]
+pub enum Content<'a> {
+    #[default]
+    Unknown,
+    Type(Type),
+    Fields(Owner<'a>, &'a [Field]),
+    Variants(Owner<'a>, &'a [Variant]),
+    /// An object with a variant's data under this key.
+    Wrapper(String, Box<Trail<'a>>),
+}
+
+/// One use of an item.
+#[derive(Clone)]
+pub struct Owner<'a> {
+    pub item: &'a Item,
+    /// The item's name, or `Item::Variant`.
+    pub name: String,
+    pub arguments: Vec<Type>,
+}
+
+impl<'a> Owner<'a> {
+    fn site(&self, name: String, line: usize) -> Site {
+        Site { name, location: Some(Location { file: self.item.file.clone(), line }) }
+    }
+
+    pub fn field(&self, field: &'a Field) -> Trail<'a> {
+        let declaration = Declaration {
+            role: Role::Field,
+            site: self.site(format!("{}.{}", self.name, field.name), field.line),
+            docs: &field.docs,
+            attributes: &field.attributes,
+            describes: true,
+        };
+        let content = Content::Type(self.substitute(&field.ty));
+        let mut words = field.type_text.split(|c: char| !c.is_alphanumeric());
+        let holds_bytes = words.any(|word| word == "ByteString");
+        Trail { declarations: vec![declaration], content, options: 0, holds_bytes }
+    }
+
+    pub fn variant(&self, variant: &'a Variant) -> Trail<'a> {
+        let name = format!("{}::{}", self.name, variant.name);
+        let declaration = Declaration {
+            role: if variant.fields.is_empty() { Role::UnitVariant } else { Role::Type },
+            site: self.site(name.clone(), variant.line),
+            docs: &variant.docs,
+            attributes: &variant.attributes,
+            describes: true,
+        };
+        let content = Content::Fields(Self { name, ..self.clone() }, &variant.fields);
+        Trail { declarations: vec![declaration], content, ..Trail::default() }
+    }
+
+    pub fn module(&self) -> Declaration<'a> {
+        Declaration {
+            role: Role::Module,
+            site: self.site(self.item.module.clone(), self.item.line),
+            docs: &self.item.module_docs,
+            attributes: &self.item.attributes,
+            describes: false,
+        }
+    }
+
+    fn substitute(&self, ty: &Type) -> Type {
+        let all = |types: &[Type]| types.iter().map(|ty| self.substitute(ty)).collect();
+        match ty {
+            Type::Item(id, arguments) => Type::Item(*id, all(arguments)),
+            Type::Foreign(name, arguments) => Type::Foreign(name.clone(), all(arguments)),
+            Type::Tuple(types) => Type::Tuple(all(types)),
+            Type::Parameter(at) => self.arguments.get(*at).cloned().unwrap_or(Type::Unknown),
+            Type::Unknown => Type::Unknown,
+        }
+    }
+}
+
+impl<'a> Trail<'a> {
+    pub fn of_type(ty: Option<&Type>) -> Self {
+        Self { content: ty.cloned().map_or(Content::Unknown, Content::Type), ..Self::default() }
+    }
+
+    /// Goes through options, aliases and newtypes, and into each item that `enters` allows.
+    pub fn unfold(&mut self, index: &'a Index, enters: impl Fn(ItemId) -> bool) {
+        for _ in 0..LONGEST_TRAIL {
+            match &self.content {
+                Content::Type(Type::Foreign(name, arguments)) if name == "Option" => {
+                    self.content = Self::of_type(arguments.first()).content;
+                    self.options += 1;
+                }
+                Content::Type(Type::Item(id, _)) if enters(*id) => self.enter(index),
+                Content::Fields(owner, fields) => {
+                    let Some(field) = only_field(owner.item, fields) else { return };
+                    let inner = owner.field(field);
+                    self.declarations.extend(inner.declarations);
+                    self.content = inner.content;
+                    self.holds_bytes |= inner.holds_bytes;
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// Steps into the item that the trail ends at.
+    pub fn enter(&mut self, index: &'a Index) {
+        let Content::Type(Type::Item(id, arguments)) = &self.content else { return };
+        let item = &index[*id];
+        let owner = Owner { item, name: item.name.clone(), arguments: arguments.clone() };
+        let is_alias = matches!(item.body, Body::Alias(_));
+        self.declarations.push(Declaration {
+            role: if item.kube.is_some() { Role::Kind } else { Role::Type },
+            site: owner.site(item.name.clone(), item.line),
+            docs: &item.docs,
+            attributes: &item.attributes,
+            describes: item.derives_schema || is_alias,
+        });
+        self.content = match &item.body {
+            Body::Alias(ty) => Content::Type(owner.substitute(ty)),
+            _ if !item.derives_schema => Content::Unknown,
+            Body::Struct(fields) => Content::Fields(owner, fields),
+            Body::Enum(variants) => Content::Variants(owner, variants),
+        };
+    }
+
+    /// The type argument at `position`, or the member of a tuple.
+    pub fn argument(&self, position: usize) -> Self {
+        match &self.content {
+            Content::Type(Type::Foreign(_, types) | Type::Tuple(types)) => {
+                Self::of_type(types.get(position))
+            }
+            Content::Fields(owner, fields) => {
+                let field = fields.iter().filter(|field| !is_skipped(field)).nth(position);
+                field.map(|field| owner.field(field)).unwrap_or_default()
+            }
+            _ => Self::default(),
+        }
+    }
+}
+
+/// Whether the item's schema is that of the one type inside it.
+pub fn is_wrapper(item: &Item) -> bool {
+    match &item.body {
+        Body::Alias(_) => true,
+        Body::Struct(fields) => only_field(item, fields).is_some(),
+        Body::Enum(_) => false,
+    }
+}
+
+fn only_field<'a>(item: &Item, fields: &'a [Field]) -> Option<&'a Field> {
+    match fields {
+        [field] if field.name == "0" => Some(field),
+        _ if has(&item.attributes, "transparent") => fields.iter().find(|field| !is_skipped(field)),
+        _ => None,
+    }
+}
+
+/// schemars reads serde's attributes under its own name too.
+pub fn has(attributes: &Attributes, name: &str) -> bool {
+    attributes.serde.has(name) || attributes.schemars.has(name)
+}
+
+fn is_skipped(field: &Field) -> bool {
+    let has = |name| has(&field.attributes, name);
+    has("skip") || (has("skip_serializing") && has("skip_deserializing"))
+}
+
+/// The declarations behind one object, with flattened ones spread out.
+#[derive(Default)]
+pub struct Members<'a> {
+    pub fields: Vec<(&'a Field, Trail<'a>, FieldSource)>,
+    /// Flattened enums.
+    pub enums: Vec<(Owner<'a>, &'a [Variant])>,
+    /// Flattened types of other crates, by their last name.
+    pub foreign: Vec<String>,
+    /// The values of a flattened map.
+    pub rest: Option<Trail<'a>>,
+    /// Those whose markers count, but which are no node of their own.
+    pub silent: Vec<Declaration<'a>>,
+    /// schemars may have given the object the doc comment of a flattened type.
+    pub lends_description: bool,
+}
+
+impl<'a> Members<'a> {
+    pub fn of(content: &Content<'a>, index: &'a Index) -> Self {
+        let mut members = Self::default();
+        match content {
+            Content::Fields(owner, fields) => members.add(owner, fields, index, false, 0),
+            Content::Variants(owner, variants) => members.enums.push((owner.clone(), variants)),
+            _ => {}
+        }
+        members
+    }
+
+    fn add(
+        &mut self,
+        owner: &Owner<'a>,
+        fields: &'a [Field],
+        index: &'a Index,
+        optional: bool,
+        depth: usize,
+    ) {
+        self.silent.push(owner.module());
+        let module = Doc::from_source(&owner.item.module_docs);
+        let optional_by_default = module.has(Effect::Presence { required: false, rank: 0 });
+        for field in fields {
+            let mut trail = owner.field(field);
+            if is_skipped(field) {
+                let skipped = |it| Declaration { role: Role::Skipped, describes: false, ..it };
+                self.silent.extend(trail.declarations.into_iter().map(skipped));
+            } else if !has(&field.attributes, "flatten") {
+                let source = FieldSource { optional_by_default, ..source(field, optional) };
+                self.fields.push((field, trail, source));
+            } else if depth < LONGEST_TRAIL {
+                self.lends_description |= owner.item.kube.is_none();
+                trail.unfold(index, |_| true);
+                match &trail.content {
+                    Content::Fields(owner, fields) => {
+                        self.add(owner, fields, index, optional || trail.options > 0, depth + 1);
+                    }
+                    Content::Variants(owner, variants) => {
+                        self.enums.push((owner.clone(), variants))
+                    }
+                    Content::Type(Type::Foreign(name, arguments)) if arguments.is_empty() => {
+                        self.foreign.push(name.clone());
+                    }
+                    _ => self.rest = Some(trail.argument(1)),
+                }
+                // The spec of a `no_spec` derive is the kind, and describes it.
+                let describes = owner.item.kube.as_ref().is_some_and(|kube| !kube.has("doc"));
+                let declarations = trail.declarations.into_iter().rev();
+                self.silent.extend(declarations.map(|it| Declaration { describes, ..it }));
+            }
+        }
+    }
+}
+
+/// `in_option` is set inside a flattened `Option`, where schemars calls every field optional.
+fn source(field: &Field, in_option: bool) -> FieldSource {
+    let serde = &field.attributes.serde;
+    let skips = serde.has("skip_serializing_if");
+    let inside_option = |ty: &'_ Type| match ty {
+        Type::Foreign(name, arguments) if name == "Option" => arguments.first().cloned(),
+        _ => None,
+    };
+    let option = inside_option(&field.ty);
+    let is_zero =
+        |function: &str| ["default", "new"].contains(&function.rsplit(':').next().unwrap_or(""));
+    FieldSource {
+        is_local: true,
+        aliases: serde
+            .values("alias")
+            .filter(|alias| *alias != field.key)
+            .map(Into::into)
+            .collect(),
+        may_be_skipped: (skips && option.is_none()) || serde.has("skip_serializing"),
+        keeps_null: (in_option && !skips) || option.as_ref().and_then(inside_option).is_some(),
+        custom_default: skips
+            && option.is_none()
+            && serde.value("default").is_some_and(|it| !is_zero(it)),
+        optional_by_default: false,
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads structs and maps.
+
+use serde_json::Value;
+
+use super::declarations::{Content, Members, Trail};
+use super::{JUNCTORS, Keywords, Reader, known_types};
+use crate::lower::marker::strings;
+use crate::lower::tree::{Field, FieldSource, Layer, Node, Object, Rest, Role, Shape, Site};
+
+impl<'a> Reader<'a> {
+    pub(super) fn object(
+        &mut self,
+        structure: Keywords,
+        trail: &Trail<'a>,
+        members: &Members<'a>,
+        site: &Site,
+    ) -> Object {
+        let structure = Value::Object(structure);
+        let mut object = Object::default();
+        for (key, raw) in structure["properties"].as_object().into_iter().flatten() {
+            let declared = members.fields.iter().find(|(field, ..)| field.key == *key);
+            let (trail, source) = match (declared, &trail.content) {
+                (Some((_, trail, source)), _) => (trail.clone(), source.clone()),
+                (None, Content::Wrapper(wrapped, data)) if wrapped == key => {
+                    ((**data).clone(), FieldSource::default())
+                }
+                // A map whose keys are an enum has a property for each.
+                (None, Content::Type(_)) => (trail.argument(1), FieldSource::default()),
+                (None, _) => Default::default(),
+            };
+            let site = Site { name: format!("{}.{key}", site.name), ..site.clone() };
+            object.fields.push(Field {
+                key: key.clone(),
+                node: self.node(raw, trail, &site, Role::Unknown),
+                needed: strings(&structure["required"]).any(|required| required == key),
+                omitted: false,
+                source,
+            });
+        }
+        let others =
+            structure.get("additionalProperties").or(structure.get("unevaluatedProperties"));
+        let is_kubernetes = self.open.last().is_some_and(|name| known_types::is_kubernetes(name));
+        object.closed = others == Some(&Value::Bool(false))
+            || (is_kubernetes && others.is_none() && !object.fields.is_empty());
+        object.rest = self.rest(&structure, others, trail, members, site);
+        self.parts(&structure, members, site, &mut object.parts);
+        object
+    }
+
+    fn rest(
+        &mut self,
+        structure: &Value,
+        others: Option<&Value>,
+        trail: &Trail<'a>,
+        members: &Members<'a>,
+        site: &Site,
+    ) -> Option<Rest> {
+        let patterns = structure["patternProperties"].as_object();
+        let (raw, key_pattern) = match others.filter(|others| **others != Value::Bool(false)) {
+            Some(raw) => (raw, None),
+            None => {
+                let keys: Vec<&str> = patterns?.keys().map(String::as_str).collect();
+                (patterns?.values().next()?, Some(keys.join("|")))
+            }
+        };
+        let flattened = matches!(trail.content, Content::Fields(..));
+        let trail = match flattened {
+            true => members.rest.clone().unwrap_or_default(),
+            false => trail.argument(1),
+        };
+        let values = Box::new(self.node(raw, trail, site, Role::Type));
+        Some(Rest { values, key_pattern, flattened })
+    }
+
+    /// schemars puts one flattened enum beside the properties, and several into `allOf`.
+    fn parts(&mut self, raw: &Value, members: &Members<'a>, site: &Site, parts: &mut Vec<Node>) {
+        for junctor in JUNCTORS {
+            let Some(branches) = raw[junctor].as_array() else { continue };
+            if junctor != "allOf" {
+                let mut part =
+                    self.union(branches.clone(), junctor == "oneOf", members, true, site);
+                part.layers.push(Layer::new(Role::Type, site.clone()));
+                parts.push(part);
+                continue;
+            }
+            for branch in branches {
+                if branch.get("type").or(branch.get("$ref")).is_some() {
+                    parts.push(self.node(branch, Trail::default(), site, Role::Type));
+                } else {
+                    self.parts(branch, members, site, parts);
+                }
+            }
+        }
+    }
+
+    /// An internally tagged variant has its tag beside the reference to its struct.
+    pub(super) fn beside_reference(
+        &mut self,
+        named: Node,
+        structure: Keywords,
+        site: &Site,
+    ) -> Node {
+        if !structure.contains_key("properties") {
+            return named;
+        }
+        let mut object = self.object(structure, &Trail::default(), &Members::default(), site);
+        object.parts.push(named);
+        Node::of(Shape::Object(object))
+    }
+}

@@ -1,0 +1,201 @@
+//! Reads enums, and adds what schemars hides: written order, aliases and `#[serde(other)]`.
+
+use serde_json::{Value, json};
+
+use super::Reader;
+use super::declarations::{Content, Members, Owner, Trail, has};
+use crate::lower::marker::strings;
+use crate::lower::tree::{Layer, Node, Role, Shape, Site, Union, Variant};
+use crate::source;
+
+/// How an enum shows which variant a value is.
+#[derive(Clone, Copy)]
+enum Tagging<'a> {
+    External,
+    Internal { tag: &'a str },
+    Adjacent { tag: &'a str, content: &'a str },
+    Untagged,
+}
+
+impl<'a> Tagging<'a> {
+    fn of(item: &'a source::Item, variant: &source::Variant) -> Self {
+        let attributes = &item.attributes;
+        let value = |name| attributes.schemars.value(name).or(attributes.serde.value(name));
+        match (value("tag"), value("content")) {
+            _ if has(attributes, "untagged") || has(&variant.attributes, "untagged") => {
+                Self::Untagged
+            }
+            (Some(tag), Some(content)) => Self::Adjacent { tag, content },
+            (Some(tag), None) => Self::Internal { tag },
+            (None, _) => Self::External,
+        }
+    }
+
+    /// The variant name that a branch holds.
+    fn name_in(self, branch: &Value) -> Option<&str> {
+        match self {
+            Self::External => branch["const"].as_str().or(branch["required"][0].as_str()),
+            Self::Internal { tag } | Self::Adjacent { tag, .. } => {
+                branch["properties"][tag]["const"].as_str()
+            }
+            Self::Untagged => None,
+        }
+    }
+
+    /// The branch under another name, or under any name.
+    fn renamed(self, branch: &Value, name: Option<&str>) -> Value {
+        let mut branch = branch.clone();
+        let constant = match self {
+            Self::Internal { tag } | Self::Adjacent { tag, .. } => &mut branch["properties"][tag],
+            _ if branch.get("const").is_some() => &mut branch,
+            _ => {
+                let old = self.name_in(&branch).map(|old| branch["properties"][old].clone());
+                if let (Some(data), Some(name)) = (old, name) {
+                    branch["properties"] = json!({name: data});
+                    branch["required"] = json!([name]);
+                }
+                return branch;
+            }
+        };
+        *constant = name.map_or(json!({"type": "string"}), unit);
+        branch
+    }
+}
+
+fn unit(name: &str) -> Value {
+    json!({"type": "string", "const": name})
+}
+
+/// The position among `variants` of each branch, if they all have one.
+fn positions(
+    owner: &Owner,
+    variants: &[source::Variant],
+    branches: &[Value],
+) -> Option<Vec<usize>> {
+    let tagging = |at: usize| Tagging::of(owner.item, &variants[at]);
+    let is_live = |at: &usize| {
+        !["skip", "skip_deserializing"].iter().any(|skip| has(&variants[*at].attributes, skip))
+    };
+    let all = || 0..variants.len();
+    let mut untagged = all().filter(|at| matches!(tagging(*at), Tagging::Untagged)).filter(is_live);
+    let position = |branch: &Value| {
+        let named = all().find(|at| tagging(*at).name_in(branch) == Some(&variants[*at].key));
+        named.or_else(|| untagged.next())
+    };
+    let positions = branches.iter().map(position).collect::<Option<_>>()?;
+    untagged.next().is_none().then_some(positions)
+}
+
+impl<'a> Reader<'a> {
+    /// `flattened` variants are spread over an object that has other fields too.
+    pub(super) fn union(
+        &mut self,
+        branches: Vec<Value>,
+        exclusive: bool,
+        members: &Members<'a>,
+        flattened: bool,
+        site: &Site,
+    ) -> Node {
+        let mut branches: Vec<Value> = branches.into_iter().flat_map(split_units).collect();
+        // This is how schemars says that a flattened enum is optional.
+        let optional = flattened && branches.pop_if(|last| *last == json!({})).is_some();
+        let mut union = Union { variants: Vec::new(), exclusive, internally_tagged: false };
+        let wrapped = match branches.as_slice() {
+            [only] if optional => only["oneOf"].as_array().cloned(),
+            _ => None,
+        };
+        let declared = members.enums.iter().find_map(|(owner, variants)| {
+            Some((owner, *variants, positions(owner, variants, &branches)?))
+        });
+        if let Some(inner) = wrapped {
+            let mut node = self.union(inner, true, members, true, site);
+            node.layers.push(Layer::new(Role::Type, site.clone()));
+            union.variants.push(Variant { name: "Some".to_owned(), node });
+        } else if let Some((owner, variants, positions)) = declared {
+            let mut ordered: Vec<_> = positions.into_iter().zip(&branches).collect();
+            ordered.sort_by_key(|(at, _)| *at);
+            for (at, branch) in ordered {
+                self.declared_variant(owner, &variants[at], branch, flattened, site, &mut union);
+            }
+        } else {
+            for (at, branch) in branches.iter().enumerate() {
+                let name = undeclared_name(branch).unwrap_or_else(|| format!("#{}", at + 1));
+                let node = self.variant(branch, Trail::default(), flattened, site);
+                union.variants.push(Variant { name, node });
+            }
+        }
+        if optional {
+            let node = self.variant(&json!({"type": "null"}), Trail::default(), true, site);
+            union.variants.push(Variant { name: "None".to_owned(), node });
+        }
+        let reads_null = union.variants.iter().any(|variant| variant.node.reads_null);
+        Node { reads_null: reads_null && !flattened, ..Node::of(Shape::Union(union)) }
+    }
+
+    fn declared_variant(
+        &mut self,
+        owner: &Owner<'a>,
+        variant: &'a source::Variant,
+        branch: &Value,
+        flattened: bool,
+        site: &Site,
+        union: &mut Union,
+    ) {
+        let tagging = Tagging::of(owner.item, variant);
+        union.internally_tagged |= matches!(tagging, Tagging::Internal { .. });
+        let serde = &variant.attributes.serde;
+        let mut spellings = vec![match serde.has("other") {
+            true => tagging.renamed(branch, None),
+            false => branch.clone(),
+        }];
+        if !matches!(tagging, Tagging::Untagged) && !serde.has("other") {
+            let aliases = serde.values("alias").filter(|alias| *alias != variant.key);
+            spellings.extend(aliases.map(|alias| tagging.renamed(branch, Some(alias))));
+        }
+        for mut branch in spellings {
+            let mut trail = owner.variant(variant);
+            let key = match tagging {
+                Tagging::External if branch.get("required").is_some() => tagging.name_in(&branch),
+                Tagging::Adjacent { content, .. } if !variant.fields.is_empty() => Some(content),
+                _ => None,
+            };
+            if let Some(key) = key.map(str::to_owned) {
+                // The variant's doc comment is about its data, which is a field of the schema.
+                branch
+                    .as_object_mut()
+                    .map(|branch| (branch.remove("description"), branch.remove("title")));
+                trail =
+                    Trail { content: Content::Wrapper(key, Box::new(trail)), ..Trail::default() };
+            }
+            let node = self.variant(&branch, trail, flattened, site);
+            union.variants.push(Variant { name: variant.name.clone(), node });
+        }
+    }
+
+    fn variant(&mut self, branch: &Value, trail: Trail<'a>, flattened: bool, site: &Site) -> Node {
+        let as_object = match branch["const"].as_str() {
+            _ if !flattened => None,
+            Some(name) => Some(json!({
+                "type": "object",
+                "properties": {name: {"type": "null"}},
+                "required": [name],
+            })),
+            None => (branch["type"] == "null").then(|| json!({"type": "object"})),
+        };
+        self.node(as_object.as_ref().unwrap_or(branch), trail, site, Role::Type)
+    }
+}
+
+/// schemars gathers the unit variants that have no attributes in one branch.
+fn split_units(branch: Value) -> Vec<Value> {
+    let is_group = branch.as_object().is_some_and(|keywords| keywords.len() == 2)
+        && branch["type"] == "string"
+        && branch["enum"].is_array();
+    if is_group { strings(&branch["enum"]).map(unit).collect() } else { vec![branch] }
+}
+
+fn undeclared_name(branch: &Value) -> Option<String> {
+    let properties = branch["properties"].as_object().into_iter().flat_map(|it| it.values());
+    let constant = std::iter::once(branch).chain(properties).find_map(|it| it["const"].as_str());
+    constant.or(branch["required"][0].as_str()).map(str::to_owned)
+}

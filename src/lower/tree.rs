@@ -1,0 +1,163 @@
+//! A type with every reference inlined, still in serde's terms.
+
+use serde_json::{Map, Value};
+
+use super::doc::Doc;
+use super::marker::Marker;
+use super::origins::Location;
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub shape: Shape,
+    /// What each declaration says about the value: the innermost type first, the field last.
+    pub layers: Vec<Layer>,
+    pub reads_null: bool,
+    pub writes_null: bool,
+    /// The field around this value accepts that it is not fully checked.
+    pub acknowledged: bool,
+    /// The name of the Kubernetes type that this is.
+    pub kubernetes_type: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Shape {
+    /// The layers' keywords say everything.
+    #[default]
+    Leaf,
+    /// Any JSON value.
+    Any,
+    /// `()` or a unit variant's content.
+    Null,
+    /// No value fits, as with an enum without variants.
+    Never,
+    /// The named type, met inside itself.
+    Repeat(String),
+    List(Box<Node>),
+    Tuple(Vec<Node>),
+    Object(Object),
+    Union(Union),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Object {
+    pub fields: Vec<Field>,
+    /// The values of all other keys.
+    pub rest: Option<Rest>,
+    /// Other keys are an error.
+    pub closed: bool,
+    /// Flattened enums, and the struct inside an internally tagged variant.
+    pub parts: Vec<Node>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rest {
+    pub values: Box<Node>,
+    /// What the keys must look like, if they are not just any string.
+    pub key_pattern: Option<String>,
+    /// It is a struct's catch-all rather than a map.
+    pub flattened: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Field {
+    pub key: String,
+    pub node: Node,
+    /// serde cannot read the object without it.
+    pub needed: bool,
+    /// serde may leave it out although it is needed.
+    pub omitted: bool,
+    pub source: FieldSource,
+}
+
+/// What only the source says about a field.
+#[derive(Clone, Debug, Default)]
+pub struct FieldSource {
+    /// The field is declared in the user's own source.
+    pub is_local: bool,
+    pub aliases: Vec<String>,
+    /// It has `skip_serializing_if`, and is not made required by an attribute.
+    pub may_be_skipped: bool,
+    /// Null can be written although the field is not always there.
+    pub keeps_null: bool,
+    /// It has a default function whose result schemars may hide.
+    pub custom_default: bool,
+    /// Its module makes fields optional unless they are marked.
+    pub optional_by_default: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Union {
+    pub variants: Vec<Variant>,
+    /// No value fits two variants.
+    pub exclusive: bool,
+    pub internally_tagged: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variant {
+    pub name: String,
+    pub node: Node,
+}
+
+/// What one declaration says about a value.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub role: Role,
+    pub site: Site,
+    /// From schemars: inferred, or set by attributes. Subschemas are not among them.
+    pub keywords: Map<String, Value>,
+    pub doc: Doc,
+}
+
+impl Layer {
+    pub fn new(role: Role, site: Site) -> Self {
+        Self { role, site, keywords: Map::new(), doc: Doc::default() }
+    }
+}
+
+/// What a doc comment stands on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Field,
+    Type,
+    /// A type that is, or is the spec of, some kind.
+    Kind,
+    Module,
+    /// A variant without data.
+    UnitVariant,
+    /// A field that is in no schema.
+    Skipped,
+    /// The `items:` markers of a list, on its items.
+    Items,
+    /// A field or its inlined type: without the source there is no telling.
+    Unknown,
+}
+
+/// A declaration, as messages name it.
+#[derive(Clone, Debug, Default)]
+pub struct Site {
+    /// `CacheSpec` or `CacheSpec.size`.
+    pub name: String,
+    /// For a type of another crate, where the user's source refers to it.
+    pub location: Option<Location>,
+}
+
+impl Node {
+    pub fn of(shape: Shape) -> Self {
+        Self { shape, ..Self::default() }
+    }
+
+    pub fn markers(&self) -> impl Iterator<Item = &Marker> {
+        self.layers.iter().flat_map(|layer| &layer.doc.markers)
+    }
+
+    /// The outermost declaration.
+    pub fn site(&self) -> Site {
+        self.layers.last().map(|layer| layer.site.clone()).unwrap_or_default()
+    }
+
+    /// A keyword's value, as the outermost layer that has it gives it.
+    pub fn keyword(&self, name: &str) -> Option<&Value> {
+        self.layers.iter().rev().find_map(|layer| layer.keywords.get(name))
+    }
+}
