@@ -26,7 +26,7 @@ mod uniqueness;
 mod validator;
 
 pub use catalog::{Catalog, ETCD_BYTES};
-pub use decode::{is_resource_key, is_resource_metadata};
+pub use decode::{decode, is_resource_key, is_resource_metadata};
 pub use defaults::DefaultChecker;
 pub use describe::json_bytes;
 pub use go::{formats, names, re2, time, url};
