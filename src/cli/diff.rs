@@ -1,13 +1,86 @@
 //! `crdsmith diff`.
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
 
 use crate::cli::{Context, Exit};
+use crate::diff::{self, Sides, Source};
+use crate::finding::Level;
+use crate::input::is_stdin;
+use crate::report;
+
+const AFTER_HELP: &str = "\
+A side is a file, a directory, `-`, `git:REF` (the configured outputs at that ref), `git:REF:PATH`
+or `cluster:[CONTEXT]`. CRDs pair by name. Breaking changes are errors, risky ones warnings, and
+safe ones info.
+
+Examples:
+  crdsmith diff                               This branch's types against the merge base
+  crdsmith diff git:v1.2.0                    The types against a release
+  crdsmith diff old/crds new/crds             Two directories; needs no config
+  crdsmith diff cluster: dist/crds.yaml       What applying a bundle would change
+  crdsmith diff --objects deploy/             Which of these manifests would break
+  crdsmith diff --format markdown > api.md    A pull request comment";
 
 /// Say what a schema change does to users
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = AFTER_HELP)]
+pub struct Args {
+    /// The CRDs before the change [default: the merge base with the default branch]
+    old: Option<Source>,
+    /// The CRDs after it [default: fresh output from the config's sources]
+    new: Option<Source>,
+    /// Say which of these objects would be refused or lose data; repeats
+    #[arg(long, value_name = "PATH")]
+    objects: Vec<PathBuf>,
+    /// Exit with 1 on findings of this level or above
+    #[arg(long, value_enum, value_name = "LEVEL", default_value_t = FailOn::Error)]
+    fail_on: FailOn,
+    /// Show every place of a repeated change, and every witness
+    #[arg(long)]
+    all: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`diff` is not implemented")
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum FailOn {
+    /// Breaking changes
+    Error,
+    /// Breaking or risky changes
+    Warning,
+    /// Any change
+    Info,
+    /// Only report
+    #[value(alias = "none")]
+    Never,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let is_piped =
+        |side: &Option<Source>| matches!(side, Some(Source::Path(path)) if is_stdin(path));
+    ensure!(
+        !(args.objects.iter().any(|path| is_stdin(path))
+            && (is_piped(&args.old) || is_piped(&args.new))),
+        "a side and --objects cannot both be `-`; put one of them in a file"
+    );
+    let project = context.project_if_any()?;
+    let kube = context.kube_version(project.as_ref());
+    let sides = Sides::read(args.old.as_ref(), args.new.as_ref(), project.as_ref(), kube)?;
+    let review = diff::review(&sides, project.as_ref(), &args.objects, kube)?;
+    report::print_styled(&review.render(context.format, args.all)?)?;
+    // Freeing large schemas node by node takes a noticeable part of the run, which ends here.
+    std::mem::forget(sides);
+
+    let threshold = match args.fail_on {
+        FailOn::Error => Some(Level::Error),
+        FailOn::Warning => Some(Level::Warning),
+        FailOn::Info => Some(Level::Info),
+        FailOn::Never => None,
+    };
+    let fails = threshold.is_some_and(|level| review.findings.iter().any(|it| it.level >= level));
+    Ok(match Exit::of(&review.findings) {
+        Exit::Failed => Exit::Failed,
+        _ if fails => Exit::Findings,
+        _ => Exit::Fine,
+    })
 }

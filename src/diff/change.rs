@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::finding::{Finding, Level, Rule};
+use crate::model::{CelRule, Extra, Schema};
 use crate::path::FieldPath;
 
 /// One difference, already classified.
@@ -24,6 +25,8 @@ pub struct Change {
     pub effect: String,
     pub help: Option<String>,
     pub detail: Option<String>,
+    /// The migration file that accounts for it.
+    pub(super) settled_by: Option<String>,
     pub(super) probe: Option<Probe>,
 }
 
@@ -93,10 +96,10 @@ pub(super) enum Probe {
     Duplicates(Vec<String>),
     /// An object with a key that the schema does not name.
     UnknownKey,
-    /// Whatever trial finds.
-    Trial,
+    /// Whatever trial finds. The schema holds NEW's junctors, as hints.
+    Trial(Box<Schema>),
     /// Whatever trial finds to fail this CEL rule.
-    Rule(Box<crate::model::CelRule>),
+    Rule(Box<CelRule>),
 }
 
 impl Change {
@@ -117,6 +120,7 @@ impl Change {
             effect: effect.into(),
             help: None,
             detail: None,
+            settled_by: None,
             probe: None,
         }
     }
@@ -168,6 +172,7 @@ impl Change {
         finding.path.clone_from(&self.path);
         finding.help.clone_from(&self.help);
         finding.detail.clone_from(&self.detail);
+        finding.data.extend(self.settled_by.as_deref().map(|file| ("settledBy", file.into())));
         let texts = |paths: &[FieldPath]| paths.iter().map(ToString::to_string).collect::<Vec<_>>();
         match &self.kind {
             Kind::Moved { from, to } => {
@@ -214,10 +219,7 @@ pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// A change for each key whose value differs between two maps of keys that the model lacks.
-pub(super) fn unclassified_keys(
-    old: &crate::model::Extra,
-    new: &crate::model::Extra,
-) -> Vec<Change> {
+pub(super) fn unclassified_keys(old: &Extra, new: &Extra) -> Vec<Change> {
     let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
     keys.filter(|key| old.get(*key) != new.get(*key))
         .map(|key| Change::unclassified(key, old.get(key), new.get(key)))

@@ -40,6 +40,10 @@ impl Wanted {
         Self { unlike: Some(pattern.to_owned()), ..self }
     }
 
+    pub fn fits_length(&self, text: &str) -> bool {
+        (self.min..=self.max.unwrap_or(usize::MAX)).contains(&text.chars().count())
+    }
+
     pub fn sized(self, min: usize, max: Option<usize>) -> Self {
         Self { min: self.min.max(min), max: self.max.into_iter().chain(max).min(), ..self }
     }

@@ -1,6 +1,6 @@
 //! Versions that came and went, and the flags of those that stayed.
 
-use super::change::{Change, unclassified_keys};
+use super::change::{Change, Probe, unclassified_keys};
 use super::rules::*;
 use super::{divergence, endpoints, tree};
 use crate::finding::Level;
@@ -65,6 +65,7 @@ fn removed(old: &Crd, version: &Version, new: &Crd) -> Change {
         };
     };
     if let Some(successor) = new.storage_version().filter(|_| version.served) {
+        change.probe = Some(Probe::Present);
         let breaks = divergence::breaks(version, successor);
         let name = &successor.name;
         change.detail = Some(match breaks.len() {
@@ -82,11 +83,14 @@ fn removed(old: &Crd, version: &Version, new: &Crd) -> Change {
 fn stayed(old: &Version, new: &Version) -> Vec<Change> {
     let mut changes = Vec::new();
     match (old.served, new.served) {
-        (true, false) => changes.push(Change::new(
-            &VERSION_UNSERVED,
-            "no longer served",
-            "manifests and clients that use it fail",
-        )),
+        (true, false) => changes.push(
+            Change::new(
+                &VERSION_UNSERVED,
+                "no longer served",
+                "manifests and clients that use it fail",
+            )
+            .probe(Probe::Present),
+        ),
         (false, true) => {
             changes.push(Change::new(&VERSION_SERVED, "now served", "clients may use it"))
         }

@@ -1,5 +1,97 @@
-//! The config's `waivers`.
+//! The config's `waivers`: single breaks that a team has decided to accept.
 
-#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::rules::{RULES, WAIVER_UNUSED};
+use super::sides::Sides;
+use crate::config::Project;
+use crate::finding::{Finding, Level};
+use crate::path::FieldPath;
+use crate::wording::did_you_mean;
+
+/// An intended break that `diff` accepts.
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Waiver {}
+pub struct Waiver {
+    /// The id of a `diff` rule, such as `field-removed`.
+    #[serde(deserialize_with = "rule_id")]
+    rule: String,
+    /// The CRD's name or kind.
+    crd: String,
+    /// The default is every version.
+    version: Option<String>,
+    /// The field, and all below it. The default is the whole CRD.
+    path: Option<FieldPath>,
+    /// Why the break is acceptable. Reports show it.
+    #[serde(deserialize_with = "reason")]
+    reason: String,
+}
+
+fn rule_id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let id = String::deserialize(deserializer)?;
+    let ids = || RULES.iter().map(|rule| rule.id);
+    if ids().any(|known| known == id) {
+        return Ok(id);
+    }
+    let hint = did_you_mean(&id, ids());
+    let hint = hint.as_deref().unwrap_or("use the id that the finding shows");
+    Err(D::Error::custom(format!("`diff` has no rule `{id}`; {hint}")))
+}
+
+fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let reason = Option::<String>::deserialize(deserializer)?.unwrap_or_default();
+    match reason.trim() {
+        "" => Err(D::Error::custom("a waiver needs a `reason`; say why the break is acceptable")),
+        reason => Ok(reason.to_owned()),
+    }
+}
+
+impl Waiver {
+    fn matches(&self, finding: &Finding, crds: &[&str]) -> bool {
+        let target = finding.data.get("to").and_then(Value::as_str).and_then(|to| to.parse().ok());
+        let covers =
+            |own: &FieldPath| finding.path.iter().chain(&target).any(|path| own.covers(path));
+        finding.rule.id == self.rule
+            && finding.crd.as_deref().is_some_and(|crd| crds.contains(&crd))
+            && (self.version.is_none() || self.version == finding.version)
+            && self.path.as_ref().is_none_or(covers)
+    }
+}
+
+/// Lowers waived findings to info, and adds one for each waiver that matches nothing.
+pub fn apply(project: &Project, sides: &Sides, findings: &mut Vec<Finding>) {
+    let all_crds = [sides.old.crds(), sides.new.crds()].concat();
+    let mut unused = Vec::new();
+    for (index, waiver) in project.config.waivers.iter().enumerate() {
+        let named = all_crds.iter().filter(|crd| crd.is_called(&waiver.crd));
+        let crds: Vec<_> = named.map(|crd| crd.name()).collect();
+        let mut is_used = false;
+        for finding in findings.iter_mut().filter(|finding| waiver.matches(finding, &crds)) {
+            is_used = true;
+            if finding.level > Level::Info {
+                finding.message += &format!(" (waived: {})", waiver.reason);
+                (finding.level, finding.help) = (Level::Info, None);
+                finding.data.insert("waived", waiver.reason.as_str().into());
+            }
+        }
+        if is_used {
+            continue;
+        }
+        let (rule, crd) = (&waiver.rule, &waiver.crd);
+        let at = waiver.path.as_ref().map(|path| format!(" at `{path}`")).unwrap_or_default();
+        let cause = if crds.is_empty() { ": neither side has that CRD" } else { "" };
+        let message = format!("the waiver for `{rule}`{at} in {crd} matches no finding{cause}");
+        let place = project.problem(FieldPath::root().key("waivers").index(index), "");
+        let is_doubtful = crds.is_empty() && !sides.is_whole_project;
+        unused.push(Finding {
+            file: place.file,
+            line: place.line,
+            path: waiver.path.clone(),
+            level: if is_doubtful { Level::Info } else { WAIVER_UNUSED.level },
+            ..Finding::new(&WAIVER_UNUSED, message).crd(crd).help("remove it, or correct it")
+        });
+    }
+    findings.extend(unused);
+}

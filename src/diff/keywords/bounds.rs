@@ -114,7 +114,7 @@ pub fn multiple(node: &Node<'_>) -> Option<Change> {
     Some(match (old, new) {
         (_, None) => allows_more(&BOUND_LOOSENED, what),
         (Some(old), Some(new)) if (old / new).fract() == 0.0 => allows_more(&BOUND_LOOSENED, what),
-        _ => node.part.refuses(&BOUND_TIGHTENED, what, "any other number", Probe::Trial),
+        _ => node.part.refuses(&BOUND_TIGHTENED, what, "any other number", node.trial()),
     })
 }
 

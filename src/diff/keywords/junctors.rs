@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{Node, allows_more};
-use crate::diff::change::{Change, Probe, listed, quote, without};
+use crate::diff::change::{Change, listed, quote, without};
 use crate::diff::rules::*;
 use crate::model::{Schema, SchemaType};
 
@@ -92,7 +92,7 @@ fn junctor(node: &Node<'_>, key: &str, old: &[Schema], new: &[Schema]) -> Option
     let change = if only_widens {
         allows_more(&JUNCTOR_LOOSENED, what)
     } else {
-        node.part.may_refuse(&JUNCTOR_CHANGED, what, Probe::Trial)
+        node.part.may_refuse(&JUNCTOR_CHANGED, what, node.trial())
     };
     let text = |branches: &[Value]| (!branches.is_empty()).then(|| json!(branches).to_string());
     Some(change.both_if_long(text(&lost).as_deref(), text(&gained).as_deref()))

@@ -82,6 +82,20 @@ pub struct Node<'a> {
     pub required: bool,
 }
 
+impl Node<'_> {
+    fn trial(&self) -> Probe {
+        let Schema { all_of, any_of, one_of, not, .. } = self.new;
+        let (all_of, any_of, one_of) = (all_of.clone(), any_of.clone(), one_of.clone());
+        Probe::Trial(Box::new(Schema {
+            all_of,
+            any_of,
+            one_of,
+            not: not.clone(),
+            ..Schema::default()
+        }))
+    }
+}
+
 /// The changes of a node whose shape still takes the old values. Its children, its `required`
 /// and its documentation are the caller's.
 pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
@@ -104,7 +118,7 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
     changes.extend(cel_rules::compare(node));
     let leftovers = unclassified_keys(&unclaimed(node.old), &unclaimed(node.new));
     changes.extend(leftovers.into_iter().map(|change| match node.part {
-        Part::Spec => change.probe(Probe::Trial),
+        Part::Spec => change.probe(node.trial()),
         Part::Status => change,
     }));
     changes

@@ -25,13 +25,13 @@ pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
         Search::Impossible => already_met(rule, what),
         // The format may rule out every string that the patterns disagree on.
         Search::Found(_) if node.old.format.as_deref().is_some_and(is_checked) => {
-            node.part.may_refuse(rule, what, Probe::Trial)
+            node.part.may_refuse(rule, what, node.trial())
         }
         Search::Found(text) => {
             let probe = Probe::Values(vec![text.into()]);
             node.part.refuses(rule, what, "a value that does not match", probe)
         }
-        Search::Undecided => node.part.may_refuse(rule, what, Probe::Trial),
+        Search::Undecided => node.part.may_refuse(rule, what, node.trial()),
     };
     Some(change.both_if_long(old, new))
 }
@@ -70,9 +70,9 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
                 && node.old.pattern.is_none()
                 && !new.starts_with("k8s")
             {
-                node.part.refuses(rule, what, "a value in another format", Probe::Trial)
+                node.part.refuses(rule, what, "a value in another format", node.trial())
             } else {
-                node.part.may_refuse(rule, what, Probe::Trial)
+                node.part.may_refuse(rule, what, node.trial())
             }
         }
         (_, Some("int32")) if fits_in_32_bits(node) => already_met(rule, what),

@@ -31,7 +31,7 @@ pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
     }
     let change = match (old, new, node.part) {
         // Each old field may well pass as a map value.
-        (Shape::Object, Shape::Map, part) => part.may_refuse(&TYPE_CHANGED, what, Probe::Trial),
+        (Shape::Object, Shape::Map, part) => part.may_refuse(&TYPE_CHANGED, what, node.trial()),
         (Shape::Map, Shape::Object, _) => {
             let effect = "objects lose the keys that the new schema does not name";
             Change::new(&TYPE_CHANGED, what, effect).probe(Probe::UnknownKey)
@@ -41,7 +41,7 @@ pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
                 Part::Spec => "objects with a value of the old type are refused",
                 Part::Status => "clients that read or write the old type in status fail",
             };
-            Change::new(&TYPE_CHANGED, what, effect).probe(Probe::Trial)
+            Change::new(&TYPE_CHANGED, what, effect).probe(node.trial())
         }
     };
     Some((change.kind(Kind::Retyped(reshape(node.old, node.new))), false))
@@ -105,7 +105,7 @@ pub fn embedded_resource(node: &Node<'_>) -> Option<Change> {
         (false, true) => {
             let what = "now an embedded resource".into();
             let whom = "no valid `apiVersion`, `kind` or `metadata` here";
-            Some(node.part.refuses(rule, what, whom, Probe::Trial))
+            Some(node.part.refuses(rule, what, whom, node.trial()))
         }
         (true, false) if node.new.preserves_unknown_fields() => {
             let effect = "its `apiVersion`, `kind` and `metadata` reach the controller unchecked";

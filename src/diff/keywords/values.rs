@@ -67,7 +67,7 @@ pub fn enumeration(node: &Node<'_>) -> Option<Change> {
         return None;
     } else if old.is_empty() {
         let what = format!("enum of {} added", names(new));
-        node.part.refuses(&ENUM_ADDED, what, "any other value", Probe::Trial)
+        node.part.refuses(&ENUM_ADDED, what, "any other value", node.trial())
     } else if new.is_empty() {
         node.part.surprises(&ENUM_REMOVED, "enum removed".into(), "values that they do not know")
     } else if removed.is_empty() {

@@ -1,0 +1,93 @@
+//! From two sides to the findings of a review.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::change::{Change, Kind};
+use super::objects::{self, Checked};
+use super::sides::Sides;
+use super::witness::{self, Witness};
+use super::{settle, waiver};
+use crate::config::Project;
+use crate::finding::{Finding, Level};
+use crate::kube_version::KubeVersion;
+use crate::migrate;
+
+pub struct Review {
+    pub findings: Vec<Finding>,
+    /// The labels of OLD and NEW.
+    pub sides: [String; 2],
+    pub crds: usize,
+    /// With `--objects`, how many are affected, and of how many.
+    pub objects: Option<(usize, usize)>,
+}
+
+/// Classifies the changes, settles them by the project's migrations, looks for witnesses, judges
+/// `objects`, and applies the project's waivers.
+pub fn review(
+    sides: &Sides,
+    project: Option<&Project>,
+    objects: &[PathBuf],
+    kube: KubeVersion,
+) -> Result<Review> {
+    let listed = project.map(migrate::listed).transpose()?.unwrap_or_default();
+    let (old, new) = (sides.old.by_name(), sides.new.by_name());
+    let locate = sides.locator();
+    let mut changes = sides.changes();
+    let of_crd = |changes: &mut [Change]| -> Vec<Finding> {
+        let name = changes[0].crd.as_str();
+        let Some((old, new)) = old.get(name).zip(new.get(name)) else {
+            return changes.iter().map(|change| locate(change.finding())).collect();
+        };
+        let warnings = settle::settle(old, new, changes, &listed);
+        let witnesses = witness::for_changes(old, new, changes, kube);
+        let finding = |(change, witness): (&Change, _)| {
+            let mut finding = with_witness(change, witness);
+            // A moved field's lines are at its new path.
+            if let Kind::Moved { to, .. } = &change.kind {
+                finding.path = Some(to.clone());
+            }
+            Finding { path: change.path.clone(), ..locate(finding) }
+        };
+        changes.iter().zip(witnesses).map(finding).chain(warnings).collect()
+    };
+    let mut findings: Vec<_> =
+        changes.par_chunk_by_mut(|a, b| a.crd == b.crd).flat_map_iter(of_crd).collect();
+
+    let checked = (!objects.is_empty())
+        .then(|| objects::check(objects, sides, &changes, kube))
+        .transpose()?;
+    let objects = checked.map(|Checked { findings: found, objects, affected }| {
+        findings.extend(found);
+        (affected, objects)
+    });
+    if let Some(project) = project {
+        waiver::apply(project, sides, &mut findings);
+    }
+    let crds = new.len() + old.keys().filter(|name| !new.contains_key(*name)).count();
+    Ok(Review {
+        findings,
+        sides: [sides.old.label.clone(), sides.new.label.clone()],
+        crds,
+        objects,
+    })
+}
+
+/// A witness turns a risk into a break.
+fn with_witness(change: &Change, witness: Option<Witness>) -> Finding {
+    let Some(Witness { object, before }) = witness else { return change.finding() };
+    let effect = match (change.level, &before) {
+        (Level::Error, _) => change.effect.clone(),
+        (_, None) => "validation tightened, and objects that were valid are refused".into(),
+        (_, Some(_)) => "validation tightened, and updates that were allowed are refused".into(),
+    };
+    let finding = Change { effect, level: Level::Error, ..change.clone() }.finding();
+    match before {
+        Some(before) => {
+            finding.with("witnessUpdate", serde_json::json!({"from": before, "to": object}))
+        }
+        None => finding.with("witness", object),
+    }
+}

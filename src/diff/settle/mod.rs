@@ -1,0 +1,167 @@
+//! Migrations that the config lists, and the changes that they account for.
+//!
+//! A migration accounts for the breaks that its steps repair in objects, and for what its own
+//! overlay does to the schema on the way from one phase to the next.
+
+mod steps;
+
+use super::change::{Change, Kind, Probe};
+use super::compare::compare;
+use super::rules::*;
+use crate::config::Phase;
+use crate::finding::{Finding, Level};
+use crate::migrate::{Listed, Migration, Step, overlay};
+use crate::model::Crd;
+
+/// Lowers the settled changes of one CRD to info, and warns of migrations that skip a phase.
+pub fn settle(old: &Crd, new: &Crd, changes: &mut [Change], listed: &[Listed]) -> Vec<Finding> {
+    let own: Vec<_> = listed.iter().filter(|one| one.migration.target.names(new)).collect();
+    let mut warnings = Vec::new();
+    for one in &own {
+        if changes.iter().all(|change| change.level == Level::Info) {
+            break;
+        }
+        let Listed { migration, phase } = one;
+        let transition = Transition::of(old, new, one);
+        let mut skipping = None;
+        for change in changes.iter_mut().filter(|change| change.level > Level::Info) {
+            let Some(name) = change.version.clone().filter(|it| migration.target.has_version(it))
+            else {
+                continue;
+            };
+            let is_settled = if migration.target.to_version.is_some() {
+                *phase == Phase::Done
+                    && [&VERSION_REMOVED, &VERSION_UNSERVED].contains(&change.rule)
+            } else {
+                let roots = [old, new].map(|crd| crd.version(&name).and_then(|it| it.root()));
+                let [Some(old), Some(new)] = roots else { continue };
+                let in_version = |one: &&&Listed| {
+                    let target = &one.migration.target;
+                    target.to_version.is_none() && target.has_version(&name)
+                };
+                let all =
+                    own.iter().filter(in_version).flat_map(|one| &one.migration.steps).collect();
+                let context = steps::Context { old, new, all };
+                let is_settled =
+                    context.repairs(&migration.steps, change) || transition.explains(change, one);
+                if is_settled && *phase == Phase::Done {
+                    skipping = skipping
+                        .or(migration.steps.iter().position(|step| context.is_unprepared(step)));
+                }
+                is_settled
+            };
+            if is_settled {
+                let file = migration.file.display().to_string();
+                change.effect = format!("settled by {file}, in phase {}", phase_name(*phase));
+                (change.level, change.probe, change.help) = (Level::Info, None, None);
+                change.settled_by = Some(file);
+            }
+        }
+        warnings.extend(skipping.map(|step| skips_phases(new, migration, step)));
+    }
+    warnings
+}
+
+fn phase_name(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Expand => "expand",
+        Phase::Tombstone => "tombstone",
+        Phase::Done => "done",
+    }
+}
+
+fn skips_phases(crd: &Crd, migration: &Migration, step: usize) -> Finding {
+    let message = format!(
+        "{} goes straight to `done`: stored objects cannot be migrated before this CRD erases or \
+         refuses their old values",
+        migration.file.display()
+    );
+    let finding = Finding::new(&MIGRATION_SKIPS_PHASES, message)
+        .crd(crd.name())
+        .path(migration.steps[step].path().clone())
+        .help("release it with `phase: expand`, run `crdsmith migrate cluster`, then set `done`");
+    migration.locate(finding, Some(step))
+}
+
+/// How a migration's phase differs between OLD and NEW.
+enum Transition {
+    None,
+    /// OLD does not have the overlay yet.
+    Starts,
+    /// OLD has an earlier phase. These changes remain with both sides in the same phase.
+    Advances(Vec<Change>),
+}
+
+impl Transition {
+    fn of(old: &Crd, new: &Crd, Listed { migration, phase }: &Listed) -> Self {
+        let laid = |crd: &Crd, phase| {
+            let mut crd = crd.clone();
+            overlay(&mut crd, migration, phase, None).ok().map(|()| crd)
+        };
+        let is_installed = |phase: &Phase| laid(old, *phase).is_some_and(|laid| laid == *old);
+        let sides = match ([Phase::Tombstone, Phase::Expand].into_iter().find(is_installed), phase)
+        {
+            _ if migration.target.to_version.is_some() => None,
+            (None, Phase::Expand | Phase::Tombstone) => return Self::Starts,
+            (Some(Phase::Expand), Phase::Tombstone) => laid(old, *phase).zip(Some(new.clone())),
+            (Some(earlier), Phase::Done) => Some(old.clone()).zip(laid(new, earlier)),
+            _ => None,
+        };
+        sides.map_or(Self::None, |(old, new)| Self::Advances(compare([&old], [&new])))
+    }
+
+    fn explains(&self, change: &Change, listed: &Listed) -> bool {
+        // Only a step can account for lost data.
+        if matches!(change.kind, Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed) {
+            return false;
+        }
+        match self {
+            Self::None => false,
+            Self::Starts => {
+                listed.migration.steps.iter().any(|step| is_overlay_of(step, listed.phase, change))
+            }
+            Self::Advances(remaining) => {
+                let is_same = |it: &Change| {
+                    (it.rule, &it.version, &it.path) == (change.rule, &change.version, &change.path)
+                };
+                change.path.is_some()
+                    && !remaining.iter().any(|it| is_same(it) && it.level > Level::Info)
+            }
+        }
+    }
+}
+
+/// Whether the overlay makes such a change to keep a step's old form acceptable, or to mark it.
+fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
+    let Some(path) = &change.path else { return false };
+    let ends = match step {
+        Step::Move { from, to, .. } => vec![from, to],
+        _ => vec![step.path()],
+    };
+    let is_at = ends.contains(&path);
+    let is_above = ends.iter().any(|end| end.starts_with(path));
+    let is_any_of = |rules: &[&crate::finding::Rule]| rules.contains(&change.rule);
+    let is_guarded = matches!(&change.probe, Some(Probe::Rule(rule)) if rule.rule.contains("has(") && rule.rule.contains(" || ("));
+    let is_tombstone = phase == Phase::Tombstone && path == step.path();
+    (is_at
+        && is_any_of(&[
+            &DEFAULT_REMOVED,
+            &TYPE_WIDENED,
+            &ENUM_VALUE_ADDED,
+            &ENUM_REMOVED,
+            &MAP_TYPE_CHANGED,
+        ]))
+        || (is_above && is_any_of(&[&REQUIRED_REMOVED]))
+        || (is_above && !is_at && is_any_of(&[&DEFAULT_CHANGED]))
+        || (is_above && change.level == Level::Warning && is_any_of(&[&LIST_TYPE_CHANGED]))
+        || (is_above && is_guarded && is_any_of(&[&CEL_RULE_CHANGED, &CEL_RULE_ADDED]))
+        || (path.starts_with(step.path()) && is_any_of(&[&FIELD_UNDECLARED, &REQUIRED_REMOVED]))
+        || (is_tombstone
+            && is_any_of(&[
+                &CEL_RULE_ADDED,
+                &CEL_RULE_CHANGED,
+                &ENUM_ADDED,
+                &ENUM_VALUE_REMOVED,
+                &JUNCTOR_CHANGED,
+            ]))
+}

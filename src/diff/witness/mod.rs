@@ -1,0 +1,208 @@
+//! Small whole objects that the old CRD accepts and keeps, and the new one refuses or prunes.
+//!
+//! The first candidate is the least object that has the change's probe at its path. Where rules
+//! refuse that, seeded variations follow. Every candidate goes through the `validate` engine, so
+//! the generator may guess.
+
+mod hints;
+mod sample;
+mod scalars;
+mod spine;
+
+use serde_json::Value;
+
+use self::sample::Sampler;
+use super::change::{Change, Probe};
+use super::outcome::Outcome;
+use super::patterns::Finder;
+use crate::finding::{Finding, Level};
+use crate::kube_version::KubeVersion;
+use crate::model::Crd;
+use crate::path::{FieldPath, Segment};
+use crate::validate::Validator;
+
+/// How many candidates a change gets.
+const ATTEMPTS: u64 = 300;
+
+/// How many smaller objects are tried once a witness is found.
+const SHRINK_STEPS: usize = 300;
+
+pub struct Witness {
+    pub object: Value,
+    /// The stored object, if only an update to `object` is refused.
+    pub before: Option<Value>,
+}
+
+/// A witness, or none, for each of one CRD's changes.
+pub fn for_changes(
+    old: &Crd,
+    new: &Crd,
+    changes: &[Change],
+    kube: KubeVersion,
+) -> Vec<Option<Witness>> {
+    if changes.iter().all(|change| change.probe.is_none()) {
+        return changes.iter().map(|_| None).collect();
+    }
+    let (old, new) = (Validator::new(old, kube), Validator::new(new, kube));
+    let mut finder = Finder::default();
+    let search = |change| Search::new(&old, &new, change, changes)?.run(&mut finder);
+    changes.iter().map(search).collect()
+}
+
+struct Search<'a> {
+    old: &'a Validator,
+    new: &'a Validator,
+    change: &'a Change,
+    probe: &'a Probe,
+    /// The paths of other breaking changes, whose effects do not speak for this one.
+    others: Vec<&'a FieldPath>,
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        old: &'a Validator,
+        new: &'a Validator,
+        change: &'a Change,
+        all: &'a [Change],
+    ) -> Option<Self> {
+        let probe = change.probe.as_ref()?;
+        let is_certain = change.level == Level::Error;
+        // Inside a moved subtree every value is lost, which proves nothing about a mere risk.
+        if !is_certain && change.old_path != change.path {
+            return None;
+        }
+        let is_within = |path: &&FieldPath| {
+            let own = change.old_path.as_ref();
+            own.is_some_and(|own| path.starts_with(own) && (*path != own || !is_certain))
+        };
+        let others = (all.iter())
+            .filter(|other| other.level == Level::Error && other.version == change.version)
+            .filter_map(|other| other.old_path.as_ref().filter(is_within))
+            .collect();
+        Some(Self { old, new, change, probe, others })
+    }
+
+    fn run(&self, finder: &mut Finder) -> Option<Witness> {
+        let crd = self.old.crd();
+        let version =
+            crd.version(self.change.version.as_ref()?).filter(|version| version.served)?;
+        let path = self.change.old_path.clone().unwrap_or_default();
+        let is_transition =
+            matches!(self.probe, Probe::Rule(rule) if rule.rule.contains("oldSelf"));
+        let mut previous = Value::Null;
+        for attempt in 0..ATTEMPTS {
+            let mut candidate = |variant| {
+                Sampler::new(finder, attempt).whole_object(crd, version, &path, self.probe, variant)
+            };
+            let Some(object) = candidate(0).filter(|object| *object != previous || is_transition)
+            else {
+                continue;
+            };
+            if self.holds(&object, None) {
+                let object = if attempt == 0 { object } else { self.shrunk(object) };
+                return Some(Witness { object, before: None });
+            }
+            if is_transition && let Some(other) = candidate(1) {
+                for (before, after) in [(&object, &other), (&other, &object)] {
+                    if Outcome::of(self.old, before, None).is_clean()
+                        && self.holds(after, Some(before))
+                    {
+                        return Some(Witness {
+                            object: after.clone(),
+                            before: Some(before.clone()),
+                        });
+                    }
+                }
+            }
+            previous = object;
+        }
+        None
+    }
+
+    fn holds(&self, object: &Value, before: Option<&Value>) -> bool {
+        Outcome::of(self.old, object, before).is_clean()
+            && self.shows_change(&Outcome::of(self.new, object, before))
+    }
+
+    fn shows_change(&self, outcome: &Outcome) -> bool {
+        let (Some(old_path), Some(path)) = (&self.change.old_path, &self.change.path) else {
+            return !outcome.is_clean();
+        };
+        let is_here = |at: &FieldPath| {
+            (old_path.covers(at) || path.covers(at))
+                && !self.others.iter().any(|other| other.covers(at))
+        };
+        let is_cel = |fault: &Finding| crate::cel::rules::RULES.contains(&fault.rule);
+        let mut faults = outcome.faults.iter();
+        if let Probe::Rule(rule) = self.probe {
+            let text = rule.message.as_deref().unwrap_or(&rule.rule).trim();
+            let is_worded =
+                |fault: &Finding| rule.message_expression.is_some() || fault.message.contains(text);
+            return faults.any(|fault| {
+                is_cel(fault)
+                    && is_worded(fault)
+                    && path.covers(&fault.path.clone().unwrap_or_default())
+            });
+        }
+        let took_parent = |lost: &FieldPath| {
+            old_path != path
+                && old_path
+                    .segments()
+                    .get(..lost.segments().len())
+                    .is_some_and(|start| FieldPath::from(start).covers(lost))
+        };
+        faults.any(|fault| !is_cel(fault) && is_here(&fault.path.clone().unwrap_or_default()))
+            || outcome.lost.iter().any(|lost| is_here(lost) || took_parent(lost))
+    }
+
+    /// Drops what a variation added without need.
+    fn shrunk(&self, mut object: Value) -> Value {
+        let keep = self.change.old_path.as_ref().filter(|_| *self.probe != Probe::Absent);
+        let mut pending = vec![FieldPath::root()];
+        for _ in 0..SHRINK_STEPS {
+            let Some(path) = pending.pop() else { break };
+            let mut smaller = object.clone();
+            let still_there =
+                |smaller: &Value| keep.is_none_or(|path| !path.select(smaller).is_empty());
+            if remove(&mut smaller, &path).is_some()
+                && still_there(&smaller)
+                && self.holds(&smaller, None)
+            {
+                object = smaller;
+                continue;
+            }
+            // Later items are tried first, so that dropping one does not renumber the rest.
+            match path.select(&object).pop() {
+                Some((_, Value::Object(fields))) => {
+                    let is_identity = |key: &str| {
+                        path.is_root() && ["apiVersion", "kind", "metadata"].contains(&key)
+                    };
+                    pending.extend(
+                        fields.keys().filter(|key| !is_identity(key)).map(|key| path.key(key)),
+                    );
+                }
+                Some((_, Value::Array(items))) => {
+                    pending.extend((0..items.len()).map(|at| path.index(at)))
+                }
+                _ => {}
+            }
+        }
+        object
+    }
+}
+
+fn remove(object: &mut Value, path: &FieldPath) -> Option<Value> {
+    let (last, parents) = path.segments().split_last()?;
+    let parent = parents.iter().try_fold(object, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+        _ => None,
+    })?;
+    match (last, parent) {
+        (Segment::Key(key), Value::Object(fields)) => fields.remove(key),
+        (Segment::Index(index), Value::Array(items)) if *index < items.len() => {
+            Some(items.remove(*index))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,220 @@
+//! A small value that a schema node is likely to accept.
+
+use std::borrow::Cow;
+
+use fastrand::Rng;
+use serde_json::{Map, Value, json};
+
+use super::hints::Hints;
+use crate::diff::patterns::Finder;
+use crate::diff::shape::Shape;
+use crate::model::Schema;
+
+/// A witness is small. Past this many values a candidate is given up.
+const MOST_VALUES: usize = 20_000;
+
+/// How far a value strays from the least one.
+#[derive(Clone, Debug, Default)]
+pub struct Mood {
+    /// The chance of each departure: a field that a rule names, another enum value, more items.
+    pub daring: f64,
+    /// For how many more levels fields that no rule names may appear too.
+    pub free_levels: u8,
+    /// Tells apart the items of one list, which may have to be unique.
+    pub variant: usize,
+    pub hints: Hints,
+}
+
+impl Mood {
+    pub fn variant(&self, variant: usize) -> Self {
+        Self { variant, ..self.clone() }
+    }
+}
+
+pub struct Sampler<'a> {
+    pub finder: &'a mut Finder,
+    pub random: Rng,
+    /// The first attempt leaves nothing to chance.
+    pub attempt: u64,
+    /// The daring below nodes that have rules of their own to meet.
+    daring_under_rules: f64,
+    values_left: usize,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(finder: &'a mut Finder, attempt: u64) -> Self {
+        let daring_under_rules = [0.0, 0.0, 0.2, 0.5][attempt as usize % 4];
+        Self {
+            finder,
+            random: Rng::with_seed(attempt),
+            attempt,
+            daring_under_rules,
+            values_left: MOST_VALUES,
+        }
+    }
+
+    pub fn dares(&mut self, mood: &Mood) -> bool {
+        mood.daring > 0.0 && self.random.f64() < mood.daring
+    }
+
+    pub fn pick<'v, T>(&mut self, choices: &'v [T]) -> Option<&'v T> {
+        choices.get(self.random.usize(..choices.len().max(1)))
+    }
+
+    /// The mood inside a node, which has to meet the node's rules.
+    pub fn inside<'m>(&self, schema: &Schema, mood: &'m Mood) -> Cow<'m, Mood> {
+        if self.daring_under_rules == 0.0 || (schema.validations.is_empty() && schema.not.is_none())
+        {
+            return Cow::Borrowed(mood);
+        }
+        let mut inner = Mood { daring: mood.daring.max(self.daring_under_rules), ..mood.clone() };
+        schema.validations.iter().for_each(|rule| inner.hints.add_rule(&rule.rule));
+        Cow::Owned(inner)
+    }
+
+    /// The node with one branch of each junctor merged in, if possible one that requires `key`.
+    pub fn decided<'s>(&mut self, schema: &'s Schema, key: Option<&str>) -> Cow<'s, Schema> {
+        let mut chosen: Vec<_> = schema.all_of.iter().collect();
+        for branches in [&schema.any_of, &schema.one_of] {
+            let fitting =
+                branches.iter().find(|branch| key.is_some_and(|key| branch.requires(key)));
+            chosen.extend(if self.attempt == 0 {
+                fitting.or(branches.first())
+            } else {
+                self.pick(branches)
+            });
+        }
+        let mut merged = Cow::Borrowed(schema);
+        for branch in chosen {
+            merge(merged.to_mut(), &self.decided(branch, key));
+        }
+        merged
+    }
+
+    pub fn value(&mut self, schema: &Schema, mood: &Mood) -> Option<Value> {
+        self.values_left = self.values_left.checked_sub(1)?;
+        let (schema, mood) = (&*self.decided(schema, None), &*self.inside(schema, mood));
+        let listed: Vec<_> = schema.enum_values.iter().filter(|value| !value.is_null()).collect();
+        if !listed.is_empty() {
+            let at = if self.dares(mood) { self.random.usize(..) } else { mood.variant };
+            return Some(listed[at % listed.len()].clone());
+        }
+        match Shape::of(schema) {
+            Shape::Object | Shape::Map => {
+                let more = if self.dares(mood) { self.count(mood) } else { 0 };
+                let size = if schema.value_schema().is_some() { more } else { 0 };
+                self.object(schema, mood, size).map(Value::Object)
+            }
+            Shape::List => {
+                let more =
+                    if self.dares(mood) || mood.free_levels > 0 { self.count(mood) } else { 0 };
+                let most = schema.max_items.map_or(usize::MAX, size);
+                self.list(schema, mood, more.min(most)).map(Value::Array)
+            }
+            Shape::Any if self.dares(mood) => self
+                .pick(&[json!("a"), json!(1), json!(true), json!(["a"]), json!({"a": "a"})])
+                .cloned(),
+            Shape::Any => self.object(schema, mood, 0).map(Value::Object),
+            scalar => self.scalar(scalar, schema, mood),
+        }
+    }
+
+    /// A few, or just over a number that a rule mentions.
+    fn count(&mut self, mood: &Mood) -> usize {
+        match self.pick(&mood.hints.numbers) {
+            Some(number) if *number <= 100.0 && self.random.u8(..4) == 0 => *number as usize + 1,
+            _ => self.random.usize(1..3),
+        }
+    }
+
+    /// A list of at least `least` items.
+    pub fn list(&mut self, schema: &Schema, mood: &Mood, least: usize) -> Option<Vec<Value>> {
+        let item = keyed_item(schema, &schema.list_map_keys);
+        let may_repeat = self.dares(mood) && self.random.bool();
+        let variants = (0..least.max(schema.min_items.map_or(0, size)))
+            .map(|at| if may_repeat { 0 } else { at });
+        variants.map(|at| self.value(&item, &mood.variant(mood.variant + at))).collect()
+    }
+
+    /// An object of at least `least` keys.
+    pub fn object(
+        &mut self,
+        schema: &Schema,
+        mood: &Mood,
+        least: usize,
+    ) -> Option<Map<String, Value>> {
+        let inner = Mood { free_levels: mood.free_levels.saturating_sub(1), ..mood.clone() };
+        let mut object = Map::new();
+        if schema.embedded_resource {
+            object.extend([("apiVersion".into(), "v1".into()), ("kind".into(), "Example".into())]);
+        }
+        let anything = Schema::of_type(crate::model::SchemaType::String);
+        let unnamed = schema.value_schema().unwrap_or(&anything);
+        for key in &schema.required {
+            if !object.contains_key(key) {
+                object.insert(
+                    key.clone(),
+                    self.value(schema.properties.get(key).unwrap_or(unnamed), &inner)?,
+                );
+            }
+        }
+        for (key, field) in schema.properties.iter().filter(|_| mood.daring > 0.0) {
+            let is_welcome = mood.hints.names(key) || (mood.free_levels > 0 && self.random.bool());
+            if is_welcome && !object.contains_key(key) && self.dares(mood) {
+                object.insert(key.clone(), self.value(field, &inner)?);
+            }
+        }
+        let least = least.max(schema.min_properties.map_or(0, size));
+        let mut named = schema.properties.iter().map(|(key, field)| (key.clone(), field));
+        for number in 0..least.saturating_add(schema.properties.len()) {
+            if object.len() >= least {
+                break;
+            }
+            let (key, field) =
+                named.next().unwrap_or_else(|| (self.map_key(mood, number), unnamed));
+            if !object.contains_key(&key) {
+                object.insert(key, self.value(field, &inner)?);
+            }
+        }
+        Some(object)
+    }
+
+    pub fn map_key(&mut self, mood: &Mood, number: usize) -> String {
+        let hinted = self.pick(&mood.hints.strings).filter(|_| self.dares(mood));
+        hinted.cloned().unwrap_or_else(|| format!("key{}", number + 1))
+    }
+}
+
+pub fn size(limit: i64) -> usize {
+    usize::try_from(limit).unwrap_or(0)
+}
+
+/// A list's item schema, made to require those of `keys` that it has.
+pub fn keyed_item<'s>(list: &'s Schema, keys: &[String]) -> Cow<'s, Schema> {
+    let mut item = list.item_schema().map_or_else(Cow::default, Cow::Borrowed);
+    for key in keys {
+        if item.properties.contains_key(key) && !item.requires(key) {
+            item.to_mut().required.push(key.clone());
+        }
+    }
+    item
+}
+
+fn merge(node: &mut Schema, branch: &Schema) {
+    node.required.extend(branch.required.iter().cloned());
+    if !branch.enum_values.is_empty() {
+        node.enum_values.clone_from(&branch.enum_values);
+    }
+    node.pattern = branch.pattern.clone().or(node.pattern.take());
+    node.format = branch.format.clone().or(node.format.take());
+    node.minimum = branch.minimum.clone().or(node.minimum.take());
+    node.maximum = branch.maximum.clone().or(node.maximum.take());
+    node.min_length = node.min_length.max(branch.min_length);
+    node.min_items = node.min_items.max(branch.min_items);
+    node.min_properties = node.min_properties.max(branch.min_properties);
+    for (segment, inner) in branch.children() {
+        if let Some(child) = node.child_mut(&segment) {
+            merge(child, inner);
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A whole object built around one path, with a change's probe at its end.
+
+use serde_json::{Map, Value, json};
+
+use super::sample::{Mood, Sampler, keyed_item};
+use crate::diff::change::Probe;
+use crate::diff::patterns::{Search, Wanted};
+use crate::diff::shape::Shape;
+use crate::model::{Crd, Schema, SchemaType, Version};
+use crate::path::{FieldPath, Segment};
+
+/// What goes at the end of the path.
+struct Tip<'a> {
+    probe: &'a Probe,
+    variant: usize,
+}
+
+impl Sampler<'_> {
+    /// Two calls that differ only in `variant` give objects that differ only at `path`.
+    pub fn whole_object(
+        &mut self,
+        crd: &Crd,
+        version: &Version,
+        path: &FieldPath,
+        probe: &Probe,
+        variant: usize,
+    ) -> Option<Value> {
+        let root = version.root()?;
+        let mut object =
+            self.along(root, path.segments(), &Tip { probe, variant }, &Mood::default())?;
+        let fields = object.as_object_mut()?;
+        fields.insert("apiVersion".into(), format!("{}/{}", crd.spec.group, version.name).into());
+        fields.insert("kind".into(), crd.spec.names.kind.as_str().into());
+        let metadata = fields.entry("metadata").or_insert(json!({})).as_object_mut()?;
+        if !metadata.contains_key("name") {
+            let mut mood = self.inside(root, &Mood::default()).into_owned();
+            if let (Probe::Rule(rule), true) = (probe, path.is_root() && self.attempt % 2 == 1) {
+                mood.daring = 0.5;
+                mood.hints.add_rule(&rule.rule);
+            }
+            let any_name = Schema::of_type(SchemaType::String);
+            let name = root.at(&FieldPath::root().key("metadata").key("name")).unwrap_or(&any_name);
+            metadata.insert("name".into(), self.value(name, &mood)?);
+        }
+        Some(object)
+    }
+
+    fn along(
+        &mut self,
+        schema: &Schema,
+        path: &[Segment],
+        tip: &Tip<'_>,
+        mood: &Mood,
+    ) -> Option<Value> {
+        let Some((step, rest)) = path.split_first() else { return self.tip(schema, tip, mood) };
+        let is_left_out = rest.is_empty() && *tip.probe == Probe::Absent;
+        let named = match step {
+            Segment::Key(key) if !is_left_out => Some(key.as_str()),
+            _ => None,
+        };
+        let (schema, mood) = (&*self.decided(schema, named), &*self.inside(schema, mood));
+        // Rules further up have had their say, and would only add noise further down.
+        let below = Mood { daring: mood.daring / 2.0, ..mood.clone() };
+        let unnamed =
+            Schema::of_type(if rest.is_empty() { SchemaType::String } else { SchemaType::Object });
+        let child = schema.child(step).unwrap_or(&unnamed);
+        if *step == Segment::Items {
+            let mut items = self.list(schema, mood, 1)?;
+            *items.first_mut()? = self.along(child, rest, tip, &below)?;
+            return Some(items.into());
+        }
+        let mut object = self.object(schema, mood, 0)?;
+        let key = match step {
+            Segment::Key(key) => key.clone(),
+            _ => self.map_key(mood, 0),
+        };
+        if is_left_out {
+            object.remove(&key);
+        } else {
+            select_union_member(schema, &key, &mut object);
+            object.insert(key, self.along(child, rest, tip, &below)?);
+        }
+        Some(object.into())
+    }
+
+    fn tip(&mut self, schema: &Schema, tip: &Tip<'_>, mood: &Mood) -> Option<Value> {
+        let mut mood = mood.variant(tip.variant);
+        if tip.variant > 0 {
+            self.random = self.random.fork();
+        }
+        let daring =
+            if self.attempt == 0 { 0.0 } else { [0.4, 0.6, 0.9][self.attempt as usize % 3] };
+        match tip.probe {
+            Probe::Present | Probe::Absent => self.value(schema, &mood),
+            Probe::Values(values) if self.attempt == 0 => values.first().cloned(),
+            Probe::Values(values) => self.pick(values).cloned(),
+            Probe::Sized { min, max } => self.sized(schema, &mood, *min, *max),
+            Probe::Duplicates(keys) => self.duplicates(schema, &mood, keys),
+            Probe::UnknownKey => {
+                let mut object = self.object(schema, &mood, 0)?;
+                let value = match schema.value_schema() {
+                    Some(value) => self.value(value, &mood)?,
+                    None => "example".into(),
+                };
+                object.insert("unlisted".into(), value);
+                Some(object.into())
+            }
+            Probe::Trial(new) => {
+                (mood.daring, mood.free_levels) = (daring, if self.attempt == 0 { 0 } else { 2 });
+                mood.hints.add_branches(new);
+                self.value(schema, &mood)
+            }
+            Probe::Rule(rule) => {
+                mood.daring = daring;
+                // A rule on a whole value, such as `self == oldSelf`, names no field.
+                mood.free_levels = u8::from(self.attempt % 5 == 4);
+                mood.hints.add_rule(&rule.rule);
+                self.value(schema, &mood)
+            }
+        }
+    }
+
+    fn sized(
+        &mut self,
+        schema: &Schema,
+        mood: &Mood,
+        min: usize,
+        max: Option<usize>,
+    ) -> Option<Value> {
+        let schema = &*self.decided(schema, None);
+        match Shape::of(schema) {
+            _ if !schema.enum_values.is_empty() => self.pick(&schema.enum_values).cloned(),
+            Shape::List => self.list(schema, mood, min).map(Value::from),
+            Shape::Object | Shape::Map => self.object(schema, mood, min).map(Value::from),
+            _ if schema.format.is_some() && self.attempt.is_multiple_of(2) => {
+                self.value(schema, mood)
+            }
+            _ => match self.finder.find(Wanted::by(schema).sized(min, max)) {
+                Search::Found(text) => Some(text.into()),
+                _ => None,
+            },
+        }
+    }
+
+    fn duplicates(&mut self, schema: &Schema, mood: &Mood, keys: &[String]) -> Option<Value> {
+        let item = keyed_item(schema, &[keys, &schema.list_map_keys].concat()).into_owned();
+        let mut items =
+            self.list(&Schema { items: Some(item.into()), ..schema.clone() }, mood, 2)?;
+        let [first, second, ..] = items.as_mut_slice() else { return None };
+        match second.as_object_mut() {
+            Some(second) if !keys.is_empty() => {
+                second.extend(
+                    keys.iter().filter_map(|key| Some((key.clone(), first.get(key)?.clone()))),
+                );
+            }
+            _ => second.clone_from(first),
+        }
+        Some(items.into())
+    }
+}
+
+/// A union's tag has to name the member that is set: `type: RequestMirror` for `requestMirror`.
+fn select_union_member(schema: &Schema, member: &str, object: &mut Map<String, Value>) {
+    let names_member =
+        |value: &&Value| value.as_str().is_some_and(|it| it.eq_ignore_ascii_case(member));
+    for (key, field) in &schema.properties {
+        if let Some(tag) = field.enum_values.iter().find(names_member) {
+            object.insert(key.clone(), tag.clone());
+        }
+    }
+}
