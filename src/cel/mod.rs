@@ -1,34 +1,24 @@
 //! CEL rules as the API server treats them: type checks, cost estimates and evaluation.
+//!
+//! The `cel` crate parses. All else is here, because the server's verdict hangs on things that the
+//! crate's evaluator has no place for: static types and the overloads they select, cost, values
+//! whose type and equality come from a schema, and Kubernetes' libraries. Evaluating directly over
+//! the object's JSON also saves converting it for every rule.
 
+mod compile;
+mod cost;
+mod escape;
+mod field_path;
+mod library;
+mod lint;
 pub mod rules;
+mod run;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod types;
+mod value;
 
-use serde_json::Value;
-
-use crate::finding::Finding;
-use crate::kube_version::KubeVersion;
-use crate::model::Schema;
-use crate::path::FieldPath;
-
-/// What the server refuses in the `x-kubernetes-validations` of one version's root schema.
-pub fn lint(_root: &Schema, _version: KubeVersion) -> Vec<Finding> {
-    Vec::new()
-}
-
-/// The compiled rules of one version's schema.
-pub struct Rules;
-
-impl Rules {
-    pub fn compile(_root: &Schema, _version: KubeVersion) -> Self {
-        Self
-    }
-
-    /// Judges a pruned and defaulted object, as an update if there is an `old` one.
-    pub fn check(&self, _object: &Value, _old: Option<&Value>) -> Vec<Finding> {
-        Vec::new()
-    }
-
-    /// Judges the default of the schema node at `path`.
-    pub fn check_default(&self, _path: &FieldPath, _default: &Value) -> Vec<Finding> {
-        Vec::new()
-    }
-}
+pub use lint::lint;
+pub use run::Rules;

@@ -16,7 +16,9 @@ const GENERIC: &str = "E0107";
 
 pub fn unlisted(request: &Request, tree: &mut Tree) -> Vec<Notice> {
     let listed = request.accounted_for();
-if listed.is_empty() { return Vec::new(); }
+    if listed.is_empty() {
+        return Vec::new();
+    }
     let listed: BTreeSet<_> = listed.iter().filter_map(|path| tree.declared_path(path)).collect();
     let missing = tree.declared().into_iter().filter(|it| it.is_root && !listed.contains(&it.path));
     let notice = |root: Declared| {

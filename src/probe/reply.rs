@@ -60,7 +60,12 @@ impl Fault {
 }
 
 /// The schemas as the program gave them, with their declarations added to the index.
-pub fn draft(package: &str, path: &str, reply: &Reply, builder: &mut IndexBuilder) -> Result<RawType> {
+pub fn draft(
+    package: &str,
+    path: &str,
+    reply: &Reply,
+    builder: &mut IndexBuilder,
+) -> Result<RawType> {
     Ok(RawType {
         package: package.to_owned(),
         path: path.to_owned(),
@@ -73,7 +78,7 @@ pub fn draft(package: &str, path: &str, reply: &Reply, builder: &mut IndexBuilde
 
 /// Adds the envelope, and the root's schema where kube was told to derive none.
 pub fn complete(raw: &mut RawType, item: Option<&Item>, reply: &Reply) -> Result<(), Fault> {
-let Reply { schemas, crd } = reply;
+    let Reply { schemas, crd } = reply;
     if let Some(cause) = schemas.get("panic") {
         return Err(Fault::SchemaPanicked(cause.clone()));
     }

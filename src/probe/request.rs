@@ -39,7 +39,8 @@ impl<'a> Request<'a> {
         let values: Vec<_> = values.map(|values_type| values_type.as_source()).collect();
         let others = project.config.sources.iter().chain(&values);
         let alike = others.filter(|other| builds_alike(source, other)).chain([source]);
-        let types: BTreeSet<_> = alike.flat_map(|it| &it.types).filter_map(|it| plain_path(it)).collect();
+        let types: BTreeSet<_> =
+            alike.flat_map(|it| &it.types).filter_map(|it| plain_path(it)).collect();
         let types = types.into_iter().collect();
         let request = Self { project, source, package, types, kube_version, cargo, cargo_config };
 

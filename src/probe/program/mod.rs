@@ -163,7 +163,8 @@ impl<'a> Program<'a> {
             }
         }
         let mut steps = steps.into_iter();
-        Ok(std::iter::from_fn(|| Some(Reply { schemas: steps.next()?, crd: steps.next()? })).collect())
+        Ok(std::iter::from_fn(|| Some(Reply { schemas: steps.next()?, crd: steps.next()? }))
+            .collect())
     }
 
     fn run_from(&self, step: usize) -> Result<std::process::Output> {

@@ -1,0 +1,85 @@
+//! From the text of an expression to a typed tree, refusing what the server refuses.
+
+mod check;
+mod explain;
+mod literals;
+mod macros;
+mod parse;
+mod tokens;
+mod unify;
+
+use std::sync::Arc;
+
+use super::rules;
+use super::shape::Shape;
+use super::tree::Expr;
+use super::types::{Generic, Type};
+use crate::finding::{Finding, Rule};
+use crate::kube_version::KubeVersion;
+
+/// What an expression may refer to.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub shape: &'a Arc<Shape>,
+    pub optional_old_self: bool,
+    pub version: KubeVersion,
+}
+
+/// An expression that the server accepts, cost aside.
+pub struct Program {
+    /// As written, which is what the server estimates.
+    pub checked: Expr,
+    /// With constants worked out, to be run.
+    pub folded: Expr,
+    pub uses_old_self: bool,
+}
+
+/// Why an expression did not compile.
+#[derive(Debug)]
+pub struct Problem {
+    pub rule: &'static Rule,
+    pub message: String,
+    pub help: Option<String>,
+    /// Line and column in the expression, from 1.
+    pub position: Option<(usize, usize)>,
+}
+
+impl Problem {
+    fn new(rule: &'static Rule, message: impl Into<String>) -> Self {
+        Self { rule, message: message.into(), help: None, position: None }
+    }
+
+    fn help(self, help: impl Into<Option<String>>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    fn too_complex() -> Self {
+        Self::new(&rules::NOT_CHECKED, "it is too large or too deeply nested to be analysed")
+    }
+
+    /// `subject` says which expression `source` is.
+    pub fn finding(&self, subject: &str, source: &str) -> Finding {
+        let finding = Finding::new(self.rule, format!("{subject}: {}", self.message));
+        Finding { help: self.help.clone(), ..finding }
+            .detail(explain::excerpt(source, self.position))
+    }
+}
+
+pub fn excerpt(source: &str) -> String {
+    explain::excerpt(source, None)
+}
+
+/// Compiles an expression that has to give a value of type `wanted`.
+pub fn compile(source: &str, wanted: &Type, scope: Scope) -> Result<Program, Problem> {
+    let own = scope.shape.cel_type().ok_or_else(explain::untyped_self)?;
+    let old = if scope.optional_old_self { Generic::Optional.of(own.clone()) } else { own.clone() };
+    let mut checked = parse::parse(source, scope.version)?;
+    let uses_old_self = check::check(&mut checked, [own, old], scope.version)?;
+    let mut folded = checked.clone();
+    literals::validate(&mut folded, scope.version)?;
+    if checked.ty != *wanted {
+        return Err(explain::wrong_result(&checked.ty, wanted));
+    }
+    literals::fold(&mut folded)?;
+    Ok(Program { checked, folded, uses_old_self })
+}

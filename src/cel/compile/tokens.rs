@@ -1,0 +1,98 @@
+//! A look at the tokens before parsing, for what the `cel` crate's parser lets through.
+//!
+//! It takes a few forms that the server refuses, and recurses without limit on long chains.
+
+use cel::parser::pratt_parser::{Lexer, TokenKind};
+
+use super::Problem;
+use crate::cel::rules;
+
+const MAX_CHARACTERS: usize = 100_000;
+
+/// Four times what the server allows, since the count here is only an upper bound.
+const MAX_DEPTH: usize = 1000;
+
+/// What stands between one pair of brackets.
+#[derive(Default)]
+struct Level {
+    conditionals: usize,
+    chain: usize,
+    longest_chain: usize,
+    deepest_inner: usize,
+}
+
+impl Level {
+    fn depth(&self) -> usize {
+        self.conditionals + self.longest_chain + self.deepest_inner + 1
+    }
+
+    fn note(&mut self, token: TokenKind) {
+        use TokenKind::*;
+        match token {
+            TokQuestion => self.conditionals += 1,
+            TokComma | TokLogicalAnd | TokLogicalOr | TokColon => self.chain = 0,
+            TokDot | TokLeftBracket | TokMinus | TokPlus | TokAsterisk | TokSlash | TokPercent
+            | TokEqualEqual | TokExclamationEqual | TokLess | TokLessEqual | TokGreater
+            | TokGreaterEqual | TokIn => self.chain += 1,
+            _ => {}
+        }
+        self.longest_chain = self.longest_chain.max(self.chain);
+    }
+}
+
+pub fn screen(source: &str) -> Result<(), Problem> {
+    use TokenKind::*;
+    if source.chars().count() > MAX_CHARACTERS {
+        let message = format!("it is longer than {MAX_CHARACTERS} characters");
+        return Err(Problem::new(&rules::SYNTAX_INVALID, message));
+    }
+    let mut lexer = Lexer::new(source);
+    let (mut outer, mut level) = (Vec::new(), Level::default());
+    let mut previous = TokEnd;
+    loop {
+        let token = lexer.lex();
+        let text = source.get(token.start..token.end).unwrap_or_default();
+        let fault = match token.kind {
+            TokEnd => break,
+            // The parser must not see these: it slices the text inside a character.
+            TokError => lexer.get_error().map(|error| error.message.as_str()),
+            TokWhitespace if text.contains('\x0B') => Some("unexpected character"),
+            TokWhitespace | TokComment => continue,
+            TokEqual => Some("unexpected `=`; compare with `==`"),
+            TokMinus if previous == TokExclamation => Some("`-` after `!` needs parentheses"),
+            TokExclamation if previous == TokMinus => Some("`!` after `-` needs parentheses"),
+            TokInt | TokUint if text.starts_with("0X") => Some("hexadecimal starts with `0x`"),
+            TokBytes if text.starts_with(['r', 'R']) => Some("raw bytes start with `br`"),
+            TokString | TokBytes if text.contains(['\n', '\r']) && !is_triple_quoted(text) => {
+                Some("only a triple-quoted string can hold a line break")
+            }
+            _ => None,
+        };
+        if let Some(message) = fault {
+            let position = Some(position(source, token.start));
+            return Err(Problem { position, ..Problem::new(&rules::SYNTAX_INVALID, message) });
+        }
+        level.note(token.kind);
+        if matches!(token.kind, TokLeftParen | TokLeftBracket | TokLeftBrace) {
+            outer.push(std::mem::take(&mut level));
+        } else if matches!(token.kind, TokRightParen | TokRightBracket | TokRightBrace)
+            && let Some(parent) = outer.pop()
+        {
+            level = Level { deepest_inner: parent.deepest_inner.max(level.depth()), ..parent };
+        }
+        previous = token.kind;
+    }
+    let depth = level.depth() + outer.iter().map(Level::depth).sum::<usize>();
+    if depth > MAX_DEPTH { Err(Problem::too_complex()) } else { Ok(()) }
+}
+
+fn is_triple_quoted(literal: &str) -> bool {
+    let quoted = literal.trim_start_matches(char::is_alphabetic);
+    quoted.starts_with("'''") || quoted.starts_with("\"\"\"")
+}
+
+fn position(source: &str, offset: usize) -> (usize, usize) {
+    let before = &source[..source.floor_char_boundary(offset)];
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    (before.matches('\n').count() + 1, line.chars().count() + 1)
+}

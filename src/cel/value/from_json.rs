@@ -1,0 +1,80 @@
+//! Reading an object's JSON by its schema, one level at a time.
+
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use serde_json::{Number, Value};
+
+use super::{List, Map, Outcome, Shared, Val, error};
+use crate::cel::library::Timestamp;
+use crate::cel::shape::{Form, RAW, Shape};
+use crate::validate::time::parse_duration;
+
+/// Rules decode with the URL alphabet, although the format check wants the standard one.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::URL_SAFE,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
+
+impl<'a> Val<'a> {
+    pub fn from_json(json: &'a Value, shape: &'a Shape) -> Outcome<'a> {
+        let value = match (json, &shape.form) {
+            (Value::String(text), Form::String | Form::IntOrString | Form::Raw) => {
+                Some(Self::Str(Shared::Borrowed(text)))
+            }
+            (Value::Object(entries), Form::Object(_) | Form::Map(_) | Form::Raw) => {
+                Some(Self::Map(Map::Json(entries, shape)))
+            }
+            (Value::Array(items), Form::List(..) | Form::Raw) => {
+                Some(Self::List(List::Json(items, shape)))
+            }
+            (Value::Bool(flag), Form::Bool | Form::Raw) => Some(Self::Bool(*flag)),
+            (Value::Number(number), Form::Int | Form::IntOrString) => whole(number).map(Self::Int),
+            (Value::Number(number), Form::Double) => number.as_f64().map(Self::Double),
+            (Value::Number(number), Form::Raw) => {
+                whole(number).map(Self::Int).or(number.as_f64().map(Self::Double))
+            }
+            (Value::Null, form) => {
+                (shape.nullable || matches!(form, Form::Raw)).then_some(Self::Null)
+            }
+            (Value::String(text), Form::Duration) => parse_duration(text).map(Self::Duration),
+            (Value::String(text), Form::Date) => Timestamp::of_date(text).map(Self::Timestamp),
+            (Value::String(text), Form::DateTime) => {
+                Timestamp::of_date_time(text).map(Self::Timestamp)
+            }
+            (Value::String(text), Form::Bytes) => {
+                let bytes = BASE64.decode(text.replace(['\r', '\n'], ""));
+                bytes.ok().map(|bytes| Self::Bytes(bytes.into()))
+            }
+            (_, Form::Hidden) => Some(Self::Hidden(json)),
+            _ => None,
+        };
+        value.map_or_else(|| error(mismatch(&shape.form)), Ok)
+    }
+
+    /// The server forgets the schema of an object or list that it takes out of an optional.
+    pub fn without_schema(self) -> Self {
+        match self {
+            Self::Map(Map::Json(entries, _)) => Self::Map(Map::Json(entries, &RAW)),
+            Self::List(List::Json(items, _)) => Self::List(List::Json(items, &RAW)),
+            other => other,
+        }
+    }
+}
+
+/// kubectl sends `1.0` as `1`.
+fn whole(number: &Number) -> Option<i64> {
+    number.as_i64().or_else(|| {
+        let float = number.as_f64()?;
+        (float.fract() == 0.0 && float.abs() < i64::MAX as f64).then_some(float as i64)
+    })
+}
+
+fn mismatch(form: &Form) -> &'static str {
+    match form {
+        Form::Duration => "a field is not a valid duration",
+        Form::Date => "a field is not a valid date",
+        Form::DateTime => "a field is not a valid date-time",
+        Form::Bytes => "a byte field is not base64 in the URL alphabet, as rules read it",
+        _ => "a field is not of the type that its schema gives",
+    }
+}

@@ -1,0 +1,196 @@
+//! Lists, with the equality and concatenation that `x-kubernetes-list-type` gives them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::map::Key;
+use super::{Fault, Map, Outcome, Shared, Val, error, unknown};
+use crate::cel::cost::Meter;
+use crate::cel::shape::{Form, ListKind, RAW, Shape};
+
+#[derive(Clone, Debug)]
+pub enum List<'a> {
+    Json(&'a [Value], &'a Shape),
+    /// A list that was built by adding to one of the object's keeps that one's shape.
+    Built(Shared<'a, Vec<Val<'a>>>, Option<&'a Shape>),
+}
+
+impl<'a> List<'a> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Json(items, _) => items.len(),
+            Self::Built(items, _) => items.len(),
+        }
+    }
+
+    /// The item at `index`, which is below `len()`.
+    pub fn get(&self, index: usize) -> Outcome<'a> {
+        match self {
+            Self::Json(items, shape) => {
+                Val::from_json(&items[index], shape.element().map_or(&RAW, |item| item))
+            }
+            Self::Built(items, _) => Ok(items[index].clone()),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Outcome<'a>> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn to_vec(&self, meter: &mut Meter) -> Result<Vec<Val<'a>>, Fault> {
+        meter.hold_items(self.len())?;
+        self.iter().collect()
+    }
+
+    fn shape(&self) -> Option<&'a Shape> {
+        match self {
+            Self::Json(_, shape) => Some(*shape).filter(|shape| shape.element().is_some()),
+            Self::Built(_, shape) => *shape,
+        }
+    }
+
+    fn kind(&self) -> Option<&'a ListKind> {
+        match &self.shape()?.form {
+            Form::List(_, kind) => Some(kind),
+            _ => None,
+        }
+    }
+
+    /// Lists with a schema pass on a failed comparison of items; the others ignore it.
+    pub fn contains(&self, wanted: &Val<'a>, meter: &mut Meter) -> Result<bool, Fault> {
+        let (typed, mut failure) = (self.kind().is_some(), None);
+        for item in self.iter() {
+            let compare = |item: Val<'a>| {
+                if typed { item.same(wanted, meter) } else { wanted.same(&item, meter) }
+            };
+            match item.and_then(compare) {
+                Ok(true) => return Ok(true),
+                Ok(false) => {}
+                Err(Fault::NoOverload | Fault::Error(_)) if !typed => {}
+                Err(fault) => failure = failure.or(Some(fault)),
+            }
+        }
+        failure.map_or(Ok(false), Err)
+    }
+
+    /// The left side's list type decides whether order matters.
+    pub(super) fn same(&self, other: &Val<'a>, meter: &mut Meter) -> Result<bool, Fault> {
+        let Val::List(other) = other else {
+            return self.kind().map_or(Ok(false), |_| Err(Fault::NoOverload));
+        };
+        if self.len() != other.len() {
+            return Ok(false);
+        }
+        match self.kind() {
+            None => all(self.iter().zip(other.iter()), |(own, theirs)| {
+                Ok(!own?.surely_differs(&theirs?, meter)?)
+            }),
+            Some(ListKind::Atomic) => {
+                all(self.iter().zip(other.iter()), |(own, theirs)| own?.same(&theirs?, meter))
+            }
+            Some(ListKind::Set) => {
+                let members = self.members(meter)?;
+                all(other.iter(), |item| Ok(member(&item?)?.is_some_and(|m| members.contains(&m))))
+            }
+            Some(ListKind::Map(keys)) => {
+                let positions = self.positions(keys, meter)?;
+                all(other.iter(), |item| {
+                    let item = item?;
+                    let position = positions.get(&identity(&item, keys)?);
+                    position.map_or(Ok(false), |position| self.get(*position)?.same(&item, meter))
+                })
+            }
+        }
+    }
+
+    /// The items to change, if a rule built this list.
+    pub fn items_mut(&mut self) -> Option<&mut Vec<Val<'a>>> {
+        match self {
+            Self::Built(items, _) => Some(items.edit()),
+            Self::Json(..) => None,
+        }
+    }
+
+    /// `+`: a union for sets, a merge by key for map lists.
+    pub fn concat(&self, other: &Self, meter: &mut Meter) -> Result<Self, Fault> {
+        let Some(shape) = self.shape() else {
+            if self.len() == 0 {
+                return Ok(other.clone());
+            }
+            let items = [self.to_vec(meter)?, other.to_vec(meter)?].concat();
+            return Ok(Self::Built(Shared::Owned(items.into()), None));
+        };
+        let (mut items, added) = (self.to_vec(meter)?, other.to_vec(meter)?);
+        if added
+            .iter()
+            .any(|item| matches!(item, Val::Duration(_) | Val::Timestamp(_) | Val::Bytes(_)))
+        {
+            return unknown("the server mangles formatted strings that are added to a list");
+        }
+        match self.kind() {
+            Some(ListKind::Set) => {
+                let mut members = self.members(meter)?;
+                for item in added {
+                    if member(&item)?.is_none_or(|key| members.insert(key)) {
+                        items.push(item);
+                    }
+                }
+            }
+            Some(ListKind::Map(keys)) => {
+                let positions = self.positions(keys, meter)?;
+                for item in added {
+                    match positions.get(&identity(&item, keys)?) {
+                        Some(position) => items[*position] = item,
+                        None => items.push(item),
+                    }
+                }
+            }
+            _ => items.extend(added),
+        }
+        Ok(Self::Built(Shared::Owned(items.into()), Some(shape)))
+    }
+
+    /// A set holds its items as JSON has them, so a typed `1.0` or duration is not found in it.
+    fn members(&self, meter: &mut Meter) -> Result<BTreeSet<Key<'a>>, Fault> {
+        meter.hold_items(self.len())?;
+        let raw = match self {
+            Self::Json(items, _) => Self::Json(items, &RAW),
+            built => built.clone(),
+        };
+        raw.iter().filter_map(|item| item.and_then(|item| member(&item)).transpose()).collect()
+    }
+
+    fn positions(
+        &self,
+        keys: &[String],
+        meter: &mut Meter,
+    ) -> Result<BTreeMap<Vec<Option<Key<'a>>>, usize>, Fault> {
+        meter.hold_items(self.len())?;
+        self.iter().enumerate().map(|(index, item)| Ok((identity(&item?, keys)?, index))).collect()
+    }
+}
+
+pub(super) fn all<T>(
+    items: impl Iterator<Item = T>,
+    test: impl FnMut(T) -> Result<bool, Fault>,
+) -> Result<bool, Fault> {
+    items.map(test).find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true))
+}
+
+fn member<'a>(item: &Val<'a>) -> Result<Option<Key<'a>>, Fault> {
+    match item {
+        Val::List(_) | Val::Map(_) | Val::Bytes(_) => {
+            error("the server cannot compare or join sets of objects, lists or bytes")
+        }
+        scalar => Ok(Key::of(scalar)),
+    }
+}
+
+fn identity<'a>(item: &Val<'a>, keys: &[String]) -> Result<Vec<Option<Key<'a>>>, Fault> {
+    let Val::Map(Map::Json(entries, _)) = item else {
+        return unknown("a map list meets items that are not part of the object");
+    };
+    let part = |key| Key::of(&Val::from_json(entries.get(key)?, &RAW).ok()?);
+    Ok(keys.iter().map(part).collect())
+}
