@@ -42,7 +42,7 @@ impl fmt::Display for Level {
 }
 
 /// One kind of finding. The same record feeds `explain`, the rule reference and config checks.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Rule {
     /// Kebab case, subject first, unique across commands: `field-removed`.
     pub id: &'static str,

@@ -86,7 +86,7 @@ impl Command {
             Self::Webhook(args) => webhook::run(args, context),
             Self::Import(args) => import::run(args, context),
             Self::Chart(command) => command.run(context),
-            Self::Explain(args) => explain::run(args),
+            Self::Explain(args) => explain::run(args, context),
             Self::Schema(args) => schema::run(args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

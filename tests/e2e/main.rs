@@ -4,6 +4,7 @@ mod cel;
 mod chart;
 mod cluster;
 mod diff;
+mod install;
 mod lint;
 mod phases;
 mod server;

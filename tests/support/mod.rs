@@ -1,6 +1,7 @@
 //! What the test suites share. Each suite uses a part of it.
 #![allow(dead_code)]
 
+mod example_api;
 pub mod random_json;
 mod run;
 pub mod rust_crate;

@@ -1,6 +1,7 @@
 //! `generate` and `check`.
 
 mod drift;
+mod example_api;
 mod faults;
 mod outputs;
 mod rust_types;

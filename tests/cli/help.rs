@@ -1,0 +1,72 @@
+//! `--help`, `explain`, `completions`, and the rule reference.
+
+use std::fmt::Write;
+
+use crate::support::{Scratch, assert_golden, files_under, repository};
+
+#[test]
+fn every_command_has_examples() {
+    let (scratch, mut pending, mut leaves) = (Scratch::new(), vec![Vec::<String>::new()], 0);
+    while let Some(command) = pending.pop() {
+        let args: Vec<_> = command.iter().map(String::as_str).chain(["--help"]).collect();
+        let help = scratch.run(&args).exits(0).stdout;
+        let Some((_, listed)) = help.split_once("Commands:\n") else {
+            assert!(help.contains("Examples:"), "{command:?} has no examples");
+            leaves += 1;
+            continue;
+        };
+        let lines = listed
+            .lines()
+            .take_while(|line| !line.is_empty())
+            .filter(|line| !line.starts_with("   "));
+        let names =
+            lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        pending.extend(names.map(|name| [command.clone(), vec![name.to_owned()]].concat()));
+    }
+    assert!(leaves > 12, "only {leaves} commands were found");
+}
+
+#[test]
+fn completions_know_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        Scratch::new().run(&["completions", shell]).exits(0).says("migrate");
+    }
+}
+
+#[test]
+fn explain_hints_at_a_mistyped_rule() {
+    Scratch::new().run(&["explain", "output-stale"]).exits(0).says("crdsmith generate");
+    Scratch::new().run(&["explain", "output-stael"]).exits(2).says("did you mean `output-stale`?");
+}
+
+fn rules() -> Vec<serde_json::Value> {
+    Scratch::new().run(&["explain", "--format=json"]).exits(0).json()["rules"]
+        .as_array()
+        .unwrap()
+        .clone()
+}
+
+#[test]
+fn the_rule_reference_is_current() {
+    let page = Scratch::new().run(&["explain", "--format=markdown"]).exits(0).stdout;
+    assert_golden(&repository("docs/rules.md"), &page);
+}
+
+/// Each area's tests show that its rules fire. This catches a rule that was added without one.
+#[test]
+fn every_rule_is_named_by_a_test_or_fixture() {
+    let mut tests = String::new();
+    for file in files_under(&repository("tests")) {
+        writeln!(
+            tests,
+            "{}\n{}",
+            file.display(),
+            String::from_utf8_lossy(&std::fs::read(&file).unwrap())
+        )
+        .unwrap();
+    }
+    let mut ids: Vec<_> =
+        rules().iter().map(|rule| rule["id"].as_str().unwrap().to_owned()).collect();
+    ids.retain(|id| !tests.contains(id));
+    assert_eq!(ids, [""; 0]);
+}
