@@ -118,17 +118,22 @@ impl From<Map<String, Value>> for ValueMap {
     }
 }
 
-impl ValueMap {
-    /// What `value` becomes. Keys are text in JSON and guesswork in YAML, so `1` and `"1"` both
-    /// match either spelling.
-    pub fn forward(&self, value: &Value) -> Option<&Value> {
-        let is_spelled = |name: &str| match value {
-            Value::String(text) => text == name,
-            Value::Bool(_) | Value::Number(_) => value.to_string().as_str() == name,
+impl Replacement {
+    /// Keys are always text in JSON, so `1` and `"1"` both match either spelling.
+    pub fn matches(&self, value: &Value) -> bool {
+        match value {
+            _ if self.old == *value => true,
+            Value::String(text) => *text == self.name,
+            Value::Bool(_) | Value::Number(_) => value.to_string().as_str() == self.name,
             _ => false,
-        };
-        let found = self.0.iter().find(|one| one.old == *value || is_spelled(&one.name));
-        found.map(|one| &one.new)
+        }
+    }
+}
+
+impl ValueMap {
+    /// What `value` becomes.
+    pub fn forward(&self, value: &Value) -> Option<&Value> {
+        self.0.iter().find(|one| one.matches(value)).map(|one| &one.new)
     }
 
     /// The first old value that becomes `value`.

@@ -1,13 +1,18 @@
 //! Migration files, the engine that applies them, and what they mean for CRDs and manifests.
 
 pub mod cluster_rules;
+mod editor;
 mod engine;
+pub mod files;
 mod format;
 mod idempotence;
 mod load;
 mod overlay;
+mod patches;
+mod plan;
 pub mod rules;
 mod target;
+mod template;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,6 +21,7 @@ pub use self::engine::{Change, Conflict, Direction, Edit, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::load::{Listed, listed, load_all};
 pub use self::overlay::{overlay, overlay_all};
+pub use self::plan::{Plan, Versions};
 pub use self::target::Target;
 use crate::finding::Finding;
 use crate::path::{FieldPath, Segment};
@@ -47,4 +53,21 @@ impl Migration {
 
 fn step_path(index: usize) -> FieldPath {
     FieldPath::root().key("steps").child(Segment::Index(index))
+}
+
+#[cfg(test)]
+mod test_support {
+    use super::Migration;
+    use crate::input::Text;
+    use crate::report::Failure;
+
+    pub fn parse(text: &str) -> Result<Vec<Migration>, Failure> {
+        Migration::parse(&Text::from_bytes("migration.yaml".as_ref(), text.into()).unwrap())
+    }
+
+    /// A migration of any document, with these steps.
+    pub fn migration(steps: &str) -> Migration {
+        let text = format!("version: 1\ntarget: any\nsteps:\n{steps}");
+        parse(&text).unwrap_or_else(|failure| panic!("{failure}")).remove(0)
+    }
 }

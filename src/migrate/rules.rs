@@ -29,4 +29,30 @@ crate::finding::rules! {
         "The old and the new path hold different values, several values would land in one \
          place, or a value has a shape that the step cannot take. The object is left alone. \
          Settle it by hand and run the command again.";
+    ANCHOR_SHARED: "anchor-shared", Error,
+        "A value is shared through a YAML anchor, and no edit is right for all its uses.",
+        "Editing the anchored value would also change a place that the migration does not name, \
+         or leave an alias without its anchor. Write the value out in place of the alias or \
+         merge key, and run the command again.";
+    EDIT_UNSAFE: "edit-unsafe", Error,
+        "The edited text would not mean what the migration makes of the value.",
+        "Every edited file is read again and compared with the engine's result, and is refused \
+         on any difference. A key that is given twice, or a rare form such as `? key`, causes \
+         this. Write the value plainly, or migrate it by hand.";
+    TEMPLATE_AFFECTED: "template-affected", Error,
+        "A line of a Helm template looks affected by a migration.",
+        "A template is not YAML until it is rendered, so it is never edited. Change the line by \
+         hand. Where an action such as `toYaml` writes the value, the finding is a warning: \
+         migrate the values with `target: any`, and check the output of `helm template`.";
+    PATCH_AFFECTED: "patch-affected", Warning,
+        "A JSON patch, or a patch inside a string, uses an old path.",
+        "Partial objects in files of their own are migrated like any manifest. A JSON patch \
+         names no kind, and a patch inside a kustomization is text, so change these by hand.";
+    VALUE_DROPPED: "value-dropped", Warning,
+        "A `remove` step drops a value from a manifest.",
+        "The value and its comments are gone once the file is written, and `--reverse` cannot \
+         bring them back.";
+    MANIFEST_OUTDATED: "manifest-outdated", Error,
+        "A file has objects that are left to migrate.",
+        "`migrate files --check` reports this as an error. Run the command with `--write`.";
 }

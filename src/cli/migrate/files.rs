@@ -1,13 +1,257 @@
 //! `crdsmith migrate files`.
 
-use anyhow::{Result, bail};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
+use super::MigrationArgs;
 use crate::cli::{Context, Exit};
+use crate::finding::{Finding, Level, has_errors};
+use crate::input::{CrdSet, is_stdin, manifest_files};
+use crate::migrate::files::{Job, Mode, Outcome};
+use crate::migrate::rules::{MANIFEST_OUTDATED, MIGRATION_IRREVERSIBLE};
+use crate::migrate::{Direction, Migration};
+use crate::report::{self, Failure, Format, Report};
+use crate::validate::Catalog;
+use crate::wording::count;
+use crate::write::Batch;
+
+const EXAMPLES: &str = "\
+Examples:
+  crdsmith migrate files -m move.yaml deploy/            Show the diff
+  crdsmith migrate files -m move.yaml --write deploy/    Rewrite the files
+  crdsmith migrate files --check samples/                In CI, with the config's migrations
+  crdsmith migrate files -m move.yaml --write - < a.yaml Standard input to standard output";
+
+/// How much text is read between two rounds of output, which bounds the diffs held in memory.
+const ROUND_BYTES: u64 = 2 << 20;
 
 /// Rewrite manifests; by default only show the diff
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    migrations: MigrationArgs,
+    /// Replace the files; if any file fails, none is written
+    #[arg(long)]
+    write: bool,
+    /// Exit with 1 while something is left to migrate
+    #[arg(long, conflicts_with = "write")]
+    check: bool,
+    /// Undo the migrations, last first
+    #[arg(long)]
+    reverse: bool,
+    /// With --reverse, pass over the steps that cannot be undone
+    #[arg(long, requires = "reverse")]
+    skip_lossy: bool,
+    /// Validate the results against the CRDs in this file or directory
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
+    /// Files, directories, or `-`
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`migrate files` is not implemented")
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let mut migrations = args.migrations.load(context)?;
+    let mut totals = Totals::default();
+    if args.reverse {
+        migrations.reverse();
+        totals.findings = irreversible(&migrations, args.skip_lossy)?;
+    }
+    let mode = match (args.write, args.check) {
+        (true, _) => Mode::Write,
+        (_, true) => Mode::Check,
+        _ => Mode::Show,
+    };
+    let direction = if args.reverse { Direction::Reverse } else { Direction::Forward };
+    let catalog = catalog(&args.crds, context)?;
+    let job = Job { migrations: &migrations, direction, mode, catalog: catalog.as_ref() };
+    let mut files = manifest_files(&args.paths)?;
+    files.retain(|file| !migrations.iter().any(|migration| is_same_file(file, &migration.file)));
+
+    let progress = Progress::new(files.len());
+    for round in rounds(&files) {
+        let outcomes = round.par_iter().map(|file| job.run(file)).collect::<Result<Vec<_>>>()?;
+        for (file, outcome) in round.iter().zip(outcomes) {
+            if let Some(diff) = totals.add(file, outcome, context.format) {
+                progress.0.suspend(|| print_diff(&diff))?;
+            }
+        }
+        progress.advance(round.len());
+    }
+    drop(progress);
+    totals.finish(files.len(), mode, &migrations, context)
+}
+
+/// Refuses steps that cannot be undone, or warns of them.
+fn irreversible(migrations: &[Migration], skip: bool) -> Result<Vec<Finding>, Failure> {
+    let mut findings = Vec::new();
+    for migration in migrations {
+        for (index, step) in migration.steps.iter().enumerate() {
+            let Some(loss) = step.loss() else { continue };
+            let message = format!("`{step}` loses data and cannot be reversed: {loss}");
+            let finding =
+                migration.locate(Finding::new(&MIGRATION_IRREVERSIBLE, message), Some(index));
+            findings.push(if skip {
+                finding.level(Level::Warning)
+            } else {
+                finding.help("pass --skip-lossy to reverse only the other steps")
+            });
+        }
+    }
+    if has_errors(&findings) { Err(Failure(findings)) } else { Ok(findings) }
+}
+
+fn catalog(paths: &[PathBuf], context: &Context) -> Result<Option<Catalog>> {
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let crds = CrdSet::read(paths)?.complete()?;
+    ensure!(!crds.is_empty(), "--crds names no CustomResourceDefinition; check the path");
+    let release = context.kube_version(context.project_if_any()?.as_ref());
+    Ok(Some(Catalog::new(crds.into_iter().map(|file| file.crd), release)))
+}
+
+/// `target: any` would match the migration file itself.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.file_name() == b.file_name()
+        && a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn rounds(files: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
+    let mut bytes = 0;
+    files.split_inclusive(move |file| {
+        bytes += file.metadata().map_or(0, |metadata| metadata.len()).max(1024);
+        let is_full = bytes >= ROUND_BYTES;
+        if is_full {
+            bytes = 0;
+        }
+        is_full
+    })
+}
+
+fn print_diff(diff: &str) -> Result<()> {
+    if !std::io::stdout().is_terminal() {
+        return report::print_bytes(diff.as_bytes());
+    }
+    report::print_styled(
+        &diff.lines().map(|line| report::text::diff_line(line) + "\n").collect::<String>(),
+    )
+}
+
+/// A bar on a terminal, and elsewhere a line now and then.
+struct Progress(ProgressBar);
+
+impl Progress {
+    /// Fewer files are done before anyone could read how far they have come.
+    const MANY_FILES: u64 = 2000;
+
+    fn new(files: usize) -> Self {
+        let style = ProgressStyle::with_template("{bar:40} {pos} of {len} files");
+        Self(
+            ProgressBar::new(files as u64)
+                .with_style(style.unwrap_or(ProgressStyle::default_bar())),
+        )
+    }
+
+    fn advance(&self, files: usize) {
+        let (before, total) = (self.0.position(), self.0.length().unwrap_or_default());
+        let done = before + files as u64;
+        self.0.set_position(done);
+        let is_long = total >= Self::MANY_FILES || self.0.elapsed().as_secs() >= 5;
+        if self.0.is_hidden() && is_long && done * 10 / total > before * 10 / total {
+            report::note(format_args!("{done} of {total} files"));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    findings: Vec<Finding>,
+    matched: usize,
+    changed: usize,
+    changed_files: usize,
+    templates: usize,
+    staged: Batch,
+    filtered: Option<Vec<u8>>,
+    has_stdin: bool,
+}
+
+impl Totals {
+    /// Gives back the diff, if it is to be printed as it is.
+    fn add(&mut self, file: &Path, outcome: Outcome, format: Format) -> Option<String> {
+        self.findings.extend(outcome.findings);
+        self.matched += outcome.matched;
+        self.changed += outcome.changed;
+        self.changed_files += usize::from(outcome.changed > 0);
+        self.templates += usize::from(outcome.is_template);
+        self.staged.absorb(outcome.staged);
+        self.filtered = self.filtered.take().or(outcome.filtered);
+        self.has_stdin |= is_stdin(file);
+        if format == Format::Text {
+            return outcome.diff;
+        }
+        let message = format!("{} to migrate", count(outcome.changed, "object"));
+        let finding = Finding::new(&MANIFEST_OUTDATED, message).level(Level::Info).file(file);
+        self.findings.push(finding.detail(outcome.diff?));
+        None
+    }
+
+    fn finish(
+        self,
+        files: usize,
+        mode: Mode,
+        migrations: &[Migration],
+        context: &Context,
+    ) -> Result<Exit> {
+        let is_written = mode == Mode::Write && !has_errors(&self.findings);
+        let work =
+            format!("{} in {}", count(self.changed, "object"), count(self.changed_files, "file"));
+        let mut summary = match mode {
+            Mode::Write if !is_written => "Nothing was written".into(),
+            _ if self.changed == 0 && has_errors(&self.findings) => {
+                format!("Read {}", count(files, "file"))
+            }
+            _ if self.matched == 0 => {
+                let targets: Vec<_> = migrations.iter().map(|one| one.target.to_string()).collect();
+                format!(
+                    "Nothing to migrate in {} (no object is {})",
+                    count(files, "file"),
+                    targets.join(" or ")
+                )
+            }
+            _ if self.changed == 0 => format!("Nothing to migrate in {}", count(files, "file")),
+            Mode::Write => format!("Migrated {work}"),
+            Mode::Check => format!("{work} left to migrate"),
+            Mode::Show => format!("{work} to migrate; --write does it"),
+        };
+        if self.templates > 0 {
+            summary += &format!(" ({} left alone)", count(self.templates, "Helm template"));
+        }
+        if is_written {
+            self.staged.commit()?;
+        }
+        let report = Report::new(self.findings, summary)
+            .with("files", files)
+            .with("changedFiles", self.changed_files)
+            .with("changedObjects", self.changed)
+            .with("written", is_written);
+        if mode != Mode::Write || !self.has_stdin {
+            return context.finish(&report);
+        }
+        // Standard output is the migrated text, so all else goes to standard error.
+        report::note(report.render(context.format)?.trim_end());
+        report::print_bytes(&self.filtered.filter(|_| is_written).unwrap_or_default())?;
+        Ok(Exit::of(&report.findings))
+    }
 }

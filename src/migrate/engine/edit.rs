@@ -50,6 +50,19 @@ pub enum Change {
     },
 }
 
+impl Change {
+    /// The topmost path whose value the change takes away or makes.
+    pub(in crate::migrate) fn origin(&self) -> &FieldPath {
+        match self {
+            Self::Moved { removed: path, .. }
+            | Self::Added { created: path, .. }
+            | Self::Removed { path, .. }
+            | Self::Replaced { path, .. }
+            | Self::Reshaped { path, .. } => path,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reshape {
     IntoList,

@@ -6,7 +6,7 @@ mod relocate;
 mod reshape;
 #[cfg(test)]
 mod tests;
-mod tree;
+pub(super) mod tree;
 
 use serde_json::Value;
 

@@ -1,0 +1,252 @@
+//! Migrates the text of a file, changing only the lines that must change.
+//!
+//! Each step runs on the parsed values first. Its changes are then made in the text, the text is
+//! read again, and unless it now means exactly what the engine made, the file is refused.
+
+mod draft;
+mod lines;
+mod pass;
+mod piece;
+mod render;
+mod reshape;
+mod sharing;
+mod slot;
+mod splice;
+mod style;
+#[cfg(test)]
+mod tests;
+mod transcribe;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use self::pass::{Mismatch, Pending};
+use self::transcribe::Cause;
+use super::engine::tree;
+use super::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED};
+use super::{Change, Conflict, Direction, Migration};
+use crate::finding::Finding;
+use crate::input::list_items;
+use crate::path::{FieldPath, Segment};
+use crate::yaml::{self, Document, NodeKind};
+
+/// A migrated file.
+pub struct Rewritten<'t> {
+    pub text: Cow<'t, str>,
+    pub documents: Vec<Document>,
+    /// How many objects a migration's target matched, and how many of them changed.
+    pub matched: usize,
+    pub changed: usize,
+    /// A warning for each value that was dropped.
+    pub warnings: Vec<Finding>,
+}
+
+/// A path in one of a file's documents.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    document: usize,
+    path: FieldPath,
+}
+
+/// Runs `migrations`, in the order given, over `text`, which reads as `documents`. Findings have
+/// lines of `text`, but no file.
+pub fn rewrite<'t>(
+    text: &'t str,
+    documents: Vec<Document>,
+    migrations: &[Migration],
+    direction: Direction,
+) -> Result<Rewritten<'t>, Vec<Finding>> {
+    let objects = objects(&documents);
+    let mut file =
+        Rewritten { text: text.into(), documents, matched: 0, changed: 0, warnings: Vec::new() };
+    let (mut matched, mut changed, mut dropped) =
+        (BTreeSet::<&Place>::new(), BTreeSet::new(), Vec::new());
+    for migration in migrations {
+        let targets = targets(&objects, &file.documents, migration, direction);
+        matched.extend(&targets);
+        for cause in causes(migration, direction) {
+            let Ok(pending) = run_step(&mut file.documents, &targets, cause) else {
+                return Err(conflicts(text, &objects, migrations, direction));
+            };
+            if pending.is_empty() {
+                continue;
+            }
+            for Pending { place, changes } in &pending {
+                changed.insert(*place);
+                let lost = changes.iter().filter(|change| matches!(change, Change::Removed { .. }));
+                dropped.extend(lost.rev().map(|change| (*place, change.origin().clone())));
+            }
+            let (edited, documents) =
+                pass::write_changes(&file.text, file.documents, pending, cause)
+                    .map_err(|mismatch| vec![refusal(text, mismatch)])?;
+            (file.text, file.documents) = (edited.into(), documents);
+        }
+    }
+    if !changed.is_empty() {
+        settled(text, &mut file.documents, &objects, migrations, direction)?;
+    }
+    file.warnings = losses(text, dropped);
+    Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
+}
+
+/// Each document, or in place of a `kind: List` its items.
+fn objects(documents: &[Document]) -> Vec<Place> {
+    fn unpack(value: &Value, place: Place, found: &mut Vec<Place>) {
+        let Some(items) = list_items(value) else { return found.push(place) };
+        for (index, item) in items.iter().enumerate() {
+            let path = place.path.join(&[Segment::key("items"), Segment::Index(index)]);
+            unpack(item, Place { document: place.document, path }, found);
+        }
+    }
+    let mut found = Vec::new();
+    for (document, read) in documents.iter().enumerate() {
+        unpack(&read.value, Place { document, path: FieldPath::root() }, &mut found);
+    }
+    found
+}
+
+fn targets<'p>(
+    objects: &'p [Place],
+    documents: &[Document],
+    migration: &Migration,
+    direction: Direction,
+) -> Vec<&'p Place> {
+    let matches = |place: &&Place| {
+        let object = tree::get(&documents[place.document].value, place.path.segments());
+        object.is_some_and(|object| migration.target.matches(object, direction))
+    };
+    objects.iter().filter(matches).collect()
+}
+
+fn causes(migration: &Migration, direction: Direction) -> impl Iterator<Item = Cause<'_>> {
+    let indices = migration.steps_in(direction).map(|(index, _)| Some(index)).chain([None]);
+    indices.map(move |index| Cause { migration, index, direction })
+}
+
+/// Changes the values, and leaves the layouts as they are.
+fn run_step<'p>(
+    documents: &mut [Document],
+    targets: &[&'p Place],
+    cause: Cause<'_>,
+) -> Result<Vec<Pending<'p>>, Conflict> {
+    let mut pending = Vec::new();
+    for place in targets {
+        let Document { value, layout, .. } = &mut documents[place.document];
+        let Some(object) = tree::get_mut(value, place.path.segments()) else { continue };
+        let written_order = |path: &FieldPath| match layout
+            .at(&place.path.join(path.segments()))
+            .map(|node| &node.kind)
+        {
+            Some(NodeKind::Mapping { entries, .. }) => {
+                entries.iter().map(|entry| entry.name.clone()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let changes = match cause.step() {
+            Some(step) => step.apply_in_order(object, cause.direction, &written_order)?,
+            None => cause.migration.relabel(object, cause.direction).into_iter().collect(),
+        };
+        if !changes.is_empty() {
+            pending.push(Pending { place, changes: changes.into() });
+        }
+    }
+    Ok(pending)
+}
+
+/// Refuses a result that a second run would change. Loading catches what is wrong with a
+/// migration itself; this catches what depends on the values, and files given out of order.
+fn settled(
+    text: &str,
+    documents: &mut [Document],
+    objects: &[Place],
+    migrations: &[Migration],
+    direction: Direction,
+) -> Result<(), Vec<Finding>> {
+    for migration in migrations {
+        for place in targets(objects, documents, migration, direction) {
+            let acts = |cause: &Cause<'_>| {
+                !run_step(documents, &[place], *cause).is_ok_and(|pending| pending.is_empty())
+            };
+            if let Some(cause) = causes(migration, direction).find(acts) {
+                let step = cause.step().map_or("toVersion".into(), ToString::to_string);
+                let message = format!(
+                    "a second run would change this object again, with `{step}` of {}",
+                    migration.file.display()
+                );
+                let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message)
+                    .help("give migrations oldest first, or migrate this object by hand");
+                return Err(vec![finding.line(line_of(&original(text), place))]);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The text as it was. Only findings need it, so it is read again rather than kept.
+fn original(text: &str) -> Vec<Document> {
+    yaml::read(text).unwrap_or_default()
+}
+
+fn line_of(documents: &[Document], place: &Place) -> Option<usize> {
+    Some(documents.get(place.document)?.layout.line_of(&place.path))
+}
+
+/// A finding for every object that has a conflict, and not only for the first.
+fn conflicts(
+    text: &str,
+    objects: &[Place],
+    migrations: &[Migration],
+    direction: Direction,
+) -> Vec<Finding> {
+    let mut documents = original(text);
+    let mut findings = Vec::new();
+    for place in objects {
+        let Document { value, layout, .. } = &mut documents[place.document];
+        let Some(object) = tree::get_mut(value, place.path.segments()) else { continue };
+        if let Some(conflict) = migrations.iter().find_map(|one| one.apply(object, direction).err())
+        {
+            let line = layout.line_of(&place.path.join(conflict.path.segments()));
+            findings.push(conflict.finding(object).line(line));
+        }
+    }
+    if findings.is_empty() {
+        findings.push(refusal(text, Mismatch { place: Place::default(), anchor: None }));
+    }
+    findings
+}
+
+fn losses(text: &str, dropped: Vec<(&Place, FieldPath)>) -> Vec<Finding> {
+    let documents = if dropped.is_empty() { Vec::new() } else { original(text) };
+    let warning = |(object, path): (&Place, FieldPath)| {
+        let place = Place { document: object.document, path: object.path.join(path.segments()) };
+        let finding = Finding::new(&VALUE_DROPPED, "`remove` loses this value");
+        finding.line(line_of(&documents, &place)).path(path)
+    };
+    dropped.into_iter().map(warning).collect()
+}
+
+fn refusal(text: &str, Mismatch { place, anchor }: Mismatch) -> Finding {
+    let documents = original(text);
+    let repeated = documents.get(place.document).and_then(|one| one.repeated_keys.first());
+    let finding = match (anchor, repeated) {
+        (Some(anchor), _) => {
+            let message = format!(
+                "this value is shared through the anchor `&{anchor}`, and no edit is right for \
+                 every alias or merge key that uses it"
+            );
+            Finding::new(&ANCHOR_SHARED, message)
+                .help(format!("write the value out in place of `*{anchor}`, and run again"))
+        }
+        (None, repeated) => {
+            let message = "the edited text would not mean what the migration makes of this value";
+            Finding::new(&EDIT_UNSAFE, message).help(match repeated {
+                Some((key, line)) => format!("`{key}` is given again on line {line}; remove one"),
+                None if !text.ends_with('\n') => "end the file with a line break".into(),
+                None => "write the value as plain `key: value` lines, or migrate it by hand".into(),
+            })
+        }
+    };
+    finding.line(line_of(&documents, &place)).path(place.path)
+}

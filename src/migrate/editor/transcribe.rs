@@ -1,0 +1,237 @@
+//! Makes in the text a change that the engine made to the value.
+
+use serde_json::Value;
+
+use super::draft::{Draft, Position};
+use super::lines;
+use super::piece::{Group, Member, Piece, Written};
+use super::render::flow_scalar;
+use super::sharing::Shared;
+use super::slot::{Slot, Under, is_block_collection, is_flow, member_count};
+use crate::migrate::{Change, Direction, Migration, Step, step_path};
+use crate::path::{FieldPath, Segment};
+use crate::yaml::NodeKind;
+
+/// The step that a change comes from.
+#[derive(Clone, Copy)]
+pub struct Cause<'a> {
+    pub migration: &'a Migration,
+    /// `None` for the `apiVersion` of a migration across versions.
+    pub index: Option<usize>,
+    pub direction: Direction,
+}
+
+impl<'a> Cause<'a> {
+    pub fn step(&self) -> Option<&'a Step> {
+        self.migration.steps.get(self.index?)
+    }
+
+    /// One of the step's settings in the migration file.
+    pub fn setting(&self, name: &str) -> Option<Slot<'a>> {
+        let settings = self.migration.layout.at(&step_path(self.index?).key(self.step()?.name()))?;
+        Slot::named(&self.migration.text, settings, &Segment::key(name))
+    }
+}
+
+fn parent(path: &FieldPath) -> &[Segment] {
+    path.segments().split_last().map_or(&[], |(_, parent)| parent)
+}
+
+impl<'a> Draft<'a> {
+    /// The part of the object whose text the change touches. Changes with separate scopes can be
+    /// made against the same text.
+    pub fn scope<'c>(&self, change: &'c Change) -> &'c [Segment] {
+        match change {
+            Change::Moved { to, removed, created, .. } => {
+                let (old, new) = (parent(removed), parent(created.as_ref().unwrap_or(to)));
+                &old[..old.iter().zip(new).take_while(|(a, b)| a == b).count()]
+            }
+            Change::Removed { path, .. } => match self.slot(path.segments()) {
+                Ok(slot) if slot.index > 0 && slot.under() != Under::Flow => path.segments(),
+                _ => parent(path),
+            },
+            Change::Added { created, .. } => parent(created),
+            Change::Replaced { path, .. } | Change::Reshaped { path, .. } => path.segments(),
+        }
+    }
+
+    pub fn transcribe(&mut self, change: &Change, cause: Cause<'a>) -> Result<(), Shared> {
+        match change {
+            Change::Moved { from, to, removed, created: Some(created) } => {
+                self.relocate(from, to, removed, created, cause)
+            }
+            Change::Moved { to, removed, created: None, .. } => {
+                let (old, kept) = (self.slot(removed.segments())?, self.slot(to.segments()));
+                let at = kept.map_or(old.start(), |kept| kept.start());
+                self.note_above(at, old.comments(old.extent()));
+                self.remove(removed.segments())
+            }
+            Change::Removed { path, .. } => self.drop_member(path),
+            Change::Added { path, created } => self.add(path, created, cause),
+            Change::Replaced { path, old, new } => self.substitute(path, old, new, cause),
+            Change::Reshaped { path, old, how } => self.reshape(path, old, how, cause),
+        }
+    }
+
+    fn drop_member(&mut self, path: &FieldPath) -> Result<(), Shared> {
+        // Comments above a document's first key are as likely to be about the whole file.
+        let slot = self.slot(path.segments())?;
+        if slot.index == 0 && slot.under() == Under::Key && slot.column() == 0 {
+            self.splices.insert(slot.above().start, &self.text[slot.above()]);
+        }
+        self.remove(path.segments())
+    }
+
+    fn relocate(
+        &mut self,
+        from: &FieldPath,
+        to: &FieldPath,
+        removed: &FieldPath,
+        created: &FieldPath,
+        cause: Cause<'a>,
+    ) -> Result<(), Shared> {
+        let source = self.slot(from.segments())?;
+        let (Some(key), Some(spelling)) = (source.key, source.key_text()) else {
+            return Err(Shared::default());
+        };
+        let spelling = match to.last_key() {
+            Some(name) if Some(name) != from.last_key() => self.style.string(name, spelling),
+            _ => spelling.to_owned(),
+        };
+        if parent(from) == parent(to) {
+            self.splices.replace(key.span.clone(), spelling);
+            return Ok(());
+        }
+        let pattern = match cause.step() {
+            Some(Step::Move { to, .. }) if cause.direction == Direction::Forward => to,
+            step => step.map_or(to, Step::path),
+        };
+        let moved = Member { key: Some(spelling), ..Member::lift(&source) };
+        let mut member = self.with_parents(moved, to, created, pattern);
+
+        // The comments of parents that go stay around the value.
+        let old = self.slot(removed.segments())?;
+        let (outer, inner) = (old.extent(), source.extent());
+        member.above.splice(0..0, old.comments(outer.start..inner.start));
+        member.below = old.comments(inner.end..outer.end);
+        if parent(removed) == parent(created) {
+            self.replace(&old, member);
+            return Ok(());
+        }
+        // A value that moves up lands next to the entry that held it.
+        let position = match removed.segments().get(..created.segments().len()) {
+            Some(branch) if branch.starts_with(parent(created)) && created.last_key().is_some() => {
+                Position::After(self.slot(branch)?.index)
+            }
+            _ => Position::End,
+        };
+        self.insert(parent(created), position, member)?;
+        self.remove(removed.segments())
+    }
+
+    /// Wraps the member for `path` in its new parents, up to `created`.
+    fn with_parents(
+        &self,
+        mut member: Member<'a>,
+        path: &FieldPath,
+        created: &FieldPath,
+        pattern: &FieldPath,
+    ) -> Member<'a> {
+        let string = |text: &str| self.style.string(text, "");
+        let parents = parent(path).iter().enumerate().skip(parent(created).len());
+        for (depth, segment) in parents.rev() {
+            let mut members = vec![member];
+            if let Some(Segment::Match { key, value }) = pattern.segments().get(depth) {
+                members.insert(0, Member::new(Some(string(key)), Piece::Scalar(string(value), "")));
+            }
+            let key = if let Segment::Key(key) = segment { Some(string(key)) } else { None };
+            member = Member::new(key, Piece::Group(Group::of(members)));
+        }
+        member
+    }
+
+    fn add(
+        &mut self,
+        path: &FieldPath,
+        created: &FieldPath,
+        cause: Cause<'a>,
+    ) -> Result<(), Shared> {
+        let value = match cause.step() {
+            Some(Step::Default { value, .. }) => {
+                Piece::spelled(cause.setting("value"), value, &self.style)
+            }
+            Some(Step::Ensure { item, .. }) => {
+                let mut item = Piece::spelled(cause.setting("item"), item, &self.style);
+                if let Piece::Group(group) = &mut item {
+                    // An item looks like its neighbours.
+                    let first = self.node(parent(path)).ok().and_then(|list| list.item(0));
+                    group.is_flow =
+                        first.is_some_and(|first| is_flow(first) && member_count(first) > 0);
+                }
+                item
+            }
+            _ => return Err(Shared::default()),
+        };
+        let member = Member::new(path.last_key().map(|key| self.style.string(key, "")), value);
+        let is_first = created.segments().last() == Some(&Segment::Index(0));
+        let member = self.with_parents(member, path, created, path);
+        self.insert(parent(created), if is_first { Position::Start } else { Position::End }, member)
+    }
+
+    fn substitute(
+        &mut self,
+        path: &FieldPath,
+        old: &Value,
+        new: &Value,
+        cause: Cause<'a>,
+    ) -> Result<(), Shared> {
+        let slot = self.slot(path.segments())?;
+        if slot.value.kind == NodeKind::Alias {
+            return Err(Shared::by(self.text, slot.value));
+        }
+        let content = lines::content_start(self.text, slot.value);
+        let piece = match (self.replacement(old, new, cause), new) {
+            // A bare word in the migration file says nothing about quotes, so the manifest's stay.
+            (Piece::Scalar(text, _), Value::String(word))
+                if self.text[content..].starts_with(['"', '\''])
+                    && (text == *word || cause.index.is_none()) =>
+            {
+                Piece::Scalar(self.style.string(word, &self.text[content..]), "")
+            }
+            (piece, _) => piece,
+        };
+        let spelling = &self.text[slot.value.span.clone()];
+        match piece {
+            Piece::Scalar(text, _)
+                if !spelling.is_empty()
+                    && !spelling.contains('\n')
+                    && !is_block_collection(slot.value) =>
+            {
+                let text = if slot.under() == Under::Flow { flow_scalar(text) } else { text };
+                let anchor = slot.value.anchor.as_ref().map(|name| format!("&{name} "));
+                self.splices.replace(slot.value.span.clone(), anchor.unwrap_or_default() + &text);
+            }
+            piece => {
+                self.note_above(slot.start(), Written::of(&slot).comments());
+                self.replace_value(&slot, piece);
+            }
+        }
+        Ok(())
+    }
+
+    /// `new` as the `values` of the step spell it.
+    fn replacement(&self, old: &Value, new: &Value, cause: Cause<'a>) -> Piece<'a> {
+        let spelled = || {
+            let Step::MapValues { values, .. } = cause.step()? else { return None };
+            let written = cause.setting("values")?;
+            let entry = |index| Slot::nth(written.text, written.value, index);
+            if cause.direction == Direction::Forward {
+                let index = values.0.iter().position(|one| one.matches(old))?;
+                return Some(Piece::spelled(entry(index), new, &self.style));
+            }
+            let key = entry(values.0.iter().position(|one| one.old == *new)?)?.key_text()?;
+            (!self.style.is_json).then(|| Piece::Scalar(key.to_owned(), ""))
+        };
+        spelled().unwrap_or_else(|| Piece::of_value(new, &self.style))
+    }
+}

@@ -1,0 +1,129 @@
+//! Migrates one file: reads it, edits it, validates the result, and stages or shows it.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::rules::MANIFEST_OUTDATED;
+use super::{Direction, Migration, editor, patches, template};
+use crate::finding::{Finding, has_errors};
+use crate::input::rules::FILE_IS_TEMPLATE;
+use crate::input::{File, Text, is_stdin};
+use crate::validate::Catalog;
+use crate::wording::count;
+use crate::write::Batch;
+use crate::yaml::Encoding;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Show,
+    Check,
+    Write,
+}
+
+pub struct Job<'a> {
+    /// In the order in which they run.
+    pub migrations: &'a [Migration],
+    pub direction: Direction,
+    pub mode: Mode,
+    pub catalog: Option<&'a Catalog>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    /// Objects that a target matched, and those of them that changed.
+    pub matched: usize,
+    pub changed: usize,
+    pub is_template: bool,
+    /// With `Mode::Show`, a unified diff.
+    pub diff: Option<String>,
+    /// With `Mode::Write`, the new file; for standard input, its bytes.
+    pub staged: Batch,
+    pub filtered: Option<Vec<u8>>,
+}
+
+impl Job<'_> {
+    /// Fails only if the result cannot be staged.
+    pub fn run(&self, path: &Path) -> Result<Outcome> {
+        let only = |findings| Outcome { findings, ..Outcome::default() };
+        let source = match Text::read(path) {
+            Ok(source) => source,
+            Err(finding) => return Ok(only(vec![*finding])),
+        };
+        let in_file =
+            |found: Vec<Finding>| found.into_iter().map(|one| one.file(&source.path)).collect();
+        let documents = match source.documents() {
+            Ok(documents) => documents,
+            Err(finding) if finding.rule == &FILE_IS_TEMPLATE => {
+                let lines = template::affected_lines(&source.text, self.migrations, self.direction);
+                return Ok(Outcome { is_template: true, ..only(in_file(lines)) });
+            }
+            Err(finding) => return Ok(only(vec![*finding])),
+        };
+        let mut findings = patches::affected_patches(&documents, self.migrations, self.direction);
+        let edited = match editor::rewrite(&source.text, documents, self.migrations, self.direction)
+        {
+            Ok(edited) => edited,
+            Err(refusals) => return Ok(only(in_file(refusals))),
+        };
+        findings.extend(edited.warnings);
+        let (matched, changed) = (edited.matched, edited.changed);
+        let mut outcome = Outcome { matched, changed, ..only(in_file(findings)) };
+        let new = Text {
+            path: source.path.clone(),
+            text: edited.text.into_owned(),
+            encoding: source.encoding,
+        };
+        let new = File { source: new, documents: edited.documents };
+        outcome.findings.extend(self.validate(&new, changed > 0));
+
+        let bytes = || source.encoding.encode(&new.source.text);
+        match self.mode {
+            Mode::Write if has_errors(&outcome.findings) => {}
+            Mode::Write if is_stdin(path) => outcome.filtered = Some(bytes()),
+            _ if new.source.text == source.text => {}
+            Mode::Write => outcome.staged.stage(path, &bytes())?,
+            Mode::Show => outcome.diff = Some(unified_diff(&source, &new.source.text)),
+            Mode::Check => outcome.findings.push(outdated(&source, &new.source.text, changed)),
+        }
+        Ok(outcome)
+    }
+
+    /// What the API server would refuse or prune among the objects of the targets' kinds.
+    fn validate(&self, file: &File, is_changed: bool) -> Vec<Finding> {
+        let Some(catalog) = self.catalog else { return Vec::new() };
+        let is_targeted = |object: &crate::input::Object<'_>| {
+            let group = object.api_version().split_once('/').map_or("", |(group, _)| group);
+            self.migrations.iter().any(|migration| migration.target.has_kind(group, object.kind()))
+        };
+        let verdicts = (file.objects().into_iter().filter(is_targeted))
+            .filter_map(|object| catalog.judge(object, file.path(), None));
+        let mut findings: Vec<_> = verdicts.flat_map(|verdict| verdict.findings).collect();
+        for finding in findings.iter_mut().filter(|_| is_changed) {
+            finding.message.push_str(" (after migration; the line is that of the migrated text)");
+        }
+        findings
+    }
+}
+
+fn outdated(old: &Text, new: &str, objects: usize) -> Finding {
+    let same = old.text.lines().zip(new.lines()).take_while(|(old, new)| old == new).count();
+    let message = format!("{} left to migrate", count(objects, "object"));
+    Finding::new(&MANIFEST_OUTDATED, message)
+        .file(&old.path)
+        .line((same + 1).min(old.text.lines().count()))
+        .help("run the same command with --write in place of --check")
+}
+
+/// A diff that `git apply` and `patch -p1` take.
+fn unified_diff(old: &Text, new: &str) -> String {
+    let bom = if old.encoding == Encoding::Utf8Bom { "\u{FEFF}" } else { "" };
+    let (before, after) = ([bom, &old.text].concat(), [bom, new].concat());
+    let name = old.path.display().to_string();
+    let name = name.trim_start_matches("./").trim_start_matches('/');
+    // `patch` ends a name at the first space, unless a tab ends it.
+    let end = if name.contains(' ') { "\t" } else { "" };
+    let diff = similar::TextDiff::from_lines(&before, &after);
+    diff.unified_diff().header(&format!("a/{name}{end}"), &format!("b/{name}{end}")).to_string()
+}

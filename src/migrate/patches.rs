@@ -1,0 +1,112 @@
+//! Old paths in patches that the editor cannot reach: JSON patches, and patches inside strings.
+
+use serde_json::Value;
+
+use super::rules::PATCH_AFFECTED;
+use super::{Direction, Migration, Step};
+use crate::finding::Finding;
+use crate::path::{FieldPath, Segment};
+use crate::yaml::{self, Document};
+
+pub fn affected_patches(
+    documents: &[Document],
+    migrations: &[Migration],
+    direction: Direction,
+) -> Vec<Finding> {
+    let search = Search { migrations, direction };
+    let mut findings = Vec::new();
+    for Document { value, layout, .. } in documents {
+        search.walk(value, &mut Vec::new(), &mut |keys, step| {
+            let path: FieldPath = keys.iter().map(Key::segment).collect();
+            let message = format!("this patch looks affected by `{step}`");
+            let help = "crdsmith edits neither JSON patches nor text in strings; change it by hand";
+            let finding = Finding::new(&PATCH_AFFECTED, message).line(layout.line_of(&path));
+            findings.push(finding.path(path).help(help));
+        });
+    }
+    findings
+}
+
+/// A step of a path that costs no allocation, since every value of every file is walked.
+enum Key<'a> {
+    Name(&'a str),
+    Index(usize),
+}
+
+impl Key<'_> {
+    fn segment(&self) -> Segment {
+        match self {
+            Self::Name(name) => Segment::key(*name),
+            Self::Index(index) => Segment::Index(*index),
+        }
+    }
+}
+
+struct Search<'m> {
+    migrations: &'m [Migration],
+    direction: Direction,
+}
+
+impl Search<'_> {
+    fn walk<'v>(
+        &self,
+        value: &'v Value,
+        keys: &mut Vec<Key<'v>>,
+        found: &mut impl FnMut(&[Key<'_>], &Step),
+    ) {
+        let step = match (value, keys.last()) {
+            (Value::String(text), Some(Key::Name("patch"))) => self.in_text(text),
+            (Value::String(text), Some(Key::Index(_)))
+                if matches!(keys.first(), Some(Key::Name("patchesStrategicMerge"))) =>
+            {
+                self.in_text(text)
+            }
+            (Value::Object(_), Some(Key::Index(_))) => self.in_operation(value),
+            _ => None,
+        };
+        step.into_iter().for_each(|step| found(keys, step));
+        let fields = value.as_object().into_iter().flatten().map(|(name, v)| (Key::Name(name), v));
+        let items =
+            value.as_array().into_iter().flatten().enumerate().map(|(at, v)| (Key::Index(at), v));
+        for (key, child) in fields.chain(items) {
+            keys.push(key);
+            self.walk(child, keys, found);
+            keys.pop();
+        }
+    }
+
+    fn in_text(&self, text: &str) -> Option<&Step> {
+        yaml::read(text).ok()?.into_iter().find_map(|Document { mut value, .. }| {
+            if let Value::Array(operations) = &value {
+                return operations.iter().find_map(|operation| self.in_operation(operation));
+            }
+            self.migrations.iter().filter(|one| !one.target.is_any()).find_map(|migration| {
+                let edits = migration.apply(&mut value, self.direction).ok()?;
+                migration.steps.get(edits.first()?.step?)
+            })
+        })
+    }
+
+    /// A JSON patch does not say what kind it is for, so the path alone decides.
+    fn in_operation(&self, operation: &Value) -> Option<&Step> {
+        operation.get("op")?.as_str()?;
+        let pointer = operation["path"].as_str()?.strip_prefix('/')?;
+        let names: Vec<_> =
+            pointer.split('/').map(|name| name.replace("~1", "/").replace("~0", "~")).collect();
+        self.migrations.iter().flat_map(|migration| &migration.steps).find(|step| {
+            let old = match step {
+                Step::Move { to, .. } if self.direction != Direction::Forward => to,
+                _ if step.old_path().is_none() => return false,
+                _ => step.path(),
+            };
+            let agrees = |(segment, name): (&Segment, &String)| match segment {
+                Segment::Key(key) => key == name,
+                Segment::Values => true,
+                _ => name == "-" || name.parse::<usize>().is_ok(),
+            };
+            let rest = FieldPath::from(old.segments().get(names.len()..).unwrap_or_default());
+            old.segments().iter().zip(&names).all(agrees)
+                && !rest.select(&operation["value"]).is_empty()
+        })
+    }
+}
