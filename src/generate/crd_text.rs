@@ -56,7 +56,7 @@ pub fn document_for(output: &Output, crd: &Crd) -> Result<String, Box<Finding>> 
     };
     set_aside(&output.labels, &mut crd.metadata.labels);
     set_aside(&output.annotations, &mut crd.metadata.annotations);
-    let mut text = escape_actions(&document(&crd)?);
+    let mut text = document(&crd)?.replace("{{", r#"{{ "{{" }}"#);
     for (stand_in, action) in actions {
         text = text.replacen(&stand_in, &format!("\"{action}\""), 1);
     }
@@ -76,7 +76,12 @@ pub fn file<'a>(
     template: Option<&Template>,
     documents: impl Iterator<Item = &'a str>,
 ) -> String {
-    let mut text = if template.is_some() { escape_actions(header) } else { header.to_owned() };
+    let mut text = header.to_owned();
+    if template.is_some() && !header.is_empty() {
+        // As a YAML comment, helm would render it as a manifest of its own.
+        text = format!("{{{{- /* {} */ -}}}}
+", header.trim_end().replace("*/", "* /"));
+    }
     let switch = template.and_then(|template| template.install_if.as_ref());
     if let Some(switch) = switch {
         let _ = writeln!(text, "{{{{- if {} }}}}", chart_value(switch));
@@ -86,10 +91,6 @@ pub fn file<'a>(
         text += "{{- end }}\n";
     }
     text
-}
-
-fn escape_actions(text: &str) -> String {
-    text.replace("{{", r#"{{ "{{" }}"#)
 }
 
 /// The template expression for a path in the chart's values.
