@@ -30,7 +30,7 @@ impl Answer {
     pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Self> {
         let schemars = build.linked("schemars")?.into_iter().find(|it| !it.is_before_1_0());
         let schemars = schemars.ok_or_else(|| failure(no_schemars(plan)))?;
-        let mut program = Program::compile(&request.cargo, plan, build, schemars, &request.types)?;
+        let mut program = Program::compile(request, plan, build, schemars)?;
         // The source is read while the compiler runs.
         let mut tree = build.source_tree(plan);
         let mut notices = listing::unlisted(request, &mut tree);

@@ -20,6 +20,7 @@ use crate::report;
 const DISABLE: &str = "CRDSMITH_NO_CACHE";
 
 const DIRECTORY: &str = "crdsmith";
+const ENTRY: &str = "answer.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
@@ -44,7 +45,7 @@ impl Entry {
             None => request.cargo.directory.ancestors().map(|it| it.join("target")).collect(),
         };
         target_directories.iter().find_map(|target_directory| {
-            let text = fs::read(file(request, &directory(target_directory))).ok()?;
+            let text = fs::read(place(request, target_directory).join(ENTRY)).ok()?;
             let entry: Self = serde_json::from_slice(&text).ok()?;
             (entry.key == key(request) && entry.plan_inputs.are_unchanged()).then_some(entry)
         })
@@ -54,7 +55,7 @@ impl Entry {
     pub fn save(&self, request: &Request) {
         if let Ok(text) = serde_json::to_vec(self) {
             let _ = crate::write::replace(
-                &file(request, &directory(&self.plan.target_directory)),
+                &place(request, &self.plan.target_directory).join(ENTRY),
                 &text,
             );
         }
@@ -85,12 +86,13 @@ pub fn lock(plan: &Plan) -> Result<File> {
     Ok(file)
 }
 
-fn file(request: &Request, directory: &Path) -> PathBuf {
+/// The directory for this request's entry and its program.
+pub fn place(request: &Request, target_directory: &Path) -> PathBuf {
     let name = digest((&request.cargo.directory, build_settings(request.source)));
-    directory.join(format!("{name:016x}.json"))
+    directory(target_directory).join(format!("{name:016x}"))
 }
 
-/// What, besides files and the entry's own name, the answer depends on.
+/// What, besides files and the entry's own place, the answer depends on.
 pub fn key(request: &Request) -> u64 {
     let mut variables: Vec<_> = environment()
         .filter(|(name, _)| {

@@ -62,3 +62,17 @@ crate::finding::rules! {
         "crdsmith reads the source for what schemars does not report: CRD types, aliases, markers on \
          flattened structs, and lines for messages. It goes on without this file.";
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    /// tests/cli/probe runs each of them.
+    #[test]
+    fn every_rule_has_a_fixture() {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/probe");
+        for rule in super::RULES {
+            assert!(fixtures.join(format!("{}.txt", rule.id)).is_file(), "{} has none", rule.id);
+        }
+    }
+}

@@ -1,1 +1,128 @@
-//! Tests.
+//! `crdsmith init`.
+
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+use crate::probe::WIDGET;
+use crate::support::rust_crate::{DEPENDENCIES, PROFILE};
+use crate::support::{Run, Scratch};
+
+const GADGET: &str =
+    "/// +groupName=example.com\n#[derive(schemars::JsonSchema)]\npub struct Gadget {}\n";
+
+fn config(scratch: &Scratch, file: &str) -> Value {
+    serde_yaml::from_str(&scratch.read(file)).unwrap()
+}
+
+/// The members `api` and `other`, each with a CRD type, and `tool`, which has none.
+fn workspace() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write(
+        "Cargo.toml",
+        format!("[workspace]\nresolver = \"3\"\nmembers = [\"crates/*\"]\n{PROFILE}"),
+    );
+    for (name, lib) in [("api", WIDGET), ("other", GADGET), ("tool", "")] {
+        scratch.write(format!("crates/{name}/Cargo.toml"), scratch.package(name) + DEPENDENCIES);
+        scratch.write(format!("crates/{name}/src/lib.rs"), lib);
+    }
+    scratch
+}
+
+#[test]
+fn writes_a_config_that_generates() {
+    let scratch = Scratch::new();
+    scratch
+        .rust_crate("mod controller;\npub mod v1;\npub use controller::*;\n")
+        .write("src/controller.rs", WIDGET)
+        .write("src/v1/mod.rs", GADGET)
+        .write("src/main.rs", "mod controller;\nfn main() {}");
+    scratch.run(&["init"]).exits(0).says("demo::v1::Gadget").says("run `crdsmith generate`");
+    assert_eq!(
+        config(&scratch, "crdsmith.yaml"),
+        json!({
+            "version": 1,
+            "sources": [{"package": "demo", "types": ["Widget", "v1::Gadget"]}],
+            "outputs": [{"dir": "generated"}, {"dir": "chart-crds"}],
+        })
+    );
+    scratch.run(&["generate"]).exits(0);
+    assert!(scratch.read("chart-crds/example.com_gadgets.yaml").contains("kind: Gadget\n"));
+    scratch.run(&["check"]).exits(0);
+}
+
+#[test]
+fn replaces_a_config_only_when_asked() {
+    let scratch = Scratch::new();
+    scratch.rust_crate(WIDGET).write("crdsmith.yaml", "mine: [");
+    let before = scratch.snapshot();
+    scratch.run(&["init"]).exits(2).says("--force");
+    assert_eq!(scratch.snapshot(), before);
+    let run = scratch.run(&["init", "--force", "--format", "json"]).exits(0);
+    assert_eq!(run.json()["types"], json!(["demo::Widget"]));
+    assert_eq!(config(&scratch, "crdsmith.yaml")["version"], 1);
+}
+
+#[test]
+fn searches_the_members_at_or_below_the_directory() {
+    let scratch = workspace();
+    let (api, other) = (
+        json!({"package": "api", "types": ["Widget"]}),
+        json!({"package": "other", "types": ["Gadget"]}),
+    );
+    // A member without types of its own falls back on the whole workspace.
+    for (directory, expected) in [
+        (".", json!([api, other])),
+        ("crates/api", json!([api])),
+        ("crates/tool", json!([api, other])),
+    ] {
+        Run::of(scratch.command().arg("init").current_dir(scratch.path(directory))).exits(0);
+        assert_eq!(config(&scratch, &format!("{directory}/crdsmith.yaml"))["sources"], expected);
+    }
+    scratch
+        .run(&["init", "--config", "deploy/crds.yaml"])
+        .exits(0)
+        .says("generate --config deploy/crds.yaml");
+    assert_eq!(config(&scratch, "deploy/crds.yaml")["sources"], json!([api, other]));
+}
+
+#[test]
+fn adds_the_features_and_the_version_that_a_library_needs() {
+    let scratch = Scratch::new();
+    let features = "[features]\nall = [\"on\", \"metrics\"]\nmetrics = []\non = []\nschema = []\n\n[workspace]";
+    let gadget = GADGET.replace(
+        "derive(schemars::JsonSchema)",
+        "cfg_attr(feature = \"schema\", derive(JsonSchema))",
+    );
+    scratch
+        .rust_crate(&format!("#[cfg(feature = \"on\")]\npub mod v1 {{\n{gadget}}}"))
+        .edit("Cargo.toml", "[workspace]", features)
+        .edit("Cargo.toml", ", \"v1_34\"", "");
+    scratch.run(&["init", "--kube-version", "1.35"]).exits(0);
+    let config = config(&scratch, "crdsmith.yaml");
+    assert_eq!(config["kubeVersion"], "1.35");
+    assert_eq!(config["sources"][0]["features"], json!(["on", "schema"]));
+    assert!(scratch.read("crdsmith.yaml").contains("- \"on\""));
+}
+
+#[test]
+fn says_what_keeps_types_from_being_used() {
+    let scratch = Scratch::new();
+    scratch.run(&["init"]).exits(2).says("no Cargo.toml");
+    scratch
+        .rust_crate("pub struct Plain;")
+        .run(&["init"])
+        .exits(2)
+        .says("found no CRD type")
+        .says("+groupName");
+
+    std::fs::remove_file(scratch.path("src/lib.rs")).unwrap();
+    scratch.write("src/main.rs", "mod types;\nfn main() {}").write("src/types.rs", WIDGET);
+    scratch.run(&["init"]).exits(2).says("src/types.rs:3").says("`pub mod types;`");
+    assert!(!scratch.path("crdsmith.yaml").exists());
+
+    scratch.write("src/lib.rs", "mod types;\nmod broken;").write("src/broken.rs", "\nstruct {");
+    scratch.edit("Cargo.toml", "schemars = \"1.2\"", "schemars = \"0.8\"");
+    let run = scratch.run(&["init", "--format", "json"]).exits(1);
+    assert_eq!(run.rules(), ["source-unreadable", "type-private", "schemars-too-old"]);
+    assert_eq!(config(&scratch, "crdsmith.yaml")["sources"][0]["types"], json!(["types::Widget"]));
+}

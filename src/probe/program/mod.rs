@@ -10,8 +10,10 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::build::{Artifact, Build};
+use super::cache;
 use super::cargo::{Cargo, unavailable};
 use super::plan::Plan;
+use super::request::Request;
 
 const TEMPLATE: &str = include_str!("template.rs");
 
@@ -33,7 +35,7 @@ pub struct Program<'a> {
     cargo: &'a Cargo,
     plan: &'a Plan,
     build: &'a Build,
-    directory: tempfile::TempDir,
+    directory: PathBuf,
     compiler: Option<Child>,
     /// The line of the first type in the program's source. Each has a line of its own.
     first_type_line: usize,
@@ -60,30 +62,30 @@ pub struct Reply {
 }
 
 impl<'a> Program<'a> {
-    /// Starts the compiler and returns. `types` have to be plain paths.
+    /// Starts the compiler and returns. The caller holds the package's lock.
     pub fn compile(
-        cargo: &'a Cargo,
+        request: &'a Request,
         plan: &'a Plan,
         build: &'a Build,
         schemars: &Artifact,
-        types: &[String],
     ) -> Result<Self> {
-        let parent = super::cache::directory(&plan.target_directory);
-        let directory = tempfile::Builder::new().prefix("probe-").tempdir_in(&parent);
-        let directory =
-            directory.with_context(|| format!("cannot write in {}", parent.display()))?;
+        let Request { cargo, types, .. } = request;
+        let directory = cache::place(request, &plan.target_directory);
         let kubes: Vec<_> = (build.linked("kube_core")?.into_iter().zip(0..))
             .map(|(artifact, number)| (format!("kube_core_{number}"), artifact))
             .collect();
         let (text, first_type_line) = source(types, kubes.iter().map(|(name, _)| name.as_str()));
-        let main = directory.path().join("main.rs");
-        fs::write(&main, text).with_context(|| format!("cannot write {}", main.display()))?;
+        let main = directory.join("main.rs");
+        crate::write::replace(&main, text.as_bytes())?;
 
         let toolchain = &plan.toolchain;
         let mut rustc = cargo.tool(&toolchain.rustc);
         rustc.args(toolchain.linker.iter().map(|linker| joined("-Clinker=", linker)));
         rustc.args(&toolchain.rustflags).args(FLAGS).arg(main);
-        rustc.arg("--out-dir").arg(directory.path());
+        rustc.arg("--out-dir").arg(&directory);
+        if request.cargo_config.build.incremental != Some(false) {
+            rustc.arg(joined("-Cincremental=", &directory.join("incremental")));
+        }
         rustc.args(toolchain.target.iter().map(|target| format!("--target={target}")));
         let externs = [("package", &build.library), ("schemars", schemars)].into_iter();
         for (name, artifact) in externs.chain(kubes.iter().map(|(name, it)| (name.as_str(), *it))) {
@@ -168,8 +170,7 @@ impl<'a> Program<'a> {
     }
 
     fn run_from(&self, step: usize) -> Result<std::process::Output> {
-        let program =
-            self.directory.path().join(format!("crdsmith_probe{}", env::consts::EXE_SUFFIX));
+        let program = self.executable();
         let words: Vec<_> = self.plan.toolchain.runner.iter().chain([&program]).collect();
         let mut command = self.cargo.tool(words[0]);
         command.args(&words[1..]).arg(step.to_string());
@@ -194,11 +195,22 @@ impl<'a> Program<'a> {
         command.output().with_context(|| self.cannot_run())
     }
 
+    fn executable(&self) -> PathBuf {
+        self.directory.join(format!("crdsmith_probe{}", env::consts::EXE_SUFFIX))
+    }
+
     fn cannot_run(&self) -> String {
         format!(
             "cannot run a program built for {}; if this machine is another target, name that in the source's `target`",
             self.plan.toolchain.triple
         )
+    }
+}
+
+impl Drop for Program<'_> {
+    /// The executable is large, and of no use after the next edit.
+    fn drop(&mut self) {
+        let _ = fs::remove_file(self.executable());
     }
 }
 
