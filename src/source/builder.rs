@@ -88,6 +88,7 @@ impl<'a> IndexBuilder<'a> {
                 Some(kube) => kube.value("schema") != Some("manual"),
                 None => annotations.derives_schema(),
             },
+            is_spec: kube.is_none() && annotations.kube_root().is_some(),
             body,
             kube,
         }

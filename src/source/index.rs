@@ -45,6 +45,8 @@ pub struct Item {
     pub parameters: Vec<String>,
     /// False where `JsonSchema` is written by hand, so that the schema need not follow `body`.
     pub derives_schema: bool,
+    /// It carries `#[derive(CustomResource)]` itself, and so is the spec of some root.
+    pub is_spec: bool,
     pub body: Body,
     /// Set on the root that `#[derive(CustomResource)]` declares. That root lies at the line of
     /// the spec, and has the fields `spec` (flattened under `no_spec`) and perhaps `status`.
