@@ -204,6 +204,23 @@ pub(super) fn quote_text(text: &str) -> String {
     }
 }
 
+/// Two texts in backticks. Long ones are cut down to where they differ.
+pub(super) fn quote_difference(old: &str, new: &str) -> [String; 2] {
+    const CONTEXT: usize = 16;
+    let [old, new] = [old, new].map(|text| one_line(text).chars().collect::<Vec<_>>());
+    let is_long = old.len().max(new.len()) > QUOTE_CHARS;
+    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let ends = old[start..].iter().rev().zip(new[start..].iter().rev());
+    let end = ends.take_while(|(a, b)| a == b).count();
+    let [start, end] =
+        [start, end].map(|same| if is_long { same.saturating_sub(CONTEXT) } else { 0 });
+    let dots = |cut| if cut > 0 { "…" } else { "" };
+    [old, new].map(|text| {
+        let middle: String = text[start..text.len() - end].iter().collect();
+        quote_text(&format!("{}{middle}{}", dots(start), dots(end)))
+    })
+}
+
 pub(super) fn quote(value: &Value) -> String {
     quote_text(&value.to_string())
 }

@@ -9,16 +9,22 @@ use crate::model::{PrinterColumn, SelectableField, Subresources, Version};
 
 pub fn compare(old: &Version, new: &Version) -> Vec<Change> {
     let subresources_of = |version: &Version| version.subresources.clone().unwrap_or_default();
-    let mut changes = subresources(&subresources_of(old), &subresources_of(new));
+    let kept_status = old.root().is_none_or(|root| {
+        root.properties.contains_key("status") || root.preserves_unknown_fields()
+    });
+    let mut changes = subresources(&subresources_of(old), &subresources_of(new), kept_status);
     changes.extend(columns(&old.additional_printer_columns, &new.additional_printer_columns));
     changes.extend(selectable(&old.selectable_fields, &new.selectable_fields));
     changes
 }
 
-fn subresources(old: &Subresources, new: &Subresources) -> Vec<Change> {
+fn subresources(old: &Subresources, new: &Subresources, kept_status: bool) -> Vec<Change> {
     let mut changes = unclassified_keys(&old.extra, &new.extra);
     let status = |what, effect| Change::new(&STATUS_SUBRESOURCE_CHANGED, what, effect);
     match (&old.status, &new.status) {
+        (None, Some(_)) if !kept_status => changes.push(
+            status("status subresource added", "objects had no status before").level(Level::Info),
+        ),
         (None, Some(_)) => changes.push(status(
             "status subresource added",
             "controllers that write status with the object have it ignored",

@@ -93,7 +93,7 @@ fn optional(field: &Stray<'_>) -> Change {
         None => Change::new(
             &FIELD_ADDED,
             format!("added ({shape})"),
-            "it is optional, so nobody is affected",
+            "existing objects are not affected",
         ),
         Some(default) => {
             let what = format!("added ({shape}, default {})", quote(default));

@@ -70,7 +70,8 @@ crate::finding::rules! {
     STATUS_SUBRESOURCE_CHANGED: "status-subresource-changed", Error,
         "The status subresource was switched on or off.",
         "With it, status is written only through `/status`; without it, that endpoint does not \
-         exist. Either way a controller written for the other setting stops reporting.";
+         exist. Either way a controller written for the other setting stops reporting. Adding \
+         it together with the `status` field is safe.";
     SCALE_SUBRESOURCE_CHANGED: "scale-subresource-changed", Error,
         "The scale subresource was removed, changed or added.",
         "`kubectl scale` and autoscalers depend on it. Other paths are a warning, and adding it \
@@ -234,7 +235,8 @@ crate::finding::rules! {
     CEL_RULE_CHANGED: "cel-rule-changed", Warning,
         "A CEL rule was edited.",
         "It is an error once a witness shows an object, or an update, that passed the old rule \
-         and fails the new one. Spacing is no change.";
+         and fails the new one. Spacing is no change. An edit is safe if it only adds an \
+         alternative, drops a condition, or tests what held for every old object.";
     CEL_RULE_REMOVED: "cel-rule-removed", Info,
         "A CEL rule is gone.",
         "Valid objects stay valid.";

@@ -1,6 +1,6 @@
 //! `x-kubernetes-validations`.
 
-use super::{Node, allows_more, cel_outcome};
+use super::{Node, allows_more, cel_outcome, went_text};
 use crate::diff::change::{Change, Probe, quote_text, unclassified_keys};
 use crate::diff::rules::*;
 use crate::finding::Level;
@@ -77,23 +77,21 @@ fn predecessor(lost: &[&CelRule], new: &CelRule) -> Option<usize> {
 }
 
 fn tightened(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> Change {
-    let text = quote_text(&new.rule);
-    let (rule, what) = match old {
-        Some(old) => (
-            &CEL_RULE_CHANGED,
-            format!("CEL rule changed from {} to {text}", quote_text(&old.rule)),
-        ),
-        None => (&CEL_RULE_ADDED, format!("CEL rule {text} added")),
-    };
-    let change = if cel_outcome::always_holds(&new.rule, node.old, node.new) {
-        Change::new(rule, what, "only objects that use new fields or values can fail it")
-            .level(Level::Info)
+    let rule = if old.is_some() { &CEL_RULE_CHANGED } else { &CEL_RULE_ADDED };
+    let (before, after) = (old.map(|old| old.rule.as_str()), Some(new.rule.as_str()));
+    let what = went_text("CEL rule", before, after);
+    let change = if cel_outcome::still_holds(node, old, new) {
+        let effect = match old {
+            Some(_) => "valid objects stay valid",
+            None => "only objects that use new fields or values can fail it",
+        };
+        Change::new(rule, what, effect).level(Level::Info)
     } else {
         let mut change = node.part.may_refuse(rule, what, Probe::Rule(Box::new(new.clone())));
         if old.is_none() {
-            change.effect = change.effect.replace("may be tighter", "is tightened");
+            change.effect = format!("validation tightened, so {}", change.effect);
         }
         change
     };
-    change.both_if_long(old.map(|old| old.rule.as_str()), Some(&new.rule))
+    change.both_if_long(before, after)
 }

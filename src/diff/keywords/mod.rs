@@ -11,7 +11,7 @@ mod values;
 
 use serde_json::Value;
 
-use super::change::{Change, Probe, unclassified_keys};
+use super::change::{Change, Probe, quote_difference, quote_text, unclassified_keys};
 use super::patterns::Finder;
 use crate::finding::{Level, Rule};
 use crate::model::{AdditionalProperties, Items, Schema};
@@ -45,10 +45,8 @@ impl Part {
     pub fn may_refuse(self, rule: &'static Rule, what: String, probe: Probe) -> Change {
         let change = |effect| Change::new(rule, what, effect).level(Level::Warning);
         match self {
-            Self::Spec => {
-                change("validation may be tighter, so valid objects may be refused").probe(probe)
-            }
-            Self::Status => change("validation may be tighter, so status writes may be refused"),
+            Self::Spec => change("objects that were valid may be refused").probe(probe),
+            Self::Status => change("status writes may be refused"),
         }
     }
 
@@ -175,4 +173,13 @@ fn is_never_set(old: &Schema, new: &Schema, key: &str) -> bool {
         && !old.properties.contains_key(key)
         && new.properties.get(key).is_some_and(|field| field.default.is_none())
         && new.default == old.default
+}
+
+/// `went` for users' texts, of which only the part that differs may fit.
+fn went_text(key: &str, old: Option<&str>, new: Option<&str>) -> String {
+    let (old, new) = match old.zip(new).map(|(old, new)| quote_difference(old, new)) {
+        Some([old, new]) => (Some(old), Some(new)),
+        None => (old.map(quote_text), new.map(quote_text)),
+    };
+    went(key, "changed", old, new)
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Node, allows_more, already_met, went};
-use crate::diff::change::{Change, Probe, quote_text};
+use super::{Node, allows_more, already_met, went_text};
+use crate::diff::change::{Change, Probe};
 use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
@@ -15,7 +15,7 @@ pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     if old == new {
         return None;
     }
-    let what = went("pattern", "changed", old.map(quote_text), new.map(quote_text));
+    let what = went_text("pattern", old, new);
     let Some(pattern) = new else {
         return Some(allows_more(&PATTERN_REMOVED, what).both_if_long(old, new));
     };
@@ -60,7 +60,7 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
         return None;
     }
     let rule = &FORMAT_CHANGED;
-    let what = went("format", "changed", old.map(quote_text), new.map(quote_text));
+    let what = went_text("format", old, new);
     let is_string = Shape::of(node.old).may_be(Shape::String);
     Some(match (old, new) {
         (Some(old), Some(new)) if is_within(old, new) => allows_more(rule, what),

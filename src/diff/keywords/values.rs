@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Node, Part, went};
+use super::{Node, Part, went_text};
 use crate::diff::change::{Change, Kind, Probe, listed, quote};
 use crate::diff::rules::*;
 use crate::finding::Level;
@@ -35,7 +35,8 @@ pub fn nullable(node: &Node<'_>) -> Option<Change> {
 
 pub fn default(node: &Node<'_>) -> Option<Change> {
     let (old, new) = (node.old.default.as_ref(), node.new.default.as_ref());
-    let what = went("default", "changed", old.map(quote), new.map(quote));
+    let (before, after) = (old.map(Value::to_string), new.map(Value::to_string));
+    let what = went_text("default", before.as_deref(), after.as_deref());
     let change = match (old, new) {
         (None, None) => return None,
         (Some(old), Some(new)) if same(old, new) => return None,
@@ -55,8 +56,7 @@ pub fn default(node: &Node<'_>) -> Option<Change> {
             Change::new(&DEFAULT_REMOVED, what, "objects that leave the field out get no value")
         }
     };
-    let text = |value: Option<&Value>| value.map(Value::to_string);
-    Some(change.both_if_long(text(old).as_deref(), text(new).as_deref()))
+    Some(change.both_if_long(before.as_deref(), after.as_deref()))
 }
 
 pub fn enumeration(node: &Node<'_>) -> Option<Change> {

@@ -97,7 +97,7 @@ fn single(spot: &Spot<'_>) -> Item {
     if let Some(path) = spot.field() {
         place += &format!(" {}", code(&path.to_string()));
     }
-    item(spot.finding, &place, &spot.finding.message, String::new())
+    item(spot.finding, &place, spot.message, String::new())
 }
 
 fn repeated(repeated: &Repeated<'_>) -> Item {

@@ -2,6 +2,7 @@
 
 mod markdown;
 mod outline;
+mod places;
 mod text;
 mod tree;
 

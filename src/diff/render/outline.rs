@@ -13,10 +13,15 @@ use crate::wording::count;
 /// From this many places on, a change is one entry with a count.
 const REPEATS: usize = 4;
 
+/// From this many changes on, the safe ones are told briefly, and after the others.
+const LONG_REPORT: usize = 30;
+
 /// One change at one place, in all the versions that have it.
 pub struct Spot<'a> {
     pub finding: &'a Finding,
     pub versions: Vec<&'a str>,
+    /// The finding's message, or in a long report of a safe change only what changed.
+    pub message: &'a str,
 }
 
 impl<'a> Spot<'a> {
@@ -30,7 +35,7 @@ impl<'a> Spot<'a> {
     }
 
     /// The last key, with the `[]` and `*` after it.
-    fn name(&self) -> &'a [Segment] {
+    pub fn name(&self) -> &'a [Segment] {
         let segments = self.field().map_or(&[][..], FieldPath::segments);
         &segments[segments.iter().rposition(|step| matches!(step, Segment::Key(_))).unwrap_or(0)..]
     }
@@ -44,6 +49,7 @@ pub struct Repeated<'a> {
 
 #[derive(Default)]
 pub struct Outline<'a> {
+    pub is_long: bool,
     /// By CRD, then path.
     pub single: Vec<Spot<'a>>,
     /// The gravest first.
@@ -63,6 +69,16 @@ pub fn is_accepted(finding: &Finding) -> bool {
     finding.data.contains_key("waived") || finding.data.contains_key("settledBy")
 }
 
+pub fn is_safe(finding: &Finding) -> bool {
+    finding.level == Level::Info && !is_accepted(finding)
+}
+
+/// What changed, without who is affected, and without a new field's type.
+fn brief(finding: &Finding) -> &str {
+    let what = finding.message.rsplit_once(": ").map_or(&*finding.message, |(what, _)| what);
+    if finding.rule == &FIELD_ADDED && !what.contains("default") { "added" } else { what }
+}
+
 impl<'a> Outline<'a> {
     pub fn new(findings: &'a [Finding], expand: bool) -> Self {
         let (changes, others): (Vec<_>, Vec<_>) = findings.iter().partition(|it| is_change(it));
@@ -75,12 +91,14 @@ impl<'a> Outline<'a> {
             several => outline.documented = Some(documentation(several)),
         }
         let mut alike = BTreeMap::<_, Vec<Spot<'a>>>::new();
-        for spot in spots(changes) {
+        let spots = spots(changes);
+        outline.is_long = spots.len() >= LONG_REPORT;
+        for mut spot in spots {
+            if outline.is_long && !expand && is_safe(spot.finding) {
+                spot.message = brief(spot.finding);
+            }
             let Finding { level, rule, detail, .. } = spot.finding;
-            alike
-                .entry((Reverse(*level), rule.id, gist(spot.finding), detail))
-                .or_default()
-                .push(spot);
+            alike.entry((Reverse(*level), rule.id, gist(&spot), detail)).or_default().push(spot);
         }
         for ((.., message, _), spots) in alike {
             let (mut names, total) = (HashMap::<_, usize>::new(), spots.len());
@@ -106,20 +124,24 @@ fn spots<'a>(changes: Vec<&'a Finding>) -> Vec<Spot<'a>> {
     let mut spots = BTreeMap::new();
     for finding in changes {
         let key = (&finding.crd, &finding.path, finding.level, &finding.message, &finding.detail);
-        let spot = spots.entry(key).or_insert(Spot { finding, versions: Vec::new() });
+        let spot = spots.entry(key).or_insert(Spot {
+            finding,
+            versions: Vec::new(),
+            message: &finding.message,
+        });
         spot.versions.extend(finding.version.as_deref());
     }
     spots.into_values().collect()
 }
 
 /// The message without what depends on the place, which for a move is most of its target.
-fn gist(finding: &Finding) -> String {
+fn gist(Spot { finding, message, .. }: &Spot<'_>) -> String {
     let target = finding.data.get("to").and_then(Value::as_str);
     let ends = target.and_then(|to| Some((finding.path.as_ref()?, to.parse::<FieldPath>().ok()?)));
-    let Some((from, to)) = ends else { return finding.message.clone() };
+    let Some((from, to)) = ends else { return (*message).to_owned() };
     let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
     let rest = |path: &FieldPath| FieldPath::from(&path.segments()[shared..]);
-    finding.message.replacen(
+    message.replacen(
         &format!("to `{to}`"),
         &format!("from `…{}` to `…{}`", rest(from), rest(&to)),
         1,
@@ -137,118 +159,4 @@ fn documentation(findings: &[&Finding]) -> String {
         "{descriptions} changed in {}: only readers of the docs notice",
         count(crds.len(), "CRD")
     )
-}
-
-impl Repeated<'_> {
-    pub fn first(&self) -> &Finding {
-        self.spots[0].finding
-    }
-
-    pub fn level(&self) -> Level {
-        self.first().level
-    }
-
-    /// "40 places in 3 CRDs".
-    pub fn extent(&self) -> String {
-        format!(
-            "{} in {}",
-            count(self.spots.len(), "place"),
-            crds(&self.spots.iter().collect::<Vec<_>>(), 1)
-        )
-    }
-
-    /// Where it is, as a path or pattern with a remark: fields of one name by the end that their
-    /// paths share, and the rest by parent.
-    pub fn places(&self) -> Vec<(String, String)> {
-        let mut by_name = BTreeMap::<_, Vec<&Spot<'_>>>::new();
-        self.spots.iter().for_each(|spot| by_name.entry(spot.name()).or_default().push(spot));
-        let is_one_crd = self.spots.iter().all(|spot| spot.crd() == self.spots[0].crd());
-        let remark = |spots: &[&Spot<'_>]| {
-            if is_one_crd { String::new() } else { format!("in {}", crds(spots, 3)) }
-        };
-        let mut places = Vec::new();
-        let mut by_parent = BTreeMap::<_, (Vec<String>, &Spot<'_>)>::new();
-        for (name, spots) in by_name {
-            match (spots.as_slice(), spots[0].field()) {
-                (_, None) => places
-                    .extend(spots.iter().map(|it| (it.crd().to_owned(), it.versions.join(", ")))),
-                ([only], Some(path)) => {
-                    let parent = &path.segments()[..path.segments().len() - name.len()];
-                    let names =
-                        &mut by_parent.entry((only.crd(), parent)).or_insert((Vec::new(), only)).0;
-                    names.push(FieldPath::from(name).to_string());
-                }
-                (_, Some(_)) => {
-                    let remark = format!("×{} {}", spots.len(), remark(&spots));
-                    places.push((shared_ends(&spots), remark.trim_end().to_owned()));
-                }
-            }
-        }
-        for ((_, parent), (names, spot)) in by_parent {
-            let path = match (names.as_slice(), spot.field()) {
-                ([_], Some(path)) => path.to_string(),
-                _ if parent.is_empty() => names.join(", "),
-                _ => format!("{}.{{{}}}", FieldPath::from(parent), names.join(", ")),
-            };
-            places.push((path, remark(&[spot])));
-        }
-        places
-    }
-}
-
-/// The CRDs by their plurals if there are at most `most`, or else by number.
-fn crds(spots: &[&Spot<'_>], most: usize) -> String {
-    let names: BTreeSet<_> = spots.iter().map(|spot| spot.crd()).collect();
-    match names.len() {
-        1 if most == 1 => names.into_iter().collect(),
-        few if few <= most => {
-            names.iter().filter_map(|name| name.split('.').next()).collect::<Vec<_>>().join(", ")
-        }
-        many => count(many, "CRD"),
-    }
-}
-
-/// `spec.….valueFrom.fileKeyRef`: how all the paths start and end.
-fn shared_ends(spots: &[&Spot<'_>]) -> String {
-    let paths: Vec<_> =
-        spots.iter().filter_map(|spot| spot.field()).map(FieldPath::segments).collect();
-    let first = paths[0];
-    if paths.iter().all(|path| *path == first) {
-        return FieldPath::from(first).to_string();
-    }
-    let shortest = paths.iter().map(|path| path.len()).min().unwrap_or(0);
-    let ends_alike =
-        |length: &usize| paths.iter().all(|path| path.ends_with(&first[first.len() - length..]));
-    let end = (1..=shortest).take_while(ends_alike).count();
-    let start = (1..=shortest - end)
-        .take_while(|length| paths.iter().all(|path| path.starts_with(&first[..*length])))
-        .count();
-    let tail: FieldPath = first[first.len() - end..]
-        .iter()
-        .skip_while(|step| !matches!(step, Segment::Key(_)))
-        .cloned()
-        .collect();
-    let head =
-        if start == 0 { String::new() } else { FieldPath::from(&first[..start]).to_string() };
-    format!("{head}…{tail}")
-}
-
-/// A witness on one line, without the keys that only say what kind of object it is.
-pub fn witness_line(finding: &Finding) -> Option<String> {
-    let brief = |object: &Value| {
-        let mut object = object.as_object().cloned().unwrap_or_default();
-        object.retain(|key, value| match key.as_str() {
-            "apiVersion" | "kind" => false,
-            "metadata" => *value != serde_json::json!({"name": "example"}),
-            _ => true,
-        });
-        Value::Object(object).to_string()
-    };
-    finding.path.as_ref()?;
-    match finding.data.get("witnessUpdate") {
-        Some(update) => {
-            Some(format!("{} updated to {}", brief(&update["from"]), brief(&update["to"])))
-        }
-        None => finding.data.get("witness").map(brief),
-    }
 }

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::outline::{Outline, Repeated, Spot, witness_line};
-use super::tree::Tree;
+use serde_json::Value;
+
+use super::outline::{Outline, Repeated, Spot, is_safe};
+use super::tree::{Branch, Tree};
 use crate::diff::review::Review;
 use crate::diff::rules::DESCRIPTION_CHANGED;
 use crate::finding::{Finding, Level, Rule};
@@ -13,7 +15,7 @@ use crate::wording::count;
 
 /// In a report with more breaking entries than this, witnesses wait for `--all`.
 const MOST_WITNESSES: usize = 10;
-const MOST_LINES: usize = 12;
+const MOST_LINES: usize = 24;
 const MOST_COLUMNS: usize = 200;
 
 struct Page<'a> {
@@ -25,7 +27,7 @@ struct Page<'a> {
     has_folded: bool,
 }
 
-pub fn render(review: &Review, outline: &Outline<'_>, expand: bool) -> String {
+pub fn render<'a>(review: &Review, outline: &'a Outline<'a>, expand: bool) -> String {
     let singles = outline.single.iter().map(|spot| spot.finding);
     let entries = singles.chain(outline.repeated.iter().map(Repeated::first));
     let shows_witnesses =
@@ -33,11 +35,11 @@ pub fn render(review: &Review, outline: &Outline<'_>, expand: bool) -> String {
     let has_folded = !shows_witnesses || !outline.repeated.is_empty();
     let mut page =
         Page { out: String::new(), expand, shows_witnesses, advised: HashSet::new(), has_folded };
-    for spots in outline.single.chunk_by(|a, b| a.crd() == b.crd()) {
-        page.crd(spots);
-    }
-    for repeated in &outline.repeated {
-        page.repeated(repeated);
+    if outline.is_long {
+        page.part(outline, Some("To review"), |finding| !is_safe(finding));
+        page.part(outline, Some("Safe"), is_safe);
+    } else {
+        page.part(outline, None, |_| true);
     }
     if let Some(message) = &outline.documented {
         let _ = writeln!(page.out, "{} {message}\n", tag(Level::Info, &DESCRIPTION_CHANGED));
@@ -64,23 +66,44 @@ fn one_line(text: &str) -> String {
 }
 
 impl<'a> Page<'a> {
-    fn crd(&mut self, spots: &[Spot<'a>]) {
-        for group in spots.chunk_by(|a, b| a.versions == b.versions) {
-            let mut tree = Tree::default();
-            for spot in group {
-                tree.insert(spot.field().map_or(&[], |path| path.segments()), spot.finding);
-            }
-            let (crd, versions) =
-                (one_line(group[0].crd()), one_line(&group[0].versions.join(", ")));
-            let _ = writeln!(self.out, "{}", format!("{BOLD}{crd}{BOLD:#} {versions}").trim_end());
-            self.children(&tree, &tree.findings, "");
+    fn part(
+        &mut self,
+        outline: &'a Outline<'a>,
+        title: Option<&str>,
+        belongs: fn(&Finding) -> bool,
+    ) {
+        let single: Vec<_> = outline.single.iter().filter(|it| belongs(it.finding)).collect();
+        let repeated: Vec<_> = outline.repeated.iter().filter(|it| belongs(it.first())).collect();
+        if let Some(title) = title.filter(|_| single.len() + repeated.len() > 0) {
+            let _ = writeln!(self.out, "{BOLD}── {title} ──{BOLD:#}\n");
         }
+        single.chunk_by(|a, b| a.crd() == b.crd()).for_each(|spots| self.crd(spots));
+        repeated.into_iter().for_each(|repeated| self.repeated(repeated));
+    }
+
+    fn crd(&mut self, spots: &[&'a Spot<'a>]) {
+        let mut groups: Vec<_> = (spots.chunk_by(|a, b| a.versions == b.versions))
+            .map(|group| {
+                let mut tree = Tree::default();
+                for spot in group {
+                    tree.insert(spot.field().map_or(&[], |path| path.segments()), spot);
+                }
+                (group[0].versions.join(", "), tree)
+            })
+            .collect();
+        // What needs no version's name of its own hangs from the heading.
+        let has_top = groups.len() == 1 || groups[0].0.is_empty();
+        let (versions, top) = if has_top { groups.remove(0) } else { Default::default() };
+        let heading = format!("{BOLD}{}{BOLD:#} {}", one_line(spots[0].crd()), one_line(&versions));
+        let _ = writeln!(self.out, "{}", heading.trim_end());
+        let mut branches = top.branches();
+        branches.extend(groups.iter().map(|(label, tree)| Branch { label: label.clone(), tree }));
+        self.children(&top.spots, branches, "");
         self.out.push('\n');
     }
 
     /// Draws `own`, which did not fit on the node's line, and then the node's branches.
-    fn children(&mut self, tree: &Tree<'a>, own: &[&'a Finding], margin: &str) {
-        let branches = tree.branches();
+    fn children(&mut self, own: &[&'a Spot<'a>], branches: Vec<Branch<'_, 'a>>, margin: &str) {
         let mut left = own.len() + branches.len();
         let mut next = |page: &mut Self| {
             left -= 1;
@@ -88,22 +111,23 @@ impl<'a> Page<'a> {
             let _ = write!(page.out, "{DIM}{margin}{fork}{DIM:#}");
             format!("{margin}{below}")
         };
-        for finding in own {
+        for spot in own {
             let margin = next(self);
-            self.finding(finding, &finding.message, &margin);
+            self.finding(spot.finding, spot.message, &margin);
         }
-        for branch in branches {
+        for Branch { label, tree } in branches {
             let margin = next(self);
-            self.out += &one_line(&branch.label);
-            match branch.tree.findings.as_slice() {
-                [only] => {
+            self.out += &one_line(&label);
+            match (tree.spots.as_slice(), tree.branches()) {
+                ([only], below) => {
                     self.out += "  ";
-                    self.finding(only, &only.message, &margin);
-                    self.children(branch.tree, &[], &margin);
+                    let rail = if below.is_empty() { "" } else { "│" };
+                    self.finding(only.finding, only.message, &format!("{margin}{rail}"));
+                    self.children(&[], below, &margin);
                 }
-                several => {
+                (several, below) => {
                     self.out.push('\n');
-                    self.children(branch.tree, several, &margin);
+                    self.children(several, below, &margin);
                 }
             }
         }
@@ -161,5 +185,25 @@ impl<'a> Page<'a> {
             Some((end, _)) if !self.expand => format!("{}…", &line[..end]),
             _ => line.to_owned(),
         }
+    }
+}
+
+/// A witness on one line, without the keys that only say what kind of object it is.
+fn witness_line(finding: &Finding) -> Option<String> {
+    let brief = |object: &Value| {
+        let mut object = object.as_object().cloned().unwrap_or_default();
+        object.retain(|key, value| match key.as_str() {
+            "apiVersion" | "kind" => false,
+            "metadata" => *value != serde_json::json!({"name": "example"}),
+            _ => true,
+        });
+        Value::Object(object).to_string()
+    };
+    finding.path.as_ref()?;
+    match finding.data.get("witnessUpdate") {
+        Some(update) => {
+            Some(format!("{} updated to {}", brief(&update["from"]), brief(&update["to"])))
+        }
+        None => finding.data.get("witness").map(brief),
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::finding::Finding;
+use super::outline::Spot;
 use crate::path::{FieldPath, Segment};
 
 #[derive(Default)]
 pub struct Tree<'a> {
-    pub findings: Vec<&'a Finding>,
+    pub spots: Vec<&'a Spot<'a>>,
     children: BTreeMap<&'a Segment, Tree<'a>>,
 }
 
@@ -18,9 +18,9 @@ pub struct Branch<'t, 'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn insert(&mut self, path: &'a [Segment], finding: &'a Finding) {
+    pub fn insert(&mut self, path: &'a [Segment], spot: &'a Spot<'a>) {
         let node = path.iter().fold(self, |node, step| node.children.entry(step).or_default());
-        node.findings.push(finding);
+        node.spots.push(spot);
     }
 
     pub fn branches(&self) -> Vec<Branch<'_, 'a>> {
@@ -28,7 +28,7 @@ impl<'a> Tree<'a> {
         for (step, mut tree) in self.children.iter().map(|(step, tree)| (*step, tree)) {
             let mut path = FieldPath::root().child(step.clone());
             while let (true, 1, Some((step, only))) =
-                (tree.findings.is_empty(), tree.children.len(), tree.children.first_key_value())
+                (tree.spots.is_empty(), tree.children.len(), tree.children.first_key_value())
             {
                 path.push((*step).clone());
                 tree = only;
@@ -42,9 +42,9 @@ impl<'a> Tree<'a> {
     }
 
     fn says_the_same(&self, other: &Self) -> bool {
-        let said = |finding: &&'a Finding| (finding.level, &finding.message, &finding.detail);
+        let said = |spot: &&'a Spot<'a>| (spot.finding.level, spot.message, &spot.finding.detail);
         self.children.is_empty()
             && other.children.is_empty()
-            && self.findings.iter().map(said).eq(other.findings.iter().map(said))
+            && self.spots.iter().map(said).eq(other.spots.iter().map(said))
     }
 }

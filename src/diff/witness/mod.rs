@@ -17,7 +17,7 @@ use super::outcome::Outcome;
 use super::patterns::Finder;
 use crate::finding::{Finding, Level};
 use crate::kube_version::KubeVersion;
-use crate::model::Crd;
+use crate::model::{Crd, Version};
 use crate::path::{FieldPath, Segment};
 use crate::validate::Validator;
 
@@ -45,13 +45,33 @@ pub fn for_changes(
     }
     let (old, new) = (Validator::new(old, kube), Validator::new(new, kube));
     let mut finder = Finder::default();
-    let search = |change| Search::new(&old, &new, change, changes)?.run(&mut finder);
+    // Versions often share a schema, and a search that fails takes the longest.
+    let mut failed: Vec<&Change> = Vec::new();
+    let has_same_schemas = |a: &Change, b: &Change| {
+        [&old, &new].iter().all(|side| {
+            let root = |change: &Change| side.crd().version(change.version.as_ref()?)?.root();
+            root(a) == root(b)
+        })
+    };
+    let search = |change| {
+        let search = Search::new(&old, &new, change, changes)?;
+        let is_twin = |it: &&Change| {
+            it.path == change.path && it.probe == change.probe && has_same_schemas(it, change)
+        };
+        if failed.iter().any(is_twin) {
+            return None;
+        }
+        let witness = search.run(&mut finder);
+        failed.extend(witness.is_none().then_some(change));
+        witness
+    };
     changes.iter().map(search).collect()
 }
 
 struct Search<'a> {
     old: &'a Validator,
     new: &'a Validator,
+    version: &'a Version,
     change: &'a Change,
     probe: &'a Probe,
     /// The paths of other breaking changes, whose effects do not speak for this one.
@@ -66,6 +86,7 @@ impl<'a> Search<'a> {
         all: &'a [Change],
     ) -> Option<Self> {
         let probe = change.probe.as_ref()?;
+        let version = old.crd().version(change.version.as_ref()?).filter(|it| it.served)?;
         let is_certain = change.level == Level::Error;
         // Inside a moved subtree every value is lost, which proves nothing about a mere risk.
         if !is_certain && change.old_path != change.path {
@@ -79,13 +100,11 @@ impl<'a> Search<'a> {
             .filter(|other| other.level == Level::Error && other.version == change.version)
             .filter_map(|other| other.old_path.as_ref().filter(is_within))
             .collect();
-        Some(Self { old, new, change, probe, others })
+        Some(Self { old, new, version, change, probe, others })
     }
 
     fn run(&self, finder: &mut Finder) -> Option<Witness> {
-        let crd = self.old.crd();
-        let version =
-            crd.version(self.change.version.as_ref()?).filter(|version| version.served)?;
+        let (crd, version) = (self.old.crd(), self.version);
         let path = self.change.old_path.clone().unwrap_or_default();
         let is_transition =
             matches!(self.probe, Probe::Rule(rule) if rule.rule.contains("oldSelf"));

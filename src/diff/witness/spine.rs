@@ -13,6 +13,7 @@ use crate::path::{FieldPath, Segment};
 struct Tip<'a> {
     probe: &'a Probe,
     variant: usize,
+    is_root: bool,
 }
 
 impl Sampler<'_> {
@@ -26,8 +27,12 @@ impl Sampler<'_> {
         variant: usize,
     ) -> Option<Value> {
         let root = version.root()?;
-        let mut object =
-            self.along(root, path.segments(), &Tip { probe, variant }, &Mood::default())?;
+        let mut object = self.along(
+            root,
+            path.segments(),
+            &Tip { probe, variant, is_root: path.is_root() },
+            &Mood::default(),
+        )?;
         let fields = object.as_object_mut()?;
         fields.insert("apiVersion".into(), format!("{}/{}", crd.spec.group, version.name).into());
         fields.insert("kind".into(), crd.spec.names.kind.as_str().into());
@@ -91,6 +96,8 @@ impl Sampler<'_> {
         let daring =
             if self.attempt == 0 { 0.0 } else { [0.4, 0.6, 0.9][self.attempt as usize % 3] };
         match tip.probe {
+            // An empty list or object would not show that data is lost.
+            Probe::Present if self.attempt == 0 && !tip.is_root => self.filled(schema, &mood),
             Probe::Present | Probe::Absent => self.value(schema, &mood),
             Probe::Values(values) if self.attempt == 0 => values.first().cloned(),
             Probe::Values(values) => self.pick(values).cloned(),
@@ -117,6 +124,16 @@ impl Sampler<'_> {
                 mood.hints.add_rule(&rule.rule);
                 self.value(schema, &mood)
             }
+        }
+    }
+
+    fn filled(&mut self, schema: &Schema, mood: &Mood) -> Option<Value> {
+        match schema.item_schema() {
+            Some(item) if schema.min_items.is_none_or(|least| least <= 1) => {
+                Some(json!([self.filled(item, mood)?]))
+            }
+            None if schema.children().next().is_some() => self.sized(schema, mood, 1, None),
+            _ => self.value(schema, mood),
         }
     }
 
