@@ -49,7 +49,7 @@ pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding>
 }
 
 /// All that bears on whether the CRD installs, with warnings where that is in doubt.
-fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
+pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
     let mut found = envelope::check(crd);
     found.extend(conversion::check(crd));
     found.extend(columns::check(crd));

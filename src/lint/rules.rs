@@ -189,3 +189,15 @@ crate::finding::rules! {
         "Without the subresource, users' writes overwrite the status and each status write bumps \
          the generation. Without the field, the subresource keeps nothing.";
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_rule_has_a_fixture() {
+        let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/lint");
+        for rule in super::RULES {
+            let fixture = format!("{fixtures}/{}.yaml", rule.id);
+            assert!(std::path::Path::new(&fixture).is_file(), "{fixture} is missing");
+        }
+    }
+}

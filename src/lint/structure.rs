@@ -107,6 +107,8 @@ fn check_root(root: &Schema, has_status_subresource: bool, faults: &mut Faults) 
         ("not", root.not.is_some()),
         ("enum", !root.enum_values.is_empty()),
         ("default", root.default.is_some()),
+        ("definitions", root.extra.get("definitions").is_some_and(Value::is_object)),
+        ("patternProperties", root.extra.get("patternProperties").is_some_and(Value::is_object)),
         ("minProperties", root.min_properties.is_some()),
         ("maxProperties", root.max_properties.is_some()),
         ("x-kubernetes-embedded-resource", root.embedded_resource),

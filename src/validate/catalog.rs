@@ -69,9 +69,7 @@ impl Catalog {
 impl Verdict {
     /// Places the findings in the file that holds the judged object.
     pub fn located(mut self, object: Object, file: &Path) -> Self {
-        // JSON is at most six times as long as its text, aliases aside.
-        let bytes =
-            if object.layout.span.len() > ETCD_BYTES / 6 { json_bytes(&self.stored) } else { 0 };
+        let bytes = json_bytes(&self.stored);
         if bytes > ETCD_BYTES {
             let message = format!("the object is {bytes} bytes; etcd stores at most {ETCD_BYTES}");
             self.findings.push(Finding::new(&OBJECT_TOO_LARGE, message).help("split it"));

@@ -38,12 +38,18 @@ pub struct Decoding {
 
 /// Makes a whole object what the server would have in hand.
 pub fn decode(object: &mut Value, root: &Schema) -> Decoding {
+    let decoding = prune(object, root);
+    fill_defaults(object, root);
+    decoding
+}
+
+/// All of `decode` but the defaults, as after a conversion.
+pub fn prune(object: &mut Value, root: &Schema) -> Decoding {
     let mut decoding = Decoding::default();
     match object {
         Value::Object(fields) => decoding.fields(fields, root, true, false, &Place::Root),
         _ => decoding.value(object, Some(root), false, &Place::Root),
     }
-    fill_defaults(object, root);
     decoding
 }
 
@@ -89,7 +95,7 @@ impl Decoding {
                 return false;
             }
             if is_resource && is_resource_key(key) {
-                object_meta::tidy(key, value, &at, self);
+                return object_meta::tidy(key, value, &at, self);
             } else if child.is_some() || schema.additional_properties.is_some() {
                 self.value(value, child, false, &at);
             } else if !preserved && !schema.preserves_unknown_fields() {

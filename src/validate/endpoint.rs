@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
-use super::decode::decode;
+use super::decode::{decode, prune};
 use super::hints::FieldIndex;
 use super::keywords::{Keywords, Subject};
 use super::patterns::Patterns;
@@ -131,7 +131,6 @@ impl Endpoint<'_> {
         let mut old = old.clone();
         put(&mut old, "apiVersion", new.get("apiVersion").cloned());
         self.read_back(&mut old);
-        decode(&mut old, self.root);
         Some(old)
     }
 
@@ -186,31 +185,38 @@ impl Endpoint<'_> {
     }
 
     fn store(&self, object: &mut Value, found: &mut Vec<Finding>) {
-        let lost = self.read_back(object);
-        if let Some(storage) = self.crd.storage_version() {
-            found.extend(lost.into_iter().map(|path| {
-                let message = format!("the storage version {} lacks this field", storage.name);
-                Finding::new(&rules::FIELD_NOT_STORED, message)
-                    .path(path)
-                    .help("the write succeeds and the value is lost; the CRD needs a conversion")
-            }));
-        }
-        // A read fills in defaults again, so a status that was just dropped may come back.
         let status_default = self.root.properties.get("status").and_then(|s| s.default.as_ref());
         let regains_status = status_default.is_some() && object.get("status").is_none();
+        // Otherwise a read would return the object as it is.
         if regains_status
             || self.prepared.has_embedded_resources
             || self.prepared.is_stored_otherwise
         {
-            decode(object, self.root);
+            let storage = self.crd.storage_version().map_or("", |version| &version.name);
+            found.extend(
+                self.read_back(object)
+                    .into_iter()
+                    .filter(|_| self.prepared.is_stored_otherwise)
+                    .map(|path| {
+                        let message = format!("the storage version {storage} lacks this field");
+                        Finding::new(&rules::FIELD_NOT_STORED, message).path(path).help(
+                            "the write succeeds and the value is lost; the CRD needs a conversion",
+                        )
+                    }),
+            );
         }
     }
 
-    /// Takes an object through the storage version's schema, and says what that pruned.
+    /// Makes an object what a read returns, and says what the storage version pruned. Only that
+    /// version's defaults are filled in.
     fn read_back(&self, object: &mut Value) -> Vec<FieldPath> {
         let storage = self.crd.storage_version().and_then(Version::root);
-        let storage = storage.filter(|_| self.prepared.is_stored_otherwise);
-        storage.map(|root| decode(object, root).pruned).unwrap_or_default()
+        let Some(storage) = storage.filter(|_| self.prepared.is_stored_otherwise) else {
+            return decode(object, self.root).pruned;
+        };
+        let lost = decode(object, storage).pruned;
+        prune(object, self.root);
+        lost
     }
 }
 

@@ -8,6 +8,7 @@ use super::describe::{quoting_help, typed};
 use super::go::time;
 use super::place::Place;
 use super::rules::METADATA_INVALID;
+use crate::finding::Finding;
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -74,10 +75,16 @@ pub fn keys() -> impl Iterator<Item = &'static str> {
     METADATA.iter().map(|(key, ..)| *key)
 }
 
-/// Tidies a resource's `apiVersion`, `kind` or `metadata`.
-pub fn tidy(key: &str, value: &mut Value, at: &Place, decoding: &mut Decoding) {
-    let shape = if key == "metadata" { Shape::Record(METADATA) } else { Shape::Text };
-    shape.fit(value, at, decoding);
+/// Tidies a resource's `apiVersion`, `kind` or `metadata`, and says whether to keep it. What is
+/// malformed is removed, as when the server reads it from storage.
+pub fn tidy(key: &str, value: &mut Value, at: &Place, decoding: &mut Decoding) -> bool {
+    if key == "metadata" {
+        Shape::Record(METADATA).fit(value, at, decoding);
+    } else if !value.is_string() {
+        decoding.malformed.push(Shape::Text.misfit(value, at));
+        return false;
+    }
+    true
 }
 
 impl Shape {
@@ -104,13 +111,15 @@ impl Shape {
                 }
             }
             (Self::Record(known), Value::Object(fields)) => fit_record(known, fields, at, decoding),
-            _ => {
-                let message = format!("expected {}, found {}", self.name(), typed(value));
-                let mut finding = at.finding(&METADATA_INVALID, message);
-                finding.help = quoting_help(value).filter(|_| matches!(self, Self::Text));
-                decoding.malformed.push(finding);
-            }
+            _ => decoding.malformed.push(self.misfit(value, at)),
         }
+    }
+
+    fn misfit(self, value: &Value, at: &Place) -> Finding {
+        let message = format!("expected {}, found {}", self.name(), typed(value));
+        let mut finding = at.finding(&METADATA_INVALID, message);
+        finding.help = quoting_help(value).filter(|_| matches!(self, Self::Text));
+        finding
     }
 
     fn name(self) -> &'static str {
@@ -139,8 +148,9 @@ fn fit_record(
         if value.is_null() {
             return false;
         }
+        let faults = decoding.malformed.len();
         shape.fit(value, &at.key(key), decoding);
-        *zero != Zero::Omitted || !is_zero(value)
+        decoding.malformed.len() == faults && (*zero != Zero::Omitted || !is_zero(value))
     });
     for (key, ..) in known.iter().filter(|(.., zero)| *zero == Zero::Written) {
         fields.entry(*key).or_insert_with(|| "".into());

@@ -87,3 +87,15 @@ crate::finding::rules! {
         "Verdicts are only as good as the CRD. `crdsmith lint` says what the server refuses in \
          it. Of two CRDs for one kind the later one holds, as it would after `kubectl apply`.";
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_rule_has_a_fixture() {
+        let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/validate/objects");
+        for rule in super::RULES {
+            let fixture = format!("{fixtures}/{}.yaml", rule.id);
+            assert!(std::path::Path::new(&fixture).is_file(), "{fixture} is missing");
+        }
+    }
+}

@@ -35,7 +35,7 @@ pub static FORMATS: [Format; 26] = [
     format("duration", "1h30m", |text| time::parse_duration(text).is_some()),
     format("byte", "aGVsbG8=", is_base64),
     format("uri", "https://example.com/a", |text| Url::parse_request(text).is_some()),
-    format("email", "name@example.com", |text| is_match!(email_pattern(), text)),
+    format("email", "name@example.com", is_email),
     format("hostname", "www.example.com", is_hostname),
     format("ipv4", "192.0.2.1", |text| text.contains('.') && padded_address(text).is_some()),
     format("ipv6", "2001:db8::1", |text| text.parse::<Ipv6Addr>().is_ok()),
@@ -88,6 +88,12 @@ pub fn is_base64(text: &str) -> bool {
         && text.len().is_multiple_of(4)
         && text.len() - data.len() <= 2
         && data.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'))
+}
+
+fn is_email(text: &str) -> bool {
+    let literal = text.rsplit_once("@[").and_then(|(_, rest)| rest.split_once(']'));
+    is_match!(email_pattern(), text)
+        && literal.is_none_or(|(address, _)| address.parse::<IpAddr>().is_ok())
 }
 
 /// One RFC 5322 address, perhaps with a display name, comments or a group around it.
