@@ -1,0 +1,152 @@
+//! One conversion between neighbouring versions.
+//!
+//! It converts, tries the way back, and keeps whatever that would not bring back.
+
+use serde_json::Value;
+
+use super::annotation::Annotation;
+use super::kept;
+use crate::migrate::{Change, Conflict, Direction, Step};
+use crate::model::Schema;
+use crate::path::{FieldPath, Segment};
+use crate::validate;
+
+/// How many values of one object may be set aside because a step has no place for them.
+const MOST_SET_ASIDE: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub version: &'a str,
+    pub schema: Option<&'a Schema>,
+}
+
+pub struct Hop<'a> {
+    pub older: Side<'a>,
+    pub newer: Side<'a>,
+    pub steps: Vec<&'a Step>,
+    pub is_forward: bool,
+}
+
+impl Hop<'_> {
+    pub fn take(
+        &self,
+        object: Value,
+        annotation: &mut Annotation,
+        changes: &mut Vec<Change>,
+    ) -> Result<Value, Conflict> {
+        let (from, to) =
+            if self.is_forward { (self.older, self.newer) } else { (self.newer, self.older) };
+        let mut converted = self.run(object.clone(), self.is_forward, changes)?;
+        if let Some(entries) = annotation.kept.remove(to.version) {
+            kept::restore(&mut converted, &entries, &self.unseen_parents(from));
+        }
+
+        let mut returning = converted.clone();
+        if to.schema.is_none() && !self.is_forward {
+            self.drop_added_fields(&mut returning);
+        }
+        let returned = self.run(returning, !self.is_forward, &mut Vec::new())?;
+        let entries = kept::entries(&object, &returned, from.schema, &self.key_hints());
+        annotation.kept.insert(from.version.to_owned(), entries);
+        Ok(converted)
+    }
+
+    /// The object as the API server has it after the steps.
+    fn run(
+        &self,
+        mut object: Value,
+        forward: bool,
+        changes: &mut Vec<Change>,
+    ) -> Result<Value, Conflict> {
+        let (direction, side) = match forward {
+            true => (Direction::Forward, self.newer),
+            false => (Direction::ReverseLossy, self.older),
+        };
+        let mut steps = self.steps.clone();
+        if !forward {
+            steps.reverse();
+        }
+        for step in steps {
+            object = apply_or_set_aside(step, object, direction, changes)?;
+        }
+        if let Some(schema) = side.schema {
+            for path in validate::decode(&mut object.clone(), schema).pruned {
+                remove(&mut object, &path);
+            }
+        }
+        Ok(object)
+    }
+
+    /// Without a schema, assume that the older version lacks the fields that `default` fills in:
+    /// if it does, their values would come back as the default.
+    fn drop_added_fields(&self, object: &mut Value) {
+        for step in &self.steps {
+            if let Step::Default { path, .. } = step {
+                let _ = Step::Remove { path: path.clone() }.apply(object, Direction::Forward);
+            }
+        }
+    }
+
+    /// The parents that a move creates on the way from `side`, which does not have them.
+    fn unseen_parents(&self, side: Side<'_>) -> Vec<FieldPath> {
+        let places = self.steps.iter().filter_map(|step| match step {
+            Step::Move { from, to, .. } => Some(if self.is_forward { to } else { from }),
+            _ => None,
+        });
+        let parents =
+            places.flat_map(|place| std::iter::successors(place.parent(), FieldPath::parent));
+        parents
+            .filter(|parent| side.schema.is_some_and(|schema| schema.at(parent).is_none()))
+            .collect()
+    }
+
+    fn key_hints(&self) -> Vec<String> {
+        let keys = self.steps.iter().filter_map(|step| match step {
+            Step::ListToMap { key, .. } | Step::MapToList { key, .. } => Some(key.clone()),
+            _ => None,
+        });
+        keys.collect()
+    }
+}
+
+/// One object that fails would fail every list of its kind. So a value for which the step has no
+/// place is left out, and thereby ends up in the annotation.
+fn apply_or_set_aside(
+    step: &Step,
+    mut object: Value,
+    direction: Direction,
+    changes: &mut Vec<Change>,
+) -> Result<Value, Conflict> {
+    let mut set_aside = 0;
+    loop {
+        let mut attempt = object.clone();
+        let conflict = match step.apply(&mut attempt, direction) {
+            Ok(made) => {
+                changes.extend(made);
+                return Ok(attempt);
+            }
+            Err(conflict) => conflict,
+        };
+        set_aside += 1;
+        match remove(&mut object, &conflict.path).filter(|_| set_aside <= MOST_SET_ASIDE) {
+            Some(value) => changes.push(Change::Removed { path: conflict.path, value }),
+            None => return Err(conflict),
+        }
+    }
+}
+
+fn remove(object: &mut Value, path: &FieldPath) -> Option<Value> {
+    let (last, parents) = path.segments().split_last()?;
+    let parent = parents.iter().try_fold(object, |value, segment| match segment {
+        Segment::Key(key) => value.get_mut(key),
+        Segment::Index(index) => value.get_mut(index),
+        _ => None,
+    })?;
+    match (parent, last) {
+        (Value::Object(fields), Segment::Key(key)) => fields.remove(key),
+        (Value::Array(items), Segment::Index(index)) if *index < items.len() => {
+            Some(items.remove(*index))
+        }
+        _ => None,
+    }
+}

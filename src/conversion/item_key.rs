@@ -1,0 +1,39 @@
+//! Telling which list item is which, after a list has been edited.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use crate::model::Schema;
+
+/// The values that identify one item.
+pub type ItemKey = BTreeMap<String, Value>;
+
+/// The fields that identify the items of all `lists`: a map list's keys, or else one of `hints`,
+/// or else `name`.
+pub fn key_fields(
+    lists: &[&[Value]],
+    schema: Option<&Schema>,
+    hints: &[String],
+) -> Option<Vec<String>> {
+    let declared =
+        schema.map(|schema| schema.list_map_keys.clone()).filter(|keys| !keys.is_empty());
+    let guessed = hints.iter().map(String::as_str).chain(["name"]).map(|key| vec![key.to_owned()]);
+    declared.into_iter().chain(guessed).find(|fields| {
+        lists.iter().all(|items| {
+            let mut seen = BTreeSet::new();
+            items.iter().all(|item| {
+                let key = key_of(item, fields);
+                !key.is_empty() && seen.insert(Value::from_iter(key).to_string())
+            })
+        })
+    })
+}
+
+pub fn key_of(item: &Value, fields: &[String]) -> ItemKey {
+    fields.iter().filter_map(|field| Some((field.clone(), item.get(field)?.clone()))).collect()
+}
+
+pub fn position(items: &[Value], key: &ItemKey) -> Option<usize> {
+    items.iter().position(|item| key.iter().all(|(field, value)| item.get(field) == Some(value)))
+}

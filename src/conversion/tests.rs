@@ -1,0 +1,83 @@
+//! Round trips through every step.
+
+use serde_json::{Value, json};
+
+use super::Converter;
+
+const STEPS: &str = "
+version: 1
+target: {group: example.com, kind: Widget, version: v1alpha1, toVersion: v1beta1}
+steps:
+  - move: {from: 'spec.items[].pod.size', to: 'spec.items[].size'}
+  - remove: {path: 'spec.items[].legacy'}
+  - move: {from: 'spec.items[].shared', to: spec.shared}
+  - mapValues: {path: spec.mode, values: {a: x, b: x, c: z}}
+---
+version: 1
+target: {group: example.com, kind: Widget, version: v1beta1, toVersion: v1}
+steps:
+  - wrapList: {path: spec.host}
+  - wrapObject: {path: spec.taint, key: key, with: {operator: Exists}}
+  - listToMap: {path: spec.pools, key: id}
+  - default: {path: spec.zone, value: north}
+  - ensure: {path: spec.tags, item: base, at: start}
+";
+
+fn random_spec(random: &mut fastrand::Rng, version: &str) -> Value {
+    let item = |random: &mut fastrand::Rng| {
+        let size = random.u8(..3);
+        let fields = match version {
+            "v1alpha1" => json!({"pod": {"size": size}, "legacy": size, "shared": random.u8(..2)}),
+            _ => json!({"size": size, "pod": {}}),
+        };
+        let mut item = some_of(random, fields);
+        if random.u8(..4) > 0 {
+            item["name"] = format!("n{}", random.u8(..6)).into();
+        }
+        item
+    };
+    let items: Vec<_> = (0..random.usize(..4)).map(|_| item(random)).collect();
+    let pools: Vec<_> = (0..random.usize(..4))
+        .map(|size| json!({"id": format!("p{}", random.u8(..5)), "size": size}))
+        .collect();
+    let tags = ["base", "t", "u"][random.usize(..3)..].to_vec();
+    let mut spec = json!({"items": items, "tags": tags, "zone": "south", "mode": "x", "host": "h", "taint": "gpu", "pools": pools});
+    match version {
+        "v1alpha1" => spec["mode"] = ["a", "b", "c"][random.usize(..3)].into(),
+        "v1" => {
+            spec["host"] = ["h", "i"][random.usize(..3)..].into();
+            let taint = json!({"key": "gpu", "operator": "Equal", "value": null});
+            spec["taint"] = some_of(random, taint);
+            spec["pools"] = some_of(random, json!({"p": {"size": 1}, "q": {}}));
+        }
+        _ => {}
+    }
+    some_of(random, spec)
+}
+
+fn some_of(random: &mut fastrand::Rng, mut object: Value) -> Value {
+    object.as_object_mut().unwrap().retain(|_, _| random.u8(..3) > 0);
+    object
+}
+
+#[test]
+fn every_round_trip_gives_the_object_back() {
+    let converter = Converter::new([STEPS]).unwrap();
+    let versions = ["v1alpha1", "v1beta1", "v1"];
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut annotated = 0;
+    for _ in 0..600 {
+        let [home, first, second] = [(); 3].map(|()| versions[random.usize(..3)]);
+        let object = json!({
+            "apiVersion": format!("example.com/{home}"), "kind": "Widget",
+            "metadata": {"name": "a"}, "spec": random_spec(&mut random, home),
+        });
+        let mut travelled = object.clone();
+        for version in [first, second, home] {
+            travelled = converter.convert(travelled, &format!("example.com/{version}")).unwrap();
+            annotated += usize::from(travelled["metadata"]["annotations"].is_object());
+        }
+        assert_eq!(travelled, object, "by way of {first} and {second}");
+    }
+    assert!(annotated > 100, "only {annotated} conversions had anything to keep");
+}
