@@ -1,6 +1,7 @@
-//! Requests to the API server: blocking, rate-limited, and retried while the server is away.
+//! Requests to the API server: blocking, and retried while the server is away.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,21 @@ const OUTAGE: Duration = Duration::from_secs(180);
 const INTERNAL_ERROR: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// Which cluster, and how gently to treat it.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Cluster options")]
+pub struct Connection {
+    /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+    /// The most objects to write in a second
+    #[arg(long, value_name = "OBJECTS", default_value = "50")]
+    pub rate: NonZeroU32,
+}
 
 pub struct Client {
     kube: kube::Client,
@@ -60,17 +76,17 @@ impl Answer {
 
 impl Client {
     /// Connects as kubectl would, and fails at once if nothing answers.
-    pub fn connect(context: Option<&str>, per_second: Option<NonZeroU32>) -> Result<Self> {
+    pub fn connect(connection: &Connection) -> Result<Self> {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let (mut config, context) = runtime.block_on(configuration(context))?;
+        let (mut config, context) = runtime.block_on(configuration(connection))?;
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(10));
         let url = config.cluster_url.to_string().trim_end_matches('/').to_owned();
         let kube = runtime
             .block_on(async { kube::Client::try_from(config) })
             .map_err(|error| anyhow!("cannot set up a connection to {url}: {error}"))?;
-        let gap = per_second.map_or(Duration::ZERO, |rate| Duration::from_secs(1) / rate.get());
+        let gap = Duration::from_secs(1) / connection.rate.get();
         let client = Self { kube, runtime, context, url, gap, next_turn: Instant::now().into() };
         match client.send_once(&Method::GET, "/version", None) {
             Ok(answer) if answer.status == 401 => {
@@ -97,7 +113,7 @@ impl Client {
         self.send(Method::GET, path, None)
     }
 
-    /// A `PATCH` is a JSON merge patch. Writes are safe to repeat: each names a resourceVersion.
+    /// Writes are safe to repeat: each names a resourceVersion.
     pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer> {
         let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
         loop {
@@ -128,17 +144,12 @@ impl Client {
     }
 
     fn send_once(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Answer> {
-        self.wait_for_turn();
-        let patch = method == Method::PATCH;
         let request = http::Request::builder()
             .method(method)
             .uri(path)
             .header(ACCEPT, "application/json")
             .header(USER_AGENT, concat!("crdsmith/", env!("CARGO_PKG_VERSION")))
-            .header(
-                CONTENT_TYPE,
-                if patch { "application/merge-patch+json" } else { "application/json" },
-            )
+            .header(CONTENT_TYPE, "application/json")
             .body(body.map(serde_json::to_vec).transpose()?.unwrap_or_default().into())?;
         let (head, bytes) = self.runtime.block_on(async {
             let exchange = async {
@@ -162,7 +173,9 @@ impl Client {
         })
     }
 
-    fn wait_for_turn(&self) {
+    /// Paces work on objects. The requests for one object follow each other at once, which leaves
+    /// other writers the least time to come between them.
+    pub fn wait_for_turn(&self) {
         let now = Instant::now();
         let turn = {
             let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
@@ -175,22 +188,26 @@ impl Client {
 }
 
 /// The kubeconfig if there is one, and otherwise the pod's service account.
-async fn configuration(context: Option<&str>) -> Result<(Config, Option<String>)> {
-    let kubeconfig = match Kubeconfig::read() {
-        Ok(kubeconfig) => kubeconfig,
-        Err(error) => {
-            let absent = matches!(&error, kube::config::KubeconfigError::FindPath)
-                || matches!(&error, kube::config::KubeconfigError::ReadConfig(cause, _)
+async fn configuration(connection: &Connection) -> Result<(Config, Option<String>)> {
+    let context = connection.context.as_deref();
+    let kubeconfig =
+        match connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+            Ok(kubeconfig) => kubeconfig,
+            Err(error) => {
+                let absent = matches!(&error, kube::config::KubeconfigError::FindPath)
+                    || matches!(&error, kube::config::KubeconfigError::ReadConfig(cause, _)
                     if cause.kind() == std::io::ErrorKind::NotFound);
-            if absent && context.is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
-            {
-                let config =
-                    Config::incluster().context("cannot use this pod's service account")?;
-                return Ok((config, None));
+                let is_named = context.is_some() || connection.kubeconfig.is_some();
+                if absent && !is_named && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+                    let config =
+                        Config::incluster().context("cannot use this pod's service account")?;
+                    return Ok((config, None));
+                }
+                bail!(
+                    "there is no cluster to talk to: {error}; set KUBECONFIG to a kubeconfig file"
+                )
             }
-            bail!("there is no cluster to talk to: {error}; set KUBECONFIG to a kubeconfig file")
-        }
-    };
+        };
     let known: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
     let Some(name) = context.or(kubeconfig.current_context.as_deref()).map(str::to_owned) else {
         bail!("the kubeconfig has no current context; name one of: {}", known.join(", "));

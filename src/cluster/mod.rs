@@ -1,18 +1,52 @@
-//! A live cluster.
+//! A live cluster: reading its CRDs, and migrating its objects.
+//!
+//! `migrate`, `contract` and `restore` are the commands. All of them change an object through
+//! `rewrite`, and a CRD through `install`, once `guard` has found that it hides no value.
 
+mod across;
+mod backup;
+mod claims;
 mod client;
+mod collection;
+pub mod contract;
+mod discover;
+mod field_set;
+mod guard;
+mod history;
+mod install;
+mod last_applied;
+mod managers;
+pub mod migrate;
 mod pages;
+mod pass;
+mod permissions;
+mod phases;
+mod put_back;
+mod relabel;
+pub mod restore;
+mod rewrite;
+mod run;
+mod served;
+mod subject;
+mod survey;
+mod undo;
+mod within;
 
 use anyhow::{Context, Result};
 
 use self::client::Client;
+pub use self::client::Connection;
 use crate::model::Crd;
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// Every CRD of the cluster that a kubeconfig context names, with its `status.storedVersions`.
 pub fn crds(context: Option<&str>) -> Result<Vec<Crd>> {
-    let client = Client::connect(context, None)?;
+    let client = Client::connect(&Connection {
+        kubeconfig: None,
+        context: context.map(str::to_owned),
+        rate: std::num::NonZeroU32::MAX,
+    })?;
     let mut crds = Vec::new();
     client.for_each_page(CRDS, |page| {
         for mut value in page {

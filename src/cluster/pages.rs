@@ -26,6 +26,7 @@ impl Client {
             if answer.status == 410 && !token.is_empty() {
                 // The snapshot has expired. The server usually offers a token that goes on in the
                 // present; without one, start over and pass what was seen.
+                crate::report::note("the list has expired; going on from where it was");
                 repeating |= next.is_empty();
                 token = next;
                 continue;

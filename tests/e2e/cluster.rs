@@ -1,33 +1,24 @@
 //! `migrate cluster`, `migrate contract` and `migrate restore`.
 
-use serde_json::json;
+pub mod fleet;
+mod interruptions;
+mod moves;
+mod refusals;
+mod restore;
+mod shapes;
 
-use crate::server::{Server, collection_path};
-use crate::support::Run;
+use crate::support::{files_under, repository};
 
 #[test]
-fn the_server_serves_a_replaced_crd_and_survives_a_restart() {
-    let server = Server::start();
-    let crd = |default: u32| {
-        json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": "widgets.example.com"},
-            "spec": {"group": "example.com", "scope": "Namespaced",
-                "names": {"kind": "Widget", "plural": "widgets"},
-                "versions": [{"name": "v1", "served": true, "storage": true, "schema": {
-                    "openAPIV3Schema": {"type": "object", "properties": {
-                        "size": {"type": "integer", "default": default}}}}}]},
-        })
-    };
-    let widgets = collection_path(&crd(0), "v1", "default");
-    for size in 0..3 {
-        server.install_crd(&crd(size));
-        let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "typo": 1,
-            "metadata": {"name": format!("w{size}")}});
-        let created = server.post(&widgets, &widget);
-        assert_eq!(created.warnings, ["unknown field \"typo\""]);
-        assert_eq!(created.ok()["size"], size);
+fn every_rule_is_provoked_by_a_test() {
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    let tests: String =
+        files_under(&repository("tests/e2e/cluster")).into_iter().map(read).collect();
+    let records = read(repository("src/migrate/cluster_rules.rs"));
+    let ids: Vec<_> =
+        records.lines().filter_map(|line| line.split_once(": \"")?.1.split_once("\", ")).collect();
+    assert!(ids.len() > 10);
+    for (id, _) in ids {
+        assert!(tests.contains(&format!(".reports(\"{id}\"")), "no test provokes {id}");
     }
-    server.restart();
-    Run::of(server.kubectl().args(["get", "widgets"])).exits(0).says("w2");
 }

@@ -1,1 +1,260 @@
-//! Tests.
+//! `webhook`, and `migrate cluster` across versions.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use base64::Engine;
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+use crate::cluster::fleet::Shape::{New, Old};
+use crate::cluster::fleet::{Fleets, MOVE, Reports, managers, spec, spec_schema, version};
+use crate::server::{Client, Server};
+
+struct Webhook {
+    process: Child,
+    url: String,
+    certificate: String,
+}
+
+fn write_certificate(fleets: &Fleets<'_>) -> String {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    fleets
+        .scratch
+        .write("tls.crt", identity.cert.pem())
+        .write("tls.key", identity.signing_key.serialize_pem());
+    identity.cert.pem()
+}
+
+impl Webhook {
+    fn start(fleets: &Fleets<'_>, more: &str) -> Self {
+        let certificate = write_certificate(fleets);
+        let arguments = format!(
+            "webhook -m move.yaml --tls-cert tls.crt --tls-key tls.key --listen 127.0.0.1:0 {more}"
+        );
+        let mut process =
+            fleets.command(arguments.trim_end()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(process.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let url = lines.find_map(|line| Some(line.strip_prefix("listening on ")?.to_owned()));
+        Self { process, url: url.expect("the webhook did not start"), certificate }
+    }
+
+    fn conversion(&self) -> Value {
+        let authority = base64::engine::general_purpose::STANDARD.encode(&self.certificate);
+        json!({"strategy": "Webhook", "webhook": {
+            "conversionReviewVersions": ["v1"],
+            "clientConfig": {"url": format!("{}/convert", self.url), "caBundle": authority},
+        }})
+    }
+}
+
+impl Drop for Webhook {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Installs v1beta1 alone, and writes new.json with v1 stored. Each version has a field of its own.
+fn two_versions(test: &str) -> Fleets<'static> {
+    let fleets = Fleets::without_crd(Server::shared(), test);
+    let [mut old, mut new] = [spec_schema(Old), spec_schema(New)];
+    old["properties"]["legacy"] = json!({"type": "string"});
+    new["properties"]["pools"]["items"]["properties"]["zone"] = json!({"type": "string"});
+    let mut old = version("v1beta1", old);
+    fleets.scratch.write("old.json", fleets.crd(std::slice::from_ref(&old)).to_string());
+    old["storage"] = false.into();
+    fleets.scratch.write("new.json", fleets.crd(&[old, version("v1", new)]).to_string());
+    fleets.write_migration("move.yaml", "kind: Fleet, version: v1beta1, toVersion: v1", &[MOVE]);
+    fleets.install("old.json");
+    fleets
+}
+
+fn use_webhook(fleets: &Fleets<'_>, webhook: &Webhook) {
+    let mut crd = fleets.file("new.json");
+    crd["spec"]["conversion"] = webhook.conversion();
+    fleets.scratch.write("new.json", crd.to_string());
+}
+
+fn old_manifest(fleets: &Fleets<'_>, name: &str, spec: Value) -> Value {
+    let mut manifest = fleets.manifest(name, spec);
+    manifest["apiVersion"] = format!("{}/v1beta1", fleets.group).into();
+    manifest
+}
+
+fn apply_old(
+    fleets: &Fleets<'_>,
+    name: &str,
+    manager: &str,
+    spec: Value,
+) -> crate::server::Response {
+    fleets.server.apply(
+        &fleets.path_in("v1beta1", name),
+        manager,
+        &old_manifest(fleets, name, spec),
+    )
+}
+
+#[test]
+fn v1beta1_becomes_v1_through_the_webhook() {
+    let fleets = two_versions("versions");
+    let server = fleets.server;
+    let migrate = "migrate cluster -m move.yaml --crds new.json --apply";
+    for name in ["idle", "ssa"] {
+        apply_old(&fleets, name, "gitops", spec(Old, "gpu")).ok();
+    }
+    let status = json!({"status": {"phase": "Ready"}});
+    server
+        .merge_patch(
+            &(fleets.path_in("v1beta1", "idle") + "/status?fieldManager=operator"),
+            &status,
+        )
+        .ok();
+    fleets.kubectl_apply(&[old_manifest(&fleets, "csa", spec(Old, "gpu"))]).exits(0);
+    fleets.run(migrate).exits(1).reports("crd-phase-missing", "no conversion webhook");
+
+    let webhook = Webhook::start(&fleets, "--crds new.json");
+    use_webhook(&fleets, &webhook);
+    fleets.install("new.json");
+    assert_eq!(fleets.get("ssa")["spec"], spec(New, "gpu"));
+    assert_eq!(
+        apply_old(&fleets, "ssa", "gitops", spec(Old, "arm")).ok()["spec"],
+        spec(Old, "arm")
+    );
+    assert_eq!(
+        server
+            .apply(&fleets.path("ssa"), "rival", &fleets.manifest("ssa", spec(New, "ssd")))
+            .status,
+        409
+    );
+    fleets.apply("young", spec(New, "tpu")).ok();
+    assert_eq!(server.get(&fleets.path_in("v1beta1", "young")).ok()["spec"], spec(Old, "tpu"));
+
+    let contract = "migrate contract -m move.yaml --apply";
+    fleets
+        .run(contract)
+        .exits(1)
+        .reports("crd-phase-missing", "stored as v1beta1")
+        .reports("object-unmigrated", "default/idle");
+    fleets.run("migrate cluster -m move.yaml").exits(0).reports("manager-outdated", "`operator`");
+    fleets.run("migrate cluster -m move.yaml --apply").exits(0);
+    assert_eq!(server.get(&fleets.crd_path()).ok()["status"]["storedVersions"], json!(["v1"]));
+    assert_eq!(fleets.run(migrate).exits(0).json()["changed"], 0);
+    assert_eq!(
+        apply_old(&fleets, "ssa", "gitops", spec(Old, "gpu")).ok()["spec"],
+        spec(Old, "gpu")
+    );
+    fleets.run(contract).exits(1).reports("object-unmigrated", "`gitops` last wrote it as");
+    fleets.run(migrate).exits(0);
+    fleets.run(contract).exits(0);
+    drop(webhook);
+
+    assert_eq!(fleets.installed_versions().as_array().unwrap().len(), 1);
+    let specs: Vec<_> = fleets.list().into_iter().map(|mut object| object["spec"].take()).collect();
+    assert_eq!(specs, ["gpu", "gpu", "gpu", "tpu"].map(|key| spec(New, key)));
+    let mut edited = spec(New, "changed");
+    edited["pools"][1] = json!({"name": "a"});
+    let applied = fleets.apply("idle", edited.clone()).ok();
+    assert_eq!((&applied["spec"], managers(&applied)), (&edited, vec!["gitops", "operator"]));
+    fleets.kubectl_apply(&[fleets.manifest("csa", edited.clone())]).exits(0);
+    assert_eq!(fleets.get("csa")["spec"], edited);
+}
+
+#[test]
+fn fields_that_one_version_lacks_survive_and_are_checked_first() {
+    let fleets = two_versions("lacking");
+    let (server, old_path) = (fleets.server, fleets.path_in("v1beta1", "a"));
+    let migrate = "migrate cluster -m move.yaml --crds new.json --apply";
+    let mut legacy = spec(Old, "gpu");
+    legacy["legacy"] = "keep".into();
+    apply_old(&fleets, "a", "gitops", legacy.clone()).ok();
+
+    let forgetful = Webhook::start(&fleets, "");
+    use_webhook(&fleets, &forgetful);
+    fleets.run(migrate).exits(1).reports("value-would-be-lost", "loses spec.legacy");
+    assert_eq!(server.get(&fleets.crd_path()).ok()["status"]["storedVersions"], json!(["v1beta1"]));
+
+    let webhook = Webhook::start(&fleets, "--crds new.json");
+    use_webhook(&fleets, &webhook);
+    fleets.run(migrate).exits(0);
+    assert_eq!(server.get(&fleets.crd_path()).ok()["status"]["storedVersions"], json!(["v1"]));
+    let zoned = fleets.manifest("a", json!({"pools": [{"name": "a", "zone": "north"}]}));
+    server.apply(&fleets.path("a"), "placer", &zoned).ok();
+
+    // An old client reorders the list and writes the whole object back.
+    let mut old = server.get(&old_path).ok();
+    assert_eq!(old["spec"], legacy);
+    old["spec"]["pools"].as_array_mut().unwrap().swap(0, 1);
+    server.put(&old_path, &old).ok();
+    apply_old(&fleets, "a", "counter", json!({"counter": 1})).ok();
+    let new = fleets.get("a");
+    assert_eq!(
+        (&new["spec"]["pools"][0]["zone"], &new["spec"]["counter"]),
+        (&json!("north"), &json!(1))
+    );
+    assert_eq!(server.get(&old_path).ok()["spec"]["legacy"], "keep");
+    // The shared server would go on calling a webhook that is gone.
+    fleets.run(migrate).exits(0);
+    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+}
+
+#[test]
+fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
+    let fleets = two_versions("serving");
+    let mut webhook = Webhook::start(&fleets, "--max-request-bytes 2000");
+    let client = |certificate: &str| Client::new(webhook.url.clone(), certificate, "");
+    let first = client(&webhook.certificate);
+    assert_eq!(first.get("/healthz").status, 200);
+    assert_eq!(first.post("/convert", &json!({"kind": "Pod"})).status, 400);
+    assert_eq!(first.post("/convert", &json!("x".repeat(2000))).status, 413);
+
+    fleets.scratch.write("tls.crt", "half written");
+    assert_eq!(client(&webhook.certificate).get("/healthz").status, 200);
+    let renewed = write_certificate(&fleets);
+    assert_eq!(client(&renewed).get("/healthz").status, 200);
+    assert!(client(&webhook.certificate).try_send("GET", "/healthz", None).is_err());
+
+    // The signal arrives between the head and the body of a request.
+    let review = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview", "request": {
+        "uid": "1", "desiredAPIVersion": format!("{}/v1", fleets.group),
+        "objects": [old_manifest(&fleets, "a", spec(Old, "gpu"))],
+    }});
+    let answer = post_around(&webhook.url, &renewed, &review.to_string(), || {
+        let script = format!("kill -TERM {}", webhook.process.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        let address = webhook.url.trim_start_matches("https://");
+        crate::server::wait_until("it stops listening", || {
+            std::net::TcpStream::connect(address).is_err()
+        });
+    });
+    assert!(answer.contains(r#""status":"Success""#), "{answer}");
+    assert_eq!(webhook.process.wait().unwrap().code(), Some(0));
+}
+
+/// Posts `body`, and runs `between` once the server has asked for it.
+fn post_around(url: &str, certificate: &str, body: &str, between: impl FnOnce()) -> String {
+    use std::io::{Read, Write};
+
+    use rustls::pki_types::{CertificateDer, pem::PemObject};
+
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
+    #[allow(deprecated, reason = "ring is the provider that the tool is built with")]
+    let config =
+        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    let session =
+        rustls::ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
+    let socket = std::net::TcpStream::connect(url.trim_start_matches("https://")).unwrap();
+    let mut stream = rustls::StreamOwned::new(session, socket);
+    let head = format!(
+        "POST / HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    stream.write_all(head.as_bytes()).unwrap();
+    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+    between();
+    stream.write_all(body.as_bytes()).unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).unwrap();
+    answer
+}

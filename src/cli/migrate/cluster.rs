@@ -1,13 +1,83 @@
 //! `crdsmith migrate cluster`.
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
 
+use anyhow::{Result, ensure};
+
+use super::MigrationArgs;
 use crate::cli::{Context, Exit};
+use crate::cluster::Connection;
+use crate::cluster::migrate::{Request, migrate};
+use crate::input::CrdSet;
+use crate::model::Crd;
+
+const AFTER_HELP: &str = "\
+Examples:
+  crdsmith migrate cluster -m move.yaml --crds generated
+      Show the plan: which cluster, how many objects, which would fail
+  crdsmith migrate cluster -m move.yaml --crds generated --apply
+      Make the CRD hold both shapes, back up, and stop
+  crdsmith migrate cluster -m move.yaml --crds generated --apply --controller-ready
+      Rewrite every object, then refuse the old shape
+  crdsmith migrate cluster -m move.yaml --apply --controller-ready
+      The same for a CRD that Git or Helm delivers: check its phase, and leave it alone
+
+A run can be stopped at any point and started again.";
 
 /// Rewrite stored objects; by default only show the plan
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = AFTER_HELP)]
+pub struct Args {
+    #[command(flatten)]
+    migrations: MigrationArgs,
+    /// The new CRDs, to install in safe phases [default: leave the cluster's CRDs alone]
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
+    /// The old CRDs, if the cluster has lost an old path that the new one does not describe
+    #[arg(long, value_name = "PATH", requires = "crds")]
+    old_crds: Vec<PathBuf>,
+    /// Change the cluster
+    #[arg(long)]
+    apply: bool,
+    /// Confirm that every controller knows the new shape, so that objects may be rewritten
+    #[arg(long, requires = "apply")]
+    controller_ready: bool,
+    /// Where to put the backup, which is a new file on each run
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    backup_dir: PathBuf,
+    #[command(flatten)]
+    connection: Connection,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`migrate cluster` is not implemented")
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let migrations = args.migrations.load(context)?;
+    let (new, old) = (read_crds(&args.crds, "--crds")?, read_crds(&args.old_crds, "--old-crds")?);
+    let request = Request {
+        migrations: &migrations,
+        new: new.as_deref(),
+        old: old.as_deref().unwrap_or_default(),
+        apply: args.apply,
+        controller_ready: args.controller_ready,
+        backup_directory: &args.backup_dir,
+        release: context.kube_version(context.project_if_any()?.as_ref()),
+    };
+    context.finish(&migrate(&args.connection, &request)?)
+}
+
+/// Nothing if the flag was not given.
+pub fn read_crds(paths: &[PathBuf], flag: &str) -> Result<Option<Vec<Crd>>> {
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let crds: Vec<_> = CrdSet::read(paths)?.complete()?.into_iter().map(|file| file.crd).collect();
+    ensure!(!crds.is_empty(), "{flag} holds no CustomResourceDefinition");
+    for (index, crd) in crds.iter().enumerate() {
+        let is_rival = |other: &Crd| other.name() == crd.name() && other.spec != crd.spec;
+        ensure!(
+            !crds[..index].iter().any(is_rival),
+            "{flag} holds two different CRDs named {}; name only one",
+            crd.name()
+        );
+    }
+    Ok(Some(crds))
 }

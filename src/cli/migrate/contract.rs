@@ -1,13 +1,41 @@
 //! `crdsmith migrate contract`.
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
 
+use anyhow::Result;
+
+use super::MigrationArgs;
+use super::cluster::read_crds;
 use crate::cli::{Context, Exit};
+use crate::cluster::Connection;
+use crate::cluster::contract::contract;
+
+const AFTER_HELP: &str = "\
+Examples:
+  crdsmith migrate contract -m move.yaml            Check that no object has an old value
+  crdsmith migrate contract -m move.yaml --apply    Drop the old path from the cluster's CRD
+  crdsmith migrate contract -m to-v1.yaml --apply   Drop the old version
+
+A tombstone refuses old manifests with a clear message. Without it, a client that does not ask for
+strict validation loses the value, so contract only once no client sends the old shape.";
 
 /// Drop the old path from the cluster's CRD once it is empty
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = AFTER_HELP)]
+pub struct Args {
+    #[command(flatten)]
+    migrations: MigrationArgs,
+    /// The final CRDs [default: the cluster's, without the old shape]
+    #[arg(long, value_name = "PATH")]
+    crds: Vec<PathBuf>,
+    /// Change the cluster
+    #[arg(long)]
+    apply: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`migrate contract` is not implemented")
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let (migrations, new) = (args.migrations.load(context)?, read_crds(&args.crds, "--crds")?);
+    context.finish(&contract(&args.connection, &migrations, new.as_deref(), args.apply)?)
 }

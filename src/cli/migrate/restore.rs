@@ -1,13 +1,49 @@
 //! `crdsmith migrate restore`.
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
+
+use anyhow::Result;
 
 use crate::cli::{Context, Exit};
+use crate::cluster::Connection;
+use crate::cluster::restore::{Request, restore};
+
+const AFTER_HELP: &str = "\
+Examples:
+  crdsmith migrate restore crdsmith-backup-20260105T101500Z-1.jsonl            Show the plan
+  crdsmith migrate restore crdsmith-backup-20260105T101500Z-1.jsonl --apply    Undo the migration
+
+Only the migration's own changes are taken back; other edits since the backup stay. If the
+migration took several runs, the first complete backup undoes all of them.";
 
 /// Put back the objects of a backup
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = AFTER_HELP)]
+pub struct Args {
+    /// A file that `migrate cluster --apply` wrote
+    backup: PathBuf,
+    /// Change the cluster
+    #[arg(long)]
+    apply: bool,
+    /// Prefer the backup where a migrated value has been edited since
+    #[arg(long)]
+    force: bool,
+    /// Also create the objects that have been deleted since
+    #[arg(long)]
+    recreate: bool,
+    /// Where to back up the objects that this changes [default: beside BACKUP]
+    #[arg(long, value_name = "DIR")]
+    backup_dir: Option<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
+}
 
-pub fn run(_: Args, _: &Context) -> Result<Exit> {
-    bail!("`migrate restore` is not implemented")
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let Args { backup, apply, force, recreate, backup_dir, connection } = args;
+    let backup_directory =
+        &backup_dir.unwrap_or_else(|| backup.parent().map(Into::into).unwrap_or_default());
+    context.finish(&restore(
+        &connection,
+        &Request { backup: &backup, apply, force, recreate, backup_directory },
+    )?)
 }

@@ -1,0 +1,146 @@
+//! The CRDs that a run installs, one after another.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::guard::has_webhook;
+use super::served;
+use super::subject::Subject;
+use crate::config::Phase;
+use crate::conversion::kept::{self, Entry};
+use crate::finding::Finding;
+use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
+use crate::migrate::{Migration, overlay};
+use crate::model::Crd;
+use crate::report::Failure;
+
+/// On the CRD, so that `contract` can bring back the defaults and constraints that were lifted.
+const NOTE: &str = "crdsmith/contract";
+const NOTE_VERSION: u32 = 1;
+/// All annotations share 256 KiB, with last-applied among them.
+const NOTE_BYTES: usize = 16 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    version: u32,
+    steps: Vec<String>,
+    lifted: Vec<Entry>,
+}
+
+pub struct Phases {
+    /// Holds both shapes, and stores the version that the cluster stores now.
+    pub expanded: Crd,
+    /// Also refuses new use of the old shape.
+    pub tombstoned: Crd,
+    /// Holds only the new shape.
+    pub done: Crd,
+}
+
+impl Phases {
+    /// The phases on the way to `new`. Old paths take their schemas from `old`, or the cluster.
+    pub fn toward(subject: &Subject, new: &Crd, old: Option<&Crd>) -> Result<Self> {
+        let live = &subject.installed.crd;
+        let mut new = new.clone();
+        // The webhook's address is often patched in when the CRD is deployed.
+        if new.spec.conversion.is_none() && new.spec.versions.len() > 1 && has_webhook(live) {
+            new.spec.conversion.clone_from(&live.spec.conversion);
+        }
+        let at = |phase| laid(&new, &subject.within, phase, old.or(Some(live)));
+        let (mut expanded, mut tombstoned, done) =
+            (at(Phase::Expand)?, at(Phase::Tombstone)?, at(Phase::Done)?);
+        let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
+        let lifted = kept::entries(&versions(&done), &versions(&stripped), None, &[]);
+        let note = serde_json::to_string(&Note {
+            version: NOTE_VERSION,
+            steps: steps(&subject.within),
+            lifted,
+        })?;
+        for crd in [&mut expanded, &mut tombstoned] {
+            if !subject.within.is_empty() && note.len() <= NOTE_BYTES {
+                crd.metadata.annotations.insert(NOTE.into(), note.clone());
+            }
+            if let Some(storage) = live.storage_version().filter(|_| !subject.across.is_empty()) {
+                store(crd, &storage.name);
+            }
+        }
+        Ok(Self { expanded, tombstoned, done })
+    }
+}
+
+/// Makes `version` the storage version, if the CRD has it.
+pub fn store(crd: &mut Crd, version: &str) {
+    if crd.version(version).is_some() {
+        crd.spec.versions.iter_mut().for_each(|one| one.storage = one.name == version);
+    }
+}
+
+pub fn laid(
+    crd: &Crd,
+    migrations: &[Migration],
+    phase: Phase,
+    old: Option<&Crd>,
+) -> Result<Crd, Failure> {
+    let mut crd = crd.clone();
+    let mut migrations: Vec<_> = migrations.iter().collect();
+    if phase != Phase::Done {
+        migrations.reverse();
+    }
+    migrations.into_iter().try_for_each(|migration| overlay(&mut crd, migration, phase, old))?;
+    Ok(crd)
+}
+
+/// The CRD without its old paths, and whether what they lifted is known to be back.
+pub fn contracted(subject: &Subject) -> Result<(Crd, bool)> {
+    let live = &subject.installed.crd;
+    let note = live
+        .metadata
+        .annotations
+        .get(NOTE)
+        .and_then(|text| serde_json::from_str::<Note>(text).ok());
+    let note =
+        note.filter(|note| note.version == NOTE_VERSION && note.steps == steps(&subject.within));
+    let mut crd = match &subject.new {
+        Some(new) => Phases::toward(subject, new, None)?.done,
+        None => {
+            let tombstoned = laid(live, &subject.within, Phase::Tombstone, None)?;
+            let mut value = laid(&tombstoned, &subject.within, Phase::Done, None)?.to_value();
+            kept::restore(&mut value, note.as_ref().map_or(&[], |note| &note.lifted), &[]);
+            Crd::from_value(&value)?
+        }
+    };
+    if note.is_some() {
+        drop_note(&mut crd);
+    }
+    Ok((crd, note.is_some() || subject.new.is_some()))
+}
+
+pub fn drop_note(crd: &mut Crd) {
+    crd.metadata.annotations.insert(NOTE.into(), String::new());
+}
+
+fn versions(crd: &Crd) -> Value {
+    json!({"spec": {"versions": crd.spec.versions}})
+}
+
+fn steps(migrations: &[Migration]) -> Vec<String> {
+    migrations.iter().flat_map(|migration| &migration.steps).map(ToString::to_string).collect()
+}
+
+/// Why the cluster's CRD does not hold both shapes.
+pub fn not_expanded(subject: &Subject) -> Result<Option<Finding>> {
+    Ok(subject.collections()?.iter().find_map(|collection| {
+        let schema = subject.installed.crd.version(&collection.version)?.root()?;
+        let (path, lack) = served::lack(&subject.within, &collection.version, schema)?;
+        let message = format!("the cluster's CRD is not in phase `expand`: it {lack} {path}");
+        let help = "pass --crds with the new CRD, or deliver the one that `crdsmith generate` writes with `phase: expand`";
+        let finding = Finding::new(&CRD_PHASE_MISSING, message).crd(subject.name()).version(&collection.version);
+        Some(finding.path(path.clone()).help(help))
+    }))
+}
+
+pub fn is_tombstoned(subject: &Subject) -> Result<bool> {
+    let live = &subject.installed.crd;
+    let has_all = laid(live, &subject.within, Phase::Tombstone, None).is_ok_and(|crd| crd == *live);
+    Ok(has_all && not_expanded(subject)?.is_none())
+}

@@ -1,0 +1,220 @@
+//! `migrate restore`: expand, put the objects back, then put the CRD back if that hides nothing.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::backup::Backup;
+use super::client::{Client, Connection};
+use super::collection::Collection;
+use super::history::{History, uid};
+use super::install::Installed;
+use super::permissions::{self, Writes};
+use super::put_back::PutBack;
+use super::rewrite::Writer;
+use super::run::{Run, announce};
+use super::{guard, phases};
+use crate::finding::{Finding, Level};
+use crate::migrate::cluster_rules::RESTORE_INCOMPLETE;
+use crate::model::Crd;
+use crate::report::{Failure, Report};
+use crate::wording::count;
+
+pub struct Request<'a> {
+    pub backup: &'a Path,
+    pub apply: bool,
+    pub force: bool,
+    pub recreate: bool,
+    pub backup_directory: &'a Path,
+}
+
+struct Job {
+    installed: Installed,
+    /// The CRD that holds both shapes, and the one to end with. Nothing if the CRD stays as it is.
+    crds: Option<(Crd, Crd)>,
+}
+
+pub fn restore(connection: &Connection, request: &Request<'_>) -> Result<Report> {
+    let history = &History::read(request.backup)?;
+    ensure!(
+        !history.crds.is_empty(),
+        "{} holds nothing: its run ended before it changed anything",
+        request.backup.display()
+    );
+    let client = &Client::connect(connection)?;
+    announce(client);
+    let mut run = Run::default();
+    if !history.is_complete {
+        let message = "the backup is not complete; its run ended before it rewrote any object";
+        run.findings.push(Finding::new(&RESTORE_INCOMPLETE, message).file(request.backup));
+    }
+    let mut jobs = prepare(client, history, request, &mut run)?;
+    if request.apply && run.is_blocked() {
+        return Ok(Report::new(run.findings, "Nothing was written").with("state", "refused"));
+    }
+    let backup =
+        request.apply.then(|| Backup::create(request.backup_directory, &client.url)).transpose()?;
+    if let Some(backup) = &backup {
+        run.backup = Some(backup.path.clone());
+        for Job { installed, crds } in &jobs {
+            let expanded = crds.as_ref().map_or(&installed.crd, |crds| &crds.0);
+            backup.add_crd(&installed.value, &expanded.to_value())?;
+        }
+        backup.complete()?;
+    }
+    for job in &mut jobs {
+        job.restore(client, history, request, backup.as_ref(), &mut run)?;
+    }
+    Ok(match (request.apply, run.is_blocked()) {
+        (false, _) => run.report(
+            client,
+            "planned",
+            "to restore",
+            "Nothing was written; add --apply to restore",
+        ),
+        (true, true) => {
+            run.report(client, "incomplete", "restored", "The CRD still holds both shapes")
+        }
+        (true, false) => run.report(client, "restored", "restored", ""),
+    })
+}
+
+fn prepare(
+    client: &Client,
+    history: &History,
+    request: &Request<'_>,
+    run: &mut Run,
+) -> Result<Vec<Job>> {
+    let (mut denied, mut records) = (Vec::new(), Vec::new());
+    for record in &history.crds {
+        let damaged = || format!("{} is damaged", request.backup.display());
+        let found = Installed::of(record.found.clone()).with_context(damaged)?;
+        let expanded = Crd::from_value(&record.expanded).with_context(damaged)?;
+        let own = history.objects.iter().filter(|((crd, _), _)| crd == found.crd.name());
+        let has_status =
+            own.flat_map(|(_, objects)| objects.values()).any(|places| places.has_status());
+        let writes = Writes {
+            objects: true,
+            status: (has_status || request.recreate)
+                && expanded.spec.versions.iter().any(|version| version.has_status_subresource()),
+            new_objects: request.recreate,
+            // A run that left the CRD alone is undone in the same way.
+            crd: record.found != record.expanded,
+            stored_versions: false,
+        };
+        denied.extend(permissions::missing(client, found.crd.name(), writes)?);
+        records.push((found, expanded, writes.crd));
+    }
+    if request.apply && !denied.is_empty() {
+        return Err(Failure(denied).into());
+    }
+    run.findings.extend(denied.into_iter().map(|finding| finding.level(Level::Warning)));
+
+    let mut jobs = Vec::new();
+    for (found, expanded, mut installs) in records {
+        let name = found.crd.name();
+        let installed = Installed::read(client, name)?;
+        ensure!(
+            request.force || uid(&installed.value) == uid(&found.value),
+            "this backup is of another {name}, at {}; check the context, or pass --force if the \
+             CRD has been deleted and installed again",
+            history.header.server
+        );
+        let versions = |crd: &Crd| {
+            Vec::from_iter(crd.spec.versions.iter().map(|one| (one.name.clone(), one.storage)))
+        };
+        if installs
+            && [&found.crd, &expanded].iter().any(|crd| versions(crd) != versions(&installed.crd))
+        {
+            let help =
+                "to go back, make the old version the storage version and run `migrate cluster`";
+            let finding = Finding::new(
+                &RESTORE_INCOMPLETE,
+                "the CRD's versions have changed, so it is left as it is",
+            );
+            run.findings.push(finding.crd(name).help(help));
+            installs = false;
+        }
+        if installs {
+            run.findings.extend(guard::hidden_by(client, &installed, &expanded)?);
+        }
+        let crds = installs
+            .then(|| [expanded, found.crd].map(|crd| with_versions_of(&installed.crd, crd)).into());
+        jobs.push(Job { installed, crds });
+    }
+    Ok(jobs)
+}
+
+/// Only the schemas go back: the webhook's address and the labels may have changed for good reason.
+fn with_versions_of(live: &Crd, earlier: Crd) -> Crd {
+    let mut crd = live.clone();
+    crd.spec.versions = earlier.spec.versions;
+    crd
+}
+
+impl Job {
+    fn restore(
+        &mut self,
+        client: &Client,
+        history: &History,
+        request: &Request<'_>,
+        backup: Option<&Backup>,
+        run: &mut Run,
+    ) -> Result<()> {
+        if let Some((expanded, _)) = self.crds.as_ref().filter(|_| request.apply) {
+            self.installed.install(client, expanded, "installed the CRD that holds both shapes")?;
+        }
+        let (name, before) =
+            (self.installed.crd.name().to_owned(), (run.objects, run.changed, run.failed));
+        for ((_, api_version), objects) in
+            history.objects.iter().filter(|((crd, _), _)| *crd == name)
+        {
+            let version = api_version.rsplit('/').next().unwrap_or_default();
+            let crd = &self.installed.crd;
+            let collection = Collection::served(crd, version).with_context(|| {
+                format!(
+                    "the backup's objects are {api_version}, which the cluster no longer serves"
+                )
+            })?;
+            let schema = self
+                .crds
+                .as_ref()
+                .map_or(crd, |crds| &crds.0)
+                .version(version)
+                .and_then(|version| version.root());
+            let writer = Writer { client, collection: &collection };
+            run.add(
+                PutBack { writer, history, objects, schema, request, backup }
+                    .run(&self.installed)?,
+            );
+        }
+        if !request.apply {
+            let headline = format!(
+                "{} from {}, {} to restore",
+                count(run.objects - before.0, "object"),
+                history.header.created,
+                run.changed - before.1
+            );
+            let steps = [
+                (self.crds.is_some(), "install the CRD that holds the old and the new shape"),
+                (true, "take back the migration's changes, and keep every other edit"),
+                (self.crds.is_some(), "install the earlier CRD, unless it would hide a value"),
+            ];
+            let steps: Vec<_> =
+                steps.iter().filter(|step| step.0).map(|step| step.1.to_owned()).collect();
+            run.plan(client, &self.installed, &headline, &steps);
+        } else if let Some((_, found)) = self.crds.as_mut().filter(|_| run.failed == before.2) {
+            let hidden = guard::hidden_by(client, &self.installed, found)?;
+            if hidden.is_empty() {
+                phases::drop_note(found);
+                return self.installed.install(client, found, "installed the earlier CRD");
+            }
+            run.findings.extend(hidden.into_iter().map(|finding| {
+                let message = format!("the CRD keeps both shapes, because {}", finding.message);
+                let help = "restore the migration's first backup, or move these values back by hand and run this again";
+                Finding { path: finding.path, ..Finding::new(&RESTORE_INCOMPLETE, message).crd(&name).help(help) }
+            }));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! What a run has to report.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::client::Client;
+use super::install::Installed;
+use super::managers::Managers;
+use super::pass::Tally;
+use crate::finding::{Finding, has_errors};
+use crate::migrate::cluster_rules::CLUSTER_PLAN;
+use crate::report::{self, Report};
+use crate::wording::count;
+
+#[derive(Default)]
+pub struct Run {
+    pub findings: Vec<Finding>,
+    pub objects: usize,
+    /// Written, or in a plan, to be written.
+    pub changed: usize,
+    pub failed: usize,
+    pub backup: Option<PathBuf>,
+}
+
+impl Run {
+    pub fn add(&mut self, tally: Tally) {
+        self.objects += tally.objects;
+        self.changed += tally.changed;
+        self.failed += tally.failed;
+        self.findings.extend(tally.findings.into_vec());
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        has_errors(&self.findings)
+    }
+
+    /// Adds the plan for one CRD.
+    pub fn plan(
+        &mut self,
+        client: &Client,
+        installed: &Installed,
+        headline: &str,
+        steps: &[String],
+    ) {
+        let name = installed.crd.name();
+        let steps = steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}\n"));
+        let mut finding = Finding::new(&CLUSTER_PLAN, format!("in {}: {headline}", client.name()));
+        let managers = Managers::of(&installed.value);
+        let versions = "spec.versions".parse().ok();
+        let appliers = managers
+            .0
+            .iter()
+            .filter(|one| versions.as_ref().is_some_and(|path| one.fields.reaches(path)));
+        let appliers: Vec<_> = appliers.map(|one| format!("`{}`", one.name())).collect();
+        if !appliers.is_empty() {
+            finding = finding.help(format!(
+                "{} applied this CRD; applying another schema meanwhile can hide values, so give it the same phase",
+                appliers.join(" and ")
+            ));
+        }
+        self.findings.push(finding.crd(name).detail(steps.collect::<String>()));
+    }
+
+    /// `verb` is what happened to the changed objects; `state` is the JSON key of that name.
+    pub fn report(self, client: &Client, state: &str, verb: &str, next: &str) -> Report {
+        let mut summary = format!("{} in {}", count(self.objects, "object"), client.name());
+        if !verb.is_empty() {
+            summary += &format!(", {} {verb}", self.changed);
+        }
+        if self.failed > 0 {
+            summary += &format!(", {} failing", self.failed);
+        }
+        if let Some(backup) = &self.backup {
+            summary += &format!("\nBackup: {}", backup.display());
+        }
+        summary += &format!("\n{next}");
+        let mut report = Report::new(self.findings, summary.trim_end())
+            .with("cluster", json!({"context": client.context, "server": client.url}))
+            .with("state", state)
+            .with("objects", self.objects)
+            .with("changed", self.changed)
+            .with("failed", self.failed);
+        if let Some(backup) = self.backup {
+            report = report.with("backup", backup.display().to_string());
+        }
+        report
+    }
+}
+
+pub fn announce(client: &Client) {
+    report::note(format_args!("working in {}", client.name()));
+}

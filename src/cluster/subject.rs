@@ -1,0 +1,140 @@
+//! One CRD of the cluster, with the migrations that are for it.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::client::Client;
+use super::collection::Collection;
+use super::install::Installed;
+use super::permissions::{self, Writes};
+use super::rewrite::{Goal, Ownership, is_in_status};
+use super::{discover, last_applied};
+use crate::finding::{Finding, Level};
+use crate::migrate::{Conflict, Direction, Migration, Step};
+use crate::model::Crd;
+use crate::path::FieldPath;
+use crate::report::Failure;
+
+pub struct Subject {
+    pub installed: Installed,
+    /// Migrations within one version.
+    pub within: Vec<Migration>,
+    /// Migrations from one version to another.
+    pub across: Vec<Migration>,
+    /// The CRD that the migrations lead to, if the run was given one.
+    pub new: Option<Crd>,
+}
+
+impl Subject {
+    /// The subjects of `migrations`, and what the account may not do to them. That ends a run that
+    /// would `apply`, and is a warning in a plan.
+    pub fn find(
+        client: &Client,
+        migrations: &[Migration],
+        new: Option<&[Crd]>,
+        apply: bool,
+        writes: impl Fn(Writes) -> Writes,
+    ) -> Result<(Vec<Self>, Vec<Finding>)> {
+        let (mut subjects, mut denied, mut unread) = (Vec::new(), Vec::new(), None);
+        for (name, migrations) in discover::crd_names(client, migrations)? {
+            let (across, within): (Vec<_>, Vec<_>) =
+                migrations.into_iter().partition(|one| one.target.to_version.is_some());
+            let installed = Installed::read(client, &name);
+            let has_status = installed.as_ref().map_or(true, |one| {
+                one.crd.spec.versions.iter().any(|version| version.has_status_subresource())
+            });
+            let needed = Writes {
+                objects: true,
+                status: has_status && paths(&within).any(is_in_status),
+                crd: new.is_some(),
+                stored_versions: !across.is_empty(),
+                ..Writes::default()
+            };
+            denied.extend(permissions::missing(client, &name, writes(needed))?);
+            let find = |crds: &[Crd]| {
+                let crd = crds.iter().find(|crd| crd.name() == name).cloned();
+                crd.with_context(|| {
+                    format!("--crds has no CRD named {name}, which a migration is for")
+                })
+            };
+            let new = new.map(find).transpose()?;
+            match installed {
+                Ok(installed) => subjects.push(Self { installed, within, across, new }),
+                Err(error) => unread = Some(error),
+            }
+        }
+        if !denied.is_empty() && (apply || unread.is_some()) {
+            return Err(Failure(denied).into());
+        }
+        let warnings = denied.into_iter().map(|finding| finding.level(Level::Warning)).collect();
+        unread.map_or(Ok((subjects, warnings)), Err)
+    }
+
+    pub fn name(&self) -> &str {
+        self.installed.crd.name()
+    }
+
+    /// The versions in which objects are rewritten.
+    pub fn collections(&self) -> Result<Vec<Collection>> {
+        let crd = &self.installed.crd;
+        let mut collections: Vec<Collection> = Vec::new();
+        for migration in &self.within {
+            let version = migration.target.version.as_deref();
+            let found = version
+                .map_or_else(|| Collection::as_stored(crd), |name| Collection::served(crd, name));
+            let mut found = found.with_context(|| {
+                let (version, file) = (version.unwrap_or("at all"), migration.file.display());
+                format!(
+                    "the cluster's {} serves no version {version}, which {file} is for",
+                    self.name()
+                )
+            })?;
+            let next = self.new.as_ref().and_then(|new| new.version(&found.version));
+            found.has_status =
+                next.map_or(found.has_status, |version| version.has_status_subresource());
+            if collections.iter().all(|known| known.version != found.version) {
+                collections.push(found);
+            }
+        }
+        Ok(collections)
+    }
+
+    pub fn as_stored(&self) -> Result<Collection> {
+        Collection::as_stored(&self.installed.crd).with_context(|| {
+            format!(
+                "the cluster's {} serves no version, so nothing can read its objects",
+                self.name()
+            )
+        })
+    }
+}
+
+/// Every path that a step reads or writes.
+pub fn paths(migrations: &[Migration]) -> impl Iterator<Item = &FieldPath> {
+    migrations.iter().flat_map(|migration| &migration.steps).flat_map(|step| match step {
+        Step::Move { from, to, .. } => vec![from, to],
+        _ => vec![step.path()],
+    })
+}
+
+/// What migrations within one version make of an object.
+pub fn migrated(migrations: &[Migration], object: &Value) -> Result<Goal, Conflict> {
+    let apply = |value: &mut Value| {
+        let mut changes = Vec::new();
+        for migration in migrations {
+            changes.extend(
+                migration.apply(value, Direction::Forward)?.into_iter().map(|edit| edit.change),
+            );
+        }
+        Ok::<_, Conflict>(changes)
+    };
+    let mut object = object.clone();
+    let changes = apply(&mut object)?;
+    // A manifest that cannot be migrated has been overtaken by the object, which can.
+    if let Some(mut manifest) = last_applied::read(&object)
+        && apply(&mut manifest).is_ok_and(|changes| !changes.is_empty())
+    {
+        last_applied::write(&mut object, &manifest);
+    }
+    Ok(Goal { object, ownership: Ownership::Follows(changes) })
+}

@@ -1,0 +1,106 @@
+//! Backups, and going back.
+
+use std::os::unix::fs::PermissionsExt;
+
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+use super::fleet::Shape::{New, Old};
+use super::fleet::{Fleets, MIGRATE, Reports, managers, spec};
+use crate::server::Server;
+use crate::support::repository;
+
+fn migrate(fleets: &Fleets<'_>) -> String {
+    fleets.run(MIGRATE).exits(0).json()["backup"].as_str().unwrap().to_owned()
+}
+
+fn count(fleets: &Fleets<'_>, name: &str) {
+    let path = format!("{}?fieldManager=counter", fleets.path(name));
+    fleets.server.merge_patch(&path, &json!({"spec": {"counter": 1}})).ok();
+}
+
+#[test]
+fn restore_undoes_the_migration_and_keeps_later_edits() {
+    let fleets = Fleets::new(Server::shared(), "undo");
+    fleets.apply("ssa", spec(Old, "gpu")).ok();
+    fleets.kubectl_apply(&[fleets.manifest("csa", spec(Old, "arm"))]).exits(0);
+    let before = fleets.get("csa");
+
+    let backup = migrate(&fleets);
+    let bytes = fleets.scratch.read(&backup);
+    assert_eq!(
+        fleets.scratch.path(&backup).metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    assert_ne!(migrate(&fleets), backup);
+    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    count(&fleets, "ssa");
+
+    let migrated = fleets.list();
+    fleets
+        .run(&format!("migrate restore {backup}"))
+        .exits(0)
+        .reports("cluster-plan", "2 to restore");
+    assert_eq!(fleets.list(), migrated);
+    assert_eq!(fleets.run(&format!("migrate restore {backup} --apply")).exits(0).rules(), [""; 0]);
+    assert_eq!(fleets.scratch.read(&backup), bytes);
+
+    assert_eq!(fleets.installed_versions(), fleets.file("old.json")["spec"]["versions"]);
+    let after = fleets.get("csa");
+    assert_eq!(after["spec"], before["spec"]);
+    assert_eq!(after["metadata"]["annotations"], before["metadata"]["annotations"]);
+    assert_eq!(fleets.get("ssa")["spec"]["pools"], spec(Old, "gpu")["pools"]);
+    assert_eq!(managers(&fleets.get("ssa")), ["counter", "gitops"]);
+    let bare = fleets.apply("ssa", json!({"pools": [{"name": "b", "pod": {"image": "x"}}]})).ok();
+    assert_eq!(
+        bare["spec"],
+        json!({"counter": 1, "pools": [{"name": "b", "pod": {"image": "x"}}]})
+    );
+}
+
+#[test]
+fn restore_overwrites_and_recreates_only_when_told_to() {
+    let fleets = Fleets::new(Server::shared(), "edited");
+    fleets.apply("edited", spec(Old, "gpu")).ok();
+    fleets.apply("deleted", spec(Old, "arm")).ok();
+    let status = json!({"status": {"phase": "Ready"}});
+    fleets
+        .server
+        .merge_patch(&(fleets.path("deleted") + "/status?fieldManager=operator"), &status)
+        .ok();
+    let restore = format!("migrate restore {} --apply", migrate(&fleets));
+    let edited = fleets.apply("edited", spec(New, "ssd")).ok();
+    fleets.server.delete(&fleets.path("deleted")).ok();
+    fleets.apply("newer", spec(New, "tpu")).ok();
+
+    let run = fleets.run(&restore).exits(1).reports("restore-conflict", "default/edited");
+    run.reports("restore-incomplete", "default/deleted");
+    assert_eq!(fleets.get("edited"), edited);
+
+    let run = fleets.run(&format!("{restore} --force --recreate")).exits(0);
+    let run = run.reports("restore-incomplete", "the CRD keeps both shapes");
+    assert!(fleets.scratch.read(run.json()["backup"].as_str().unwrap()).contains("ssd"));
+    assert_eq!(fleets.get("edited")["spec"], spec(Old, "gpu"));
+    assert_eq!(fleets.get("newer")["spec"], spec(New, "tpu"));
+    let recreated = fleets.get("deleted");
+    assert_eq!((&recreated["spec"], &recreated["status"]), (&spec(Old, "arm"), &status["status"]));
+    assert_eq!(managers(&recreated), ["gitops", "operator"]);
+}
+
+#[test]
+fn a_version_1_backup_still_restores() {
+    let fleets = Fleets::new(Server::shared(), "pinned");
+    let mut sample = std::fs::read(repository("tests/fixtures/cluster/backup-v1.jsonl")).unwrap();
+    // A killed run can leave half a record at the end.
+    sample.extend(br#"{"record":"object","crd":"fle"#);
+    fleets.scratch.write("backup.jsonl", sample);
+
+    fleets
+        .run("migrate restore backup.jsonl --apply --recreate")
+        .exits(2)
+        .says("this backup is of another");
+    fleets.run("migrate restore backup.jsonl --apply --recreate --force").exits(0);
+    let specs: Vec<Value> =
+        fleets.list().into_iter().map(|mut object| object["spec"].take()).collect();
+    assert_eq!(specs, [spec(Old, "gpu")]);
+}
