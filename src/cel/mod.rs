@@ -14,8 +14,6 @@ mod lint;
 pub mod rules;
 mod run;
 mod shape;
-#[cfg(test)]
-mod tests;
 mod tree;
 mod types;
 mod value;

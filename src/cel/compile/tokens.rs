@@ -19,6 +19,9 @@ struct Level {
     chain: usize,
     longest_chain: usize,
     deepest_inner: usize,
+    commas: usize,
+    /// Whether these are the arguments of `existsOne`.
+    of_exists_one: bool,
 }
 
 impl Level {
@@ -28,6 +31,7 @@ impl Level {
 
     fn note(&mut self, token: TokenKind) {
         use TokenKind::*;
+        self.commas += usize::from(token == TokComma);
         match token {
             TokQuestion => self.conditionals += 1,
             TokComma | TokLogicalAnd | TokLogicalOr | TokColon => self.chain = 0,
@@ -48,7 +52,7 @@ pub fn screen(source: &str) -> Result<(), Problem> {
     }
     let mut lexer = Lexer::new(source);
     let (mut outer, mut level) = (Vec::new(), Level::default());
-    let mut previous = TokEnd;
+    let (mut previous, mut previous_text) = (TokEnd, "");
     loop {
         let token = lexer.lex();
         let text = source.get(token.start..token.end).unwrap_or_default();
@@ -58,6 +62,9 @@ pub fn screen(source: &str) -> Result<(), Problem> {
             TokError => lexer.get_error().map(|error| error.message.as_str()),
             TokWhitespace if text.contains('\x0B') => Some("unexpected character"),
             TokWhitespace | TokComment => continue,
+            TokRightParen if level.of_exists_one && level.commas == 1 => {
+                Some("with one variable, `existsOne` is spelled `exists_one`")
+            }
             TokEqual => Some("unexpected `=`; compare with `==`"),
             TokMinus if previous == TokExclamation => Some("`-` after `!` needs parentheses"),
             TokExclamation if previous == TokMinus => Some("`!` after `-` needs parentheses"),
@@ -75,12 +82,13 @@ pub fn screen(source: &str) -> Result<(), Problem> {
         level.note(token.kind);
         if matches!(token.kind, TokLeftParen | TokLeftBracket | TokLeftBrace) {
             outer.push(std::mem::take(&mut level));
+            level.of_exists_one = previous_text == "existsOne";
         } else if matches!(token.kind, TokRightParen | TokRightBracket | TokRightBrace)
             && let Some(parent) = outer.pop()
         {
             level = Level { deepest_inner: parent.deepest_inner.max(level.depth()), ..parent };
         }
-        previous = token.kind;
+        (previous, previous_text) = (token.kind, text);
     }
     let depth = level.depth() + outer.iter().map(Level::depth).sum::<usize>();
     if depth > MAX_DEPTH { Err(Problem::too_complex()) } else { Ok(()) }

@@ -2,22 +2,11 @@
 
 use std::mem;
 
-use crate::cel::cost::{Meter, NEW_LIST, NEW_MAP, Price};
+use super::operations::{Missing, build_list, build_map, charge, dispatch, index};
+use crate::cel::cost::{Meter, NEW_LIST, NEW_MAP};
 use crate::cel::library::Run;
-use crate::cel::tree::{ACCUMULATOR, Access, Call, Element, Expr, Kind, Loop};
-use crate::cel::value::{Entries, Fault, Outcome, Val, error};
-
-/// The value of a literal or a conversion whose parts are constants.
-pub fn evaluate_constant(expr: &Expr) -> Outcome<'static> {
-    let constant = |expr: &Expr| expr.as_constant().cloned().ok_or(Fault::Stopped);
-    match &expr.kind {
-        Kind::TypeName(name) => Ok(Val::Type(name)),
-        Kind::List(items) => build_list(items, constant),
-        Kind::Map(entries) => build_map(entries, constant),
-        Kind::Call(call) => dispatch(call, &mut [constant(&call.args[0])?], &mut Meter::default()),
-        _ => constant(expr),
-    }
-}
+use crate::cel::tree::{ACCUMULATOR, Access, Call, Expr, Kind, Loop};
+use crate::cel::value::{Fault, Outcome, Val};
 
 #[derive(Default)]
 pub struct Machine<'a> {
@@ -108,10 +97,17 @@ impl<'a> Machine<'a> {
         let args = &call.args;
         match call.overloads[0].function.run {
             Run::Strict(_) => match args.as_slice() {
-                [a] => dispatch(call, &mut [self.evaluate(a)?], &mut self.meter),
-                [a, b] => {
-                    dispatch(call, &mut [self.evaluate(a)?, self.evaluate(b)?], &mut self.meter)
-                }
+                [a] => match self.evaluate(a) {
+                    Ok(a) => dispatch(call, &mut [a], &mut self.meter),
+                    Err(fault) => self.pass_on(fault, call, &[Val::Null]),
+                },
+                [a, b] => match (self.evaluate(a), self.evaluate(b)) {
+                    (Ok(a), Ok(b)) => dispatch(call, &mut [a, b], &mut self.meter),
+                    (Err(fault), b) => {
+                        self.pass_on(fault, call, &[Val::Null, b.unwrap_or_default()])
+                    }
+                    (Ok(a), Err(fault)) => self.pass_on(fault, call, &[a, Val::Null]),
+                },
                 _ => {
                     let values: Result<Vec<_>, _> =
                         args.iter().map(|arg| self.evaluate(arg)).collect();
@@ -137,6 +133,13 @@ impl<'a> Machine<'a> {
                 other => Ok(other),
             },
         }
+    }
+
+    /// A call on an error costs as much as one on a value without length.
+    fn pass_on(&mut self, fault: Fault, call: &Call, args: &[Val]) -> Outcome<'a> {
+        self.meter.read_bytes(args.iter().map(Val::text_bytes).sum())?;
+        charge(call, call.overloads[0].function.price, args, None, &mut self.meter);
+        Err(fault)
     }
 
     /// One side that decides the result outweighs an error on the other, whichever comes first.
@@ -200,97 +203,4 @@ impl<'a> Machine<'a> {
         }
         Ok(())
     }
-}
-
-/// What a lookup did not find. It becomes a message only if nothing allowed for its absence.
-enum Missing<'a> {
-    Field(&'a str),
-    Key(Val<'a>),
-}
-
-impl Missing<'_> {
-    fn fault(self) -> Fault {
-        Fault::Error(match self {
-            Self::Field(name) => format!("no such key: {name}"),
-            Self::Key(Val::Str(key)) => format!("no such key: {:.100}", &*key),
-            Self::Key(Val::Int(index)) => format!("nothing at index {index}"),
-            Self::Key(other) => format!("no such key of type {}", other.type_name()),
-        })
-    }
-}
-
-fn index<'a>(
-    container: &Val<'a>,
-    key: &Val<'a>,
-    meter: &mut Meter,
-) -> Result<Option<Val<'a>>, Fault> {
-    match container {
-        Val::Map(map) => {
-            meter.read_bytes(key.as_str().map_or(0, str::len))?;
-            map.find(key)
-        }
-        Val::List(list) => {
-            let index =
-                key.as_double().filter(|index| index.fract() == 0.0).ok_or(Fault::NoOverload)?;
-            (0.0..list.len() as f64).contains(&index).then(|| list.get(index as usize)).transpose()
-        }
-        _ => Ok(None),
-    }
-}
-
-/// Tries the overloads that the static types left, and charges for the call.
-fn dispatch<'a>(call: &Call, args: &mut [Val<'a>], meter: &mut Meter) -> Outcome<'a> {
-    meter.read_bytes(args.iter().map(Val::text_bytes).sum())?;
-    let (mut price, mut outcome) = (Price::Unit, Err(Fault::NoOverload));
-    for overload in &call.overloads {
-        let Run::Strict(run) = overload.function.run else { break };
-        price = overload.function.price;
-        outcome = run(args, meter);
-        if !matches!(outcome, Err(Fault::NoOverload)) {
-            break;
-        }
-    }
-    let cost = match (price, call.args.get(1).and_then(Expr::as_constant)) {
-        // The server looks into a constant list for free.
-        (Price::InList, Some(_)) => 0,
-        _ if call.overloads.len() > 1 && !price.goes_by_name() => 1,
-        _ => price.actual(args, outcome.as_ref().ok(), meter),
-    };
-    meter.charge(cost);
-    outcome
-}
-
-/// The value of an element, or nothing if it is an empty optional.
-fn element<'a>(element: &Element, value: Val<'a>) -> Result<Option<Val<'a>>, Fault> {
-    match value {
-        _ if !element.optional => Ok(Some(value)),
-        Val::Optional(inner) => Ok(inner.as_deref().cloned()),
-        _ => error("`?` in a literal needs an optional"),
-    }
-}
-
-fn build_list<'e, 'a>(
-    items: &'e [Element],
-    mut evaluate: impl FnMut(&'e Expr) -> Outcome<'a>,
-) -> Outcome<'a> {
-    let mut values = Vec::with_capacity(items.len());
-    for item in items {
-        values.extend(element(item, evaluate(&item.value)?)?);
-    }
-    Ok(Val::list(values))
-}
-
-fn build_map<'e, 'a>(
-    entries: &'e [(Expr, Element)],
-    mut evaluate: impl FnMut(&'e Expr) -> Outcome<'a>,
-) -> Outcome<'a> {
-    let mut built = Entries::default();
-    for (key, entry) in entries {
-        let key = evaluate(key)?;
-        match element(entry, evaluate(&entry.value)?)? {
-            Some(value) => _ = built.insert(key, value)?,
-            None => built.remove(&key),
-        }
-    }
-    Ok(built.into_value())
 }

@@ -99,7 +99,7 @@ impl<'a> Judge<'a> {
         } else {
             if run != Reading::Within || object != before {
                 let message = "the cost of the rules is too close to the server's limit to call";
-                self.findings.push(finding(&NOT_CHECKED, entry, message));
+                self.findings.push(finding(&NOT_CHECKED, entry, message).with("cost", meter.cost));
             }
             return outcome;
         };

@@ -2,14 +2,15 @@
 
 mod evaluate;
 mod judge;
+mod operations;
 mod walk;
 
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-pub use self::evaluate::evaluate_constant;
 use self::judge::Judge;
+pub use self::operations::evaluate_constant;
 use self::walk::Past;
 use super::compile::{Problem, Program, Scope, compile};
 use super::field_path;
