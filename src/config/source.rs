@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use crate::kube_version::KubeVersion;
 use crate::model::Conversion;
@@ -55,9 +56,14 @@ pub struct Source {
     /// The order of `spec.versions`, by kind or CRD name. The default is by name.
     #[serde(default)]
     pub version_order: BTreeMap<String, Vec<String>>,
+    /// Keys that are written although they only spell out a zero value, such as
+    /// `spec.names.shortNames: []`, by kind or CRD name. `import --exact` sets it.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, BTreeMap<String, Value>>")]
+    pub zero_values: BTreeMap<String, BTreeMap<FieldPath, Value>>,
     /// `spec.conversion`, by kind or CRD name.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
+    #[schemars(with = "BTreeMap<String, Map<String, Value>>")]
     pub conversion: BTreeMap<String, Conversion>,
 }
 
@@ -77,6 +83,18 @@ pub struct DescriptionLimit {
 impl Source {
     /// The key at fault and what is wrong, if the keys do not go together.
     pub(super) fn problem(&self) -> Option<(&'static str, String)> {
+        let zeroes = [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})];
+        if let Some(value) = self
+            .zero_values
+            .values()
+            .flat_map(BTreeMap::values)
+            .find(|value| !zeroes.contains(value))
+        {
+            return Some((
+                "zeroValues",
+                format!("`{value}` is not a zero value; set it with a marker"),
+            ));
+        }
         let package_keys = [
             ("types", !self.types.is_empty()),
             ("skipTypes", !self.skip_types.is_empty()),

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use serde_json::Value;
+
 use super::rules::OUTPUT_UNWRITABLE;
 use crate::config::{Output, Template};
 use crate::finding::Finding;
@@ -24,9 +26,25 @@ pub fn comment(header: &str) -> String {
 
 /// One CRD as a document that starts with `---`.
 pub fn document(crd: &Crd) -> Result<String, Box<Finding>> {
-    let text = yaml::emit(&crd.to_value())
+    let mut value = crd.to_value();
+    for (path, zero) in &crd.zero_values {
+        spell_out(&mut value, path, zero);
+    }
+    let text = yaml::emit(&value)
         .map_err(|error| Finding::new(&OUTPUT_UNWRITABLE, error.to_string()).crd(crd.name()))?;
     Ok(format!("---\n{text}"))
+}
+
+/// Adds a key that is absent, if its parent is there.
+fn spell_out(document: &mut Value, path: &FieldPath, zero: &Value) -> Option<()> {
+    let parent =
+        path.parent()?.segments().iter().try_fold(document, |value, segment| match segment {
+            Segment::Key(key) => value.get_mut(key),
+            Segment::Index(index) => value.get_mut(index),
+            _ => None,
+        })?;
+    parent.as_object_mut()?.entry(path.last_key()?).or_insert_with(|| zero.clone());
+    Some(())
 }
 
 /// Whether `output` writes each CRD just as `document` does.
@@ -79,8 +97,11 @@ pub fn file<'a>(
     let mut text = header.to_owned();
     if template.is_some() && !header.is_empty() {
         // As a YAML comment, helm would render it as a manifest of its own.
-        text = format!("{{{{- /* {} */ -}}}}
-", header.trim_end().replace("*/", "* /"));
+        text = format!(
+            "{{{{- /* {} */ -}}}}
+",
+            header.trim_end().replace("*/", "* /")
+        );
     }
     let switch = template.and_then(|template| template.install_if.as_ref());
     if let Some(switch) = switch {
@@ -106,8 +127,6 @@ fn chart_value(path: &FieldPath) -> String {
     if keys.clone().all(is_identifier) {
         keys.fold(".Values".into(), |text, key| format!("{text}.{key}"))
     } else {
-        keys.fold("index .Values".into(), |text, key| {
-            format!("{text} {}", serde_json::Value::from(key))
-        })
+        keys.fold("index .Values".into(), |text, key| format!("{text} {}", Value::from(key)))
     }
 }

@@ -59,7 +59,7 @@ impl Fresh {
     /// Builds the CRDs, and finds what the API server would refuse in them.
     pub fn checked(project: &Project, kube: KubeVersion) -> Result<Self> {
         let mut fresh = Self::new(project, kube)?;
-        fresh.judge(|crd| project.config.lint.apply(lint::refusals(crd, kube)));
+        fresh.judge(|crd| project.config.lint.apply(lint::admission(crd, kube)));
         Ok(fresh)
     }
 

@@ -50,6 +50,7 @@ pub fn apply(source: &Source, crd: &mut Crd) {
     if let Some(conversion) = entry_for(&source.conversion, crd) {
         crd.spec.conversion = Some(conversion.clone());
     }
+    crd.zero_values.extend(entry_for(&source.zero_values, crd).cloned().unwrap_or_default());
     if let Some(order) = entry_for(&source.version_order, crd) {
         let rank =
             |name: &String| order.iter().position(|listed| listed == name).unwrap_or(order.len());
@@ -72,9 +73,10 @@ pub fn without_effect(project: &Project, index: usize, crds: &[&Crd]) -> Vec<Fin
         .iter()
         .map(|(name, versions)| ("versionOrder", name, versions.as_slice()));
     let conversion = source.conversion.keys().map(|name| ("conversion", name, &[][..]));
+    let zero_values = source.zero_values.keys().map(|name| ("zeroValues", name, &[][..]));
 
     let mut findings = Vec::new();
-    for (key, name, versions) in storage.chain(order).chain(conversion) {
+    for (key, name, versions) in storage.chain(order).chain(conversion).chain(zero_values) {
         let at = at.key(key).key(name);
         findings.extend(unknown_kind(project, at.clone(), name, crds));
         for crd in crds.iter().filter(|crd| crd.is_called(name)) {

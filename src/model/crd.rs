@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Extra, Schema, is_default, null_as_default};
+use crate::path::FieldPath;
 
 pub const CRD_API_VERSION: &str = "apiextensions.k8s.io/v1";
 pub const CRD_KIND: &str = "CustomResourceDefinition";
@@ -24,6 +25,9 @@ pub struct Crd {
     pub spec: CrdSpec,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<CrdStatus>,
+    /// Keys to write although the model leaves zero values out, by their path in the document.
+    #[serde(skip)]
+    pub zero_values: BTreeMap<FieldPath, Value>,
     #[serde(flatten)]
     pub extra: Extra,
 }
