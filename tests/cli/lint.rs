@@ -80,7 +80,10 @@ fn a_schema_finding_names_crd_version_field_and_next_step() {
 #[test]
 fn the_size_finding_lists_the_largest_paths() {
     let run = with_fixture("crd-too-large-to-apply").run(&["lint", "crd.yaml"]).exits(0);
-    run.says("room for 262144").says("bytes  v1 d\n").says("all descriptions").says("maxDescLen");
+    run.says("room for 262144")
+        .says("bytes  v1 c.p0\n")
+        .says("all descriptions")
+        .says("maxDescLen");
 }
 
 #[test]

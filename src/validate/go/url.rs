@@ -60,7 +60,7 @@ fn is_user(text: &str) -> bool {
 
 fn is_host(text: &str) -> bool {
     let is_port = |port: &str| port.bytes().all(|byte| byte.is_ascii_digit());
-    if let Some(literal) = text.strip_prefix('[') {
+    if let Some((_, literal)) = text.rsplit_once('[') {
         return literal.rsplit_once(']').is_some_and(|(address, port)| {
             let address = address.split_once("%25").map_or(address, |(address, _zone)| address);
             address.parse::<Ipv6Addr>().is_ok()
