@@ -18,5 +18,6 @@ mod tree;
 mod types;
 mod value;
 
+pub use escape::escape;
 pub use lint::lint;
 pub use run::Rules;

@@ -2,7 +2,7 @@
 
 use super::escape::unescape;
 use super::library::{Overload, Run};
-use super::types::Type;
+use super::types::{Generic, Type};
 use super::value::Val;
 
 /// The variable in which a macro gathers its result. No rule can spell it.
@@ -115,6 +115,21 @@ impl Expr {
             Kind::Call(call) => matches!(call.overloads[0].function.run, Run::Index(_)),
             _ => false,
         }
+    }
+
+    /// Whether the server adds a further step to this expression's own lookup.
+    pub fn continues_lookup(&self) -> bool {
+        self.is_step() || matches!(&self.kind, Kind::Call(call) if call.name == "_?_:_")
+    }
+
+    /// Whether this reads an optional that is stored in a list or map, as in `[a.?b][0]`.
+    pub fn takes_out_an_optional(&self) -> bool {
+        let container = match &self.kind {
+            Kind::Select(operand, _, Access::Required) => operand,
+            Kind::Call(call) if call.name == "_[_]" => &call.args[0],
+            _ => return false,
+        };
+        matches!(container.ty, Type::Generic(Generic::List | Generic::Map, _))
     }
 
     /// `a.b.c`, if the expression is no more than that.

@@ -56,6 +56,12 @@ pub fn screen(source: &str) -> Result<(), Problem> {
     loop {
         let token = lexer.lex();
         let text = source.get(token.start..token.end).unwrap_or_default();
+        let rest = source.get(token.end..).unwrap_or_default();
+        if is_beyond_the_parser(previous, token.kind, text, rest) {
+            let message =
+                format!("`{text}` is written in a way that crdsmith's parser cannot read");
+            return Err(Problem::new(&rules::NOT_CHECKED, message));
+        }
         let fault = match token.kind {
             TokEnd => break,
             // The parser must not see these: it slices the text inside a character.
@@ -92,6 +98,21 @@ pub fn screen(source: &str) -> Result<(), Problem> {
     }
     let depth = level.depth() + outer.iter().map(Level::depth).sum::<usize>();
     if depth > MAX_DEPTH { Err(Problem::too_complex()) } else { Ok(()) }
+}
+
+/// Oddities that the server takes and the parser does not: `1in x`, `[,]`, the least int in hex.
+fn is_beyond_the_parser(previous: TokenKind, token: TokenKind, text: &str, rest: &str) -> bool {
+    use TokenKind::*;
+    match (previous, token) {
+        (_, TokError) => {
+            text.starts_with(|c: char| c.is_ascii_digit())
+                && text.ends_with('i')
+                && rest.starts_with('n')
+        }
+        (TokLeftBracket | TokLeftBrace, TokComma) => rest.trim_start().starts_with([']', '}']),
+        (TokMinus, TokInt) => text == "0x8000000000000000",
+        _ => false,
+    }
 }
 
 fn is_triple_quoted(literal: &str) -> bool {

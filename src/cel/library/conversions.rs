@@ -93,7 +93,12 @@ fn parse_double(text: &str) -> Result<f64, Fault> {
     if (unsigned.starts_with("0x") || unsigned.starts_with("0X")) && text.contains(['p', 'P']) {
         return unknown("it reads a hexadecimal float");
     }
-    let number: f64 = parsed(text, "a double")?;
+    // Go takes an underscore between two digits.
+    let is_digit = |character: char| character.is_ascii_digit();
+    let separates =
+        |(at, _)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+    let digits = if text.match_indices('_').all(separates) { &text.replace('_', "") } else { text };
+    let number: f64 = parsed(digits, "a double")?;
     let overflows = number.is_infinite() && !unsigned.starts_with(['i', 'I']);
     if overflows || (number.is_nan() && unsigned != text) {
         not_a(text, "a double")

@@ -6,7 +6,7 @@ use super::operators::add;
 use super::{Function, define, since};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Double, Duration, Int, List, Uint};
-use crate::cel::value::{self, Fault, Outcome, Val, error};
+use crate::cel::value::{self, Fault, Outcome, Val, error, lenient};
 
 pub static FUNCTIONS: &[Function] = &[
     define!(
@@ -26,8 +26,12 @@ pub static FUNCTIONS: &[Function] = &[
     ),
     define!("(list<int>) sum() int", Price::Scan, { [List(list)] => sum(list, Int(0))? }),
     define!("(list<uint>) sum() uint", Price::Scan, { [List(list)] => sum(list, Uint(0))? }),
-    define!("(list<double>) sum() double", Price::Scan, { [List(list)] => sum(list, Double(0.0))? }),
-    define!("(list<duration>) sum() duration", Price::Scan, { [List(list)] => sum(list, Duration(0))? }),
+    define!("(list<double>) sum() double", Price::Scan, {
+        [List(list)] => sum(list, Double(0.0))?
+    }),
+    define!("(list<duration>) sum() duration", Price::Scan, {
+        [List(list)] => sum(list, Duration(0))?
+    }),
     define!("(list<A>) indexOf(A) int", Price::Scan, |meter| {
         [List(list), item] => position(list, item, 0..list.len(), meter)?
     }),
@@ -43,7 +47,7 @@ pub static FUNCTIONS: &[Function] = &[
     })
     .since(since::SETS),
     define!("sets.intersects(list<A>, list<A>) bool", Price::Sets(1), |meter| {
-        [List(a), List(b)] => Bool(a.iter().any(|item| item.and_then(|item| b.contains(&item, meter)) == Ok(true)))
+        [List(a), List(b)] => Bool(intersects(a, b, meter)?)
     })
     .since(since::SETS),
     define!("(list<A>) slice(int, int) list<A>", Price::Slice, |meter| {
@@ -133,13 +137,29 @@ fn sum<'a>(list: &value::List<'a>, zero: Val<'a>) -> Outcome<'a> {
 fn position<'a>(
     list: &value::List<'a>,
     wanted: &Val<'a>,
-    mut order: impl Iterator<Item = usize>,
+    order: impl Iterator<Item = usize>,
     meter: &mut Meter,
 ) -> Outcome<'a> {
-    meter.work(list.len())?;
-    let found =
-        order.find(|index| list.get(*index).and_then(|item| item.same(wanted, meter)) == Ok(true));
-    Ok(found.map_or(Int(-1), Val::count))
+    for index in order {
+        if lenient(list.get(index).and_then(|item| item.same(wanted, meter)), false)? {
+            return Ok(Val::count(index));
+        }
+    }
+    Ok(Int(-1))
+}
+
+fn intersects<'a>(
+    a: &value::List<'a>,
+    b: &value::List<'a>,
+    meter: &mut Meter,
+) -> Result<bool, Fault> {
+    meter.work(a.len())?;
+    for item in a.iter() {
+        if lenient(item.and_then(|item| b.contains(&item, meter)), false)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn includes<'a>(
@@ -183,8 +203,8 @@ fn flatten<'a>(
 fn distinct<'a>(list: &value::List<'a>, meter: &mut Meter) -> Outcome<'a> {
     let mut kept: Vec<Val> = Vec::new();
     for item in list.to_vec(meter)? {
-        meter.work(1)?;
-        if !kept.iter().any(|earlier| item.same(earlier, meter) == Ok(true)) {
+        let mut repeats = kept.iter().map(|earlier| lenient(item.same(earlier, meter), false));
+        if repeats.find(|repeats| *repeats != Ok(false)).transpose()?.is_none() {
             kept.push(item);
         }
     }

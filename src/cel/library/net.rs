@@ -12,13 +12,30 @@ const SINCE: u32 = since::ADDRESSES;
 
 pub static FUNCTIONS: &[Function] = &[
     define!("ip(string) IP", Price::Parse(1), { [Str(text)] => Ip(ip(text)?) }).since(SINCE),
-    define!("isIP(string) bool", Price::Parse(1), { [Str(text)] => Bool(parse_ip(text).is_some()) }).since(SINCE),
-    define!("ip.isCanonical(string) bool", Price::Parse(2), { [Str(text)] => Bool(ip(text)?.to_string() == **text) })
-        .since(SINCE),
-    define!("(IP) family() int", Price::Unit, { [Ip(ip)] => Int(if ip.is_ipv4() { 4 } else { 6 }) }).since(SINCE),
-    define!("(IP) isUnspecified() bool", Price::Unit, { [Ip(ip)] => Bool(ip.is_unspecified()) }).since(SINCE),
-    define!("(IP) isLoopback() bool", Price::Unit, { [Ip(ip)] => Bool(ip.is_loopback()) }).since(SINCE),
-    define!("(IP) isLinkLocalUnicast() bool", Price::Unit, { [Ip(ip)] => Bool(is_link_local(*ip)) }).since(SINCE),
+    define!("isIP(string) bool", Price::Parse(1), {
+        [Str(text)] => Bool(parse_ip(text).is_some())
+    })
+    .since(SINCE),
+    define!("ip.isCanonical(string) bool", Price::Parse(2), {
+        [Str(text)] => Bool(ip(text)?.to_string() == **text)
+    })
+    .since(SINCE),
+    define!("(IP) family() int", Price::Unit, {
+        [Ip(ip)] => Int(if ip.is_ipv4() { 4 } else { 6 })
+    })
+    .since(SINCE),
+    define!("(IP) isUnspecified() bool", Price::Unit, {
+        [Ip(ip)] => Bool(ip.is_unspecified())
+    })
+    .since(SINCE),
+    define!("(IP) isLoopback() bool", Price::Unit, {
+        [Ip(ip)] => Bool(ip.is_loopback())
+    })
+    .since(SINCE),
+    define!("(IP) isLinkLocalUnicast() bool", Price::Unit, {
+        [Ip(ip)] => Bool(is_link_local(*ip))
+    })
+    .since(SINCE),
     define!("(IP) isLinkLocalMulticast() bool", Price::Unit, {
         [Ip(IpAddr::V4(ip))] => Bool(matches!(ip.octets(), [224, 0, 0, _])),
         [Ip(IpAddr::V6(ip))] => Bool(ip.segments()[0] & 0xff0f == 0xff02),
@@ -36,11 +53,26 @@ pub static FUNCTIONS: &[Function] = &[
         [Val::Cidr(block)] => Val::text(format!("{}/{}", block.address, block.length)),
     })
     .since(SINCE),
-    define!("cidr(string) CIDR", Price::Parse(1), { [Str(text)] => Val::Cidr(cidr(text)?) }).since(SINCE),
-    define!("isCIDR(string) bool", Price::Parse(1), { [Str(text)] => Bool(Cidr::parse(text).is_some()) }).since(SINCE),
-    define!("(CIDR) ip() IP", Price::Unit, { [Val::Cidr(block)] => Ip(block.address) }).since(SINCE),
-    define!("(CIDR) prefixLength() int", Price::Unit, { [Val::Cidr(block)] => Int(block.length.into()) }).since(SINCE),
-    define!("(CIDR) masked() CIDR", Price::Unit, { [Val::Cidr(block)] => Val::Cidr(block.masked()) }).since(SINCE),
+    define!("cidr(string) CIDR", Price::Parse(1), {
+        [Str(text)] => Val::Cidr(cidr(text)?)
+    })
+    .since(SINCE),
+    define!("isCIDR(string) bool", Price::Parse(1), {
+        [Str(text)] => Bool(Cidr::parse(text).is_some())
+    })
+    .since(SINCE),
+    define!("(CIDR) ip() IP", Price::Unit, {
+        [Val::Cidr(block)] => Ip(block.address)
+    })
+    .since(SINCE),
+    define!("(CIDR) prefixLength() int", Price::Unit, {
+        [Val::Cidr(block)] => Int(block.length.into())
+    })
+    .since(SINCE),
+    define!("(CIDR) masked() CIDR", Price::Unit, {
+        [Val::Cidr(block)] => Val::Cidr(block.masked())
+    })
+    .since(SINCE),
     define!("(CIDR) containsIP(IP) bool", Price::ContainsIp { parses: false }, {
         [Val::Cidr(block), Ip(ip)] => Bool(block.contains(*ip))
     })

@@ -7,7 +7,7 @@ use super::{Function, Run, define, function, since, special};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::tree::Access;
 use crate::cel::value::Val::{Bool, Bytes, Double, Duration, Int, List, Map, Str, Timestamp, Uint};
-use crate::cel::value::{Fault, Outcome, Val, error};
+use crate::cel::value::{Fault, Outcome, Val, error, lenient};
 
 /// The three kinds of overload that an ordering operator has.
 macro_rules! order {
@@ -53,10 +53,7 @@ pub static FUNCTIONS: &[Function] = &[
     define!("_==_(A, A) bool", Price::Equals, |meter| { [a, b] => Bool(a.equals(b, meter)?) }),
     define!("_!=_(A, A) bool", Price::Compare, |meter| {
         // What cannot be compared is unequal.
-        [a, b] => match a.equals(b, meter) {
-            Err(Fault::NoOverload | Fault::Error(_)) => Bool(true),
-            equal => Bool(!equal?),
-        }
+        [a, b] => Bool(!lenient(a.equals(b, meter), false)?)
     }),
     order!(plain "_<_", Ordering::is_lt),
     order!(text "_<_", Ordering::is_lt),
@@ -132,7 +129,9 @@ pub static FUNCTIONS: &[Function] = &[
     define!("@in(A, list<A>) bool", Price::InList, |meter| {
         [item, List(list)] => Bool(list.contains(item, meter)?)
     }),
-    define!("@in(A, map<A,B>) bool", Price::Unit, { [key, Map(map)] => Bool(map.find(key)?.is_some()) }),
+    define!("@in(A, map<A,B>) bool", Price::Unit, {
+        [key, Map(map)] => Bool(map.find(key)?.is_some())
+    }),
     define!(
         "size(T) int for string bytes list<A> map<A,B>; (T) size() int for string bytes list<A> map<A,B>",
         Price::Unit,

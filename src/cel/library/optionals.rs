@@ -8,17 +8,24 @@ use crate::cel::value::Val::{Bool, Optional};
 use crate::cel::value::{Fault, List, Map, Val, error};
 
 pub static FUNCTIONS: &[Function] = &[
-    define!("optional.of(A) optional<A>", Price::Unit, { [value] => Val::optional(Some(value.clone())) })
+    define!("optional.of(A) optional<A>", Price::Unit, {
+        [value] => Val::optional(Some(value.clone()))
+    })
         .since(since::OPTIONALS),
     define!("optional.ofNonZeroValue(A) optional<A>", Price::Unit, {
         [value] => Val::optional((!is_zero(value)).then(|| value.clone()))
     })
     .since(since::OPTIONALS),
-    define!("optional.none() optional<A>", Price::Unit, { [] => Optional(None) }).since(since::OPTIONALS),
-    define!("(optional<A>) hasValue() bool", Price::Unit, { [Optional(inner)] => Bool(inner.is_some()) })
+    define!("optional.none() optional<A>", Price::Unit, {
+        [] => Optional(None)
+    })
+    .since(since::OPTIONALS),
+    define!("(optional<A>) hasValue() bool", Price::Unit, {
+        [Optional(inner)] => Bool(inner.is_some())
+    })
         .since(since::OPTIONALS),
     define!("(optional<A>) value() A", Price::Unit, {
-        [Optional(Some(inner))] => Val::clone(inner),
+        [Optional(Some(inner))] => inner.unwrapped()?,
         [Optional(None)] => error("`value()` of an empty optional")?,
     })
     .since(since::OPTIONALS),
@@ -56,7 +63,7 @@ pub static FUNCTIONS: &[Function] = &[
 
 fn present(optionals: Vec<Val>) -> Result<Vec<Val>, Fault> {
     let unwrap = |item| match item {
-        Optional(inner) => inner.as_deref().cloned().map(Ok),
+        Optional(inner) => inner.as_deref().map(Val::unwrapped),
         _ => Some(Err(Fault::NoOverload)),
     };
     optionals.into_iter().filter_map(unwrap).collect()

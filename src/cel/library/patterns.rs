@@ -75,7 +75,12 @@ fn regex<'p>(pattern: &'p Val, meter: &mut Meter) -> Result<Cow<'p, Regex>, Faul
 
 fn matches<'a>(args: &mut [Val<'a>], meter: &mut Meter) -> Outcome<'a> {
     let text = args[0].as_str().ok_or(Fault::NoOverload)?;
-    meter.work(text.len() / 4)?;
+    let pattern_length = if let Val::Pattern(pattern) = &args[1] {
+        pattern.source.len()
+    } else {
+        args[1].text_bytes()
+    };
+    meter.work(text.len() / 4 * (1 + pattern_length / 64))?;
     Ok(Bool(regex(&args[1], meter)?.is_match(text)))
 }
 

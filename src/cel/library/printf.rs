@@ -111,8 +111,6 @@ fn clause(
         'd' => format!("{sign}{number}"),
         _ => format!("{sign}{number:x}"),
     };
-    let hex =
-        |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
     Ok(match (verb, arg) {
         ('s', _) => plain(arg, meter)?,
         ('X', _) => clause('x', precision, arg, meter)?.to_ascii_uppercase(),
@@ -121,8 +119,8 @@ fn clause(
         }
         ('d' | 'b' | 'o' | 'x', Uint(number)) => whole("", *number),
         ('b', Bool(flag)) => u8::from(*flag).to_string(),
-        ('x', Str(text)) => hex(text.as_bytes()),
-        ('x', Bytes(bytes)) => hex(bytes),
+        ('x', Str(text)) => hex(text.as_bytes(), meter)?,
+        ('x', Bytes(bytes)) => hex(bytes, meter)?,
         ('f', Double(number)) if number.is_finite() && precision < Some(100) => {
             with_commas(&format!("{number:.*}", precision.unwrap_or(6)))
         }
@@ -132,6 +130,12 @@ fn clause(
         }
         _ => return error(format!("`%{verb}` cannot format a value of type {}", arg.type_name())),
     })
+}
+
+fn hex(bytes: &[u8], meter: &mut Meter) -> Result<String, Fault> {
+    meter.hold_bytes(2 * bytes.len())?;
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    Ok(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect())
 }
 
 /// The server formats for the locale en-US.

@@ -18,7 +18,9 @@ pub static FUNCTIONS: &[Function] = &[
         [Str(text)] => Bool(!matches!(Quantity::parse(text), Err(Fault::Error(_))))
     })
     .since(since::QUANTITIES),
-    define!("sign(Quantity) int", Price::Unit, { [Val::Quantity(a)] => Int(a.digits.signum() as i64) })
+    define!("sign(Quantity) int", Price::Unit, {
+        [Val::Quantity(a)] => Int(a.digits.signum() as i64)
+    })
         .since(since::QUANTITIES),
     define!("(Quantity) isGreaterThan(Quantity) bool", Price::Unit, {
         [Val::Quantity(a), Val::Quantity(b)] => Bool(a.compare(b).is_gt())
@@ -32,17 +34,25 @@ pub static FUNCTIONS: &[Function] = &[
         [Val::Quantity(a), Val::Quantity(b)] => Int(a.compare(b) as i64)
     })
     .since(since::QUANTITIES),
-    define!("(Quantity) asApproximateFloat() double", Price::Unit, { [Val::Quantity(a)] => Double(a.approximate()) })
+    define!("(Quantity) asApproximateFloat() double", Price::Unit, {
+        [Val::Quantity(a)] => Double(a.approximate())
+    })
         .since(since::QUANTITIES),
-    define!("(Quantity) isInteger() bool", Price::Unit, { [Val::Quantity(a)] => Bool(a.integer().is_some()) })
+    define!("(Quantity) isInteger() bool", Price::Unit, {
+        [Val::Quantity(a)] => Bool(a.integer().is_some())
+    })
         .since(since::QUANTITIES),
     define!("(Quantity) asInteger() int", Price::Unit, {
         [Val::Quantity(a)] => a.integer().map_or_else(|| error("the quantity is not held as an integer"), |n| Ok(Int(n)))?
     })
     .since(since::QUANTITIES),
-    define!("(Quantity) add(T) Quantity for Quantity int", Price::Unit, { [Val::Quantity(a), b] => a.plus(b, 1)? })
+    define!("(Quantity) add(T) Quantity for Quantity int", Price::Unit, {
+        [Val::Quantity(a), b] => a.plus(b, 1)?
+    })
         .since(since::QUANTITIES),
-    define!("(Quantity) sub(T) Quantity for Quantity int", Price::Unit, { [Val::Quantity(a), b] => a.plus(b, -1)? })
+    define!("(Quantity) sub(T) Quantity for Quantity int", Price::Unit, {
+        [Val::Quantity(a), b] => a.plus(b, -1)?
+    })
         .since(since::QUANTITIES),
 ];
 

@@ -22,9 +22,18 @@ pub static FUNCTIONS: &[Function] = &[
         [Str(text), Bool(lenient)] => Bool(semver(text, *lenient).is_ok()),
     })
     .since(SINCE),
-    define!("(Semver) major() int", Price::Unit, { [Val::Semver(a)] => Int(a.core[0].cast_signed()) }).since(SINCE),
-    define!("(Semver) minor() int", Price::Unit, { [Val::Semver(a)] => Int(a.core[1].cast_signed()) }).since(SINCE),
-    define!("(Semver) patch() int", Price::Unit, { [Val::Semver(a)] => Int(a.core[2].cast_signed()) }).since(SINCE),
+    define!("(Semver) major() int", Price::Unit, {
+        [Val::Semver(a)] => Int(a.core[0].cast_signed())
+    })
+    .since(SINCE),
+    define!("(Semver) minor() int", Price::Unit, {
+        [Val::Semver(a)] => Int(a.core[1].cast_signed())
+    })
+    .since(SINCE),
+    define!("(Semver) patch() int", Price::Unit, {
+        [Val::Semver(a)] => Int(a.core[2].cast_signed())
+    })
+    .since(SINCE),
     define!("(Semver) isGreaterThan(Semver) bool", Price::Unit, {
         [Val::Semver(a), Val::Semver(b)] => Bool(a.compare(b).is_gt())
     })

@@ -69,8 +69,10 @@ pub static FUNCTIONS: &[Function] = &[
         [List(items)] => join(items, "", meter)?,
         [List(items), Str(separator)] => join(items, separator, meter)?,
     }),
-    define!("strings.quote(string) string", Price::Quote, |meter| { [Str(text)] => built(quote(text), meter)? })
-        .since(since::MORE_STRINGS),
+    define!("strings.quote(string) string", Price::Quote, |meter| {
+        [Str(text)] => built(quote(text), meter)?
+    })
+    .since(since::MORE_STRINGS),
 ];
 
 /// A negative count means all.

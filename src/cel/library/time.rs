@@ -39,10 +39,18 @@ pub static FUNCTIONS: &[Function] = &[
     part!("getMinutes", |time| time.minute().into()),
     part!("getSeconds", |time| time.second().into()),
     part!("getMilliseconds", |time| time.millisecond()),
-    define!("(duration) getHours() int", Price::Unit, { [Duration(length)] => Int(length / 3_600_000_000_000) }),
-    define!("(duration) getMinutes() int", Price::Unit, { [Duration(length)] => Int(length / 60_000_000_000) }),
-    define!("(duration) getSeconds() int", Price::Unit, { [Duration(length)] => Int(length / 1_000_000_000) }),
-    define!("(duration) getMilliseconds() int", Price::Unit, { [Duration(length)] => Int(length / 1_000_000) }),
+    define!("(duration) getHours() int", Price::Unit, {
+        [Duration(length)] => Int(length / 3_600_000_000_000)
+    }),
+    define!("(duration) getMinutes() int", Price::Unit, {
+        [Duration(length)] => Int(length / 60_000_000_000)
+    }),
+    define!("(duration) getSeconds() int", Price::Unit, {
+        [Duration(length)] => Int(length / 1_000_000_000)
+    }),
+    define!("(duration) getMilliseconds() int", Price::Unit, {
+        [Duration(length)] => Int(length / 1_000_000)
+    }),
 ];
 
 #[derive(Clone, Copy, Debug)]

@@ -4,26 +4,40 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::conversions::not_a;
-use super::{Function, define};
+use super::{Function, define, function};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Str};
-use crate::cel::value::{Entries, Outcome, Val, unknown};
+use crate::cel::value::{Entries, Fault, Outcome, Val, unknown};
 use crate::validate::url::Url as Request;
 
 pub static FUNCTIONS: &[Function] = &[
-    define!("isURL(string) bool", Price::Unit, { [Str(text)] => Bool(Request::parse_request(text).is_some()) }),
+    define!("isURL(string) bool", Price::Unit, {
+        [Str(text)] => Bool(Request::parse_request(text).is_some())
+    }),
     define!("url(string) URL", Price::Rewrite, {
         [Str(text)] => match Url::parse(text) {
             Some(url) => Val::Url(Arc::new(url)),
             None => not_a(text, "an absolute URL or path")?,
         }
     }),
-    define!("(URL) getScheme() string", Price::Unit, { [Val::Url(url)] => Val::text(&*url.scheme) }),
-    define!("(URL) getHost() string", Price::Unit, { [Val::Url(url)] => Val::text(&*url.host) }),
-    define!("(URL) getHostname() string", Price::Unit, { [Val::Url(url)] => Val::text(url.host_and_port().0) }),
-    define!("(URL) getPort() string", Price::Unit, { [Val::Url(url)] => Val::text(url.host_and_port().1) }),
-    define!("(URL) getEscapedPath() string", Price::Unit, { [Val::Url(url)] => Val::text(&*url.path) }),
-    define!("(URL) getQuery() map<string,list<string>>", Price::Unit, |meter| { [Val::Url(url)] => url.query(meter)? }),
+    function("(URL) getScheme() string", Price::Unit, |args, meter| {
+        part(args, meter, |url| &url.scheme)
+    }),
+    function("(URL) getHost() string", Price::Unit, |args, meter| {
+        part(args, meter, |url| &url.host)
+    }),
+    function("(URL) getHostname() string", Price::Unit, |args, meter| {
+        part(args, meter, |url| url.host_and_port().0)
+    }),
+    function("(URL) getPort() string", Price::Unit, |args, meter| {
+        part(args, meter, |url| url.host_and_port().1)
+    }),
+    function("(URL) getEscapedPath() string", Price::Unit, |args, meter| {
+        part(args, meter, |url| &url.path)
+    }),
+    define!("(URL) getQuery() map<string,list<string>>", Price::Unit, |meter| {
+        [Val::Url(url)] => url.query(meter)?
+    }),
 ];
 
 #[derive(Debug)]
@@ -94,6 +108,12 @@ impl Url {
         }
         Ok(entries.into_value())
     }
+}
+
+fn part<'a>(args: &[Val], meter: &mut Meter, part: fn(&Url) -> &str) -> Outcome<'a> {
+    let [Val::Url(url)] = args else { return Err(Fault::NoOverload) };
+    meter.hold_bytes(part(url).len())?;
+    Ok(Val::text(part(url)))
 }
 
 fn decoded(text: &str) -> Option<Vec<u8>> {

@@ -90,10 +90,9 @@ impl Charge<'_> {
 
     fn advice(&self) -> String {
         let Some(drivers) = cost_drivers(self.expr, self.shape) else {
-            return "no bound helps, because the server cannot tell the size of a value that the \
-                    rule works on, such as the result of `string()`, `.?` or `orValue()`, or a map \
-                    entry read with a dot; use the field itself, or `format()` to build a message"
-                .to_owned();
+            return "no bound helps, because the server cannot tell the size of a value in it, such \
+                    as the result of `string()`, `.?` or `orValue()`; build messages with \
+                    `format()`, and write `m['key']` for `m.key` and `__namespace__` for `namespace`".to_owned();
         };
         let above = self.containers().map(|(depth, keyword, most)| {
             (most.is_none(), keyword, FieldPath::from(&self.path.segments()[..depth]))
@@ -102,8 +101,10 @@ impl Charge<'_> {
             let path = self.path.join(self.shape.path_to(shape)?.segments());
             Some((shape.unbounded, shape.bound_keyword()?, path))
         });
+        let mut bounds: Vec<_> = above.chain(within).collect();
+        bounds.sort_by(|(.., a), (.., b)| a.cmp(b));
         let (missing, present): (Vec<_>, Vec<_>) =
-            above.chain(within).partition(|(unbounded, ..)| *unbounded);
+            bounds.into_iter().partition(|(unbounded, ..)| *unbounded);
         let listed = |bounds: &[(bool, &str, FieldPath)]| {
             let each = bounds.iter().map(|(_, keyword, path)| format!("{keyword} on `{path}`"));
             each.collect::<Vec<_>>().join(", ")

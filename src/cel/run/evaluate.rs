@@ -43,7 +43,7 @@ impl<'a> Machine<'a> {
                 Ok(value @ (Val::List(_) | Val::Map(_))) if name == ACCUMULATOR => {
                     Ok(mem::take(value))
                 }
-                outcome => outcome.clone(),
+                outcome => outcome.clone().map(reread),
             },
             Kind::Select(operand, field, access) => {
                 self.look_up(operand, *access, |_, container| {
@@ -77,19 +77,29 @@ impl<'a> Machine<'a> {
         find: impl FnOnce(&mut Self, &Val<'a>) -> Result<Result<Val<'a>, Missing<'a>>, Fault>,
     ) -> Outcome<'a> {
         let (container, in_optional) = match self.resolve(operand)? {
+            stored @ Val::Optional(_) if operand.takes_out_an_optional() => (stored, false),
             Val::Optional(None) if access == Access::Presence => return Ok(Val::Bool(false)),
             none @ Val::Optional(None) => return Ok(none),
-            Val::Optional(Some(inner)) if operand.is_step() => (Val::clone(&inner), true),
-            Val::Optional(Some(inner)) => (Val::clone(&inner).without_schema(), true),
+            Val::Optional(Some(inner)) if operand.continues_lookup() => (inner.unwrapped()?, true),
+            Val::Optional(Some(inner)) => (inner.without_schema().unwrapped()?, true),
             other => (other, false),
         };
-        let found = find(self, &container)?;
+        let found = find(self, &container).inspect_err(|_| self.meter.charge(1))?;
+        self.note_decoding(found.as_ref().ok())?;
         let may_be_absent = in_optional || access == Access::Optional;
         self.meter.charge((found.is_ok() || !may_be_absent).into());
         match access {
             Access::Presence => Ok(Val::Bool(found.is_ok())),
             _ if may_be_absent => Ok(Val::optional(found.ok())),
             _ => found.map_err(Missing::fault),
+        }
+    }
+
+    /// Bytes are decoded each time that they are read from the object.
+    fn note_decoding(&mut self, value: Option<&Val>) -> Result<(), Fault> {
+        match value {
+            Some(Val::Bytes(bytes)) => self.meter.hold_bytes(bytes.len()),
+            _ => Ok(()),
         }
     }
 
@@ -116,7 +126,11 @@ impl<'a> Machine<'a> {
             },
             Run::Logic { decided_by } => self.logic(args, decided_by),
             Run::Conditional => match self.evaluate(&args[0])? {
-                Val::Bool(holds) => self.resolve(&args[if holds { 1 } else { 2 }]),
+                Val::Bool(holds) => {
+                    let branch = &args[if holds { 1 } else { 2 }];
+                    self.resolve(branch)
+                        .map(|value| if branch.continues_lookup() { value } else { reread(value) })
+                }
                 _ => Err(Fault::NoOverload),
             },
             Run::NotFalse => {
@@ -129,7 +143,7 @@ impl<'a> Machine<'a> {
             }),
             Run::OrElse { unwraps } => match self.evaluate(&args[0])? {
                 Val::Optional(None) => self.evaluate(&args[1]),
-                Val::Optional(Some(inner)) if unwraps => Ok(Val::clone(&inner)),
+                Val::Optional(Some(inner)) if unwraps => inner.unwrapped(),
                 other => Ok(other),
             },
         }
@@ -192,7 +206,9 @@ impl<'a> Machine<'a> {
                 }
                 (Val::List(list), _) => {
                     self.slots.extend(has_two.then(|| Ok(Val::count(position))));
-                    self.slots.push(list.get(position));
+                    let item = list.get(position);
+                    self.note_decoding(item.as_ref().ok())?;
+                    self.slots.push(item);
                 }
                 _ => break,
             }
@@ -202,5 +218,13 @@ impl<'a> Machine<'a> {
             self.slots[accumulator] = self.evaluate(&body.step);
         }
         Ok(())
+    }
+}
+
+/// A value as the server has it after starting a lookup on it. So `oldSelf.value()` has no schema.
+fn reread(value: Val) -> Val {
+    match value {
+        Val::Optional(Some(inner)) => Val::optional(Some(inner.without_schema())),
+        other => other,
     }
 }

@@ -44,6 +44,9 @@ pub fn index<'a>(
             meter.read_bytes(key.as_str().map_or(0, str::len))?;
             map.find(key)
         }
+        Val::List(list) if list.kind().is_some() && !matches!(key, Val::Int(_)) => {
+            Err(Fault::NoOverload)
+        }
         Val::List(list) => {
             let index =
                 key.as_double().filter(|index| index.fract() == 0.0).ok_or(Fault::NoOverload)?;
@@ -83,7 +86,7 @@ pub fn charge(call: &Call, price: Price, args: &[Val], result: Option<&Val>, met
 fn element<'a>(element: &Element, value: Val<'a>) -> Result<Option<Val<'a>>, Fault> {
     match value {
         _ if !element.optional => Ok(Some(value)),
-        Val::Optional(inner) => Ok(inner.as_deref().cloned()),
+        Val::Optional(inner) => inner.as_deref().map(Val::unwrapped).transpose(),
         _ => error("`?` in a literal needs an optional"),
     }
 }

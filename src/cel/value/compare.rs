@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde_json::Value;
 
-use super::{Fault, Val, error};
+use super::{Fault, Val, error, lenient};
 use crate::cel::cost::Meter;
 use crate::cel::shape::RAW;
 
@@ -21,10 +21,7 @@ impl<'a> Val<'a> {
 
     /// Whether `==` gives false, not true and not an error.
     pub(super) fn surely_differs(&self, other: &Self, meter: &mut Meter) -> Result<bool, Fault> {
-        match self.equals(other, meter) {
-            Err(Fault::NoOverload | Fault::Error(_)) => Ok(false),
-            outcome => outcome.map(|equal| !equal),
-        }
+        Ok(!lenient(self.equals(other, meter), true)?)
     }
 
     /// Equality as collections ask it of their items, where null gets no special treatment.
@@ -38,6 +35,7 @@ impl<'a> Val<'a> {
             (Self::Null, Self::Null) | (Self::Optional(None), Self::Optional(None)) => true,
             (Self::Optional(Some(a)), Self::Optional(Some(b))) => return a.same(b, meter),
             (Self::Type(a), Self::Type(b)) => a == b,
+            (Self::Lost, _) => return Err(Fault::NoOverload),
             (Self::Hidden(a), Self::Hidden(b)) => return same_json(a, b, meter),
             (Self::Url(a), Self::Url(b)) => a.is_same(b),
             (Self::Ip(a), Self::Ip(b)) => a == b,

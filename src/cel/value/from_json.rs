@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Number, Value};
 
-use super::{List, Map, Outcome, Shared, Val, error};
+use super::{List, Map, Outcome, Shared, Val, error, unknown};
 use crate::cel::library::Timestamp;
 use crate::cel::shape::{Form, RAW, Shape};
 use crate::validate::time::parse_duration;
@@ -14,6 +14,8 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::URL_SAFE,
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
+
+const MAX_TIME_BYTES: usize = 256;
 
 impl<'a> Val<'a> {
     pub fn from_json(json: &'a Value, shape: &'a Shape) -> Outcome<'a> {
@@ -36,6 +38,11 @@ impl<'a> Val<'a> {
             (Value::Null, form) => {
                 (shape.nullable || matches!(form, Form::Raw)).then_some(Self::Null)
             }
+            (Value::String(text), Form::Duration | Form::DateTime)
+                if text.len() > MAX_TIME_BYTES =>
+            {
+                return unknown("a duration or date-time is too long to be read again and again");
+            }
             (Value::String(text), Form::Duration) => parse_duration(text).map(Self::Duration),
             (Value::String(text), Form::Date) => Timestamp::of_date(text).map(Self::Timestamp),
             (Value::String(text), Form::DateTime) => {
@@ -51,12 +58,29 @@ impl<'a> Val<'a> {
         value.map_or_else(|| error(mismatch(&shape.form)), Ok)
     }
 
-    /// The server forgets the schema of an object or list that it takes out of an optional.
-    pub fn without_schema(self) -> Self {
+    /// What is left of an optional's content when the server reads the optional from a variable or
+    /// starts a lookup on it. It goes through a plain Go value, which has no schema.
+    pub fn without_schema(&self) -> Self {
         match self {
             Self::Map(Map::Json(entries, _)) => Self::Map(Map::Json(entries, &RAW)),
             Self::List(List::Json(items, _)) => Self::List(List::Json(items, &RAW)),
-            other => other,
+            Self::List(List::Built(items, _)) => Self::List(List::Built(items.clone(), None)),
+            Self::Optional(inner) => inner.as_deref().map_or(Self::Null, Self::without_schema),
+            Self::Type(name) => Self::Str(Shared::Borrowed(name)),
+            Self::Url(_) | Self::Quantity(_) | Self::Ip(_) | Self::Cidr(_) | Self::Semver(_) => {
+                Self::Lost
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// The content of an optional, as `value()` gives it.
+    pub fn unwrapped(&self) -> Outcome<'a> {
+        match self {
+            Self::Lost => error(
+                "the server loses a URL, quantity, address or version in `optMap` or a variable",
+            ),
+            other => Ok(other.clone()),
         }
     }
 }

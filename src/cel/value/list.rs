@@ -50,7 +50,8 @@ impl<'a> List<'a> {
         }
     }
 
-    fn kind(&self) -> Option<&'a ListKind> {
+    /// None for a list that a rule built.
+    pub fn kind(&self) -> Option<&'a ListKind> {
         match &self.shape()?.form {
             Form::List(_, kind) => Some(kind),
             _ => None,
@@ -67,7 +68,8 @@ impl<'a> List<'a> {
             match item.and_then(compare) {
                 Ok(true) => return Ok(true),
                 Ok(false) => {}
-                Err(Fault::NoOverload | Fault::Error(_)) if !typed => {}
+                Err(fault @ (Fault::Stopped | Fault::Unknown(_))) => return Err(fault),
+                Err(_) if !typed => {}
                 Err(fault) => failure = failure.or(Some(fault)),
             }
         }
@@ -122,11 +124,10 @@ impl<'a> List<'a> {
             return Ok(Self::Built(Shared::Owned(items.into()), None));
         };
         let (mut items, added) = (self.to_vec(meter)?, other.to_vec(meter)?);
-        if added
-            .iter()
-            .any(|item| matches!(item, Val::Duration(_) | Val::Timestamp(_) | Val::Bytes(_)))
-        {
-            return unknown("the server mangles formatted strings that are added to a list");
+        if added.iter().any(is_mangled_when_added) {
+            return unknown(
+                "the server mangles these items when it adds them to a list of the object",
+            );
         }
         match self.kind() {
             Some(ListKind::Set) => {
@@ -193,4 +194,17 @@ fn identity<'a>(item: &Val<'a>, keys: &[String]) -> Result<Vec<Option<Key<'a>>>,
     };
     let part = |key| Key::of(&Val::from_json(entries.get(key)?, &RAW).ok()?);
     Ok(keys.iter().map(part).collect())
+}
+
+/// The server reads added items by the list's schema once more, as if they were JSON.
+fn is_mangled_when_added(item: &Val) -> bool {
+    use Val::{Bytes, Duration, Timestamp};
+    matches!(
+        item,
+        Duration(_)
+            | Timestamp(_)
+            | Bytes(_)
+            | Val::List(List::Built(..))
+            | Val::Map(Map::Built(_))
+    )
 }

@@ -41,6 +41,8 @@ pub enum Val<'a> {
     Pattern(Shared<'a, Pattern>),
     /// The value of a field without a type, which can only be compared.
     Hidden(&'a serde_json::Value),
+    /// Content of an optional that has not survived [`Val::without_schema`].
+    Lost,
 }
 
 /// Why an expression has no value.
@@ -64,6 +66,14 @@ pub fn error<T>(message: impl Into<String>) -> Result<T, Fault> {
 
 pub fn unknown<T>(reason: impl Into<String>) -> Result<T, Fault> {
     Err(Fault::Unknown(reason.into()))
+}
+
+/// Reads a comparison that fails on the server as `instead`, where the server does so.
+pub fn lenient(outcome: Result<bool, Fault>, instead: bool) -> Result<bool, Fault> {
+    match outcome {
+        Err(Fault::NoOverload | Fault::Error(_)) => Ok(instead),
+        other => other,
+    }
 }
 
 /// Like `Cow`, but cheap to clone either way.
@@ -186,7 +196,7 @@ impl<'a> Val<'a> {
             Self::Cidr(_) => "net.CIDR",
             Self::Format(_) => "kubernetes.NamedFormat",
             Self::Semver(_) => "kubernetes.Semver",
-            Self::Hidden(_) => "unknown",
+            Self::Hidden(_) | Self::Lost => "unknown",
         }
     }
 }
