@@ -54,7 +54,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let converter = Converter::of(migrations, crds)?;
     if args.crds.is_empty() {
         report::note(
-            "without --crds, a field that one version lacks survives only if a step names it",
+            "without --crds, a field that one version lacks survives only if a `remove` or `default` step names it",
         );
     }
     let tls = webhook::TlsFiles { chain: args.tls_cert, key: args.tls_key };

@@ -13,9 +13,9 @@ use super::managers::Managers;
 use super::pass::{self, Tally};
 use super::relabel::Relabel;
 use super::rewrite::{Goal, Ownership, Part, Stop, Writer, missing};
+use super::served;
 use super::subject::Subject;
 use super::survey::Outdated;
-use super::{phases, served};
 use crate::conversion::Converter;
 use crate::finding::{Finding, Level};
 use crate::migrate::cluster_rules::{CRD_PHASE_MISSING, VALUE_WOULD_BE_LOST};
@@ -142,7 +142,9 @@ impl Across {
         }
         if subject.new.is_some() {
             let mut wanted = subject.installed.crd.clone();
-            phases::store(&mut wanted, &self.storage.version);
+            for (version, last) in wanted.spec.versions.iter_mut().zip(&self.crd.spec.versions) {
+                (version.storage, version.served) = (last.storage, last.served);
+            }
             subject.installed.install(
                 client,
                 &wanted,
@@ -167,12 +169,14 @@ impl Across {
             .old_versions(subject)
             .filter_map(|version| Collection::served(&subject.installed.crd, version))
         {
+            // The first object shows that the webhook answers at all.
+            let mut is_first = true;
             let is_at_stake = |object: &Value| {
-                (self.converter.apply_steps(object.clone(), &self.storage.api_version())).is_ok_and(
-                    |(converted, changes)| {
-                        !changes.is_empty() || !pruned(&converted, &self.schema).is_empty()
-                    },
-                )
+                std::mem::take(&mut is_first)
+                    || (self.converter.apply_steps(object.clone(), &self.storage.api_version()))
+                        .is_ok_and(|(converted, changes)| {
+                            !changes.is_empty() || !pruned(&converted, &self.schema).is_empty()
+                        })
             };
             let attempt = |object: &Value| {
                 let converted = Writer { client, collection: &self.storage }.get(object)?;

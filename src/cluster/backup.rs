@@ -148,7 +148,8 @@ impl Reader {
         let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
         let mut reader = Self { path: path.to_owned(), file: BufReader::new(file) };
         let line = reader.line()?;
-        let first: Value = serde_json::from_slice(&line).unwrap_or_default();
+        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line);
+        let first: Value = serde_json::from_slice(line).unwrap_or_default();
         ensure!(
             first["format"] == FORMAT,
             "{name} does not start as a crdsmith backup does; name a {FORMAT}-*.jsonl file just \

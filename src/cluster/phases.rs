@@ -62,6 +62,10 @@ impl Phases {
             }
             if let Some(storage) = live.storage_version().filter(|_| !subject.across.is_empty()) {
                 store(crd, &storage.name);
+                // The conversion is checked by reading both versions.
+                let mut stored =
+                    crd.spec.versions.iter_mut().filter(|version| version.name == storage.name);
+                stored.next().into_iter().for_each(|version| version.served |= storage.served);
             }
         }
         Ok(Self { expanded, tombstoned, done })
@@ -69,7 +73,7 @@ impl Phases {
 }
 
 /// Makes `version` the storage version, if the CRD has it.
-pub fn store(crd: &mut Crd, version: &str) {
+fn store(crd: &mut Crd, version: &str) {
     if crd.version(version).is_some() {
         crd.spec.versions.iter_mut().for_each(|one| one.storage = one.name == version);
     }
@@ -110,13 +114,19 @@ pub fn contracted(subject: &Subject) -> Result<(Crd, bool)> {
         }
     };
     if note.is_some() {
-        drop_note(&mut crd);
+        crd.metadata.annotations.insert(NOTE.into(), String::new());
     }
     Ok((crd, note.is_some() || subject.new.is_some()))
 }
 
-pub fn drop_note(crd: &mut Crd) {
-    crd.metadata.annotations.insert(NOTE.into(), String::new());
+/// The cluster's CRD with the schemas that it had `earlier`. The webhook's address and the labels
+/// may have changed for good reason, and stay.
+pub fn reverted(live: &Crd, earlier: Crd) -> Crd {
+    let mut crd = live.clone();
+    crd.spec.versions = earlier.spec.versions;
+    let note = earlier.metadata.annotations.get(NOTE).cloned();
+    crd.metadata.annotations.insert(NOTE.into(), note.unwrap_or_default());
+    crd
 }
 
 fn versions(crd: &Crd) -> Value {

@@ -139,17 +139,10 @@ fn prepare(
             run.findings.extend(guard::hidden_by(client, &installed, &expanded)?);
         }
         let crds = installs
-            .then(|| [expanded, found.crd].map(|crd| with_versions_of(&installed.crd, crd)).into());
+            .then(|| [expanded, found.crd].map(|crd| phases::reverted(&installed.crd, crd)).into());
         jobs.push(Job { installed, crds });
     }
     Ok(jobs)
-}
-
-/// Only the schemas go back: the webhook's address and the labels may have changed for good reason.
-fn with_versions_of(live: &Crd, earlier: Crd) -> Crd {
-    let mut crd = live.clone();
-    crd.spec.versions = earlier.spec.versions;
-    crd
 }
 
 impl Job {
@@ -203,10 +196,9 @@ impl Job {
             let steps: Vec<_> =
                 steps.iter().filter(|step| step.0).map(|step| step.1.to_owned()).collect();
             run.plan(client, &self.installed, &headline, &steps);
-        } else if let Some((_, found)) = self.crds.as_mut().filter(|_| run.failed == before.2) {
+        } else if let Some((_, found)) = self.crds.as_ref().filter(|_| run.failed == before.2) {
             let hidden = guard::hidden_by(client, &self.installed, found)?;
             if hidden.is_empty() {
-                phases::drop_note(found);
                 return self.installed.install(client, found, "installed the earlier CRD");
             }
             run.findings.extend(hidden.into_iter().map(|finding| {

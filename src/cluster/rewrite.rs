@@ -218,6 +218,9 @@ impl Writer<'_> {
             404 if answer.body["details"]["name"] == object["metadata"]["name"] => {
                 Err(Stop::Deleted)
             }
+            404 if answer.body["details"]["kind"] == "namespaces" => {
+                Err(self.collection.finding(&OBJECT_REFUSED, object, message).into())
+            }
             409 => Err(Stop::Conflict),
             // These say nothing about this object, so every other would meet them too.
             401 | 404 | 500 if !message.contains("too large") => Err(Stop::Fatal(anyhow::anyhow!(

@@ -5,7 +5,7 @@
 use serde_json::Value;
 
 use super::annotation::Annotation;
-use super::kept;
+use super::kept::{self, Entry};
 use crate::migrate::{Change, Conflict, Direction, Step};
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
@@ -36,17 +36,28 @@ impl Hop<'_> {
     ) -> Result<Value, Conflict> {
         let (from, to) =
             if self.is_forward { (self.older, self.newer) } else { (self.newer, self.older) };
-        let mut converted = self.run(object.clone(), self.is_forward, changes)?;
-        if let Some(entries) = annotation.kept.remove(to.version) {
-            kept::restore(&mut converted, &entries, &self.unseen_parents(from));
+        let mut made = Vec::new();
+        let mut converted = self.run(object.clone(), self.is_forward, &mut made)?;
+        let entries = annotation.kept.remove(to.version).unwrap_or_default();
+        let (mut guesses, entries): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.is_guess);
+        for path in self.defaulted_paths() {
+            let filled = made.iter().filter(
+                |change| matches!(change, Change::Added { path: at, .. } if path.covers(at)),
+            );
+            if path.select(&converted).len() > filled.count() {
+                guesses.retain(|guess| !path.covers(&guess.path()));
+            }
         }
+        kept::restore(&mut converted, &guesses, &[]);
+        kept::restore(&mut converted, &entries, &self.unseen_parents(from));
+        changes.append(&mut made);
 
-        let mut returning = converted.clone();
+        let returned = self.run(converted.clone(), !self.is_forward, &mut Vec::new())?;
+        let mut entries = kept::entries(&object, &returned, from.schema, &self.key_hints());
         if to.schema.is_none() && !self.is_forward {
-            self.drop_added_fields(&mut returning);
+            entries.extend(self.guesses(&returned)?);
         }
-        let returned = self.run(returning, !self.is_forward, &mut Vec::new())?;
-        let entries = kept::entries(&object, &returned, from.schema, &self.key_hints());
         annotation.kept.insert(from.version.to_owned(), entries);
         Ok(converted)
     }
@@ -77,14 +88,24 @@ impl Hop<'_> {
         Ok(object)
     }
 
-    /// Without a schema, assume that the older version lacks the fields that `default` fills in:
-    /// if it does, their values would come back as the default.
-    fn drop_added_fields(&self, object: &mut Value) {
-        for step in &self.steps {
-            if let Step::Default { path, .. } = step {
-                let _ = Step::Remove { path: path.clone() }.apply(object, Direction::Forward);
-            }
+    fn defaulted_paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.steps
+            .iter()
+            .filter(|step| matches!(step, Step::Default { .. }))
+            .map(|step| step.path())
+    }
+
+    /// Without a schema, the older version may lack the fields that `default` fills in, whose
+    /// values would then come back as the default. The guess is dropped if it turns out to have them.
+    fn guesses(&self, returned: &Value) -> Result<Vec<Entry>, Conflict> {
+        let mut refilled = returned.clone();
+        for step in self.steps.iter().filter(|step| matches!(step, Step::Default { .. })) {
+            Step::Remove { path: step.path().clone() }.apply(&mut refilled, Direction::Forward)?;
+            step.apply(&mut refilled, Direction::Forward)?;
         }
+        let mut entries = kept::entries(returned, &refilled, None, &self.key_hints());
+        entries.iter_mut().for_each(|entry| entry.is_guess = true);
+        Ok(entries)
     }
 
     /// The parents that a move creates on the way from `side`, which does not have them.

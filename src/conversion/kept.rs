@@ -21,6 +21,9 @@ pub struct Entry {
     /// Instead of a value: the order of a keyed list.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     order: Vec<ItemKey>,
+    /// Whether the other version may hold the value after all.
+    #[serde(default, rename = "guess", skip_serializing_if = "std::ops::Not::not")]
+    pub is_guess: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,7 +91,7 @@ impl Comparison<'_> {
                 at: self.at.clone(),
                 expect: returned.cloned(),
                 value: original.cloned(),
-                order: Vec::new(),
+                ..Entry::default()
             }),
         }
     }
@@ -158,7 +161,18 @@ pub fn restore(object: &mut Value, entries: &[Entry], unseen_parents: &[FieldPat
     }
 }
 
+impl Step {
+    /// Which item it is does not matter to a path with `[]`.
+    fn segment(&self) -> Segment {
+        if let Self::Field(name) = self { Segment::key(name) } else { Segment::Items }
+    }
+}
+
 impl Entry {
+    pub fn path(&self) -> FieldPath {
+        self.at.iter().map(Step::segment).collect()
+    }
+
     /// Anyone who can write the object can write its annotations, and the server fails a whole
     /// list whose conversion changes an object's identity.
     fn is_allowed(&self) -> bool {
@@ -200,11 +214,7 @@ impl Entry {
         let (last, parents) = self.at.split_last()?;
         let (mut parent, mut path) = (object, FieldPath::root());
         for step in parents {
-            path.push(if let Step::Field(name) = step {
-                Segment::key(name)
-            } else {
-                Segment::Index(0)
-            });
+            path.push(step.segment());
             let is_this = |unseen: &FieldPath| {
                 unseen.segments().len() == path.segments().len() && unseen.covers(&path)
             };
