@@ -17,6 +17,8 @@ mod template;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+#[cfg(fuzzing)]
+pub use self::editor::rewrite;
 pub use self::engine::{Change, Conflict, Direction, Edit, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::load::{Listed, listed, load_all};

@@ -233,7 +233,7 @@ impl Totals {
             _ if self.changed == 0 => format!("Nothing to migrate in {}", count(files, "file")),
             Mode::Write => format!("Migrated {work}"),
             Mode::Check => format!("{work} left to migrate"),
-            Mode::Show => format!("{work} to migrate; --write does it"),
+            Mode::Show => format!("--write would migrate {work}"),
         };
         if self.templates > 0 {
             summary += &format!(" ({} left alone)", count(self.templates, "Helm template"));

@@ -56,7 +56,7 @@ impl<'a> Draft<'a> {
             return Ok(());
         }
         let (text, extent) = (self.text, slot.extent());
-        let mut below = next_line(text, extent.end);
+        let below = next_line(text, extent.end);
         if member_count(slot.container) == 1 {
             let empty = if slot.key.is_some() { "{}" } else { "[]" };
             let owner = self.slot(&path[..path.len() - 1]).ok().filter(|owner| owner.key.is_some());
@@ -79,7 +79,7 @@ impl<'a> Draft<'a> {
                 lines::keeps_blank_lines(text, one.value)
                     && next_line(text, one.end()) == extent.start
             }) {
-                below = lines::past_blank_lines(text, below);
+                self.splices.delete(below..lines::past_blank_lines(text, below));
             }
             self.splices.delete(extent.start..below);
         } else {

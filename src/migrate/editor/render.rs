@@ -66,7 +66,13 @@ impl<'s> Renderer<'s> {
 
     fn block_group(&mut self, group: Group<'_>, under: Under, column: usize) -> String {
         let column = self.inner_column(group.is_list, under, column);
-        let mut members = group.members.into_iter();
+        let mut members = group.members;
+        for index in 1..members.len() {
+            if members[index - 1].value.keeps_blank_lines() {
+                members[index].above.retain(|line| !line.is_empty());
+            }
+        }
+        let mut members = members.into_iter();
         let mut out = String::new();
         if !group.properties.is_empty() {
             out = format!(" {}{}", group.properties, group.remark);

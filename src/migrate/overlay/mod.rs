@@ -4,6 +4,9 @@
 
 mod narrow;
 mod relax;
+#[cfg(test)]
+mod tests;
+mod tombstone;
 mod widen;
 
 use self::widen::Widening;
@@ -97,7 +100,12 @@ fn widened(
     phase: Phase,
     old: Option<&Schema>,
 ) -> Result<Schema, Box<Finding>> {
-    let mut widening = Widening { root: root.clone(), old, tombstone: phase == Phase::Tombstone };
+    let mut widening = Widening {
+        root: root.clone(),
+        old,
+        steps: &migration.steps,
+        tombstone: phase == Phase::Tombstone,
+    };
     for (index, step) in migration.steps.iter().enumerate().rev() {
         let new_path = match step {
             Step::Move { to, .. } => Some(to),

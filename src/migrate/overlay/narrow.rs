@@ -49,6 +49,10 @@ fn drop_path(root: &mut Schema, path: &FieldPath, with_parents: bool) {
 fn restore_type(root: &mut Schema, path: &FieldPath, schema_type: SchemaType) {
     let Some(node) = root.at_mut(path).filter(|node| super::is_untyped(node)) else { return };
     if node.children().next().is_some() {
+        if schema_type == SchemaType::Array {
+            node.properties.clear();
+            node.additional_properties = None;
+        }
         (node.schema_type, node.preserve_unknown_fields, node.not) =
             (Some(schema_type), None, None);
     }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::tombstone::is_tombstone;
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
 
@@ -110,10 +111,11 @@ pub fn open(root: &mut Schema, path: &FieldPath) {
 /// Drops the rules above `path` that may read it, and those at it that forbid a change.
 pub fn drop_rules(root: &mut Schema, path: &FieldPath) {
     for_ancestors(root, path, |node, depth| {
-        node.validations.retain(|rule| !may_read(&rule.rule, &path.segments()[depth..]));
+        node.validations
+            .retain(|rule| is_tombstone(rule) || !may_read(&rule.rule, &path.segments()[depth..]));
     });
     if let Some(node) = root.at_mut(path) {
-        node.validations.retain(|rule| !rule.rule.contains("oldSelf"));
+        node.validations.retain(|rule| is_tombstone(rule) || !rule.rule.contains("oldSelf"));
     }
 }
 
@@ -132,7 +134,7 @@ pub fn guard_rules(root: &mut Schema, old: &FieldPath, new: Option<&FieldPath>, 
         let to_old = old.segments().strip_prefix(&along.segments()[..depth]).filter(|_| is_visible);
         node.validations.retain_mut(|rule| {
             let reads_new = new.is_some_and(|new| may_read(&rule.rule, &new.segments()[depth..]));
-            if !reads_new && !compares_whole(&rule.rule) {
+            if is_tombstone(rule) || (!reads_new && !compares_whole(&rule.rule)) {
                 return true;
             }
             let sides =
@@ -170,7 +172,7 @@ fn presence(side: &str, path: &[Segment]) -> Option<String> {
     Some(tests.join(" && ")).filter(|test| !test.is_empty())
 }
 
-fn field_name(key: &str) -> Option<String> {
+pub fn field_name(key: &str) -> Option<String> {
     Some(key.to_owned()).filter(|key| key.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{is_untyped, picks_items, relax};
+use super::{is_untyped, relax, tombstone};
 use crate::migrate::Step;
 use crate::migrate::format::ValueMap;
-use crate::model::{CelRule, Schema, SchemaType};
+use crate::model::{Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 
 pub struct Widening<'a> {
     pub root: Schema,
     /// The schema before the migration, if it is known.
     pub old: Option<&'a Schema>,
-    /// Whether new use of old paths, shapes and values is refused. Stored objects stay
-    /// updatable, because the server forgives errors on values that an update leaves alone.
+    pub steps: &'a [Step],
+    /// Whether new use of old paths, shapes and values is refused.
     pub tombstone: bool,
 }
 
@@ -41,12 +41,10 @@ impl Widening<'_> {
                 }
             }
             Step::MapValues { path, values } => self.accept_old_values(path, values),
-            Step::WrapList { path } | Step::MapToList { path, .. } => {
-                self.accept_old_shape(path, SchemaType::Array);
-            }
-            Step::WrapObject { path, .. } | Step::ListToMap { path, .. } => {
-                self.accept_old_shape(path, SchemaType::Object);
-            }
+            Step::WrapList { .. }
+            | Step::WrapObject { .. }
+            | Step::ListToMap { .. }
+            | Step::MapToList { .. } => self.accept_old_shape(step),
         }
     }
 
@@ -65,26 +63,14 @@ impl Widening<'_> {
         let described = node.description.is_some() || self.root.description.is_some();
         // A second copy of these would count twice against the limits on size and CEL cost.
         node.for_each_mut(&mut |below| {
-            below.description = None;
+            (below.description, below.not) = (None, None);
             below.validations.clear();
         });
         node.description = described.then(|| format!("Deprecated: {message}."));
         self.graft(path, node);
         relax::make_optional(&mut self.root, path, path.segments().len() - 1);
-
-        // A path that picks out some items or map entries shares its schema with the others.
-        if !self.tombstone || picks_items(path) {
-            return;
-        }
-        let parent = path.parent().and_then(|parent| self.root.at_mut(&parent));
-        let node =
-            parent.zip(path.last_key()).and_then(|(parent, key)| parent.properties.get_mut(key));
-        match node {
-            // The server compiles no rule on a node without a type, but it does quote an enum.
-            Some(node) if is_untyped(node) => node.enum_values = vec![message.into()],
-            // A constant costs nothing, however many times a list repeats it.
-            Some(node) => add_rule(node, "false".into(), message.into()),
-            None => {}
+        if self.tombstone {
+            tombstone::refuse_path(&mut self.root, path, message);
         }
     }
 
@@ -152,31 +138,23 @@ impl Widening<'_> {
         (node.pattern, node.min_length, node.max_length) = (None, None, None);
         (node.minimum, node.maximum) = (None, None);
         (node.exclusive_minimum, node.exclusive_maximum) = (false, false);
-        if !self.tombstone || picks_items(path) {
-            return;
-        }
-        // Each rule is charged once for every item that an unbounded list could hold.
-        let is_repeated = path.segments().iter().any(|segment| !matches!(segment, Segment::Key(_)));
-        if node.is(SchemaType::String) && (!is_repeated || changes.len() <= 4) {
-            for (old, new) in changes {
-                add_rule(node, format!("self != {old}"), format!("{old} is now {new}"));
-            }
-        } else if !node.int_or_string {
-            let enum_values = changes.into_iter().map(|(old, _)| old).collect();
-            node.not = Some(Box::new(Schema { enum_values, ..Schema::default() }));
+        if self.tombstone {
+            tombstone::refuse_values(&mut self.root, path, changes);
         }
     }
 
     /// A structural schema has no unions, so a node that takes two shapes has to have no type.
-    fn accept_old_shape(&mut self, path: &FieldPath, new_type: SchemaType) {
-        relax::open(&mut self.root, path);
-        let Some(node) = self.root.at_mut(path).filter(|_| self.tombstone) else { return };
-        // `not` may name no type either. Only values of another type meet bounds that contradict.
-        let (least, most) = (Some(1), Some(0));
-        node.not = Some(Box::new(match new_type {
-            SchemaType::Array => Schema { min_items: least, max_items: most, ..Schema::default() },
-            _ => Schema { min_properties: least, max_properties: most, ..Schema::default() },
-        }));
+    fn accept_old_shape(&mut self, step: &Step) {
+        let (root, path) = (&mut self.root, step.path());
+        relax::open(root, path);
+        let is_only_change =
+            self.steps.iter().all(|other| other == step || !path.covers(other.path()));
+        match step {
+            _ if !self.tombstone => {}
+            Step::WrapList { .. } => tombstone::require_list(root, path, false, is_only_change),
+            Step::MapToList { .. } => tombstone::require_list(root, path, true, is_only_change),
+            _ => tombstone::require_object(root, path),
+        }
     }
 }
 
@@ -205,11 +183,5 @@ fn has_type(node: &Schema, value: &Value) -> bool {
             let takes_integers = node.is(SchemaType::Integer) || node.int_or_string;
             node.is(SchemaType::Number) || (takes_integers && value.is_i64())
         }
-    }
-}
-
-fn add_rule(node: &mut Schema, rule: String, message: String) {
-    if node.validations.iter().all(|present| present.rule != rule) {
-        node.validations.push(CelRule { rule, message: Some(message), ..CelRule::default() });
     }
 }

@@ -33,7 +33,7 @@ pub fn propose(changes: &[&Change], new: &Schema) -> Vec<Proposal> {
 }
 
 fn sentence(change: &Change) -> String {
-    format!("The field's {}.", change.what)
+    format!("Its {}.", change.what)
 }
 
 fn removal(path: &FieldPath, added_beside: &[String]) -> Proposal {

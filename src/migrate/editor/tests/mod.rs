@@ -140,3 +140,30 @@ fn generated_documents_in_mixed_styles_follow_the_engine() {
     }
     assert!(changed > 180, "only {changed} of the files had anything to migrate");
 }
+
+#[test]
+fn damaged_documents_are_migrated_rightly_or_refused() {
+    const ODD: &[&str] = &[
+        "? ", ": ", "- ", "&a ", "*a", "!!map ", "<<: ", "#", " ", "\t", "\n", "\r", ",", "[", "]",
+        "{", "}", "é", "\"", "|", "---\n",
+    ];
+    let migration = migration(&[REVERSIBLE, ONE_WAY].concat());
+    let mut migrated = 0;
+    for seed in 0..100 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut text = random_text::file(&mut random);
+        for _ in 0..8 {
+            let at = text.floor_char_boundary(random.usize(..text.len()));
+            let end = text.floor_char_boundary(at + random.usize(..3));
+            let damaged = [&text[..at], ODD[random.usize(..ODD.len())], &text[end..]].concat();
+            if yaml::read(&damaged).is_ok() {
+                text = damaged;
+            }
+        }
+        if let Ok(edited) = edit(&text, &migration, Direction::Forward) {
+            migrated += 1;
+            assert_eq!(edit(&edited, &migration, Direction::Forward), Ok(edited), "seed {seed}");
+        }
+    }
+    assert!(migrated > 50, "only {migrated} were migrated");
+}

@@ -1,0 +1,57 @@
+//! `migrate plan`, `migrate files`, and the migration file.
+
+mod files;
+mod loading;
+mod phases;
+mod plan;
+
+use std::fs;
+
+use crate::support::{Scratch, assert_golden, repository};
+
+const HEADER: &str =
+    "version: 1\ntarget: {group: example.com, kind: Widget, version: v1}\nsteps:\n";
+
+fn widget(spec: &str) -> String {
+    format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: a}}\nspec:\n  {spec}\n")
+}
+
+/// A CRD whose `spec` is an object with these keywords, in flow style.
+fn crd(spec: &str) -> String {
+    format!(
+        "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: widgets.example.com}}
+spec:
+  group: example.com
+  names: {{kind: Widget, plural: widgets}}
+  scope: Namespaced
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema: {{openAPIV3Schema: {{type: object, properties: {{spec: {{type: object, {}}}}}}}}}
+",
+        spec.replace('\n', " ")
+    )
+}
+
+/// Each rule has a directory with its inputs, the `command` to run there, and what that prints.
+#[test]
+fn every_rule_has_a_fixture_that_reports_it() {
+    let records = include_str!("../../../src/migrate/rules.rs").lines();
+    let ids: Vec<_> =
+        records.filter_map(|line| line.split_once(": \"")?.1.split('"').next()).collect();
+    let fixtures = repository("tests/fixtures/migrate/rules");
+    assert_eq!(fs::read_dir(&fixtures).unwrap().count(), ids.len(), "{ids:?}");
+    for id in ids {
+        let scratch = Scratch::new();
+        let command = scratch.copy(&fixtures.join(id), ".").read("command");
+        let before = scratch.snapshot();
+        let run =
+            scratch.run(&command.split_whitespace().collect::<Vec<_>>()).says(&format!("[{id}]"));
+        let printed = format!("{}{}exit {}\n", run.stdout, run.stderr, run.code.unwrap());
+        assert_golden(&fixtures.join(id).join("expected.txt"), &printed);
+        assert_eq!(scratch.snapshot(), before, "{id}");
+    }
+}

@@ -1,0 +1,85 @@
+//! The config's migrations in `generate`. tests/e2e/phases.rs has the real server's verdict.
+
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+use super::{HEADER, crd};
+use crate::support::{Run, Scratch};
+
+/// Generates from a CRD with this spec, under migrations that are each a phase and one step.
+fn generate(spec: &str, migrations: &[(&str, &str)]) -> (Scratch, Run) {
+    let scratch = Scratch::new();
+    let mut config =
+        "version: 1\nsources: [files: crd.yaml]\noutputs: [file: out.yaml]\nmigrations: [\n"
+            .to_owned();
+    for (index, (phase, step)) in migrations.iter().enumerate() {
+        scratch.write(format!("{index}.yaml"), format!("{HEADER}- {step}"));
+        config += &format!("  {{file: {index}.yaml, phase: {phase}}},\n");
+    }
+    let run = scratch
+        .write("crd.yaml", crd(spec))
+        .write("crdsmith.yaml", config + "  ]")
+        .run(&["generate"]);
+    (scratch, run)
+}
+
+fn spec_schema(spec: &str, migrations: &[(&str, &str)]) -> Value {
+    let (scratch, run) = generate(spec, migrations);
+    run.exits(0);
+    let crd: Value = serde_yaml::from_str(&scratch.read("out.yaml")).unwrap();
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"].clone()
+}
+
+const RENAME: &str = "move: {from: spec.old, to: spec.new}";
+
+#[test]
+fn both_paths_are_optional_and_undefaulted_until_done() {
+    let new = "default: {new: 2}, required: [new], properties: {new: {type: integer, default: 1}}";
+    let integer = json!({"type": "integer"});
+    let mut expected =
+        json!({"type": "object", "default": {}, "properties": {"new": integer, "old": integer}});
+    assert_eq!(spec_schema(new, &[("expand", RENAME)]), expected);
+    expected["properties"]["old"]["x-kubernetes-validations"] =
+        json!([{"rule": "false", "message": "spec.old has moved to spec.new"}]);
+    assert_eq!(spec_schema(new, &[("tombstone", RENAME)]), expected);
+    assert_eq!(spec_schema(new, &[("done", RENAME)]), spec_schema(new, &[]));
+}
+
+#[test]
+fn rules_that_need_the_new_path_wait_for_the_old_one_to_go() {
+    let new =
+        "properties: {new: {type: integer}, other: {type: integer}}, x-kubernetes-validations:
+               [{rule: self.new > 0}, {rule: self == oldSelf}, {rule: self.other > 0}]";
+    let rules = spec_schema(new, &[("expand", RENAME)])["x-kubernetes-validations"].take();
+    let rules: Vec<_> = rules.as_array().unwrap().iter().map(|rule| &rule["rule"]).collect();
+    assert_eq!(
+        rules,
+        [
+            "has(self.old) || (self.new > 0)",
+            "has(oldSelf.old) || (self == oldSelf)",
+            "self.other > 0"
+        ]
+    );
+}
+
+#[test]
+fn a_field_that_moved_twice_keeps_the_paths_that_are_not_done() {
+    let (new, first) =
+        ("properties: {new: {type: integer}}", "move: {from: spec.first, to: spec.old}");
+    let names = |migrations: &[(&str, &str)]| -> Vec<_> {
+        spec_schema(new, migrations)["properties"].as_object().unwrap().keys().cloned().collect()
+    };
+    assert_eq!(names(&[("tombstone", first), ("expand", RENAME)]), ["first", "new", "old"]);
+    assert_eq!(names(&[("done", first), ("expand", RENAME)]), ["new", "old"]);
+    assert_eq!(names(&[("done", first), ("done", RENAME)]), ["new"]);
+}
+
+#[test]
+fn a_target_without_a_crd_is_an_error_unless_it_is_built_in() {
+    let (scratch, _) = generate("properties: {new: {type: integer}}", &[("done", RENAME)]);
+    scratch.edit("0.yaml", "Widget", "Wodget").run(&["generate"]).says("no CRD defines");
+    scratch.edit("0.yaml", "Wodget, version: v1", "Widget, version: v9");
+    scratch.run(&["generate"]).says("has no version v9");
+    scratch.edit("0.yaml", "example.com, kind: Widget", "apps, kind: Deployment");
+    scratch.run(&["generate"]).exits(0);
+}
