@@ -15,6 +15,8 @@ mod moves;
 mod objects;
 mod outcome;
 mod patterns;
+#[cfg(test)]
+mod property_test;
 mod render;
 mod review;
 pub mod rules;

@@ -10,7 +10,7 @@ use super::compare::compare;
 use super::rules::*;
 use crate::config::Phase;
 use crate::finding::{Finding, Level};
-use crate::migrate::{Listed, Migration, Step, overlay};
+use crate::migrate::{Listed, Step, overlay};
 use crate::model::Crd;
 
 /// Lowers the settled changes of one CRD to info, and warns of migrations that skip a phase.
@@ -44,7 +44,11 @@ pub fn settle(old: &Crd, new: &Crd, changes: &mut [Change], listed: &[Listed]) -
                 let context = steps::Context { old, new, all };
                 let is_settled =
                     context.repairs(&migration.steps, change) || transition.explains(change, one);
-                if is_settled && *phase == Phase::Done {
+                // A CRD that was not generated with the overlay skips it, whatever the config says.
+                if is_settled
+                    && (*phase == Phase::Done
+                        || change.level == Level::Error && !transition.explains(change, one))
+                {
                     skipping = skipping
                         .or(migration.steps.iter().position(|step| context.is_unprepared(step)));
                 }
@@ -57,7 +61,7 @@ pub fn settle(old: &Crd, new: &Crd, changes: &mut [Change], listed: &[Listed]) -
                 change.settled_by = Some(file);
             }
         }
-        warnings.extend(skipping.map(|step| skips_phases(new, migration, step)));
+        warnings.extend(skipping.map(|step| skips_phases(new, one, step)));
     }
     warnings
 }
@@ -70,16 +74,22 @@ fn phase_name(phase: Phase) -> &'static str {
     }
 }
 
-fn skips_phases(crd: &Crd, migration: &Migration, step: usize) -> Finding {
+fn skips_phases(crd: &Crd, Listed { migration, phase }: &Listed, step: usize) -> Finding {
+    let (cause, help) = match phase {
+        Phase::Done => (
+            "goes straight to `done`",
+            "release it with `phase: expand`, run `crdsmith migrate cluster`, then set `done`",
+        ),
+        _ => ("is not `done`, but NEW does not keep the old form", "run `crdsmith generate`"),
+    };
     let message = format!(
-        "{} goes straight to `done`: stored objects cannot be migrated before this CRD erases or \
-         refuses their old values",
+        "{} {cause}: this CRD erases or refuses stored values before they can be migrated",
         migration.file.display()
     );
     let finding = Finding::new(&MIGRATION_SKIPS_PHASES, message)
         .crd(crd.name())
         .path(migration.steps[step].path().clone())
-        .help("release it with `phase: expand`, run `crdsmith migrate cluster`, then set `done`");
+        .help(help);
     migration.locate(finding, Some(step))
 }
 

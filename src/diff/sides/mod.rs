@@ -119,10 +119,18 @@ impl Side {
 
     fn read(source: &Source, project: Option<&Project>) -> Result<Self> {
         match source {
-            Source::Path(path) => Self::of_files(
-                path.display().to_string(),
-                CrdSet::read(std::slice::from_ref(path))?,
-            ),
+            Source::Path(path) => {
+                let set = CrdSet::read(std::slice::from_ref(path))?;
+                let side = Self::of_files(path.display().to_string(), set)?;
+                // A failed `kubectl get` or `git show` leaves nothing, which must not pass a gate.
+                ensure!(
+                    !side.files.is_empty() || path.is_dir(),
+                    "{} holds no CustomResourceDefinition; for a side without CRDs, give an empty \
+                     directory",
+                    side.label
+                );
+                Ok(side)
+            }
             Source::Git { reference, path: Some(path) } => {
                 let repository = Repository::around(".".as_ref())?;
                 at_ref::path(&repository.commit(reference)?, path)

@@ -1,0 +1,142 @@
+//! A directory for each rule, with `old.yaml`, `new.yaml` and `expected.txt`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use pretty_assertions::assert_eq;
+use serde_json::json;
+
+use super::{changes, diff, object, pair, string, strings, widget};
+use crate::support::{Scratch, assert_golden, repository};
+
+fn fixtures() -> impl Iterator<Item = (String, Scratch)> {
+    fs::read_dir(repository("tests/fixtures/diff/rules")).unwrap().map(|entry| {
+        let (entry, scratch) = (entry.unwrap(), Scratch::new());
+        scratch.copy(&entry.path(), "");
+        (entry.file_name().into_string().unwrap(), scratch)
+    })
+}
+
+#[test]
+fn each_fixture_gives_its_report() {
+    for (rule, scratch) in fixtures() {
+        let mut args = vec!["diff", "--all", "old.yaml", "new.yaml"];
+        if scratch.path("objects.yaml").exists() {
+            args.extend(["--objects", "objects.yaml"]);
+        }
+        let run = scratch.run(&args).says(&format!("[{rule}]"));
+        let expected = repository(&format!("tests/fixtures/diff/rules/{rule}/expected.txt"));
+        assert_golden(&expected, &run.stdout);
+        let is_breaking = run.stdout.contains("error[");
+        run.exits(is_breaking.into());
+    }
+}
+
+#[test]
+fn every_rule_has_a_fixture() {
+    let source = fs::read_to_string(repository("src/diff/rules.rs")).unwrap();
+    let ids = source.lines().filter_map(|line| {
+        let (name, rest) = line.trim().split_once(": \"")?;
+        name.chars().all(|c| c.is_ascii_uppercase() || c == '_').then(|| rest.split('"').next())?
+    });
+    let ids: BTreeSet<_> = ids.map(str::to_owned).collect();
+    assert_eq!(ids, fixtures().map(|(rule, _)| rule).collect());
+}
+
+#[test]
+fn every_fixture_against_itself_is_silent() {
+    let elsewhere = Scratch::new();
+    for (rule, scratch) in fixtures() {
+        for side in ["old.yaml", "new.yaml"].map(|file| scratch.path(file)) {
+            let side = side.to_str().unwrap();
+            assert!(diff(&elsewhere, &[side, side]).exits(0).findings().is_empty(), "{rule}");
+        }
+    }
+}
+
+#[test]
+fn another_spelling_is_no_change() {
+    let either = json!([{"type": "integer"}, {"type": "string"}]);
+    let rules = |rules: [&str; 2]| rules.map(|rule| json!({"rule": rule}));
+    let old = json!({
+        "type": "object",
+        "required": ["a", "b"],
+        "oneOf": [{"required": ["a", "b"]}, {"required": ["c"]}],
+        "x-kubernetes-validations": rules(["has(self.a)", "self.b > 1"]),
+        "properties": {
+            "a": {"type": "string", "enum": ["x", "y"]},
+            "b": {"type": "number", "maximum": 5, "default": 2},
+            "c": {"x-kubernetes-int-or-string": true},
+            "d": {"type": "string", "allOf": [{"enum": ["x"]}, {"enum": ["x"]}]},
+        },
+    });
+    let new = json!({
+        "type": "object",
+        "required": ["b", "a"],
+        "oneOf": [{"required": ["c"]}, {"required": ["b", "a"]}],
+        "x-kubernetes-validations": rules(["self.b>1", " has( self.a )\n"]),
+        "properties": {
+            "a": {"type": "string", "enum": ["y", "x"]},
+            "b": {"type": "number", "maximum": 5.0, "default": 2.0},
+            "c": {"x-kubernetes-int-or-string": true, "anyOf": either},
+            "d": {"type": "string", "enum": ["x"]},
+        },
+    });
+    assert_eq!(changes(old, new), [""; 0]);
+}
+
+#[test]
+fn naming_a_resources_own_fields_only_matters_with_constraints() {
+    let scratch = pair(strings(&["a"]), strings(&["a"]));
+    let mut named = widget(strings(&["a"]));
+    let root = &mut named["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
+    (root["apiVersion"], root["kind"]) = (string(), string());
+    root["metadata"] = object(json!({"name": {"type": "string", "maxLength": 3}}));
+    scratch.write("new.json", named.to_string());
+    let findings = diff(&scratch, &["old.json", "new.json"]).exits(1).findings();
+    assert_eq!(findings.len(), 1);
+    assert_eq!(findings[0]["path"], "metadata.name");
+    assert_eq!(findings[0]["witness"]["metadata"]["name"], "aaaa");
+    assert_eq!(diff(&scratch, &["new.json", "old.json"]).exits(0).rules(), ["bound-loosened"]);
+}
+
+#[test]
+fn a_risk_is_not_called_a_break_for_what_another_change_does() {
+    let old = object(json!({"a": string(), "b": {"type": "string", "enum": ["x"]}}));
+    let mut new =
+        object(json!({"a": {"type": "string", "maxLength": 0}, "b": old["properties"]["b"]}));
+    new["anyOf"] = json!([{"properties": {"a": {}, "b": {"enum": ["x"]}}}]);
+    assert_eq!(changes(old, new), ["warning junctor-changed spec", "error bound-tightened spec.a"]);
+}
+
+#[test]
+fn a_witness_meets_the_old_schemas_patterns_formats_junctors_and_rules() {
+    let spec = |port| {
+        json!({
+            "type": "object",
+            "required": ["id", "since", "kind", "low", "high"],
+            "oneOf": [{"required": ["git"]}, {"required": ["oci"]}],
+            "x-kubernetes-validations": [
+                {"rule": "self.low < self.high"},
+                {"rule": "!has(self.port) || self.kind == 'Remote'"},
+            ],
+            "properties": {
+                "id": {"type": "string", "pattern": "^[A-F]{2}-\\d{3}$"},
+                "since": {"type": "string", "format": "date-time"},
+                "kind": {"type": "string", "enum": ["Local", "Remote"]},
+                "low": {"type": "integer", "minimum": 3, "multipleOf": 2},
+                "high": {"type": "integer"},
+                "git": string(),
+                "oci": string(),
+                "port": port,
+            },
+        })
+    };
+    let scratch =
+        pair(spec(json!({"type": "integer"})), spec(json!({"type": "integer", "maximum": 9})));
+    let findings = diff(&scratch, &["old.json", "new.json"]).exits(1).findings();
+    assert_eq!(findings[0]["witness"]["spec"]["port"], 10);
+    scratch.write("witness.json", findings[0]["witness"].to_string());
+    scratch.run(&["validate", "--crds", "old.json", "witness.json"]).exits(0);
+    scratch.run(&["validate", "--crds", "new.json", "witness.json"]).exits(1);
+}

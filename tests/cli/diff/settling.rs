@@ -1,0 +1,181 @@
+//! Listed migrations settle their findings, and only theirs, in every phase.
+
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+use super::{brief, diff, list, object, string, strings, widget};
+use crate::support::{Run, Scratch};
+
+/// A project whose API is `new`, with the CRD of `old` in `released/`.
+fn project(old: Value, new: Value, step: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("released/widget.json", widget(old).to_string());
+    scratch.write("api.json", widget(new).to_string());
+    let target = "target: {group: example.com, kind: Widget, version: v1}";
+    scratch.write("migration.yaml", format!("version: 1\n{target}\nsteps:\n  - {step}\n"));
+    scratch
+}
+
+/// Generates the phase into a directory of its name, and compares that with `old`.
+fn release(scratch: &Scratch, old: &str, phase: &str) -> Run {
+    let sources = "version: 1\nsources: [{files: api.json}]";
+    let migrations = format!("migrations: [{{file: migration.yaml, phase: {phase}}}]");
+    scratch
+        .write("crdsmith.yaml", format!("{sources}\noutputs: [{{dir: {phase}}}]\n{migrations}\n"));
+    scratch.run(&["generate"]).exits(0);
+    diff(scratch, &[old])
+}
+
+fn unsettled(run: &Run) -> Vec<String> {
+    brief(run).into_iter().filter(|line| !line.starts_with("info")).collect()
+}
+
+fn with(mut schema: Value, key: &str, value: Value) -> Value {
+    schema[key] = value;
+    schema
+}
+
+/// Old spec, new spec, the step, and whether skipping to `done` is a warning.
+fn cases() -> Vec<(Value, Value, &'static str, bool)> {
+    let field = |schema| object(json!({"a": schema}));
+    let modes = |values| field(json!({"type": "string", "enum": values}));
+    let level = json!({"type": "string", "default": "info", "maxLength": 9});
+    let frozen =
+        |schema| with(schema, "x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]));
+    let required = |schema, key: &str| with(schema, "required", json!([key]));
+    let map = json!({"type": "object", "additionalProperties": strings(&["value"])});
+    vec![
+        (
+            frozen(object(json!({"logLevel": level}))),
+            frozen(object(json!({"log": object(json!({"logLevel": level}))}))),
+            "move: {from: spec.logLevel, to: spec.log.logLevel}",
+            true,
+        ),
+        (
+            required(strings(&["owner"]), "owner"),
+            required(strings(&["team"]), "team"),
+            "move: {from: spec.owner, to: spec.team}",
+            true,
+        ),
+        (
+            object(json!({"pod": strings(&["image"]), "a": string()})),
+            strings(&["image", "a"]),
+            "move: {from: spec.pod.image, to: spec.image}",
+            true,
+        ),
+        (
+            object(json!({"a": string(), "b": strings(&["c"])})),
+            strings(&["a"]),
+            "remove: {path: spec.b}",
+            false,
+        ),
+        (modes(["auto"]), modes(["Auto"]), "mapValues: {path: spec.a, values: {auto: Auto}}", true),
+        (field(string()), field(list(string())), "wrapList: {path: spec.a}", true),
+        (
+            field(string()),
+            field(required(strings(&["key"]), "key")),
+            "wrapObject: {path: spec.a, key: key}",
+            true,
+        ),
+        (
+            field(list(strings(&["name", "value"]))),
+            field(map),
+            "listToMap: {path: spec.a, key: name}",
+            true,
+        ),
+        (
+            strings(&["a"]),
+            required(strings(&["a"]), "a"),
+            "default: {path: spec.a, value: x}",
+            false,
+        ),
+    ]
+}
+
+#[test]
+fn every_step_is_settled_through_every_phase() {
+    for (old, new, step, warns) in cases() {
+        let scratch = project(old, new, step);
+        diff(&scratch, &["released", "api.json"]).exits(1);
+        for (old, phase) in [
+            ("released", "expand"),
+            ("released", "tombstone"),
+            ("expand", "tombstone"),
+            ("expand", "done"),
+            ("tombstone", "done"),
+        ] {
+            assert_eq!(
+                unsettled(&release(&scratch, old, phase)),
+                [""; 0],
+                "{step}: {old} to {phase}"
+            );
+        }
+        let skipping = release(&scratch, "released", "done").exits(0);
+        assert!(skipping.findings().iter().any(|finding| finding["settledBy"] == "migration.yaml"));
+        let warnings = skipping.rules().into_iter().filter(|rule| rule == "migration-skips-phases");
+        assert_eq!(
+            (warnings.count(), unsettled(&skipping).len()),
+            (warns.into(), warns.into()),
+            "{step}"
+        );
+    }
+}
+
+#[test]
+fn a_migration_settles_nothing_else() {
+    let old = object(json!({"pod": strings(&["image", "user"]), "size": {"type": "integer"}}));
+    let new = object(json!({"image": string(), "size": {"type": "integer", "maximum": 3}}));
+    let scratch = project(old, new, "move: {from: spec.pod.image, to: spec.image}");
+    let tightened = "error bound-tightened spec.size";
+    assert_eq!(
+        unsettled(&release(&scratch, "released", "expand")),
+        ["error field-removed spec.pod.user", tightened]
+    );
+    assert_eq!(
+        unsettled(&release(&scratch, "released", "done")),
+        [
+            "error field-removed spec.pod",
+            tightened,
+            "warning migration-skips-phases spec.pod.image"
+        ]
+    );
+    // Neither a change of phase nor a finished migration hides a later break.
+    let rule = r#""x-kubernetes-validations":[{"rule":"has(self.size)"}],"properties":{"image""#;
+    scratch.edit("api.json", r#""properties":{"image""#, rule);
+    std::fs::rename(scratch.path("done"), scratch.path("finished")).unwrap();
+    for old in ["expand", "finished"] {
+        assert_eq!(
+            unsettled(&release(&scratch, old, "done")),
+            ["error cel-rule-added spec"],
+            "{old}"
+        );
+    }
+}
+
+#[test]
+fn a_migration_that_does_not_repair_the_break_settles_nothing() {
+    let modes = |values| object(json!({"a": {"type": "string", "enum": values}}));
+    for (old, new, step) in [
+        (strings(&["api_url"]), strings(&["apiURL"]), "move: {from: spec.api_url, to: spec.typo}"),
+        (modes(["a", "b"]), modes(["A", "B"]), "mapValues: {path: spec.a, values: {a: A}}"),
+    ] {
+        let scratch = project(old, new, step);
+        scratch.write(
+            "crdsmith.yaml",
+            "version: 1\nmigrations: [{file: migration.yaml, phase: done}]\n",
+        );
+        diff(&scratch, &["released", "api.json"]).exits(1);
+    }
+}
+
+#[test]
+fn a_crd_that_lacks_the_listed_phase_is_a_warning() {
+    let scratch = project(
+        strings(&["api_url"]),
+        strings(&["apiURL"]),
+        "move: {from: spec.api_url, to: spec.apiURL}",
+    );
+    scratch.write("crdsmith.yaml", "version: 1\nmigrations: [{file: migration.yaml}]\n");
+    let run = diff(&scratch, &["released", "api.json"]).exits(0).says("does not keep");
+    assert_eq!(unsettled(&run), ["warning migration-skips-phases spec.api_url"]);
+}
