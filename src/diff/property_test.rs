@@ -155,6 +155,14 @@ fn what_is_called_safe_keeps_every_valid_object() {
         if old == new || super::compare([&old], [&new]).iter().any(|it| it.level > Level::Info) {
             continue;
         }
+        // The server would refuse a CRD whose rule names a field that is not there.
+        let compiles = |crd: &Crd| {
+            crate::cel::lint(crd.spec.versions[0].root().unwrap(), KubeVersion::default())
+                .is_empty()
+        };
+        if !compiles(&old) || !compiles(&new) {
+            continue;
+        }
         safe_edits += 1;
         let [old, new] = [old, new].map(|crd| Validator::new(&crd, KubeVersion::default()));
         for _ in 0..30 {

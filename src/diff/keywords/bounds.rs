@@ -74,7 +74,8 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
             format!("{value}{}", if exclusive { " (exclusive)" } else { "" })
         })
     };
-    let what = went(key, end.verb(after >= before), text(old), text(new));
+    let verb = if after == before { "changed" } else { end.verb(after > before) };
+    let what = went(key, verb, text(old), text(new));
     if after < before {
         return Some(allows_more(&BOUND_LOOSENED, what));
     }

@@ -70,7 +70,9 @@ fn reworded(old: &CelRule, new: &CelRule) -> Vec<Change> {
 fn predecessor(lost: &[&CelRule], new: &CelRule) -> Option<usize> {
     let likeness = |old: &CelRule| {
         let same_message = old.message.is_some() && old.message == new.message;
-        strsim::sorensen_dice(&old.rule, &new.rule) + f64::from(u8::from(same_message))
+        let is_wrapped = new.rule.contains(old.rule.trim()) || old.rule.contains(new.rule.trim());
+        strsim::sorensen_dice(&old.rule, &new.rule)
+            + f64::from(u8::from(same_message || is_wrapped))
     };
     let scores = lost.iter().map(|old| likeness(old)).enumerate();
     scores.filter(|(_, score)| *score >= 0.6).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)

@@ -5,7 +5,7 @@
 
 mod steps;
 
-use super::change::{Change, Kind, Probe};
+use super::change::{Change, Kind};
 use super::compare::compare;
 use super::rules::*;
 use crate::config::Phase;
@@ -151,7 +151,6 @@ fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
     let is_at = ends.contains(&path);
     let is_above = ends.iter().any(|end| end.starts_with(path));
     let is_any_of = |rules: &[&crate::finding::Rule]| rules.contains(&change.rule);
-    let is_guarded = matches!(&change.probe, Some(Probe::Rule(rule)) if rule.rule.contains("has(") && rule.rule.contains(" || ("));
     let is_tombstone = phase == Phase::Tombstone && path == step.path();
     (is_at
         && is_any_of(&[
@@ -164,7 +163,6 @@ fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
         || (is_above && is_any_of(&[&REQUIRED_REMOVED]))
         || (is_above && !is_at && is_any_of(&[&DEFAULT_CHANGED]))
         || (is_above && change.level == Level::Warning && is_any_of(&[&LIST_TYPE_CHANGED]))
-        || (is_above && is_guarded && is_any_of(&[&CEL_RULE_CHANGED, &CEL_RULE_ADDED]))
         || (path.starts_with(step.path()) && is_any_of(&[&FIELD_UNDECLARED, &REQUIRED_REMOVED]))
         || (is_tombstone
             && is_any_of(&[

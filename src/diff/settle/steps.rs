@@ -19,7 +19,10 @@ impl Context<'_> {
     pub fn repairs(&self, own: &[Step], change: &Change) -> bool {
         let (Some(old_path), Some(path)) = (&change.old_path, &change.path) else { return false };
         let mut here = own.iter().filter(|step| step.path() == path || step.path() == old_path);
+        let is_dropped =
+            |step: &Step| matches!(step, Step::Remove { path } if path.covers(old_path));
         match &change.kind {
+            _ if own.iter().any(is_dropped) => true,
             Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed => {
                 let touches = |from: &FieldPath| {
                     [old_path, path].iter().any(|it| from.covers(it) || it.covers(from))
@@ -37,19 +40,29 @@ impl Context<'_> {
             Kind::Retyped(_) => {
                 let shape = self.new.at(path).map(Shape::of);
                 here.any(|step| match step {
-                    Step::Remove { .. } | Step::MapValues { .. } => true,
+                    Step::MapValues { .. } => true,
                     Step::Move { to, .. } => keeps(self.new, to),
                     _ => reshaped_to(step).is_some() && reshaped_to(step) == shape,
                 })
             }
             Kind::Required { .. } => {
-                here.any(|step| matches!(step, Step::Default { .. } | Step::Ensure { .. }))
+                let fills = |step: &Step| match step {
+                    Step::Move { from, to, .. } => to.starts_with(path) && self.was_required(from),
+                    _ => false,
+                };
+                own.iter().any(fills)
+                    || here.any(|step| matches!(step, Step::Default { .. } | Step::Ensure { .. }))
             }
             _ => {
                 [&DEFAULT_CHANGED, &DEFAULT_REMOVED].contains(&change.rule)
                     && here.any(|step| matches!(step, Step::Default { .. }))
             }
         }
+    }
+
+    fn was_required(&self, path: &FieldPath) -> bool {
+        let parent = path.parent().and_then(|parent| self.old.at(&parent));
+        parent.zip(path.last_key()).is_some_and(|(parent, key)| parent.requires(key))
     }
 
     /// Whether every value at an old path is dropped on purpose, or ends where NEW keeps it.

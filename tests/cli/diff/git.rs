@@ -141,3 +141,22 @@ fn outside_a_repository_old_has_to_be_named() {
         .exits(2)
         .says("give OLD as a file");
 }
+
+#[test]
+fn the_documented_workflow_passes_the_drift_check_and_fails_the_review() {
+    let page = std::fs::read_to_string(crate::support::repository("docs/ci.md")).unwrap();
+    let workflow = page.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap();
+    let workflow: serde_json::Value = serde_yaml::from_str(workflow).unwrap();
+    let steps = workflow["jobs"]["crds"]["steps"].as_array().unwrap();
+    let scripts = steps.iter().filter_map(|step| step["run"].as_str()?.strip_prefix("crdsmith "));
+    let scratch = repository();
+    let exit_code = |script: &str| {
+        let args = script.split('>').next().unwrap().split_whitespace();
+        let mut command = scratch.command();
+        Run::of(
+            command.current_dir(scratch.path("operator")).env("GITHUB_BASE_REF", "main").args(args),
+        )
+        .code
+    };
+    assert_eq!(scripts.map(exit_code).collect::<Vec<_>>(), [Some(0), Some(0), Some(1)]);
+}

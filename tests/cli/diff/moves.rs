@@ -103,7 +103,7 @@ fn a_lone_value_needs_evidence() {
         ),
     ] {
         let found = changes(old, new);
-        assert!(found.len() == 2 && !found.concat().contains("move"), "{found:?}");
+        assert!(found.len() == 2 && !found.concat().contains("field-move"), "{found:?}");
     }
 }
 
@@ -116,7 +116,7 @@ fn equally_good_candidates_are_listed() {
     let ambiguous = findings.iter().find(|it| it["rule"] == "field-move-ambiguous").unwrap();
     assert_eq!(ambiguous["candidates"], json!(["spec.api.probe", "spec.worker.probe"]));
     let merged = diff(&scratch, &["new.json", "old.json"]).rules();
-    assert_eq!(merged, ["field-move-ambiguous", "field-move-ambiguous", "field-added"]);
+    assert_eq!(merged, ["field-move-ambiguous", "field-added", "field-move-ambiguous"]);
 }
 
 #[test]

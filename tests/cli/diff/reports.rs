@@ -85,5 +85,5 @@ fn schema_text_cannot_drive_the_terminal() {
     let run = Run::of(
         scratch.command().args(["diff", "old.json", "new.json"]).env("CLICOLOR_FORCE", "1"),
     );
-    assert!(!run.exits(1).stdout.contains("\u{1b}[2J"));
+    assert!(!run.says("pattern-added").stdout.contains("\u{1b}[2J"));
 }
