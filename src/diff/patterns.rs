@@ -175,7 +175,7 @@ struct Automaton {
 
 impl Automaton {
     fn new(pattern: &str) -> Option<Self> {
-        let hir = regex_syntax::parse(re2::compile(pattern).ok()?.as_str()).ok()?;
+        let hir = regex_syntax::parse(&re2::translate(pattern).ok()?).ok()?;
         let limits = thompson::Config::new()
             .which_captures(thompson::WhichCaptures::None)
             .nfa_size_limit(Some(10 << 20));

@@ -8,6 +8,7 @@ use super::keywords::{self, Node, Part};
 use super::moves;
 use super::patterns::Finder;
 use super::rules::*;
+use super::shape::Shape;
 use crate::model::{Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 use crate::wording::count;
@@ -89,7 +90,10 @@ impl<'a> Walk<'a> {
         {
             self.documented.push(place.new.clone());
         }
-        self.required(old, new, place);
+        let has_fields = Shape::of(old).may_be(Shape::Object);
+        if has_fields {
+            self.required(old, new, place);
+        }
         for (segment, old_child) in old.children() {
             let (new_child, required) = match &segment {
                 Segment::Key(key) => (new.properties.get(key), new.requires(key)),
@@ -107,8 +111,10 @@ impl<'a> Walk<'a> {
             place.old.pop();
             place.new.pop();
         }
-        for (key, field) in
-            new.properties.iter().filter(|(key, _)| !old.properties.contains_key(*key))
+        for (key, field) in new
+            .properties
+            .iter()
+            .filter(|(key, _)| has_fields && !old.properties.contains_key(*key))
         {
             self.added.push(Stray::new(field, new, old, place.key(key)));
         }

@@ -23,10 +23,7 @@ fn confirmed(label: &str, old: &Path, new: &Path) -> Vec<Value> {
         .filter(|it| it["level"] == "error" && it["version"].is_string() && it["path"].is_string())
         .collect();
     let shown = breaks.iter().filter(|finding| has_witness(finding)).count();
-    println!(
-        "{label}: {witnesses} witnesses confirmed; {shown} of {} breaks of fields have one",
-        breaks.len()
-    );
+    println!("{label}: {witnesses} confirmed; {shown} of {} breaks of fields", breaks.len());
     assert!(shown * 10 >= breaks.len() * 9, "{label}");
     findings
 }

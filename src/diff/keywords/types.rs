@@ -12,17 +12,28 @@ use crate::model::Schema;
 /// The change of shape, if there is one, and whether the rest of the node is still comparable.
 pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
     let (old, new) = (Shape::of(node.old), Shape::of(node.new));
-    let items_differ = node.old.item_schema().is_some() != node.new.item_schema().is_some();
-    if old == new && !items_differ {
+    let inner = |schema: &Schema| [schema.item_schema().is_some(), schema.value_schema().is_some()];
+    if old == new && inner(node.old) == inner(node.new) {
         return None;
     }
-    let what = format!("type changed from {} to {}", describe(node.old), describe(node.new));
-    let keeps_anything =
-        node.new.preserves_unknown_fields() && node.new.children().next().is_none();
+    let what = if old == new {
+        "the schema of its items or values came or went".to_owned()
+    } else {
+        format!("type changed from {} to {}", describe(node.old), describe(node.new))
+    };
+    // What an untyped node says of items or fields only concerns values that have them.
+    let is_newly_described = match old {
+        Shape::Any => inner(node.new).iter().zip(inner(node.old)).any(|(new, old)| *new && !old),
+        Shape::Map => !node.new.properties.is_empty(),
+        Shape::Object => node.new.value_schema().is_some(),
+        _ => false,
+    };
     let widened = match (old, new) {
         (Shape::Integer, Shape::Number | Shape::IntOrString)
         | (Shape::String, Shape::IntOrString) => true,
-        (_, Shape::Any) | (Shape::Map, Shape::Object) => keeps_anything,
+        (_, Shape::Any) | (Shape::Map, Shape::Object) => {
+            node.new.preserves_unknown_fields() && !is_newly_described
+        }
         _ => false,
     };
     if widened {
@@ -31,7 +42,12 @@ pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
     }
     let change = match (old, new, node.part) {
         // Each old field may well pass as a map value.
-        (Shape::Object, Shape::Map, part) => part.may_refuse(&TYPE_CHANGED, what, node.trial()),
+        (Shape::Object, Shape::Map, part) | (_, Shape::Any, part) => {
+            part.may_refuse(&TYPE_CHANGED, what, node.trial())
+        }
+        (Shape::Map, Shape::Object, part) if node.new.preserves_unknown_fields() => {
+            part.may_refuse(&TYPE_CHANGED, what, node.trial())
+        }
         (Shape::Map, Shape::Object, _) => {
             let effect = "objects lose the keys that the new schema does not name";
             Change::new(&TYPE_CHANGED, what, effect).probe(Probe::UnknownKey)

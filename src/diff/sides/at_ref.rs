@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ignore::gitignore::GitignoreBuilder;
 use rayon::prelude::*;
 
 use super::Side;
@@ -44,11 +43,7 @@ pub fn outputs(commit: &Commit<'_>, current: &Project) -> Result<Side> {
          `git:REF:PATH`",
         current.file.display()
     );
-    let mut ignored = GitignoreBuilder::new(".");
-    for pattern in &project.config.ignore {
-        ignored.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern))?;
-    }
-    let ignored = ignored.build()?;
+    let ignores = project.ignore_test()?;
 
     let mut all = CrdSet::default();
     let mut seen = HashSet::new();
@@ -59,11 +54,10 @@ pub fn outputs(commit: &Commit<'_>, current: &Project) -> Result<Side> {
         let mut files = commit.files(&place)?;
         files.retain(|file| {
             let inside = file.strip_prefix(&place).unwrap_or(file);
-            let is_ignored = [output.join(inside), inside.to_owned()].iter().any(|name| {
-                name.is_relative() && ignored.matched_path_or_any_parents(name, false).is_ignore()
-            });
             *file == place
-                || (inside.iter().count() == 1 && has_manifest_extension(file) && !is_ignored)
+                || (inside.iter().count() == 1
+                    && has_manifest_extension(file)
+                    && !ignores(output, inside))
         });
         // Outputs are copies of each other, so the first that has a CRD speaks for the rest.
         let mut set = read(commit, &files)?;
