@@ -26,13 +26,16 @@ static OUTCOME: LazyLock<Outcome> = LazyLock::new(|| {
     let scratch = fixture_crate(&["twins", "shapes", "faults"]);
     let generate = |config: String, code| {
         scratch.write("crdsmith.yaml", config);
-        scratch.run(&["generate", "--format", "json"]).exits(code).findings()
+        let mut findings = scratch.run(&["generate", "--format", "json"]).exits(code).findings();
+// Each run lists only some of the crate's kinds.
+findings.retain(|finding| finding["rule"] != "type-unlisted");
+findings
     };
     let faults = generate(config(&modules("faults"), "allowDangerousTypes: false"), 1);
     let wrote_despite_faults = scratch.path("generated").exists();
 
     scratch.write("chart/Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.1.0\n");
-    let chart = "charts: [{dir: chart, values: {package: demo, type: values::Values}}]\n";
+    let chart = "charts: [{dir: chart, valuesType: {package: demo, type: values::Values}}]\n";
     let warnings = generate(config(&[modules("twins"), modules("shapes")].concat(), "") + chart, 0);
     Outcome {
         crds: crds_in(&scratch.path("generated")),
