@@ -20,10 +20,12 @@ pub fn read_doc(text: &str) -> Doc {
 
 impl Doc {
     pub(super) fn from_source(docs: &Docs) -> Self {
-        let lines = docs
-            .lines
-            .iter()
-            .map(|line| (Some(line.line), line.text.strip_prefix(' ').unwrap_or(&line.text)));
+        let is_starred = is_starred_block(docs);
+        let lines = docs.lines.iter().map(|line| {
+            let unstarred = line.text.trim_start().strip_prefix('*').filter(|_| is_starred);
+            let text = unstarred.unwrap_or(&line.text);
+            (Some(line.line), text.strip_prefix(' ').unwrap_or(text))
+        });
         let mut doc = Self::from_lines(lines);
         for line in &docs.plain {
             let text = line.text.trim().strip_prefix('+');
@@ -63,6 +65,13 @@ impl Doc {
     pub(super) fn has(&self, effect: Effect) -> bool {
         self.with(effect).next().is_some()
     }
+}
+
+/// Whether this is a `/** */` comment with a column of stars, which is no part of the text.
+fn is_starred_block(docs: &Docs) -> bool {
+    let [_, middle @ .., last] = docs.lines.as_slice() else { return false };
+    let is_closing_line = !last.text.is_empty() && last.text.trim().is_empty();
+    is_closing_line && middle.iter().all(|line| line.text.trim_start().starts_with('*'))
 }
 
 fn description(mut lines: Vec<&str>) -> String {

@@ -48,6 +48,11 @@ crate::finding::rules! {
         "The schema is wider than the Rust type, because a structural schema cannot say more or a \
          marker widened it. One stored object that serde cannot read fails every typed list of its \
          kind. Narrow it as the message suggests, or make the controller tolerate such objects.";
+    VARIANT_RULE_LOST: "variant-rule-lost", Warning,
+        "A CEL rule inside an enum is not enforced there",
+        "The server runs no rule in or below a value that can have several JSON types, and a rule \
+         on a field that variants share cannot be tied to one of them. Tag the enum externally or \
+         internally, with named fields of their own.";
     VARIANT_FIELD_CLASH: "variant-field-clash", Error,
         "Two variants give one field different types",
         "The variants of an internally tagged enum share one object in the schema, so a field name \

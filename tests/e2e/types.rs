@@ -73,7 +73,9 @@ fn disagreements(server: &Server, crd: &Value, samples: &Value, by_serde: &Value
         // One object takes each sample in turn, so that applying also switches variants.
         let path = format!("{collection}/applied");
         let applied = server.apply(&path, "test", &object(crd, &written, "applied"));
-        for (sent, answer) in [(&sample, create(&sample)), (&written, create(&written)), (&written, applied)] {
+        for (sent, answer) in
+            [(&sample, create(&sample)), (&written, create(&written)), (&written, applied)]
+        {
             if !answer.is_success() || !keeps(&answer.body, sent) {
                 found.push(format!("{sent} is not kept: {}", answer.body));
             }

@@ -30,7 +30,8 @@ static CONTROLLER_GEN: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 fn install() -> PathBuf {
-    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("controller-gen-{VERSION}"));
+    let directory =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("controller-gen-{VERSION}"));
     let program = directory.join(format!("controller-gen{}", std::env::consts::EXE_SUFFIX));
     if !program.exists() {
         let package = format!("sigs.k8s.io/controller-tools/cmd/controller-gen@{VERSION}");
@@ -52,7 +53,8 @@ impl GoModule {
             files.write(format!("{name}/types.go"), source);
         }
         let mut resolve = Command::new("go");
-        Run::of(resolve.args(["list", "-mod=mod", "-deps", "./..."]).current_dir(files.root())).exits(0);
+        Run::of(resolve.args(["list", "-mod=mod", "-deps", "./..."]).current_dir(files.root()))
+            .exits(0);
         Self { files }
     }
 

@@ -112,8 +112,16 @@ fn assert_same_for_empty_kinds(packages: &[Package]) {
 fn versions_and_package_markers() {
     assert_same_for_empty_kinds(&[
         ("v1", "", vec![("+kubebuilder:storageversion", "Cache")]),
-        ("v1alpha1", "+kubebuilder:validation:Optional", vec![("+kubebuilder:unservedversion", "Cache")]),
-        ("v1beta1", "+kubebuilder:validation:Required", vec![("+kubebuilder:deprecatedversion", "Cache")]),
+        (
+            "v1alpha1",
+            "+kubebuilder:validation:Optional",
+            vec![("+kubebuilder:unservedversion", "Cache")],
+        ),
+        (
+            "v1beta1",
+            "+kubebuilder:validation:Required",
+            vec![("+kubebuilder:deprecatedversion", "Cache")],
+        ),
         ("v2", "", vec![("+kubebuilder:skipversion", "Cache")]),
         ("v3", "+kubebuilder:skip", vec![("", "Cache")]),
         ("next", "+versionName=v10", vec![("", "Cache")]),

@@ -97,8 +97,9 @@ fn apply(
             checks::fit(marker, fits, schema)?;
             return set(marker, keyword, schema, said, context);
         }
+        Effect::Type if marker.text().is_empty() => schema.schema_type = None,
         Effect::Type => {
-            retype(schema, Some(marker.text().to_owned().into()), context);
+            retype(schema, marker.text().to_owned().into(), context);
             said.keywords.insert("type".to_owned(), marker.value.clone());
         }
         Effect::IntOrString if schema.int_or_string => {}
@@ -155,6 +156,10 @@ fn set(
     if keyword == "default" && value == json!({}) && schema.is(SchemaType::Array) {
         value = json!([]);
     }
+    // Go leaves these out when they are empty.
+    if ["format", "pattern", "title"].contains(&keyword) && value == "" {
+        value = Value::Null;
+    }
     checks::value(marker, keyword, &value, schema)?;
     let overridden = |winner: &str| {
         let message = format!("{} loses to {winner}", marker.label());
@@ -186,7 +191,8 @@ fn set(
 }
 
 /// What was inferred for another type would contradict the new one.
-fn retype(schema: &mut Schema, ty: Option<SchemaType>, context: &Context) {
+fn retype(schema: &mut Schema, ty: SchemaType, context: &Context) {
+    let ty = Some(ty);
     if schema.schema_type == ty {
         return;
     }
@@ -215,8 +221,9 @@ fn merge(schema: &mut Schema, mut said: Said, marked: &mut Keywords) -> Result<(
     let (mut inner, mut outer) = (Keywords::new(), Keywords::new());
     for (keyword, value) in &mut said.keywords {
         let both_hold = marked.get(keyword).is_some_and(|earlier| {
+            let differs = earlier != value && !earlier.is_null() && !value.is_null();
             BOTH_HOLD.contains(&keyword.as_str())
-                || (BOTH_HOLD_IF_DIFFERENT.contains(&keyword.as_str()) && earlier != value)
+                || (BOTH_HOLD_IF_DIFFERENT.contains(&keyword.as_str()) && differs)
         });
         if both_hold {
             inner.extend(marked.remove_entry(keyword));

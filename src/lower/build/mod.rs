@@ -1,5 +1,6 @@
 //! Turns the tree into a schema, from the leaves up. `Builder::node` lists the steps for one node.
 
+mod branches;
 mod checks;
 mod keywords;
 mod markers;
@@ -137,7 +138,9 @@ impl Builder<'_> {
     }
 
     fn drop_root_junctors(&mut self, schema: &mut Schema, context: &Context) {
-        if self.options.plain_root && self.path.is_root() && unify::take_junctors(schema).is_some()
+        if self.options.plain_root
+            && self.path.is_root()
+            && branches::take_junctors(schema).is_some()
         {
             let message =
                 "with the status subresource, the root cannot say which fields go together";

@@ -1,7 +1,8 @@
 //! Builds structs and maps: which fields are required, aliases, catch-alls and flattened parts.
 
+use super::branches::{add_checks, take_junctors};
 use super::markers::{cel_name, rule};
-use super::unify::{Choice, add_checks, take_junctors};
+use super::unify::Choice;
 use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED};
 use crate::lower::draft7;
 use crate::lower::marker::{Effect, Marker};

@@ -4,10 +4,10 @@
 //! choices apart goes into branches, which may hold nothing but checks.
 
 use std::collections::BTreeMap;
-use std::mem::take;
 
 use serde_json::Value;
 
+use super::branches::{alternatives, checks_beyond};
 use super::{any_value, only_null, unify_objects};
 use crate::model::{Schema, SchemaType};
 
@@ -81,7 +81,7 @@ fn by_type(choices: Vec<Choice>, variants: Option<Variants>, losses: &mut Vec<Lo
         .iter()
         .any(|choice| choice.schema.schema_type.is_none() && !choice.schema.int_or_string)
     {
-        lose_rules(&choices, losses);
+        lose_rules(&choices, has_rules_below, losses);
         return any_value();
     }
     let has_floats = choices.iter().any(|choice| choice.schema.is(SchemaType::Number));
@@ -95,7 +95,7 @@ fn by_type(choices: Vec<Choice>, variants: Option<Variants>, losses: &mut Vec<Lo
     }
     let is_mixed = groups.len() > 1;
     if is_mixed {
-        lose_rules(&choices, losses);
+        lose_rules(&choices, has_rules_below, losses);
     }
     let mut merged: Vec<Schema> = Vec::new();
     for (ty, group) in groups {
@@ -108,8 +108,13 @@ fn by_type(choices: Vec<Choice>, variants: Option<Variants>, losses: &mut Vec<Lo
     if is_mixed { mixed(merged, losses) } else { merged.pop().unwrap_or_else(only_null) }
 }
 
-fn lose_rules(choices: &[Choice], losses: &mut Vec<Loss>) {
-    let with_rules = choices.iter().filter(|choice| !choice.schema.validations.is_empty());
+/// The server runs no rule in or below a node without a type.
+fn has_rules_below(schema: &Schema) -> bool {
+    !schema.validations.is_empty() || schema.children().any(|(_, child)| has_rules_below(child))
+}
+
+fn lose_rules(choices: &[Choice], has_rules: fn(&Schema) -> bool, losses: &mut Vec<Loss>) {
+    let with_rules = choices.iter().filter(|choice| has_rules(&choice.schema));
     losses.extend(with_rules.map(|choice| Loss::Rule(choice.name.clone())));
 }
 
@@ -133,7 +138,7 @@ fn split_int_or_string(choice: Choice) -> Vec<Choice> {
 fn with_shared_rules(ty: SchemaType, choices: &[Choice], losses: &mut Vec<Loss>) -> Schema {
     let validations = choices[0].schema.validations.clone();
     if choices.iter().any(|choice| choice.schema.validations != validations) {
-        lose_rules(choices, losses);
+        lose_rules(choices, |schema| !schema.validations.is_empty(), losses);
     }
     Schema { validations, ..Schema::of_type(ty) }
 }
@@ -179,19 +184,6 @@ fn lists(choices: Vec<Choice>, losses: &mut Vec<Loss>) -> Schema {
     schema
 }
 
-/// Distinct branches for an `anyOf`, or none if one of them accepts everything.
-pub fn alternatives(branches: impl Iterator<Item = Schema>) -> Vec<Schema> {
-    let mut distinct = Vec::new();
-    for branch in branches {
-        if branch == Schema::default() {
-            return Vec::new();
-        } else if !distinct.contains(&branch) {
-            distinct.push(branch);
-        }
-    }
-    distinct
-}
-
 /// One node for several types. It keeps the keywords that values of the other types pass.
 fn mixed(schemas: Vec<Schema>, losses: &mut Vec<Loss>) -> Schema {
     let types: Vec<_> = schemas.iter().filter_map(|schema| schema.schema_type.clone()).collect();
@@ -234,63 +226,6 @@ fn mixed(schemas: Vec<Schema>, losses: &mut Vec<Loss>) -> Schema {
             _ => {}
         }
     }
+    mixed.for_each_mut(&mut |node| node.validations.clear());
     mixed
-}
-
-/// The checks of `own` that `merged` does not make, in the form that a branch may have.
-pub fn checks_beyond(own: &Schema, merged: &Schema) -> Schema {
-    let mut checks = Schema::default();
-    macro_rules! keep_if_different {
-        ($($keyword:ident)*) => {$(
-            if own.$keyword != merged.$keyword {
-                checks.$keyword = own.$keyword.clone();
-            }
-        )*};
-    }
-    keep_if_different!(enum_values minimum maximum multiple_of min_length max_length pattern);
-    keep_if_different!(min_items max_items min_properties max_properties all_of one_of not);
-    if !own.int_or_string {
-        keep_if_different!(any_of);
-    }
-    if own.is(SchemaType::String) && merged.is(SchemaType::String) {
-        keep_if_different!(format);
-    }
-    checks.exclusive_minimum = own.exclusive_minimum && checks.minimum.is_some();
-    checks.exclusive_maximum = own.exclusive_maximum && checks.maximum.is_some();
-    checks.required = own.required.iter().filter(|key| !merged.requires(key)).cloned().collect();
-    let below = |own: Option<&Schema>, merged: Option<&Schema>| {
-        // A branch cannot be nullable, so it would refuse the null.
-        let own = own.filter(|own| !own.nullable)?;
-        Some(checks_beyond(own, merged?)).filter(|checks| *checks != Schema::default())
-    };
-    for (key, property) in &own.properties {
-        let nested = below(Some(property), merged.properties.get(key));
-        checks.properties.extend(nested.map(|nested| (key.clone(), nested)));
-    }
-    checks.items = below(own.item_schema(), merged.item_schema()).map(Into::into);
-    checks
-}
-
-/// Takes a schema's junctors, as a schema of their own.
-pub fn take_junctors(schema: &mut Schema) -> Option<Schema> {
-    let junctors = Schema {
-        all_of: take(&mut schema.all_of),
-        any_of: take(&mut schema.any_of),
-        one_of: take(&mut schema.one_of),
-        not: schema.not.take(),
-        ..Schema::default()
-    };
-    Some(junctors).filter(|junctors| *junctors != Schema::default())
-}
-
-/// Adds junctors to those that `schema` has.
-pub fn add_checks(schema: &mut Schema, mut junctors: Schema) {
-    schema.all_of.append(&mut junctors.all_of);
-    if schema.one_of.is_empty() {
-        schema.one_of = take(&mut junctors.one_of);
-    }
-    if schema.any_of.is_empty() {
-        schema.any_of = take(&mut junctors.any_of);
-    }
-    schema.all_of.extend(take_junctors(&mut junctors));
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::branches::{alternatives, checks_beyond};
 use super::markers::cel_name;
-use super::unify::{Choice, Loss, Variants, agreed, alternatives, checks_beyond, unify};
+use super::unify::{Choice, Loss, Variants, agreed, unify};
 use crate::model::{CelRule, Schema, SchemaType};
 
 pub fn merge(

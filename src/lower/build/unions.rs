@@ -3,7 +3,7 @@
 use super::unify::{self, Choice, Loss, Variants};
 use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED, any_value, only_null};
 use crate::lower::report::Fault;
-use crate::lower::rules::{TYPE_UNCHECKED, TYPE_UNSUPPORTED, VARIANT_FIELD_CLASH};
+use crate::lower::rules::{TYPE_UNCHECKED, VARIANT_FIELD_CLASH, VARIANT_RULE_LOST};
 use crate::lower::tree::{Node, Shape, Union, Variant};
 use crate::model::{Items, Schema, SchemaType};
 use crate::path::Segment;
@@ -30,15 +30,10 @@ impl Builder<'_> {
             let any_of = choices.into_iter().map(|choice| choice.schema).collect();
             return Schema { any_of, ..Schema::default() };
         }
-        // schemars' `Option` of a type that has no source looks like an enum of that one type.
-        let keeps_description = matches!(&choices[..], [only] if only.name.starts_with('#'));
         let variants =
             Variants { exclusive: union.exclusive, internally_tagged: union.internally_tagged };
-        let mut schema = self.unify(choices, Some(variants), context);
-        if !keeps_description {
-            (schema.description, schema.title) = (None, None);
-        }
-        schema
+        // A variant's doc comment does not describe the enum.
+        Schema { description: None, title: None, ..self.unify(choices, Some(variants), context) }
     }
 
     pub(super) fn tuple(&mut self, members: Vec<Node>, context: &Context) -> Schema {
@@ -92,11 +87,10 @@ impl Builder<'_> {
                 Loss::Rule(_) if self.options.exact => {}
                 Loss::Rule(variant) => {
                     let message = format!(
-                        "a CEL rule in `{variant}` cannot be kept, since other variants share its place"
+                        "a CEL rule in `{variant}` is not enforced, since other variants share its place"
                     );
-                    let help = "tag the enum externally, give the field a name of its own, or move \
-                                the rule to the enum";
-                    self.note(context, Fault::new(&TYPE_UNSUPPORTED, message).help(help));
+                    let help = "write every variant as an object, with field names of its own";
+                    self.note(context, Fault::new(&VARIANT_RULE_LOST, message).help(help));
                 }
                 Loss::Clash { field, variants: [(a, a_type), (b, b_type)] } => {
                     let message = format!("`{field}` is {a_type} in `{a}`, but {b_type} in `{b}`");

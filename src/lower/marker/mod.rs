@@ -181,6 +181,7 @@ mod tests {
         for text in [
             "",
             "genclient",
+            "groupGoName=Example",
             "enum",
             "1 for this",
             " optional extras cost more",

@@ -8,7 +8,9 @@ const START: &str = "<!-- The rest is generated: UPDATE_GOLDEN=1 cargo test --li
 
 fn kind(kind: Kind) -> String {
     let name = match kind {
-        Kind::Choice(choices) => return format!("`{}`", choices.join("` / `")),
+        Kind::Choice(choices) => {
+            return format!("`{}`", choices.join("` / `")).replace("``", "`\"\"`");
+        }
         Kind::Bool => "boolean",
         Kind::Count => "count",
         Kind::Number => "number",

@@ -8,8 +8,9 @@ use crate::lower::envelope::Setting;
 pub const VALIDATION_PREFIX: &str = "kubebuilder:validation:";
 pub const ITEMS_PREFIX: &str = "kubebuilder:validation:items:";
 
-/// Families under `kubebuilder:` that are not about CRDs.
+/// Markers of other generators that would pass for slips of ours.
 pub const OTHER_GENERATORS: &[&str] = &[
+    "groupGoName",
     "kubebuilder:ac",
     "kubebuilder:docs-gen",
     "kubebuilder:object",
@@ -130,7 +131,7 @@ const fn may(name: &'static str, kind: Kind) -> Argument {
     Argument { name, kind, required: false }
 }
 
-const TYPES: Kind = Choice(&["string", "integer", "number", "boolean", "object", "array"]);
+const TYPES: Kind = Choice(&["string", "integer", "number", "boolean", "object", "array", ""]);
 const LIST_TYPES: Kind = Choice(&["atomic", "set", "map"]);
 const MAP_TYPES: Kind = Choice(&["atomic", "granular"]);
 const REASONS: Kind = Choice(&[
@@ -271,7 +272,7 @@ definitions! {
     "kubebuilder:validation:Format" "=date-time", VALUE, One(Text),
         Keyword("format", Fits::Anything), "Sets `format`.";
     "kubebuilder:validation:Type" "=string", VALUE, One(TYPES), Effect::Type,
-        "Sets `type`, before any other marker applies.";
+        "Sets `type`, before any other marker applies. `\"\"` removes it.";
     "kubebuilder:validation:XValidation" ":rule=\"self.min <= self.max\",message=\"min is above max\"",
         VALUE, RULE, Effect::Rule, "Adds a CEL rule.";
     "kubebuilder:validation:XIntOrString" "", VALUE, Flag, Effect::IntOrString,

@@ -4,13 +4,14 @@
 //! names and the newtype behind that. schemars keeps only the outermost doc comment.
 
 use crate::lower::doc::Doc;
+use crate::lower::envelope::Setting;
 use crate::lower::marker::Effect;
 use crate::lower::origins::Location;
-use crate::lower::tree::{FieldSource, Role, Site};
+use crate::lower::tree::{Role, Site};
 use crate::source::{Attributes, Body, Docs, Field, Index, Item, ItemId, Type, Variant};
 
 /// Aliases and newtypes do not nest like this unless they form a cycle.
-const LONGEST_TRAIL: usize = 64;
+pub const LONGEST_TRAIL: usize = 64;
 
 #[derive(Clone)]
 pub struct Declaration<'a> {
@@ -20,6 +21,8 @@ pub struct Declaration<'a> {
     pub attributes: &'a Attributes,
     /// Its prose can be a description. Otherwise only its markers count.
     pub describes: bool,
+    /// schemars reads its doc comment too.
+    pub is_derived: bool,
 }
 
 /// The declarations of one node, outermost first, and what the last of them holds.
@@ -65,6 +68,7 @@ impl<'a> Owner<'a> {
             docs: &field.docs,
             attributes: &field.attributes,
             describes: true,
+            is_derived: true,
         };
         let content = Content::Type(self.substitute(&field.ty));
         let mut words = field.type_text.split(|c: char| !c.is_alphanumeric());
@@ -80,6 +84,7 @@ impl<'a> Owner<'a> {
             docs: &variant.docs,
             attributes: &variant.attributes,
             describes: true,
+            is_derived: true,
         };
         let content = Content::Fields(Self { name, ..self.clone() }, &variant.fields);
         Trail { declarations: vec![declaration], content, ..Trail::default() }
@@ -92,6 +97,7 @@ impl<'a> Owner<'a> {
             docs: &self.item.module_docs,
             attributes: &self.item.attributes,
             describes: false,
+            is_derived: false,
         }
     }
 
@@ -140,11 +146,12 @@ impl<'a> Trail<'a> {
         let owner = Owner { item, name: item.name.clone(), arguments: arguments.clone() };
         let is_alias = matches!(item.body, Body::Alias(_));
         self.declarations.push(Declaration {
-            role: if item.kube.is_some() { Role::Kind } else { Role::Type },
+            role: if is_kind(item) { Role::Kind } else { Role::Type },
             site: owner.site(item.name.clone(), item.line),
             docs: &item.docs,
             attributes: &item.attributes,
             describes: item.derives_schema || is_alias,
+            is_derived: item.derives_schema && !is_alias,
         });
         self.content = match &item.body {
             Body::Alias(ty) => Content::Type(owner.substitute(ty)),
@@ -169,6 +176,13 @@ impl<'a> Trail<'a> {
     }
 }
 
+/// Whether the item is a kind or a kind's spec, although no `+groupName` of its own says so.
+fn is_kind(item: &Item) -> bool {
+    let Body::Struct(fields) = &item.body else { return item.is_spec };
+    let is_in_group = || Doc::from_source(&item.module_docs).has(Effect::Envelope(Setting::Group));
+    item.is_spec || (fields.iter().any(|field| field.key == "metadata") && is_in_group())
+}
+
 /// Whether the item's schema is that of the one type inside it.
 pub fn is_wrapper(item: &Item) -> bool {
     match &item.body {
@@ -191,104 +205,7 @@ pub fn has(attributes: &Attributes, name: &str) -> bool {
     attributes.serde.has(name) || attributes.schemars.has(name)
 }
 
-fn is_skipped(field: &Field) -> bool {
+pub fn is_skipped(field: &Field) -> bool {
     let has = |name| has(&field.attributes, name);
     has("skip") || (has("skip_serializing") && has("skip_deserializing"))
-}
-
-/// The declarations behind one object, with flattened ones spread out.
-#[derive(Default)]
-pub struct Members<'a> {
-    pub fields: Vec<(&'a Field, Trail<'a>, FieldSource)>,
-    /// Flattened enums.
-    pub enums: Vec<(Owner<'a>, &'a [Variant])>,
-    /// Flattened types of other crates, by their last name.
-    pub foreign: Vec<String>,
-    /// The values of a flattened map.
-    pub rest: Option<Trail<'a>>,
-    /// Those whose markers count, but which are no node of their own.
-    pub silent: Vec<Declaration<'a>>,
-    /// schemars may have given the object the doc comment of a flattened type.
-    pub lends_description: bool,
-}
-
-impl<'a> Members<'a> {
-    pub fn of(content: &Content<'a>, index: &'a Index) -> Self {
-        let mut members = Self::default();
-        match content {
-            Content::Fields(owner, fields) => members.add(owner, fields, index, false, 0),
-            Content::Variants(owner, variants) => members.enums.push((owner.clone(), variants)),
-            _ => {}
-        }
-        members
-    }
-
-    fn add(
-        &mut self,
-        owner: &Owner<'a>,
-        fields: &'a [Field],
-        index: &'a Index,
-        optional: bool,
-        depth: usize,
-    ) {
-        self.silent.push(owner.module());
-        let module = Doc::from_source(&owner.item.module_docs);
-        let optional_by_default = module.has(Effect::Presence { required: false, rank: 0 });
-        for field in fields {
-            let mut trail = owner.field(field);
-            if is_skipped(field) {
-                let skipped = |it| Declaration { role: Role::Skipped, describes: false, ..it };
-                self.silent.extend(trail.declarations.into_iter().map(skipped));
-            } else if !has(&field.attributes, "flatten") {
-                let source = FieldSource { optional_by_default, ..source(field, optional) };
-                self.fields.push((field, trail, source));
-            } else if depth < LONGEST_TRAIL {
-                self.lends_description |= owner.item.kube.is_none();
-                trail.unfold(index, |_| true);
-                match &trail.content {
-                    Content::Fields(owner, fields) => {
-                        self.add(owner, fields, index, optional || trail.options > 0, depth + 1);
-                    }
-                    Content::Variants(owner, variants) => {
-                        self.enums.push((owner.clone(), variants))
-                    }
-                    Content::Type(Type::Foreign(name, arguments)) if arguments.is_empty() => {
-                        self.foreign.push(name.clone());
-                    }
-                    _ => self.rest = Some(trail.argument(1)),
-                }
-                // The spec of a `no_spec` derive is the kind, and describes it.
-                let describes = owner.item.kube.as_ref().is_some_and(|kube| !kube.has("doc"));
-                let declarations = trail.declarations.into_iter().rev();
-                self.silent.extend(declarations.map(|it| Declaration { describes, ..it }));
-            }
-        }
-    }
-}
-
-/// `in_option` is set inside a flattened `Option`, where schemars calls every field optional.
-fn source(field: &Field, in_option: bool) -> FieldSource {
-    let serde = &field.attributes.serde;
-    let skips = serde.has("skip_serializing_if");
-    let inside_option = |ty: &'_ Type| match ty {
-        Type::Foreign(name, arguments) if name == "Option" => arguments.first().cloned(),
-        _ => None,
-    };
-    let option = inside_option(&field.ty);
-    let is_zero =
-        |function: &str| ["default", "new"].contains(&function.rsplit(':').next().unwrap_or(""));
-    FieldSource {
-        is_local: true,
-        aliases: serde
-            .values("alias")
-            .filter(|alias| *alias != field.key)
-            .map(Into::into)
-            .collect(),
-        may_be_skipped: (skips && option.is_none()) || serde.has("skip_serializing"),
-        keeps_null: (in_option && !skips) || option.as_ref().and_then(inside_option).is_some(),
-        custom_default: skips
-            && option.is_none()
-            && serde.value("default").is_some_and(|it| !is_zero(it)),
-        optional_by_default: false,
-    }
 }

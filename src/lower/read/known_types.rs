@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Keywords;
 use super::declarations::Trail;
+use super::keywords::Keywords;
 use crate::kubernetes::{definition, definition_names, restore_facts};
 use crate::lower::Options;
 

@@ -39,18 +39,14 @@ pub fn layers(declarations: &[Declaration], mut said: Said) -> Vec<Layer> {
     let replaced = declarations.iter().position(|declaration| {
         declaration.docs.incomplete || declaration.attributes.schemars.has("description")
     });
+    let documented = declarations.iter().position(|it| it.is_derived && !it.docs.lines.is_empty());
     if text.is_empty() || written.iter().any(|(_, body)| is_same_text(body, text)) {
         if let Some(at) = replaced.filter(|_| text.is_empty()) {
             layers[at].doc.description = None;
         }
     } else if said.verbatim {
         base.doc = Doc::verbatim(text);
-    } else if let Some(at) = replaced.or_else(|| {
-        written
-            .iter()
-            .position(|it| !it.1.is_empty())
-            .filter(|at| declarations[*at].role == Role::Field)
-    }) {
+    } else if let Some(at) = replaced.or(documented) {
         let mut doc = read_doc(text);
         let known = &mut layers[at].doc;
         doc.markers.retain(|new| {

@@ -1,28 +1,33 @@
 //! Inlines schemars' references, and ties each node to its declarations.
 
 mod declarations;
+mod keywords;
 mod known_types;
 mod layers;
+mod members;
 mod objects;
 mod reconcile;
 mod variants;
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use self::declarations::{Content, Members, Trail, is_wrapper};
+use self::declarations::{Content, Trail, is_wrapper};
+use self::keywords::{
+    Keywords, constrains, definition_name, non_null_branch, take_null, take_structure,
+    unwrap_option,
+};
 use self::layers::{Said, layer, layers};
+use self::members::Members;
 use super::Options;
 use super::marker::Effect;
 use super::report::{Fault, Report};
 use super::rules::TYPE_TOO_LARGE;
-use super::tree::{Node, Role, Shape, Site};
+use super::tree::{Layer, Node, Role, Shape, Site};
 use crate::limits;
 use crate::probe::{RawSchema, RawType};
 use crate::source::{Index, Type};
-
-type Keywords = Map<String, Value>;
 
 /// Each level of a schema is two levels of YAML, below those of the envelope.
 const DEEPEST: usize = limits::NESTING / 2 - 8;
@@ -47,7 +52,7 @@ pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report)
         let site = named.declarations.pop().map(|declaration| declaration.site);
         let site = site.unwrap_or_else(|| Site { name: raw.path.clone(), location: None });
         let node = reader.node(&schema.root, trail, &site, Role::Type);
-        let Some((site, message)) = reader.overflow else { return Some(node) };
+        let Some(message) = reader.overflow else { return Some(node) };
         let help = "mark a field on the way `+kubebuilder:validation:Schemaless` and \
                     `+kubebuilder:pruning:PreserveUnknownFields`";
         report.add(&site, Fault::new(&TYPE_TOO_LARGE, message).help(help));
@@ -68,7 +73,8 @@ struct Reader<'a> {
     open: Vec<String>,
     nodes: usize,
     depth: usize,
-    overflow: Option<(Site, String)>,
+    /// Which limit was passed, and where.
+    overflow: Option<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -79,10 +85,10 @@ impl<'a> Reader<'a> {
             && (self.nodes > limits::SCHEMA_NODES || self.depth > 2 * DEEPEST)
         {
             let message = match self.nodes > limits::SCHEMA_NODES {
-                true => format!("the schema passes {} nodes here", limits::SCHEMA_NODES),
-                false => "the schema nests too deeply here".to_owned(),
+                true => format!("the schema passes {} nodes", limits::SCHEMA_NODES),
+                false => "the schema nests too deeply".to_owned(),
             };
-            self.overflow = Some((site.clone(), message));
+            self.overflow = Some(format!("{message}, in `{}`", site.name));
         }
         if self.overflow.is_some() {
             return Node::default();
@@ -160,7 +166,7 @@ impl<'a> Reader<'a> {
         };
         if self.open.iter().any(|open| open == name) {
             let mut node = Node::of(Shape::Repeat(name.to_owned()));
-            let mut repeated = super::tree::Layer::new(Role::Type, site.clone());
+            let mut repeated = Layer::new(Role::Type, site.clone());
             let is_object = raw["type"] == "object" && !self.options.exact;
             repeated.keywords.extend(is_object.then(|| ("type".to_owned(), json!("object"))));
             node.layers.push(repeated);
@@ -252,103 +258,4 @@ impl<'a> Reader<'a> {
             _ => Shape::List(Box::new(member((0, items)))),
         }
     }
-}
-
-/// Whether a keyword says more than an annotation does.
-fn constrains(keyword: &str) -> bool {
-    const NOTES: &[&str] = &[
-        "description",
-        "title",
-        "default",
-        "examples",
-        "example",
-        "deprecated",
-        "readOnly",
-        "writeOnly",
-        "$comment",
-        "x-kubernetes-validations",
-    ];
-    !NOTES.contains(&keyword)
-}
-
-/// Takes the keywords that hold further types. A junctor that only adds checks stays behind.
-fn take_structure(keywords: &mut Keywords) -> Keywords {
-    const STRUCTURE: &[&str] = &[
-        "$ref",
-        "properties",
-        "required",
-        "additionalProperties",
-        "unevaluatedProperties",
-        "patternProperties",
-        "items",
-        "prefixItems",
-    ];
-    let is_int_or_string = keywords.contains_key("x-kubernetes-int-or-string");
-    let (structure, rest) = std::mem::take(keywords).into_iter().partition(|(key, value)| {
-        STRUCTURE.contains(&key.as_str())
-            || (JUNCTORS.contains(&key.as_str()) && !is_int_or_string && holds_types(value))
-    });
-    *keywords = rest;
-    structure
-}
-
-const JUNCTORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
-
-fn holds_types(branches: &Value) -> bool {
-    branches.as_array().into_iter().flatten().any(|branch| {
-        branch.is_boolean()
-            || ["type", "$ref"].iter().any(|key| branch.get(key).is_some())
-            || JUNCTORS.iter().any(|junctor| holds_types(&branch[junctor]))
-    })
-}
-
-/// The `T` of schemars' `anyOf: [T, null]`.
-fn non_null_branch(keywords: &Keywords) -> Option<&Keywords> {
-    match keywords.get("anyOf")?.as_array()?.as_slice() {
-        [value, null] if *null == json!({"type": "null"}) => value.as_object(),
-        _ => None,
-    }
-}
-
-fn unwrap_option(keywords: &mut Keywords) -> bool {
-    let Some(inner) = non_null_branch(keywords).cloned() else { return false };
-    keywords.remove("anyOf");
-    for (key, value) in inner {
-        match (keywords.get_mut(&key), value) {
-            (Some(Value::Array(outer)), Value::Array(rules)) if key.ends_with("validations") => {
-                outer.extend(rules);
-            }
-            (Some(_), _) => {}
-            (None, value) => drop(keywords.insert(key, value)),
-        }
-    }
-    true
-}
-
-/// Removes null from `type` and `enum`, and says whether it was allowed.
-fn take_null(keywords: &mut Keywords) -> bool {
-    let mut allowed = false;
-    if let Some(Value::Array(types)) = keywords.get_mut("type") {
-        allowed = types.contains(&json!("null"));
-        types.retain(|ty| ty != "null");
-        if let [only] = types.as_slice() {
-            keywords["type"] = only.clone();
-        }
-    }
-    if let Some(Value::Array(values)) = keywords.get_mut("enum").filter(|_| allowed) {
-        values.retain(|value| !value.is_null());
-    }
-    allowed
-}
-
-/// The key of the definition that a `$ref` points at.
-fn definition_name(reference: &str) -> String {
-    let encoded = reference.rsplit('/').next().unwrap_or(reference);
-    let mut pieces = encoded.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let (code, rest) = piece.split_at_checked(2).unwrap_or(("", piece));
-        bytes.extend(u8::from_str_radix(code, 16).ok().into_iter().chain(rest.bytes()));
-    }
-    String::from_utf8_lossy(&bytes).replace("~1", "/").replace("~0", "~")
 }

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::declarations::{Content, Members, Trail};
-use super::{JUNCTORS, Keywords, Reader, known_types};
+use super::declarations::{Content, Trail};
+use super::keywords::{JUNCTORS, Keywords};
+use super::members::Members;
+use super::{Reader, known_types};
 use crate::lower::marker::strings;
 use crate::lower::tree::{Field, FieldSource, Layer, Node, Object, Rest, Role, Shape, Site};
 

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Reader;
-use super::declarations::{Content, Members, Owner, Trail, has};
+use super::declarations::{Content, Owner, Trail, has};
+use super::members::Members;
 use crate::lower::marker::strings;
 use crate::lower::tree::{Layer, Node, Role, Shape, Site, Union, Variant};
 use crate::source;

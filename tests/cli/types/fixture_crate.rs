@@ -16,7 +16,8 @@ pub fn fixture(path: &str) -> PathBuf {
 pub fn modules(directory: &str) -> Vec<String> {
     let is_rust = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "rs");
     let name = |file: PathBuf| file.file_stem().unwrap().to_str().unwrap().to_owned();
-    let names: Vec<_> = files_under(&fixture(directory)).into_iter().filter(is_rust).map(name).collect();
+    let names: Vec<_> =
+        files_under(&fixture(directory)).into_iter().filter(is_rust).map(name).collect();
     assert!(!names.is_empty(), "{directory} has no fixtures");
     names
 }
@@ -28,7 +29,8 @@ pub fn kind(module: &str) -> String {
 /// A crate whose src/ has the modules of these directories.
 pub fn fixture_crate(directories: &[&str]) -> Scratch {
     let scratch = Scratch::new();
-    let mut lib = "#![allow(dead_code, unused_imports)]\nmod prelude;\npub mod values;\n".to_owned();
+    let mut lib =
+        "#![allow(dead_code, unused_imports)]\nmod prelude;\npub mod values;\n".to_owned();
     for directory in directories {
         for module in modules(directory) {
             let file = format!("{module}.rs");
@@ -45,7 +47,8 @@ pub fn fixture_crate(directories: &[&str]) -> Scratch {
 
 /// A config that generates these modules' kinds into generated/, with further keys for the source.
 pub fn config(modules: &[String], options: &str) -> String {
-    let types: Vec<_> = modules.iter().map(|module| format!("{module}::{}", kind(module))).collect();
+    let types: Vec<_> =
+        modules.iter().map(|module| format!("{module}::{}", kind(module))).collect();
     let source = format!("{{package: demo, types: [{}], {options}}}", types.join(", "));
     format!("version: 1\nsources: [{source}]\noutputs: [{{dir: generated}}]\n")
 }

@@ -27,9 +27,9 @@ static OUTCOME: LazyLock<Outcome> = LazyLock::new(|| {
     let generate = |config: String, code| {
         scratch.write("crdsmith.yaml", config);
         let mut findings = scratch.run(&["generate", "--format", "json"]).exits(code).findings();
-// Each run lists only some of the crate's kinds.
-findings.retain(|finding| finding["rule"] != "type-unlisted");
-findings
+        // Each run lists only some of the crate's kinds.
+        findings.retain(|finding| finding["rule"] != "type-unlisted");
+        findings
     };
     let faults = generate(config(&modules("faults"), "allowDangerousTypes: false"), 1);
     let wrote_despite_faults = scratch.path("generated").exists();
@@ -132,7 +132,8 @@ fn every_rule_has_a_fixture() {
     let expected = expected_in("faults").into_iter().chain(expected_in("shapes"));
     let covered: BTreeSet<String> = expected.map(|expected| expected.rule).collect();
     let source = std::fs::read_to_string(repository("src/lower/rules.rs")).unwrap();
-    let ids = source.lines().filter(|line| line.ends_with(" Error,") || line.ends_with(" Warning,"));
+    let ids =
+        source.lines().filter(|line| line.ends_with(" Error,") || line.ends_with(" Warning,"));
     let declared = ids.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect();
     assert_eq!(covered, declared);
 }
@@ -178,8 +179,7 @@ mod reported {
     #[test]
     fn a_flattened_untagged_enum_merges_into_its_parent() {
         let (text, tier) = (json!({"type": "string"}), json!(["Free", "Paid"]));
-        let properties =
-            json!({"host": text, "token": text, "user": text, "tier": {"type": "string", "enum": tier}});
+        let properties = json!({"host": text, "token": text, "user": text, "tier": {"type": "string", "enum": tier}});
         let expected = json!({"type": "object", "properties": properties, "required": ["host"]});
         assert_eq!(node("Flatten", "auth"), expected);
     }
@@ -220,8 +220,7 @@ mod reported {
 
     #[test]
     fn numbers_have_only_known_formats() {
-        let ttl =
-            json!({"type": "integer", "format": "int64", "minimum": 0, "maximum": u32::MAX, "default": 0});
+        let ttl = json!({"type": "integer", "format": "int64", "minimum": 0, "maximum": u32::MAX, "default": 0});
         assert_eq!(node("Numbers", "ttl"), ttl);
         assert_eq!(node("Numbers", "ratio"), json!({"type": "number", "default": 0.1}));
     }

@@ -1,0 +1,104 @@
+//! Finds the declarations behind the properties of one object.
+
+use super::declarations::{Content, Declaration, LONGEST_TRAIL, Owner, Trail, has, is_skipped};
+use crate::lower::doc::Doc;
+use crate::lower::marker::Effect;
+use crate::lower::tree::{FieldSource, Role};
+use crate::source::{Field, Index, Type, Variant};
+
+/// The declarations behind one object, with flattened ones spread out.
+#[derive(Default)]
+pub struct Members<'a> {
+    pub fields: Vec<(&'a Field, Trail<'a>, FieldSource)>,
+    /// Flattened enums.
+    pub enums: Vec<(Owner<'a>, &'a [Variant])>,
+    /// Flattened types of other crates, by their last name.
+    pub foreign: Vec<String>,
+    /// The values of a flattened map.
+    pub rest: Option<Trail<'a>>,
+    /// Those whose markers count, but which are no node of their own.
+    pub silent: Vec<Declaration<'a>>,
+    /// schemars may have given the object the doc comment of a flattened type.
+    pub lends_description: bool,
+}
+
+impl<'a> Members<'a> {
+    pub fn of(content: &Content<'a>, index: &'a Index) -> Self {
+        let mut members = Self::default();
+        match content {
+            Content::Fields(owner, fields) => members.add(owner, fields, index, false, 0),
+            Content::Variants(owner, variants) => members.enums.push((owner.clone(), variants)),
+            _ => {}
+        }
+        members
+    }
+
+    fn add(
+        &mut self,
+        owner: &Owner<'a>,
+        fields: &'a [Field],
+        index: &'a Index,
+        optional: bool,
+        depth: usize,
+    ) {
+        self.silent.push(owner.module());
+        let module = Doc::from_source(&owner.item.module_docs);
+        let optional_by_default = module.has(Effect::Presence { required: false, rank: 0 });
+        for field in fields {
+            let mut trail = owner.field(field);
+            if is_skipped(field) {
+                let skipped = |it| Declaration { role: Role::Skipped, describes: false, ..it };
+                self.silent.extend(trail.declarations.into_iter().map(skipped));
+            } else if !has(&field.attributes, "flatten") {
+                let source = FieldSource { optional_by_default, ..source(field, optional) };
+                self.fields.push((field, trail, source));
+            } else if depth < LONGEST_TRAIL {
+                self.lends_description |= owner.item.kube.is_none();
+                trail.unfold(index, |_| true);
+                match &trail.content {
+                    Content::Fields(owner, fields) => {
+                        self.add(owner, fields, index, optional || trail.options > 0, depth + 1);
+                    }
+                    Content::Variants(owner, variants) => {
+                        self.enums.push((owner.clone(), variants))
+                    }
+                    Content::Type(Type::Foreign(name, arguments)) if arguments.is_empty() => {
+                        self.foreign.push(name.clone());
+                    }
+                    _ => self.rest = Some(trail.argument(1)),
+                }
+                // The spec of a `no_spec` derive is the kind, and describes it.
+                let describes = owner.item.kube.as_ref().is_some_and(|kube| !kube.has("doc"));
+                let declarations = trail.declarations.into_iter().rev();
+                self.silent.extend(declarations.map(|it| Declaration { describes, ..it }));
+            }
+        }
+    }
+}
+
+/// `in_option` is set inside a flattened `Option`, where schemars calls every field optional.
+fn source(field: &Field, in_option: bool) -> FieldSource {
+    let serde = &field.attributes.serde;
+    let skips = serde.has("skip_serializing_if");
+    let inside_option = |ty: &'_ Type| match ty {
+        Type::Foreign(name, arguments) if name == "Option" => arguments.first().cloned(),
+        _ => None,
+    };
+    let option = inside_option(&field.ty);
+    let is_zero =
+        |function: &str| ["default", "new"].contains(&function.rsplit(':').next().unwrap_or(""));
+    FieldSource {
+        is_local: true,
+        aliases: serde
+            .values("alias")
+            .filter(|alias| *alias != field.key)
+            .map(Into::into)
+            .collect(),
+        may_be_skipped: (skips && option.is_none()) || serde.has("skip_serializing"),
+        keeps_null: (in_option && !skips) || option.as_ref().and_then(inside_option).is_some(),
+        custom_default: skips
+            && option.is_none()
+            && serde.value("default").is_some_and(|it| !is_zero(it)),
+        optional_by_default: false,
+    }
+}
