@@ -49,7 +49,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
     let (findings, crds, skipped) = if args.paths.is_empty() {
         let project = project.context(
-            "there is no crdsmith.yaml in this directory or above it; give the CRDs as paths, or run `crdsmith init`",
+            "there is no crdsmith.yaml in this directory or above it; give the CRDs as paths, or \
+             run `crdsmith init`",
         )?;
         let (findings, crds) = fresh_lint(&project, release, &settings)?;
         ensure!(
@@ -60,11 +61,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         (findings, crds, 0)
     } else {
         let CrdSet { crds, findings: unread, skipped } = CrdSet::read(&args.paths)?;
+        let next_step = match skipped {
+            0 => "check the path",
+            _ => "for objects of other kinds, use `crdsmith validate`",
+        };
         ensure!(
             !crds.is_empty() || has_errors(&unread),
-            "there is no CRD in {}, only {}; for custom resources, use `crdsmith validate`",
-            listed(&args.paths),
-            count(skipped, "other document")
+            "there is no CRD in {}; {next_step}",
+            listed(&args.paths)
         );
         let (unread, remarks): (Vec<_>, _) = unread.into_iter().partition(Finding::is_error);
         let findings = [unread, settings.apply(remarks), lint_files(&crds, release, &settings)];

@@ -181,8 +181,8 @@ static CONVENTIONS: [Convention; 18] = [
     Convention {
         rule: &rules::STATUS_FIELD_REQUIRED,
         is_broken: |site| {
-            site.is_required
-                && matches!(site.path.segments(), [Segment::Key(top)] | [Segment::Key(top), _] if top == "status")
+            let steps = site.path.segments();
+            site.is_required && steps.len() <= 2 && steps.first() == Some(&Segment::key("status"))
         },
         message: "the status, or a field of it, is required",
         help: "make it optional",

@@ -93,8 +93,8 @@ crate::finding::rules! {
 
     CRD_TOO_LARGE_TO_APPLY: "crd-too-large-to-apply", Warning,
         "The CRD is too large for client-side `kubectl apply`.",
-        "Client-side apply copies the CRD into an annotation, and annotations hold 256 KiB. Install \
-         it with `kubectl apply --server-side`, or cut descriptions with `maxDescLen`.";
+        "Client-side apply copies the CRD into an annotation, and annotations hold 256 KiB. \
+         Install it with `kubectl apply --server-side`, or cut descriptions with `maxDescLen`.";
     CRD_KEY_UNKNOWN: "crd-key-unknown", Warning,
         "The CRD has a key that the server does not know.",
         "The server drops it, so a keyword such as `const` checks nothing. kubectl asks for strict \
@@ -105,7 +105,8 @@ crate::finding::rules! {
          field moves and the column stays behind.";
     SCALE_PATH_DANGLING: "scale-path-dangling", Warning,
         "A path of the scale subresource points at no field, or at one of the wrong type.",
-        "The server accepts the CRD, and `kubectl scale` and autoscalers then fail or have no effect.";
+        "The server accepts the CRD, and `kubectl scale` and autoscalers then fail or have no \
+         effect.";
     SCHEMA_FORMAT_UNKNOWN: "schema-format-unknown", Warning,
         "A format is not one that the server checks.",
         "The server ignores it, and newer releases warn at each apply. Say the same with a pattern \
@@ -129,7 +130,8 @@ crate::finding::rules! {
          other's conditions. Set `+listType=map` and `+listMapKey=type`.";
     FIELD_NAME_FORBIDDEN: "field-name-forbidden", Warning,
         "A field's name matches one of the config's `lint.forbiddenNames`.",
-        "Each entry has a regular expression, and may have help text that says what to use instead.";
+        "Each entry has a regular expression, and may have help text that says what to use \
+         instead.";
 
     FIELD_IS_FLOAT: "field-is-float", Warning,
         "Convention: no floating-point fields.",
@@ -137,13 +139,15 @@ crate::finding::rules! {
          quantity. An entry of `lint.overrides` allows a single field.";
     FIELD_IS_BOOLEAN: "field-is-boolean", Warning,
         "Convention: no boolean fields.",
-        "Two choices tend to become three. A string enum can grow, and says what each choice means.";
+        "Two choices tend to become three. A string enum can grow, and says what each choice \
+         means.";
     FIELD_IS_MAP: "field-is-map", Warning,
         "Convention: no maps, except of strings.",
         "A list of named objects can validate, document and default its key.";
     FIELD_IS_NULLABLE: "field-is-nullable", Warning,
         "Convention: no nullable fields.",
-        "A merge patch cannot tell null from removal, and most clients cannot tell it from absence.";
+        "A merge patch cannot tell null from removal, and most clients cannot tell it from \
+         absence.";
     FIELD_IS_DURATION: "field-is-duration", Warning,
         "Convention: no duration strings.",
         "Every client would need Go's parser. Use an integer with the unit in its name.";
@@ -174,7 +178,8 @@ crate::finding::rules! {
          do not become two spellings of one thing by accident.";
     LIST_TYPE_MISSING: "list-type-missing", Warning,
         "Convention: every list has a list type.",
-        "Without one, server-side apply treats the list as atomic. Choose `atomic`, `set` or `map`.";
+        "Without one, server-side apply treats the list as atomic. Choose `atomic`, `set` or \
+         `map`.";
     LIST_ITEM_ALL_OPTIONAL: "list-item-all-optional", Warning,
         "Convention: a list's objects have at least one required field.",
         "Otherwise a stray dash in YAML splits one item into two valid ones with another meaning.";

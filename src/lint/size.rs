@@ -16,8 +16,9 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SERVER_ADDED_BYTES: usize = 1_000;
 
 const LISTED_PATHS: usize = 5;
-const SHRINK: &str = "cut descriptions with `maxDescLen`, or with `descriptions` for one subtree; \
-                      or make a large subtree free-form with `x-kubernetes-preserve-unknown-fields`";
+const SHRINK: &str = "\
+    cut descriptions with `maxDescLen`, or with `descriptions` for one subtree; or make a large \
+    subtree free-form with `x-kubernetes-preserve-unknown-fields`";
 
 pub fn check(crd: &Crd) -> Option<Finding> {
     let sent = json_bytes(crd);

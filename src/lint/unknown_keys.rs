@@ -11,20 +11,22 @@ use crate::path::FieldPath;
 use crate::validate::metadata_keys;
 use crate::wording::did_you_mean;
 
-const ENVELOPE_KEYS: &str = "group names scope versions conversion preserveUnknownFields kind listKind \
-    plural singular shortNames categories name served storage deprecated deprecationWarning schema \
-    openAPIV3Schema subresources status scale specReplicasPath statusReplicasPath labelSelectorPath \
-    additionalPrinterColumns type jsonPath description format priority selectableFields strategy \
-    webhook clientConfig conversionReviewVersions url service caBundle namespace path port labels \
-    annotations";
+const ENVELOPE_KEYS: &str = "\
+    group names scope versions conversion preserveUnknownFields kind listKind plural singular \
+    shortNames categories name served storage deprecated deprecationWarning schema \
+    openAPIV3Schema subresources status scale specReplicasPath statusReplicasPath \
+    labelSelectorPath additionalPrinterColumns type jsonPath description format priority \
+    selectableFields strategy webhook clientConfig conversionReviewVersions url service caBundle \
+    namespace path port labels annotations";
 
-const SCHEMA_KEYS: &str = "type format title description nullable default example externalDocs enum \
-    minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern items \
-    minItems maxItems properties additionalProperties required minProperties maxProperties allOf \
-    anyOf oneOf not x-kubernetes-int-or-string x-kubernetes-embedded-resource \
+const SCHEMA_KEYS: &str = "\
+    type format title description nullable default example externalDocs enum minimum maximum \
+    exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength pattern items minItems \
+    maxItems properties additionalProperties required minProperties maxProperties allOf anyOf \
+    oneOf not x-kubernetes-int-or-string x-kubernetes-embedded-resource \
     x-kubernetes-preserve-unknown-fields x-kubernetes-list-type x-kubernetes-list-map-keys \
-    x-kubernetes-map-type x-kubernetes-validations rule message messageExpression reason fieldPath \
-    optionalOldSelf";
+    x-kubernetes-map-type x-kubernetes-validations rule message messageExpression reason \
+    fieldPath optionalOldSelf";
 
 fn unknown(key: &str, known: &str, path: FieldPath) -> Finding {
     let message =

@@ -41,7 +41,8 @@ pub fn json_bytes(value: &(impl serde::Serialize + ?Sized)) -> usize {
     struct Counter(usize);
     impl std::io::Write for Counter {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0 += bytes.len() + 5 * bytes.iter().filter(|byte| b"<>&".contains(byte)).count();
+            self.0 += bytes.len()
+                + 5 * bytes.iter().filter(|byte| matches!(byte, b'<' | b'>' | b'&')).count();
             Ok(bytes.len())
         }
 

@@ -80,7 +80,7 @@ impl Endpoint<'_> {
         let mut findings: Vec<_> = decoding.pruned.iter().map(|path| self.unknown(path)).collect();
         if !decoding.malformed.is_empty() {
             findings.extend(decoding.malformed);
-            return Verdict { findings, stored: new, pruned: decoding.pruned };
+            return Verdict { findings, stored: new };
         }
         let mut old = old.and_then(|old| self.read_old(old, object, &mut findings));
         let write = if self.version.has_status_subresource() { write } else { Write::Object };
@@ -103,7 +103,7 @@ impl Endpoint<'_> {
             take(&mut new["metadata"], "name");
         }
         self.store(&mut new, &mut findings);
-        Verdict { findings, stored: new, pruned: decoding.pruned }
+        Verdict { findings, stored: new }
     }
 
     fn unknown(&self, path: &FieldPath) -> Finding {

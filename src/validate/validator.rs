@@ -20,8 +20,6 @@ pub struct Verdict {
     /// The object as a read would return it, had the write gone through: pruned and defaulted, but
     /// without the metadata that the server adds.
     pub stored: Value,
-    /// The fields that the object's version does not have.
-    pub pruned: Vec<FieldPath>,
 }
 
 /// Judges objects of one kind. A version's patterns and rules are compiled on first use.
@@ -69,7 +67,7 @@ impl Validator {
             Some(endpoint) => endpoint.judge(object, old, write),
             None => {
                 let findings = vec![self.unserved(name)];
-                Verdict { findings, stored: object.clone(), pruned: Vec::new() }
+                Verdict { findings, stored: object.clone() }
             }
         };
         verdict.findings.extend(self.deprecation(name));

@@ -81,7 +81,7 @@ fn a_schema_finding_names_crd_version_field_and_next_step() {
 fn the_size_finding_lists_the_largest_paths() {
     let run = with_fixture("crd-too-large-to-apply").run(&["lint", "crd.yaml"]).exits(0);
     run.says("room for 262144")
-        .says("bytes  v1 c.p0\n")
+        .says("bytes  v1 d.p0\n")
         .says("all descriptions")
         .says("maxDescLen");
 }
@@ -157,7 +157,7 @@ fn the_release_selects_the_rules() {
 fn paths_without_a_crd_do_not_pass() {
     let scratch = Scratch::new();
     scratch.write("a/map.yaml", "apiVersion: v1\nkind: ConfigMap\n");
-    scratch.run(&["lint", "a"]).exits(2).says("there is no CRD in a, only 1 other document");
+    scratch.run(&["lint", "a"]).exits(2).says("there is no CRD in a; for objects");
     scratch.run(&["lint"]).exits(2).says("give the CRDs as paths");
 }
 

@@ -94,7 +94,10 @@ fn last_accepted(
 fn the_cel_cost_limits_fall_where_the_servers_do() {
     let text = json!({"type": "string", "maxLength": 200});
     let named = json!({"type": "object", "required": ["name"], "properties": {"name": text}});
-    let on_items = json!({"type": "string", "maxLength": 200, "x-kubernetes-validations": [{"rule": "self.matches('^[a-z]+$')"}]});
+    let on_items = json!({
+        "type": "string", "maxLength": 200,
+        "x-kubernetes-validations": [{"rule": "self.matches('^[a-z]+$')"}],
+    });
     let mut cases = Vec::new();
     for (items, rule, copies) in [
         (&text, "self.all(x, x.contains('needle'))", 1),
@@ -110,7 +113,10 @@ fn the_cel_cost_limits_fall_where_the_servers_do() {
             let rules = vec![json!({"rule": rule}); copies];
             with_spec(
                 "costs",
-                json!({"type": "array", "items": items, "maxItems": most, "x-kubernetes-validations": rules}),
+                json!({
+                    "type": "array", "items": items, "maxItems": most,
+                    "x-kubernetes-validations": rules,
+                }),
             )
         };
         let limit = last_accepted(1, 1 << 20, |most| dry_run(&sized(most)).is_success());

@@ -36,7 +36,9 @@ pub fn mutate(random: &mut Rng, crd: &mut Value) -> String {
         3 => json!({"pattern": pattern(random)}),
         4 => json!({ pick(random, &["allOf", "anyOf", "oneOf"]): [keyword(random)] }),
         5 => {
-            json!({"not": {"properties": { pick(random, &["a", "spec", "metadata"]): keyword(random) }}})
+            json!({
+                "not": {"properties": { pick(random, &["a", "spec", "metadata"]): keyword(random) }},
+            })
         }
         6 => json!({"x-kubernetes-validations": [rule(random)]}),
         7 => {
@@ -53,9 +55,12 @@ pub fn mutate(random: &mut Rng, crd: &mut Value) -> String {
 }
 
 pub fn pattern(random: &mut Rng) -> String {
-    let pieces: Vec<_> = r"a a b A 1 é - ^ $ . | ( ) (a) (?i) (?: (?= (?P<n>b) [ [^ ] [a-c] [^a] * + ? {2} {1,} {,2} {1001} { } \ \d \W \s \pL \p{Greek} \b \B \z \Z \Q \E \1 \101 \x41 \_ [:alpha:] [[:upper:]] &&"
-        .split(' ')
-        .collect();
+    let pieces: Vec<_> =
+        r"a a b A 1 é - ^ $ . | ( ) (a) (?i) (?: (?= (?P<n>b) [ [^ ] [a-c] [^a] * + ?
+        {2} {1,} {,2} {1001} { } \ \d \W \s \pL \p{Greek} \b \B \z \Z \Q \E \1 \101 \x41 \_
+        [:alpha:] [[:upper:]] &&"
+            .split_whitespace()
+            .collect();
     (0..random.usize(1..6)).map(|_| pick(random, &pieces)).collect()
 }
 
@@ -63,28 +68,33 @@ fn keyword(random: &mut Rng) -> Value {
     let text = json!({"type": "string"});
     let either = json!([{"type": "integer"}, text]);
     let common = json!([
-        {"type": "string"}, {"type": "object"}, {"type": "array"}, {"type": "integer"}, {"type": "null"},
-        {"type": "int"}, {"type": ""}, {"type": ["string"]}, {"nullable": true}, {"title": "t"},
-        {"description": "d"}, {"description": ""}, {"example": 1}, {"format": "uint32"}, {"format": "int64"},
-        {"format": "ipv4"}, {"format": "k8s-short-name"}, {"enum": ["zzz"]}, {"minimum": 100},
-        {"maxLength": 0}, {"minItems": -1}, {"minProperties": 1}, {"multipleOf": 0}, {"required": ["zzz"]},
-        {"uniqueItems": true}, {"uniqueItems": false}, {"items": text}, {"items": [text]}, {"items": []},
+        {"type": "string"}, {"type": "object"}, {"type": "array"}, {"type": "integer"},
+        {"type": "null"}, {"type": "int"}, {"type": ""}, {"type": ["string"]}, {"nullable": true},
+        {"title": "t"}, {"description": "d"}, {"description": ""}, {"example": 1},
+        {"format": "uint32"}, {"format": "int64"}, {"format": "ipv4"}, {"format": "k8s-short-name"},
+        {"enum": ["zzz"]}, {"minimum": 100}, {"maxLength": 0}, {"minItems": -1},
+        {"minProperties": 1}, {"multipleOf": 0}, {"required": ["zzz"]}, {"uniqueItems": true},
+        {"uniqueItems": false}, {"items": text}, {"items": [text]}, {"items": []},
         {"items": {"minLength": 1}}, {"properties": {"a": text}}, {"properties": {"a": {}}},
-        {"additionalProperties": true}, {"additionalProperties": false}, {"additionalProperties": text},
-        {"anyOf": either}, {"allOf": [{"anyOf": either}, {"maxLength": 9}]}, {"oneOf": either}, {"not": {}},
+        {"additionalProperties": true}, {"additionalProperties": false},
+        {"additionalProperties": text}, {"anyOf": either},
+        {"allOf": [{"anyOf": either}, {"maxLength": 9}]}, {"oneOf": either}, {"not": {}},
     ]);
     let foreign = json!([
         {"$ref": "#/a"}, {"$ref": ""}, {"$schema": "a"}, {"id": "a"}, {"id": ""}, {"const": 1},
-        {"definitions": {"a": text}}, {"definitions": {}}, {"dependencies": {"a": ["b"]}}, {"dependencies": {}},
-        {"patternProperties": {"a": text}}, {"patternProperties": {}}, {"additionalItems": false},
+        {"definitions": {"a": text}}, {"definitions": {}}, {"dependencies": {"a": ["b"]}},
+        {"dependencies": {}}, {"patternProperties": {"a": text}}, {"patternProperties": {}},
+        {"additionalItems": false},
     ]);
     let extensions = json!([
-        {"x-kubernetes-preserve-unknown-fields": true}, {"x-kubernetes-preserve-unknown-fields": false},
-        {"x-kubernetes-int-or-string": true}, {"x-kubernetes-embedded-resource": true},
-        {"x-kubernetes-map-type": "atomic"}, {"x-kubernetes-map-type": "granular"}, {"x-kubernetes-map-type": "x"},
-        {"x-kubernetes-list-type": "atomic"}, {"x-kubernetes-list-type": "set"}, {"x-kubernetes-list-type": "map"},
-        {"x-kubernetes-list-type": ""}, {"x-kubernetes-list-map-keys": ["a"]},
-        {"x-kubernetes-list-map-keys": ["name", "name"]}, {"x-kubernetes-validations": [{"rule": "true"}]},
+        {"x-kubernetes-preserve-unknown-fields": true},
+        {"x-kubernetes-preserve-unknown-fields": false}, {"x-kubernetes-int-or-string": true},
+        {"x-kubernetes-embedded-resource": true}, {"x-kubernetes-map-type": "atomic"},
+        {"x-kubernetes-map-type": "granular"}, {"x-kubernetes-map-type": "x"},
+        {"x-kubernetes-list-type": "atomic"}, {"x-kubernetes-list-type": "set"},
+        {"x-kubernetes-list-type": "map"}, {"x-kubernetes-list-type": ""},
+        {"x-kubernetes-list-map-keys": ["a"]}, {"x-kubernetes-list-map-keys": ["name", "name"]},
+        {"x-kubernetes-validations": [{"rule": "true"}]},
     ]);
     let pool = pick(random, &[&common, &common, &common, &foreign, &extensions, &extensions]);
     one_of(random, pool)
@@ -95,24 +105,30 @@ fn resource_key(random: &mut Rng) -> Value {
     let text = |default: &str| json!({"type": "string", "default": default});
     let map = |values: Value| json!({"type": "object", "additionalProperties": values});
     let choices = json!([
-        {"type": "object"}, {"type": "string"}, text("v1"), text("a/b/c"), {"type": "object", "description": "d"},
-        {"type": "object", "example": {}}, {"type": "object", "default": {"other": 1}},
-        {"type": "object", "default": {"labels": {"a b": "c"}}}, {"type": "object", "required": ["name"]},
+        {"type": "object"}, {"type": "string"}, text("v1"), text("a/b/c"),
+        {"type": "object", "description": "d"}, {"type": "object", "example": {}},
+        {"type": "object", "default": {"other": 1}},
+        {"type": "object", "default": {"labels": {"a b": "c"}}},
+        {"type": "object", "required": ["name"]},
         {"type": "object", "x-kubernetes-embedded-resource": true, "x-kubernetes-preserve-unknown-fields": true},
-        with("name", json!({"type": "string", "maxLength": 9})), with("name", text("a")), with("name", text("a/b")),
-        with("labels", map(json!({"type": "string"}))), with("labels", map(text("a"))),
+        with("name", json!({"type": "string", "maxLength": 9})), with("name", text("a")),
+        with("name", text("a/b")), with("labels", map(json!({"type": "string"}))),
+        with("labels", map(text("a"))),
     ]);
     one_of(random, &choices)
 }
 
 fn rule(random: &mut Rng) -> Value {
     let rules = json!([
-        {"rule": "self == oldSelf"}, {"rule": "self.size() > 0"}, {"rule": "self > 0"}, {"rule": "has(self.a)"},
-        {"rule": "has(self.x__dash__y)"}, {"rule": "has(self.min_size)"}, {"rule": "self"}, {"rule": "self =="},
-        {"rule": " "}, {"rule": "false"}, {"rule": "self.all(x, x != x)"}, {"rule": "self.contains('a')"},
-        {"rule": "self.matches('(?=a)')"}, {"rule": "true", "message": "a\nb"}, {"rule": "true", "reason": "Other"},
-        {"rule": "true", "fieldPath": ".a"}, {"rule": "true", "optionalOldSelf": true},
-        {"rule": "true", "messageExpression": "'is ' + string(self)"}, {"rule": "true", "messageExpression": "1"},
+        {"rule": "self == oldSelf"}, {"rule": "self.size() > 0"}, {"rule": "self > 0"},
+        {"rule": "has(self.a)"}, {"rule": "has(self.x__dash__y)"}, {"rule": "has(self.min_size)"},
+        {"rule": "self"}, {"rule": "self =="}, {"rule": " "}, {"rule": "false"},
+        {"rule": "self.all(x, x != x)"}, {"rule": "self.contains('a')"},
+        {"rule": "self.matches('(?=a)')"}, {"rule": "true", "message": "a\nb"},
+        {"rule": "true", "reason": "Other"}, {"rule": "true", "fieldPath": ".a"},
+        {"rule": "true", "optionalOldSelf": true},
+        {"rule": "true", "messageExpression": "'is ' + string(self)"},
+        {"rule": "true", "messageExpression": "1"},
     ]);
     one_of(random, &rules)
 }
@@ -151,7 +167,9 @@ fn envelope_edit(random: &mut Rng, crd: &mut Value) -> (&'static str, Value) {
             "/spec/names",
             one_of(
                 random,
-                &json!([{"shortNames": [name]}, {"categories": [name]}, {"kind": "A", "listKind": "A"}]),
+                &json!([
+                    {"shortNames": [name]}, {"categories": [name]}, {"kind": "A", "listKind": "A"},
+                ]),
             ),
         ),
         2 => {
@@ -170,23 +188,35 @@ fn envelope_edit(random: &mut Rng, crd: &mut Value) -> (&'static str, Value) {
             "/metadata",
             one_of(
                 random,
-                &json!([{"name": "other.example.com"}, {"namespace": "a"}, {"labels": {"a": name}}, {"annotations": { name.clone(): "" }}, {"finalizers": [name]}]),
+                &json!([
+                    {"name": "other.example.com"}, {"namespace": "a"}, {"labels": {"a": name}},
+                    {"annotations": { name.clone(): "" }}, {"finalizers": [name]},
+                ]),
             ),
         ),
         4 => (
             "/spec",
             one_of(
                 random,
-                &json!([{"scope": "Cluster"}, {"scope": name}, {"versions": []}, {"preserveUnknownFields": true}, {"preserveUnknownFields": false}]),
+                &json!([
+                    {"scope": "Cluster"}, {"scope": name}, {"versions": []},
+                    {"preserveUnknownFields": true}, {"preserveUnknownFields": false},
+                ]),
             ),
         ),
         5 => {
             let warning = pick(random, &["use v2", "", "a\nb", &"a".repeat(257)]).to_owned();
-            let edits = json!([{"name": name}, {"storage": false}, {"served": false}, {"schema": {}}, {"deprecated": random.u8(..4) > 0, "deprecationWarning": warning}]);
+            let edits = json!([
+                {"name": name}, {"storage": false}, {"served": false}, {"schema": {}},
+                {"deprecated": random.u8(..4) > 0, "deprecationWarning": warning},
+            ]);
             ("/spec/versions/0", one_of(random, &edits))
         }
         6 => {
-            let column = json!({"name": name, "type": pick(random, &["string", "date", "text"]), "format": pick(random, &["", "", "byte", "uri"]), "jsonPath": path});
+            let column = json!({
+                "name": name, "type": pick(random, &["string", "date", "text"]),
+                "format": pick(random, &["", "", "byte", "uri"]), "jsonPath": path,
+            });
             ("/spec/versions/0", json!({"additionalPrinterColumns": [column]}))
         }
         7 => {
@@ -198,7 +228,9 @@ fn envelope_edit(random: &mut Rng, crd: &mut Value) -> (&'static str, Value) {
         }
         8 => (
             "/spec/versions/0",
-            json!({"selectableFields": vec![json!({"jsonPath": path}); pick(random, &[1, 1, 1, 2])]}),
+            json!({
+                "selectableFields": vec![json!({"jsonPath": path}); pick(random, &[1, 1, 1, 2])],
+            }),
         ),
         9 => ("/spec/versions/1", second_version(random, crd)),
         _ => ("/spec", json!({"conversion": conversion(random)})),
@@ -237,13 +269,16 @@ fn conversion(random: &mut Rng) -> Value {
     let path = pick(random, &["/", "", "/convert/", "/a.b/c", "//", "convert", "/Convert"]);
     let service = json!({"name": "a", "namespace": "b"});
     let clients = json!([
-        null, {}, {"url": url}, {"url": url}, {"url": url, "service": service}, {"service": {"name": "a"}},
-        {"service": {"name": "a", "namespace": "b", "path": path}},
+        null, {}, {"url": url}, {"url": url}, {"url": url, "service": service},
+        {"service": {"name": "a"}}, {"service": {"name": "a", "namespace": "b", "path": path}},
         {"service": {"name": "a", "namespace": "b", "port": pick(random, &[0, 443, 65536])}},
         {"service": service, "caBundle": pick(random, &["Cg==", "", "not base64"])},
     ]);
     let reviews = json!([["v1"], ["v1"], ["v1"], ["v2", "v1beta1"], ["v2"], ["v1", "v1"], []]);
-    let webhook = json!({"clientConfig": one_of(random, &clients), "conversionReviewVersions": one_of(random, &reviews)});
+    let webhook = json!({
+        "clientConfig": one_of(random, &clients),
+        "conversionReviewVersions": one_of(random, &reviews),
+    });
     match random.u8(..8) {
         0 => json!({"strategy": pick(random, &["None", "none", ""])}),
         1 => json!({"strategy": "None", "webhook": webhook}),

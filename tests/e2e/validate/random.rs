@@ -64,7 +64,9 @@ pub fn schema(random: &mut Rng, depth: usize, has_old_self: bool) -> Value {
         14..18 => list(random, depth, has_old_self),
         _ => {
             let values = schema(random, depth - 1, has_old_self);
-            json!({"type": "object", "additionalProperties": values, "maxProperties": random.u8(2..5)})
+            json!({
+                "type": "object", "additionalProperties": values, "maxProperties": random.u8(2..5),
+            })
         }
     };
     if random.u8(..8) == 0 {
@@ -82,28 +84,20 @@ pub fn schema(random: &mut Rng, depth: usize, has_old_self: bool) -> Value {
 fn leaf(random: &mut Rng) -> Value {
     let int_or_string = json!([{"type": "integer"}, {"type": "string"}]);
     let leaves = json!([
-        {"type": "string", "maxLength": 8},
-        {"type": "string", "minLength": 1, "maxLength": 3},
+        {"type": "string", "maxLength": 8}, {"type": "string", "minLength": 1, "maxLength": 3},
         {"type": "string", "pattern": "^\\w*$", "maxLength": 8},
-        {"type": "string", "enum": ["a", "ab", "A"]},
-        {"type": "string", "format": "date-time"},
-        {"type": "string", "format": "duration"},
-        {"type": "string", "format": "k8s-short-name"},
+        {"type": "string", "enum": ["a", "ab", "A"]}, {"type": "string", "format": "date-time"},
+        {"type": "string", "format": "duration"}, {"type": "string", "format": "k8s-short-name"},
         {"type": "string", "not": {"enum": ["b"]}},
-        {"type": "string", "anyOf": [{"format": "ipv4"}, {"maxLength": 3}]},
-        {"type": "integer"},
+        {"type": "string", "anyOf": [{"format": "ipv4"}, {"maxLength": 3}]}, {"type": "integer"},
         {"type": "integer", "format": "int32", "minimum": 0, "maximum": 10},
         {"type": "integer", "minimum": 0.5, "maximum": 7, "exclusiveMaximum": true},
-        {"type": "integer", "multipleOf": 2},
-        {"type": "integer", "enum": [0, 1, 2]},
+        {"type": "integer", "multipleOf": 2}, {"type": "integer", "enum": [0, 1, 2]},
         {"type": "number"},
         {"type": "number", "minimum": 0, "exclusiveMinimum": true, "maximum": 10.5},
-        {"type": "number", "multipleOf": 0.1},
-        {"type": "number", "enum": [1, 2.5]},
-        {"type": "number", "oneOf": [{"maximum": 2}, {"minimum": 2}]},
-        {"type": "boolean"},
-        {"type": "object"},
-        {"type": "object", "additionalProperties": true},
+        {"type": "number", "multipleOf": 0.1}, {"type": "number", "enum": [1, 2.5]},
+        {"type": "number", "oneOf": [{"maximum": 2}, {"minimum": 2}]}, {"type": "boolean"},
+        {"type": "object"}, {"type": "object", "additionalProperties": true},
         {"type": "object", "additionalProperties": false},
         {"type": "object", "x-kubernetes-preserve-unknown-fields": true},
         {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-embedded-resource": true},
@@ -122,9 +116,10 @@ pub fn object(random: &mut Rng, depth: usize, has_old_self: bool) -> Value {
     let (a, b) = (json!({"required": ["a"]}), json!({"required": ["b"]}));
     let extras = json!([
         {}, {}, {}, a, b, {"required": ["a", "b"]}, {"minProperties": 1}, {"maxProperties": 3},
-        {"oneOf": [a, b]}, {"anyOf": [a, b]}, {"allOf": [a, {"properties": {"b": {"maxLength": 2}}}]},
-        {"not": {"required": ["a", "c"]}}, {"x-kubernetes-map-type": "atomic"},
-        {"x-kubernetes-preserve-unknown-fields": true}, {"x-kubernetes-embedded-resource": true},
+        {"oneOf": [a, b]}, {"anyOf": [a, b]},
+        {"allOf": [a, {"properties": {"b": {"maxLength": 2}}}]}, {"not": {"required": ["a", "c"]}},
+        {"x-kubernetes-map-type": "atomic"}, {"x-kubernetes-preserve-unknown-fields": true},
+        {"x-kubernetes-embedded-resource": true},
     ]);
     merge(&mut node, one_of(random, &extras));
     node
@@ -140,7 +135,9 @@ fn list(random: &mut Rng, depth: usize, has_old_self: bool) -> Value {
             items["properties"]["name"] = json!({"type": "string", "maxLength": 8});
             items["properties"]["port"] = json!({"type": "integer", "default": 1});
             let keys = one_of(random, &json!([["name"], ["name", "port"]]));
-            json!({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys, "items": items})
+            json!({
+                "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys, "items": items,
+            })
         }
         3..5 => {
             let mut items = leaf(random);
@@ -150,7 +147,10 @@ fn list(random: &mut Rng, depth: usize, has_old_self: bool) -> Value {
             json!({"x-kubernetes-list-type": "set", "items": items})
         }
         5 => {
-            json!({"x-kubernetes-preserve-unknown-fields": true, "items": schema(random, depth - 1, false)})
+            json!({
+                "x-kubernetes-preserve-unknown-fields": true,
+                "items": schema(random, depth - 1, false),
+            })
         }
         _ => json!({"items": schema(random, depth - 1, false)}),
     };
@@ -204,8 +204,9 @@ pub fn add_rule(random: &mut Rng, node: &mut Value, has_old_self: bool) {
 
 pub fn any_value(random: &mut Rng) -> Value {
     let values = json!([
-        null, null, true, 0, 1, -3, 65, 1.5, 2.000000000001, 1099511627776_i64, 1e30, "", "a", "1", "abcdefghi",
-        [], [1], [null], ["a", "a"], [{"a": {"b": 1}}], {}, {"a": null}, {"other": {"deep": 1}},
+        null, null, true, 0, 1, -3, 65, 1.5, 2.000000000001, 1099511627776_i64, 1e30, "", "a", "1",
+        "abcdefghi", [], [1], [null], ["a", "a"], [{"a": {"b": 1}}], {}, {"a": null},
+        {"other": {"deep": 1}},
     ]);
     one_of(random, &values)
 }
@@ -269,16 +270,22 @@ fn fields(random: &mut Rng, schema: &Value, faults: u8) -> Map<String, Value> {
 
 /// Metadata that is out of the ordinary once in `rarity` times.
 pub fn metadata(random: &mut Rng, rarity: u8) -> Value {
-    let owner = |name: &str| json!({"apiVersion": "v1", "kind": "Pod", "name": name, "uid": name, "controller": true});
+    let owner = |name: &str| {
+        json!({
+            "apiVersion": "v1", "kind": "Pod", "name": name, "uid": name, "controller": true,
+        })
+    };
     let choices = json!([
         {"labels": {"example.com/a": "b", "c": null}}, {"labels": {}}, {"labels": {"a b": "c"}},
-        {"labels": {"a": "-b"}}, {"labels": {"Example.com/a": ""}}, {"annotations": {"Example.com/a": "b c"}},
-        {"annotations": {"a/b/c": ""}}, {"annotations": null}, {"finalizers": ["example.com/a"]},
+        {"labels": {"a": "-b"}}, {"labels": {"Example.com/a": ""}},
+        {"annotations": {"Example.com/a": "b c"}}, {"annotations": {"a/b/c": ""}},
+        {"annotations": null}, {"finalizers": ["example.com/a"]},
         {"finalizers": ["orphan", "foregroundDeletion"]}, {"finalizers": [null]}, {"other": 1},
         {"ownerReferences": [owner("a")]}, {"ownerReferences": [owner("a"), owner("b")]},
         {"ownerReferences": [{"kind": "Pod"}]}, {"generateName": "a-"}, {"generateName": "A_"},
-        {"generateName": "a/"}, {"creationTimestamp": null}, {"creationTimestamp": "2024-05-01T12:00:00.5+02:00"},
-        {"labels": {"a": true}}, {"annotations": []}, {"creationTimestamp": "now"},
+        {"generateName": "a/"}, {"creationTimestamp": null},
+        {"creationTimestamp": "2024-05-01T12:00:00.5+02:00"}, {"labels": {"a": true}},
+        {"annotations": []}, {"creationTimestamp": "now"},
     ]);
     if random.u8(..rarity) == 0 { one_of(random, &choices) } else { json!({}) }
 }

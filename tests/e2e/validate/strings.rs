@@ -68,7 +68,12 @@ fn assert_same_failures(plural: &str, cases: &[(Value, Vec<String>)]) {
         json!({"type": "object", "properties": lists.collect::<Value>()}),
     );
     let objects: Vec<_> = (cases.iter().enumerate())
-        .map(|(index, (_, texts))| json!({"apiVersion": format!("{GROUP}/v1"), "kind": format!("K{plural}"), "metadata": {"name": "a"}, field(index): texts}))
+        .map(|(index, (_, texts))| {
+            json!({
+                "apiVersion": format!("{GROUP}/v1"), "kind": format!("K{plural}"),
+                "metadata": {"name": "a"}, field(index): texts,
+            })
+        })
         .collect();
     let (server, scratch) = (Server::shared(), Scratch::new());
     server.install_crd(&crd);
