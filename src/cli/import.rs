@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use rayon::iter::Either;
+use rayon::prelude::*;
 
 use crate::cli::{Context, Exit};
 use crate::finding::Finding;
 use crate::import::{self, Options, PackageName, rules};
-use crate::input::CrdSet;
+use crate::input::{CrdSet, File, manifest_files};
 use crate::report::{Failure, Report};
 use crate::wording::count;
 use crate::{config, write};
@@ -41,7 +43,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let set = CrdSet::read(&args.paths)?;
+    let inputs = read(&args.paths)?;
+    let set: CrdSet = inputs.iter().map(CrdSet::of).collect();
     let mut findings = set.findings.clone();
     let skipped = set.skipped;
     let crds = set.complete()?;
@@ -53,7 +56,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
     let package = args.name.unwrap_or_else(|| PackageName::like(&directory_name(&args.out)));
     let options = Options { package, exact: args.exact, kube_version: context.kube_version(None) };
-    let imported = import::import(&crds, &options)?;
+    let imported = import::import(&crds, &inputs, &options)?;
     let files: Vec<_> =
         imported.files.iter().map(|(path, text)| (args.out.join(path), text)).collect();
     if !args.force {
@@ -79,6 +82,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     );
     let written: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
     context.finish(&Report::new(findings, summary).with("files", written))
+}
+
+fn read(paths: &[PathBuf]) -> Result<Vec<File>> {
+    let read =
+        |path: PathBuf| File::read(&path).map_or_else(|fault| Either::Right(*fault), Either::Left);
+    let (files, faults): (_, Vec<_>) = manifest_files(paths)?.into_par_iter().partition_map(read);
+    if faults.is_empty() { Ok(files) } else { Err(Failure(faults).into()) }
 }
 
 fn directory_name(directory: &Path) -> String {

@@ -1,8 +1,10 @@
 //! CRDs to a crate of Rust types from which `generate` writes the same CRDs.
 //!
-//! `prepare` picks the CRDs, `shape` gives each schema node a type and `markers`, and `naming`
-//! names the types. `correct` then runs `generate`'s own lowering on them and patches what differs,
-//! so that exactness does not rest on foreseeing every schema. `files` lays out the crate.
+//! `originals` and `prepare` settle what has to come out. `shape` gives each schema node a type and
+//! `markers`, and `naming` names the types.
+//!
+//! `correct` then runs `generate`'s own lowering on them and patches what differs, so that
+//! exactness does not rest on foreseeing every schema. `files` lays out the crate.
 
 mod catalog;
 mod correct;
@@ -12,6 +14,7 @@ mod idents;
 mod markers;
 mod naming;
 mod node;
+mod originals;
 mod prepare;
 mod project;
 mod render;
@@ -33,7 +36,7 @@ use self::shape::Shaper;
 use self::types::{Kind, Module};
 use crate::config::Source;
 use crate::finding::Finding;
-use crate::input::CrdFile;
+use crate::input::{CrdFile, File};
 use crate::kube_version::KubeVersion;
 use crate::lint;
 use crate::model::Crd;
@@ -54,10 +57,11 @@ pub struct Imported {
     pub types: usize,
 }
 
-pub fn import(files: &[CrdFile], options: &Options) -> anyhow::Result<Imported> {
-    let files = prepare::distinct(files).map_err(Failure)?;
+/// Imports `crds`, which are all those that `inputs` hold.
+pub fn import(crds: &[CrdFile], inputs: &[File], options: &Options) -> anyhow::Result<Imported> {
+    let originals = originals::distinct(crds, inputs).map_err(Failure)?;
     let (prepared, left_out): (Vec<_>, Vec<_>) =
-        files.into_par_iter().map(|file| prepare::prepare(file, options.exact)).unzip();
+        originals.into_par_iter().map(|crd| prepare::prepare(crd, options.exact)).unzip();
     let crds: Vec<_> = prepared.iter().map(|prepared| &prepared.crd).collect();
     let source = project::source(&crds);
 
@@ -71,12 +75,8 @@ pub fn import(files: &[CrdFile], options: &Options) -> anyhow::Result<Imported> 
     files.extend(project::files(&modules, &prepared, &source, options)?);
     Ok(Imported {
         files,
-        findings: left_out
-            .into_iter()
-            .flatten()
-            .chain(refusals)
-            .chain(differences.concat())
-            .collect(),
+        findings: [left_out.into_iter().flatten().collect(), refusals, differences.concat()]
+            .concat(),
         crds: crds.len(),
         types: modules.iter().map(|module| module.definitions.len()).sum(),
     })

@@ -125,6 +125,9 @@ fn config(
     keys.extend(by_name("conversion", |Prepared { crd, .. }| {
         Some(json!(crd.spec.conversion.as_ref()?))
     }));
+    keys.extend(by_name("zeroValues", |crd| {
+        (!crd.zero_values.is_empty()).then(|| json!(crd.zero_values))
+    }));
 
     let mut text = format!("version: {}\nsources:\n", config::FORMAT_VERSION);
     let mut indent = "  - ";

@@ -21,8 +21,8 @@ crate::finding::rules! {
     KEY_LEFT_OUT: "import-key-left-out", Info,
         "Keys of the original that do not affect the API are left out",
         "These are the CRD's `status`, metadata that a server sets, the annotations of \
-         controller-gen and kubectl, and keys that only spell out a zero value, such as \
-         `nullable: false` or `required: []`. The server treats the CRD the same without them.";
+         controller-gen and kubectl and, unless --exact is given, keys that only spell out a zero \
+         value, such as `nullable: false`. The server treats the CRD the same without them.";
     NOT_CARRIED_OVER: "import-not-carried-over", Error,
         "`generate` will not reproduce a part of the original",
         "`import` checks its types with the code that `generate` runs, and no type, marker or \

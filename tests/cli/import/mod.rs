@@ -81,6 +81,24 @@ fn by_default_only_descriptions_change() {
 }
 
 #[test]
+fn a_kubernetes_type_needs_its_structure_and_no_rival() {
+    let field_type = |old: &str, new: &str, field: &str| {
+        let scratch = with_backups();
+        scratch.edit("crds/backups.yaml", old, new).run(&IMPORT).exits(0);
+        let source = scratch.read("api/src/storage/v1/backup.rs");
+        let line =
+            source.lines().find_map(|line| line.trim().strip_prefix(&format!("pub {field}: ")));
+        line.unwrap().to_owned()
+    };
+    let selector = |key: &str, field| field_type("credentialsSecret:", key, field);
+    assert_eq!(selector("caConfigMap:", "ca_config_map"), "Option<corev1::ConfigMapKeySelector>,");
+    assert_eq!(selector("storageConfig:", "storage_config"), "Option<StorageConfig>,");
+    let stricter =
+        field_type("effect: {type: string}", "effect: {type: string, minLength: 1}", "tolerations");
+    assert_eq!(stricter, "Option<Vec<Toleration>>,");
+}
+
+#[test]
 fn overwrites_only_when_asked() {
     let scratch = with_backups();
     scratch.write("api/src/lib.rs", "// Mine.\n").write("api/notes.md", "Mine.\n");
@@ -106,7 +124,7 @@ fn lists_what_it_leaves_out_of_a_cluster_s_crd() {
     let run =
         scratch.run_with_stdin(&["import", "-", "--out", "api", "--format", "json"], crd).exits(0);
     let version = "metadata.annotations[\"controller-gen.kubebuilder.io/version\"]";
-    let keys = json!(["status", "metadata.uid", version, "spec.versions[0].deprecated"]);
+    let keys = json!([version, "metadata.uid", "spec.versions[0].deprecated", "status"]);
     assert_eq!(run.findings()[0]["keys"], keys);
 }
 
