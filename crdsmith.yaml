@@ -9,3 +9,5 @@ sources:
 outputs:
   - dir: generated
   - dir: chart-crds
+migrations:
+  - {file: migrations/move-tolerations.yaml, phase: done}

@@ -7,10 +7,9 @@ use serde_json::Value;
 
 use crate::cli::{Context, Exit};
 use crate::config::{FILE_NAME, FORMAT_VERSION};
-use crate::finding::has_errors;
 use crate::kube_version::KubeVersion;
 use crate::probe::{self, ApiPackage, Discovery};
-use crate::report::{Failure, Report};
+use crate::report::{self, Failure, Format, Report};
 use crate::wording::count;
 use crate::write;
 
@@ -61,27 +60,34 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
             return Err(Failure(discovery.findings).into());
         }
         bail!(
-            "found no CRD type; give a struct `#[derive(CustomResource)]`, or `#[derive(JsonSchema)]` \
-             and the doc line `/// +groupName=example.com`; to start from CRD files, see `crdsmith import`"
+            "found no CRD type; give a struct `#[derive(JsonSchema)]`, and either `CustomResource` \
+             or the doc line `/// +groupName=example.com`; to start from CRD files, see `crdsmith import`"
         );
     }
     write::replace(&file, config_text(&discovery, context.kube_version(None)).as_bytes())?;
 
-    let types = discovery.packages.iter().flat_map(|package| {
-        package.types.iter().map(|path| format!("{}::{path}", package.name.replace('-', "_")))
-    });
-    let types: Vec<_> = types.collect();
-    let flag = context.config.iter().map(|file| format!(" --config {}", file.display()));
-    let first = if has_errors(&discovery.findings) { "mend the errors above, then " } else { "" };
-    let summary = format!(
-        "Wrote {} with {}:\n  {}\nNext, {first}run `crdsmith generate{}`",
-        file.display(),
-        count(types.len(), "CRD type"),
-        types.join("\n  "),
-        flag.collect::<String>(),
-    );
-    let report = Report::new(discovery.findings, summary).with("types", types);
-    context.finish(&report.with("config", file.display().to_string()))
+    let summary = format!("Wrote {}", file.display());
+    let types =
+        discovery.packages.iter().map(|it| (it.name.clone(), Value::from(it.types.clone())));
+    let report = Report::new(discovery.findings, summary)
+        .with("config", file.display().to_string())
+        .with("types", types.collect::<Value>());
+    let exit = context.finish(&report)?;
+    if context.format == Format::Text {
+        report::print_styled(&next_step(&discovery.packages, context, exit))?;
+    }
+    Ok(exit)
+}
+
+fn next_step(packages: &[ApiPackage], context: &Context, exit: Exit) -> String {
+    let mut text = String::new();
+    for package in packages {
+        text += &format!("  {} of {}:\n", count(package.types.len(), "CRD type"), package.name);
+        text.extend(package.types.iter().map(|path| format!("    {path}\n")));
+    }
+    let first = if exit == Exit::Fine { "" } else { "mend the errors above, then " };
+    let flag = context.config.as_ref().map(|file| format!(" --config {}", file.display()));
+    text + &format!("Next, {first}run `crdsmith generate{}`\n", flag.unwrap_or_default())
 }
 
 fn config_text(discovery: &Discovery, kube_version: KubeVersion) -> String {

@@ -8,10 +8,10 @@ use anyhow::Result;
 use super::cargo::{Cargo, failure};
 use super::notice::{Notice, relative};
 use super::plan::{not_a_library, schemars_too_old};
-use super::rules::PACKAGE_NOT_FOUND;
+use super::rules::{PACKAGE_NOT_A_LIBRARY, PACKAGE_NOT_FOUND};
 use super::workspace::{Package, Target, Workspace};
 use super::{listing, openapi};
-use crate::finding::Finding;
+use crate::finding::{Finding, Level, has_errors};
 use crate::source::{Crate, Declared, Tree};
 
 #[derive(Debug, Default)]
@@ -53,9 +53,16 @@ pub fn discover(place: &Path, config_directory: &Path) -> Result<Discovery> {
 
     let mut discovery = Discovery::default();
     for members in [near, far] {
-        if discovery.packages.is_empty() && !crate::finding::has_errors(&discovery.findings) {
+        if discovery.packages.is_empty() && !has_errors(&discovery.findings) {
             members.into_iter().for_each(|member| discovery.search(member, &workspace));
         }
+    }
+    // A stray type in some tool's binary should not stand in the way of a usable library.
+    let usable = !discovery.packages.is_empty();
+    for finding in
+        discovery.findings.iter_mut().filter(|it| usable && *it.rule == PACKAGE_NOT_A_LIBRARY)
+    {
+        finding.level = Level::Warning;
     }
     let config_directory = canonical(config_directory);
     let seen_from_config = config_directory.ancestors().find(|it| it.join("Cargo.toml").is_file());

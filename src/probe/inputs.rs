@@ -2,9 +2,11 @@
 //! changed without starting cargo.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -175,8 +177,7 @@ fn file_digest(file: &Path) -> u64 {
 }
 
 fn variable_digest(name: &str) -> u64 {
-    thread_local! {
-        static VARIABLES: BTreeMap<std::ffi::OsString, std::ffi::OsString> = environment().collect();
-    }
-    VARIABLES.with(|variables| digest(variables.get(std::ffi::OsStr::new(name))))
+    static VARIABLES: LazyLock<BTreeMap<OsString, OsString>> =
+        LazyLock::new(|| environment().collect());
+    digest(VARIABLES.get(OsStr::new(name)))
 }

@@ -1,6 +1,7 @@
 //! Findings in a form that can be cached, and paths in the form that the user knows.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -55,8 +56,9 @@ impl Notice {
 
 /// An absolute path as seen from the current directory, if the two share more than the root.
 pub fn shown(path: &Path) -> PathBuf {
-    let current = std::env::current_dir().and_then(|current| current.canonicalize());
-    current.ok().and_then(|current| relative(path, &current)).unwrap_or_else(|| path.to_owned())
+    static CURRENT: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| Path::new(".").canonicalize().ok());
+    CURRENT.as_ref().and_then(|current| relative(path, current)).unwrap_or_else(|| path.to_owned())
 }
 
 pub fn relative(path: &Path, from: &Path) -> Option<PathBuf> {

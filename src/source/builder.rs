@@ -18,11 +18,20 @@ pub struct IndexBuilder<'a> {
     /// Each item's declaration. Those past the end of the index are still to be copied.
     wanted: Vec<DeclarationId>,
     ids: BTreeMap<DeclarationId, ItemId>,
+    /// By `schema_id` without type arguments, for the first `named` declarations.
+    by_schema_id: BTreeMap<String, DeclarationId>,
+    named: usize,
 }
 
 impl<'a> IndexBuilder<'a> {
     pub fn new(tree: &'a mut Tree) -> Self {
-        Self { tree, wanted: Vec::new(), ids: BTreeMap::new() }
+        Self {
+            tree,
+            wanted: Vec::new(),
+            ids: BTreeMap::new(),
+            by_schema_id: BTreeMap::new(),
+            named: 0,
+        }
     }
 
     /// Adds the type that a path from the first crate's root names.
@@ -33,17 +42,18 @@ impl<'a> IndexBuilder<'a> {
     /// Adds the type whose derived `JsonSchema::schema_id` this is: its module's path, its name
     /// after `rename`, and any type arguments.
     pub fn add_schema_id(&mut self, id: &str) -> Option<ItemId> {
-        let (module, name) = id.split('<').next()?.rsplit_once("::")?;
-        let module = module.replace("r#", "");
-        let crate_name = module.split("::").next()?;
+        let id = id.split('<').next()?.replace("r#", "");
+        let (crate_name, _) = id.split_once("::")?;
         let in_crate = self.tree.crates.iter().position(|each| each.name == crate_name)?;
         self.tree.root_module(in_crate);
-        let found = self.tree.declarations.iter().position(|declaration| {
-            let renamed = declaration.annotations.attributes.renaming("rename");
-            renamed.unwrap_or(&declaration.name) == name
-                && self.tree.modules[declaration.module].path == module
-        })?;
-        Some(self.add(found))
+        for (position, declaration) in self.tree.declarations.iter().enumerate().skip(self.named) {
+            let module = &self.tree.modules[declaration.module].path;
+            let name =
+                declaration.annotations.attributes.renaming("rename").unwrap_or(&declaration.name);
+            self.by_schema_id.entry(format!("{module}::{name}")).or_insert(position);
+        }
+        self.named = self.tree.declarations.len();
+        self.by_schema_id.get(&id).copied().map(|declaration| self.add(declaration))
     }
 
     pub fn finish(mut self) -> Index {

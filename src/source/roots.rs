@@ -79,7 +79,11 @@ impl Tree {
             || has_marker(&self.modules[declaration.module].docs, "+kubebuilder:skip");
         !skipped
             && match declaration.syntax {
-                Syntax::KubeRoot(_) => true,
+                // Without a schema it only reads somebody else's resource, as kopium's types do.
+                Syntax::KubeRoot(spec) => {
+                    annotations.kube.value("schema") != Some("disabled")
+                        || self.declarations[spec].annotations.derives_schema()
+                }
                 Syntax::Struct(_) => {
                     annotations.kube_root().is_none()
                         && annotations.derives_schema()

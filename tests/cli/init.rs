@@ -36,7 +36,7 @@ fn writes_a_config_that_generates() {
         .write("src/controller.rs", WIDGET)
         .write("src/v1/mod.rs", GADGET)
         .write("src/main.rs", "mod controller;\nfn main() {}");
-    scratch.run(&["init"]).exits(0).says("demo::v1::Gadget").says("run `crdsmith generate`");
+    scratch.run(&["init"]).exits(0).says("    v1::Gadget\n").says("run `crdsmith generate`");
     assert_eq!(
         config(&scratch, "crdsmith.yaml"),
         json!({
@@ -58,7 +58,7 @@ fn replaces_a_config_only_when_asked() {
     scratch.run(&["init"]).exits(2).says("--force");
     assert_eq!(scratch.snapshot(), before);
     let run = scratch.run(&["init", "--force", "--format", "json"]).exits(0);
-    assert_eq!(run.json()["types"], json!(["demo::Widget"]));
+    assert_eq!(run.json()["types"], json!({"demo": ["Widget"]}));
     assert_eq!(config(&scratch, "crdsmith.yaml")["version"], 1);
 }
 
@@ -102,6 +102,19 @@ fn adds_the_features_and_the_version_that_a_library_needs() {
     assert_eq!(config["kubeVersion"], "1.35");
     assert_eq!(config["sources"][0]["features"], json!(["on", "schema"]));
     assert!(scratch.read("crdsmith.yaml").contains("- \"on\""));
+}
+
+#[test]
+fn passes_over_other_peoples_resources_and_a_binarys_own() {
+    let foreign =
+        WIDGET.replace("schemars::JsonSchema, ", "").replace("namespaced", "schema = \"disabled\"");
+    let scratch = Scratch::new();
+    scratch
+        .rust_crate(&format!("{WIDGET}mod cert_manager {{\n{foreign}}}"))
+        .write("src/main.rs", GADGET);
+    let run = scratch.run(&["init", "--format", "json"]).exits(0);
+    assert_eq!(run.json()["types"], json!({"demo": ["Widget"]}));
+    assert_eq!(run.rules(), ["package-not-a-library"]);
 }
 
 #[test]

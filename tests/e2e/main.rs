@@ -6,6 +6,7 @@ mod cluster;
 mod diff;
 mod install;
 mod lint;
+mod old_kube;
 mod phases;
 mod server;
 #[path = "../support/mod.rs"]

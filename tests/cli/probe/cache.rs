@@ -17,7 +17,7 @@ fn started_cargo(run: &Run) -> bool {
 #[test]
 fn skips_cargo_until_an_input_changes() {
     let scratch = widget_project();
-    scratch.run(&["generate"]).exits(0).says("Compiling demo");
+    scratch.run(&["generate"]).exits(0).says("Compiling");
     assert!(!started_cargo(&scratch.run(&["check"]).exits(0)));
 
     scratch.write("src/lib.rs", WIDGET).write("README.md", "No input.");
