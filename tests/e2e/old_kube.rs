@@ -83,7 +83,7 @@ serde_json = "1"
     );
 
     scratch.edit("src/lib.rs", "pub done", "/// +kubebuilder:validation:MinLenght=1\npub done");
-    scratch.run(&["check"]).exits(1).says("src/lib.rs:26");
+    scratch.run(&["check"]).exits(1).says("src/lib.rs:28");
 }
 
 #[test]
