@@ -78,11 +78,9 @@ fn wanted(subject: &Subject, run: &mut Run) -> Result<Crd> {
     let finding = |message: String| Finding::new(&CRD_PHASE_MISSING, message).crd(subject.name());
     if !is_exact && !subject.within.is_empty() {
         let message = "nothing records the defaults and constraints that were lifted while the CRD held both shapes";
-        run.findings.push(
-            finding(message.into())
-                .level(Level::Warning)
-                .help("pass --crds with the final CRD, or apply it afterwards"),
-        );
+        run.findings.push(finding(message.into()).level(Level::Warning).help(
+            "generate the CRD with `phase: done`, and pass it with --crds or apply it afterwards",
+        ));
     }
     for old in subject.across.iter().filter_map(|migration| migration.target.version.as_ref()) {
         if subject.installed.stored_versions().contains(old) {

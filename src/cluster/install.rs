@@ -34,8 +34,12 @@ impl Installed {
     }
 
     pub fn read(client: &Client, name: &str) -> Result<Self> {
+        Self::of(Self::fetch(client, name)?)
+    }
+
+    fn fetch(client: &Client, name: &str) -> Result<Value> {
         let value = client.get(&Self::path(name))?.accepted();
-        Self::of(value.with_context(|| format!("cannot read the CRD {name}"))?)
+        value.with_context(|| format!("cannot read the CRD {name}"))
     }
 
     pub fn stored_versions(&self) -> &[String] {
@@ -44,7 +48,7 @@ impl Installed {
 
     /// Under another schema, reads may hide values that a write would then erase.
     pub fn ensure_current(&self, client: &Client) -> Result<()> {
-        self.ensure_same_versions(&Self::read(client, self.crd.name())?.value)
+        self.ensure_same_versions(&Self::fetch(client, self.crd.name())?)
     }
 
     fn ensure_same_versions(&self, now: &Value) -> Result<()> {
@@ -82,7 +86,7 @@ impl Installed {
             object["spec"] = preview["spec"].clone();
             writer.reach(now, &Goal { object, ownership: Ownership::Follows(Vec::new()) })
         };
-        let outcome = writer.retrying(Self::read(client, &name)?.value, attempt)?;
+        let outcome = writer.retrying(Self::fetch(client, &name)?, attempt)?;
         if matches!(outcome, Outcome::Changed) {
             report::note(format_args!("{name}: {purpose}"));
             std::thread::sleep(TAKE_UP);

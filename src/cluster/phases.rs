@@ -56,8 +56,10 @@ impl Phases {
             steps: steps(&subject.within),
             lifted,
         })?;
+        // A CRD that arrives in an earlier phase has had its constraints lifted already.
+        let is_final = done == new;
         for crd in [&mut expanded, &mut tombstoned] {
-            if !subject.within.is_empty() && note.len() <= NOTE_BYTES {
+            if is_final && !subject.within.is_empty() && note.len() <= NOTE_BYTES {
                 crd.metadata.annotations.insert(NOTE.into(), note.clone());
             }
             if let Some(storage) = live.storage_version().filter(|_| !subject.across.is_empty()) {
@@ -116,7 +118,9 @@ pub fn contracted(subject: &Subject) -> Result<(Crd, bool)> {
     if note.is_some() {
         crd.metadata.annotations.insert(NOTE.into(), String::new());
     }
-    Ok((crd, note.is_some() || subject.new.is_some()))
+    let is_final = |new: &Crd| new.spec.versions == crd.spec.versions;
+    let is_exact = subject.new.as_ref().map_or(note.is_some(), is_final);
+    Ok((crd, is_exact))
 }
 
 /// The cluster's CRD with the schemas that it had `earlier`. The webhook's address and the labels

@@ -71,11 +71,10 @@ impl Run {
         if self.failed > 0 {
             summary += &format!(", {} failing", self.failed);
         }
-        if let Some(backup) = &self.backup {
-            summary += &format!("\nBackup: {}", backup.display());
-        }
-        summary += &format!("\n{next}");
-        let mut report = Report::new(self.findings, summary.trim_end())
+        let backup = self.backup.as_ref().map(|backup| format!("Backup: {}", backup.display()));
+        let next = Some(format!("{next}.")).filter(|_| !next.is_empty());
+        let lines: Vec<_> = [backup, next, Some(summary)].into_iter().flatten().collect();
+        let mut report = Report::new(self.findings, lines.join("\n"))
             .with("cluster", json!({"context": client.context, "server": client.url}))
             .with("state", state)
             .with("objects", self.objects)

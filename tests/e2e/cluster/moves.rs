@@ -143,3 +143,19 @@ fn a_crd_from_git_is_checked_and_left_alone() {
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
     assert_eq!(fleets.server.get(&fleets.crd_path()).ok(), crd);
 }
+
+#[test]
+fn a_crd_generated_in_a_later_phase_is_still_installed_in_order() {
+    let fleets = Fleets::new(Server::shared(), "generated");
+    let config = "version: 1\nsources: [{files: new.json}]\noutputs: [{file: out.yaml}]\n\
+                  migrations: [{file: move.yaml, phase: tombstone}]\n";
+    fleets.scratch.write("crdsmith.yaml", config);
+    fleets.run("generate").exits(0);
+
+    fleets.run("migrate cluster --crds out.yaml --apply").exits(0);
+    fleets.apply("a", spec(Old, "gpu")).ok();
+    fleets.run("migrate cluster --crds out.yaml --apply --controller-ready").exits(0);
+    assert_eq!(fleets.apply("a", spec(Old, "gpu")).status, 422);
+    fleets.run("migrate contract --apply").exits(0).reports("crd-phase-missing", "lifted");
+    assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
+}
