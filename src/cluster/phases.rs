@@ -12,7 +12,7 @@ use crate::conversion::kept::{self, Entry};
 use crate::finding::Finding;
 use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
 use crate::migrate::{Migration, overlay};
-use crate::model::Crd;
+use crate::model::{Crd, Version};
 use crate::report::Failure;
 
 /// On the CRD, so that `contract` can bring back the defaults and constraints that were lifted.
@@ -47,8 +47,11 @@ impl Phases {
             new.spec.conversion.clone_from(&live.spec.conversion);
         }
         let at = |phase| laid(&new, &subject.within, phase, old.or(Some(live)));
-        let (mut expanded, mut tombstoned, done) =
-            (at(Phase::Expand)?, at(Phase::Tombstone)?, at(Phase::Done)?);
+        let (mut expanded, mut tombstoned, done) = (
+            without_tombstones(at(Phase::Expand)?, &subject.within)?,
+            at(Phase::Tombstone)?,
+            at(Phase::Done)?,
+        );
         let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
         let lifted = kept::entries(&versions(&done), &versions(&stripped), None, &[]);
         let note = serde_json::to_string(&Note {
@@ -72,6 +75,35 @@ impl Phases {
         }
         Ok(Self { expanded, tombstoned, done })
     }
+}
+
+/// A CRD that was generated in phase `tombstone` would refuse the old controller's writes too early.
+/// Tombstones are whatever that phase adds to nodes that have no checks.
+fn without_tombstones(mut crd: Crd, migrations: &[Migration]) -> Result<Crd, Failure> {
+    let steps = migrations.iter().flat_map(|migration| &migration.steps);
+    let places: Vec<_> = steps
+        .flat_map(|step| [Some(step.path().clone()), step.path().parent()])
+        .flatten()
+        .collect();
+    let mut bare = crd.clone();
+    for root in bare.spec.versions.iter_mut().filter_map(Version::root_mut) {
+        root.for_each_mut(&mut |node| {
+            (node.validations, node.not, node.enum_values) = Default::default()
+        });
+    }
+    let added = laid(&bare, migrations, Phase::Tombstone, None)?;
+    for (version, added) in crd.spec.versions.iter_mut().zip(&added.spec.versions) {
+        for place in &places {
+            let node = version.root_mut().and_then(|root| root.at_mut(place));
+            let Some((node, added)) = node.zip(added.root().and_then(|root| root.at(place))) else {
+                continue;
+            };
+            node.validations.retain(|rule| !added.validations.contains(rule));
+            node.enum_values.retain(|value| !added.enum_values.contains(value));
+            node.not.take_if(|not| Some(&*not) == added.not.as_ref());
+        }
+    }
+    Ok(crd)
 }
 
 /// Makes `version` the storage version, if the CRD has it.
