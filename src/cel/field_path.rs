@@ -9,7 +9,10 @@ pub fn resolve(text: &str, schema: &Schema) -> Result<FieldPath, String> {
     let (mut path, mut schema, mut rest) = (FieldPath::root(), Some(schema), text);
     while !rest.is_empty() {
         let (name, after) = step(rest).ok_or_else(|| {
-            format!("cannot be read from `{rest}` on; write it like `.limits['a.b']`, with no list items")
+            format!(
+                "cannot be read from `{rest}` on; write it like `.limits['a.b']`, with no \
+                 list items"
+            )
         })?;
         schema = match schema {
             Some(parent) if parent.properties.contains_key(&name) => parent.properties.get(&name),

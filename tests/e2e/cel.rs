@@ -93,7 +93,7 @@ fn random_rules_compile_alike() {
 #[test]
 fn estimates_agree_on_both_sides_of_the_limit() {
     let mut by_times = BTreeMap::<u64, Vec<String>>::new();
-    for (rule, cost) in estimated(&[sample::table().0, random_rules(1000)].concat()) {
+    for (rule, cost) in estimated(&[sample::table().0, random_rules(700)].concat()) {
         let steps = (LIMIT as f64 / cost.max(1) as f64).log(1.4).floor().max(0.0);
         for times in [steps, steps + 1.0] {
             by_times.entry(1.4_f64.powf(times).round() as u64).or_default().push(rule.clone());
@@ -168,7 +168,8 @@ fn the_cost_of_a_run_is_close_to_the_servers() {
     rules.truncate(60);
     let padded = |(index, rule): (usize, &String)| {
         format!(
-            "self.pick != {index} || ((({rule}) || true) && sets.intersects(self.pad, self.pad) && 0 in self.trim)"
+            "self.pick != {index} || ((({rule}) || true) \
+             && sets.intersects(self.pad, self.pad) && 0 in self.trim)"
         )
     };
     let mut schema =

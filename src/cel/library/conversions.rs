@@ -22,14 +22,19 @@ pub static FUNCTIONS: &[Function] = &[
     define!("int(T) int for int uint double string duration timestamp", Price::Unit, {
         [Int(number) | Duration(number)] => Int(*number),
         [Uint(number)] => Int(in_range(i64::try_from(*number).ok())?),
-        [Double(number)] => Int(in_range((number.abs() < i64::MAX as f64).then_some(*number as i64))?),
+        [Double(number)] => {
+            Int(in_range((number.abs() < i64::MAX as f64).then_some(*number as i64))?)
+        },
         [Str(text)] => Int(parsed(text, "an int")?),
         [Timestamp(time)] => Int(time.seconds),
     }),
     define!("uint(T) uint for int uint double string", Price::Unit, {
         [Uint(number)] => Uint(*number),
         [Int(number)] => Uint(in_range(u64::try_from(*number).ok())?),
-        [Double(number)] => Uint(in_range((0.0..u64::MAX as f64).contains(number).then_some(*number as u64))?),
+        [Double(number)] => {
+            let fits = (0.0..u64::MAX as f64).contains(number);
+            Uint(in_range(fits.then_some(*number as u64))?)
+        },
         [Str(text)] if text.starts_with('+') => not_a(text, "a uint")?,
         [Str(text)] => Uint(parsed(text, "a uint")?),
     }),
@@ -68,7 +73,9 @@ pub static FUNCTIONS: &[Function] = &[
     }),
     define!("timestamp(T) timestamp for timestamp int string", Price::Unit, {
         [Timestamp(time)] => Timestamp(*time),
-        [Int(seconds)] => Timestamp(time::Timestamp::EPOCH.shifted(i128::from(*seconds) * time::SECOND)?),
+        [Int(seconds)] => {
+            Timestamp(time::Timestamp::EPOCH.shifted(i128::from(*seconds) * time::SECOND)?)
+        },
         [Str(text)] => match time::Timestamp::of_rfc3339(text) {
             Some(time) => Timestamp(time.shifted(0)?),
             None => not_a(text, "a timestamp such as `2024-01-31T12:00:00Z`")?,

@@ -29,7 +29,8 @@ macro_rules! formats {
             .since(since::FORMATS),
             define!("(Format) validate(string) optional<list<string>>", Price::Validate, {
                 [Val::Format(format), Str(text)] => {
-                    Val::optional((format.check)(text).err().map(|why| Val::list(vec![Val::text(why)])))
+                    let fault = (format.check)(text).err();
+                    Val::optional(fault.map(|why| Val::list(vec![Val::text(why)])))
                 }
             })
             .since(since::FORMATS),

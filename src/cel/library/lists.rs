@@ -54,11 +54,15 @@ pub static FUNCTIONS: &[Function] = &[
         [List(list), Int(start), Int(end)] => slice(list, *start, *end, meter)?
     })
     .since(since::MORE_LISTS),
-    define!("(list<list<A>>) flatten() list<A>; (list<dyn>) flatten(int) list<dyn>", Price::Flatten, |meter| {
-        [List(list)] => Val::list(flatten(list, 1, meter)?),
-        [List(_), Int(..0)] => error("the depth to flatten to is negative")?,
-        [List(list), Int(depth)] => Val::list(flatten(list, *depth, meter)?),
-    })
+    define!(
+        "(list<list<A>>) flatten() list<A>; (list<dyn>) flatten(int) list<dyn>",
+        Price::Flatten,
+        |meter| {
+            [List(list)] => Val::list(flatten(list, 1, meter)?),
+            [List(_), Int(..0)] => error("the depth to flatten to is negative")?,
+            [List(list), Int(depth)] => Val::list(flatten(list, *depth, meter)?),
+        }
+    )
     .since(since::MORE_LISTS),
     define!("lists.range(int) list<int>", Price::Range, |meter| {
         [Int(length)] => {
@@ -86,7 +90,8 @@ pub static FUNCTIONS: &[Function] = &[
     )
     .since(since::MORE_LISTS),
     define!(
-        "(list<T>) sort() list<T> for string bytes; (list<A>) @sortBy(list<T>) list<A> for string bytes",
+        "(list<T>) sort() list<T> for string bytes;
+         (list<A>) @sortBy(list<T>) list<A> for string bytes",
         Price::Pairs { of_text: true },
         |meter| {
             [List(items)] => sort(items, items, meter)?,

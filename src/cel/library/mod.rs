@@ -95,7 +95,9 @@ impl Function {
 
 /// A [`Function`] that matches on its arguments, and has no overload for any others.
 macro_rules! define {
-    ($signatures:expr, $price:expr, $(|$meter:ident|)? { $($args:pat $(if $guard:expr)? => $body:expr),+ $(,)? }) => {
+    ($signatures:expr, $price:expr, $(|$meter:ident|)? {
+        $($args:pat $(if $guard:expr)? => $body:expr),+ $(,)?
+    }) => {
         $crate::cel::library::function($signatures, $price, |args, _meter| {
             $(let $meter = _meter;)?
             match &*args {

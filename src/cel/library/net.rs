@@ -73,20 +73,20 @@ pub static FUNCTIONS: &[Function] = &[
         [Val::Cidr(block)] => Val::Cidr(block.masked())
     })
     .since(SINCE),
-    define!("(CIDR) containsIP(IP) bool", Price::ContainsIp { parses: false }, {
-        [Val::Cidr(block), Ip(ip)] => Bool(block.contains(*ip))
-    })
-    .since(SINCE),
     define!("(CIDR) containsIP(string) bool", Price::ContainsIp { parses: true }, {
         [Val::Cidr(block), Str(text)] => Bool(block.contains(ip(text)?))
     })
     .since(SINCE),
-    define!("(CIDR) containsCIDR(CIDR) bool", Price::ContainsCidr { parses: false }, {
-        [Val::Cidr(block), Val::Cidr(inner)] => Bool(block.includes(*inner))
+    define!("(CIDR) containsIP(IP) bool", Price::ContainsIp { parses: false }, {
+        [Val::Cidr(block), Ip(ip)] => Bool(block.contains(*ip))
     })
     .since(SINCE),
     define!("(CIDR) containsCIDR(string) bool", Price::ContainsCidr { parses: true }, {
         [Val::Cidr(block), Str(text)] => Bool(block.includes(cidr(text)?))
+    })
+    .since(SINCE),
+    define!("(CIDR) containsCIDR(CIDR) bool", Price::ContainsCidr { parses: false }, {
+        [Val::Cidr(block), Val::Cidr(inner)] => Bool(block.includes(*inner))
     })
     .since(SINCE),
 ];

@@ -101,7 +101,9 @@ pub static FUNCTIONS: &[Function] = &[
             [Uint(a), Uint(b)] => Uint(fits(a.checked_sub(*b))?),
             [Double(a), Double(b)] => Double(a - b),
             [Duration(a), Duration(b)] => Duration(fits(a.checked_sub(*b))?),
-            [Timestamp(a), Timestamp(b)] => Duration(fits((a.nanoseconds() - b.nanoseconds()).try_into().ok())?),
+            [Timestamp(a), Timestamp(b)] => {
+                Duration(fits((a.nanoseconds() - b.nanoseconds()).try_into().ok())?)
+            },
             [Timestamp(a), Duration(b)] => Timestamp(a.shifted(-i128::from(*b))?),
         }
     ),
@@ -133,7 +135,8 @@ pub static FUNCTIONS: &[Function] = &[
         [key, Map(map)] => Bool(map.find(key)?.is_some())
     }),
     define!(
-        "size(T) int for string bytes list<A> map<A,B>; (T) size() int for string bytes list<A> map<A,B>",
+        "size(T) int for string bytes list<A> map<A,B>;
+         (T) size() int for string bytes list<A> map<A,B>",
         Price::Unit,
         { [value] => Val::count(value.size().ok_or(Fault::NoOverload)?) }
     ),

@@ -11,7 +11,7 @@ pub static FUNCTIONS: &[Function] = &[
     define!("optional.of(A) optional<A>", Price::Unit, {
         [value] => Val::optional(Some(value.clone()))
     })
-        .since(since::OPTIONALS),
+    .since(since::OPTIONALS),
     define!("optional.ofNonZeroValue(A) optional<A>", Price::Unit, {
         [value] => Val::optional((!is_zero(value)).then(|| value.clone()))
     })
@@ -23,15 +23,20 @@ pub static FUNCTIONS: &[Function] = &[
     define!("(optional<A>) hasValue() bool", Price::Unit, {
         [Optional(inner)] => Bool(inner.is_some())
     })
-        .since(since::OPTIONALS),
+    .since(since::OPTIONALS),
     define!("(optional<A>) value() A", Price::Unit, {
         [Optional(Some(inner))] => inner.unwrapped()?,
         [Optional(None)] => error("`value()` of an empty optional")?,
     })
     .since(since::OPTIONALS),
-    special("(optional<A>) or(optional<A>) optional<A>", Price::Unit, Run::OrElse { unwraps: false })
+    special(
+        "(optional<A>) or(optional<A>) optional<A>",
+        Price::Unit,
+        Run::OrElse { unwraps: false },
+    )
+    .since(since::OPTIONALS),
+    special("(optional<A>) orValue(A) A", Price::Unit, Run::OrElse { unwraps: true })
         .since(since::OPTIONALS),
-    special("(optional<A>) orValue(A) A", Price::Unit, Run::OrElse { unwraps: true }).since(since::OPTIONALS),
     special(
         "_[_](optional<list<A>>, int) optional<A>; _[_](optional<map<A,B>>, A) optional<B>",
         Price::Unit,
@@ -50,7 +55,10 @@ pub static FUNCTIONS: &[Function] = &[
     })
     .since(since::MORE_OPTIONALS),
     define!("(list<A>) last() optional<A>", Price::Unit, {
-        [Val::List(list)] => Val::optional(list.len().checked_sub(1).map(|last| list.get(last)).transpose()?)
+        [Val::List(list)] => {
+            let last = list.len().checked_sub(1);
+            Val::optional(last.map(|last| list.get(last)).transpose()?)
+        }
     })
     .since(since::MORE_OPTIONALS),
     define!(

@@ -19,7 +19,9 @@ pub static FUNCTIONS: &[Function] = &[
     function("(string) matches(string) bool", Price::Matches, matches),
     function("matches(string, string) bool", Price::Unit, matches),
     define!("(string) find(string) string", Price::Find, |meter| {
-        [Str(text), pattern] => slice(text, regex(pattern, meter)?.find(text).map_or(0..0, |found| found.range()))
+        [Str(text), pattern] => {
+            slice(text, regex(pattern, meter)?.find(text).map_or(0..0, |found| found.range()))
+        }
     }),
     define!(
         "(string) findAll(string) list<string>; (string) findAll(string, int) list<string>",

@@ -21,7 +21,7 @@ pub static FUNCTIONS: &[Function] = &[
     define!("sign(Quantity) int", Price::Unit, {
         [Val::Quantity(a)] => Int(a.digits.signum() as i64)
     })
-        .since(since::QUANTITIES),
+    .since(since::QUANTITIES),
     define!("(Quantity) isGreaterThan(Quantity) bool", Price::Unit, {
         [Val::Quantity(a), Val::Quantity(b)] => Bool(a.compare(b).is_gt())
     })
@@ -37,23 +37,26 @@ pub static FUNCTIONS: &[Function] = &[
     define!("(Quantity) asApproximateFloat() double", Price::Unit, {
         [Val::Quantity(a)] => Double(a.approximate())
     })
-        .since(since::QUANTITIES),
+    .since(since::QUANTITIES),
     define!("(Quantity) isInteger() bool", Price::Unit, {
         [Val::Quantity(a)] => Bool(a.integer().is_some())
     })
-        .since(since::QUANTITIES),
+    .since(since::QUANTITIES),
     define!("(Quantity) asInteger() int", Price::Unit, {
-        [Val::Quantity(a)] => a.integer().map_or_else(|| error("the quantity is not held as an integer"), |n| Ok(Int(n)))?
+        [Val::Quantity(a)] => match a.integer() {
+            Some(number) => Int(number),
+            None => error("the quantity is not held as an integer")?,
+        }
     })
     .since(since::QUANTITIES),
     define!("(Quantity) add(T) Quantity for Quantity int", Price::Unit, {
         [Val::Quantity(a), b] => a.plus(b, 1)?
     })
-        .since(since::QUANTITIES),
+    .since(since::QUANTITIES),
     define!("(Quantity) sub(T) Quantity for Quantity int", Price::Unit, {
         [Val::Quantity(a), b] => a.plus(b, -1)?
     })
-        .since(since::QUANTITIES),
+    .since(since::QUANTITIES),
 ];
 
 /// The finest exponent that a quantity keeps.

@@ -28,10 +28,14 @@ pub static FUNCTIONS: &[Function] = &[
         [Str(text), Str(part)] => index_of(text, part, 0, false)?,
         [Str(text), Str(part), Int(from)] => index_of(text, part, *from, false)?,
     }),
-    define!("(string) lastIndexOf(string) int; (string) lastIndexOf(string, int) int", Price::Scan, {
-        [Str(text), Str(part)] => position(text, text.rfind(&**part)),
-        [Str(text), Str(part), Int(from)] => index_of(text, part, *from, true)?,
-    }),
+    define!(
+        "(string) lastIndexOf(string) int; (string) lastIndexOf(string, int) int",
+        Price::Scan,
+        {
+            [Str(text), Str(part)] => position(text, text.rfind(&**part)),
+            [Str(text), Str(part), Int(from)] => index_of(text, part, *from, true)?,
+        }
+    ),
     define!("(string) lowerAscii() string", Price::Rewrite, |meter| {
         [Str(text)] => built(text.to_ascii_lowercase(), meter)?
     }),
@@ -46,15 +50,21 @@ pub static FUNCTIONS: &[Function] = &[
     }),
     define!("(string) substring(int) string; (string) substring(int, int) string", Price::Rewrite, {
         [Str(text), Int(start)] => slice(text, offset(text, *start)?..text.len()),
-        [Str(_), Int(start), Int(end)] if start > end => error("a substring ends before it starts")?,
-        [Str(text), Int(start), Int(end)] => slice(text, offset(text, *start)?..offset(text, *end)?),
+        [Str(_), Int(start), Int(end)] if start > end => {
+            error("a substring ends before it starts")?
+        },
+        [Str(text), Int(start), Int(end)] => {
+            slice(text, offset(text, *start)?..offset(text, *end)?)
+        },
     }),
     define!(
         "(string) replace(string, string) string; (string) replace(string, string, int) string",
         Price::Replace,
         |meter| {
             [Str(text), Str(old), Str(new)] => replace(text, old, new, usize::MAX, meter)?,
-            [Str(text), Str(old), Str(new), Int(most)] => replace(text, old, new, limit(*most), meter)?,
+            [Str(text), Str(old), Str(new), Int(most)] => {
+                replace(text, old, new, limit(*most), meter)?
+            },
         }
     ),
     define!(
@@ -65,10 +75,14 @@ pub static FUNCTIONS: &[Function] = &[
             [Str(text), Str(separator), Int(most)] => split(text, separator, limit(*most), meter)?,
         }
     ),
-    define!("(list<string>) join() string; (list<string>) join(string) string", Price::Join, |meter| {
-        [List(items)] => join(items, "", meter)?,
-        [List(items), Str(separator)] => join(items, separator, meter)?,
-    }),
+    define!(
+        "(list<string>) join() string; (list<string>) join(string) string",
+        Price::Join,
+        |meter| {
+            [List(items)] => join(items, "", meter)?,
+            [List(items), Str(separator)] => join(items, separator, meter)?,
+        }
+    ),
     define!("strings.quote(string) string", Price::Quote, |meter| {
         [Str(text)] => built(quote(text), meter)?
     })

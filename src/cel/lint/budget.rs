@@ -92,7 +92,8 @@ impl Charge<'_> {
         let Some(drivers) = cost_drivers(self.expr, self.shape) else {
             return "no bound helps, because the server cannot tell the size of a value in it, such \
                     as the result of `string()`, `.?` or `orValue()`; build messages with \
-                    `format()`, and write `m['key']` for `m.key` and `__namespace__` for `namespace`".to_owned();
+                    `format()`, and write `m['key']` for `m.key` and `__namespace__` for \
+                    `namespace`".to_owned();
         };
         let above = self.containers().map(|(depth, keyword, most)| {
             (most.is_none(), keyword, FieldPath::from(&self.path.segments()[..depth]))

@@ -61,6 +61,7 @@ pub fn with_rules(mut schema: Value, rules: &[String]) -> Value {
 }
 
 pub fn crd_of_root(group: &str, root: &Value) -> Value {
+    let schema = json!({"openAPIV3Schema": root});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -70,7 +71,7 @@ pub fn crd_of_root(group: &str, root: &Value) -> Value {
             "scope": "Cluster",
             "names": {"plural": "samples", "kind": "Sample"},
             "versions": [
-                {"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": root}},
+                {"name": "v1", "served": true, "storage": true, "schema": schema},
             ],
         },
     })
