@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::rules::MANIFEST_OUTDATED;
+use super::editor::Rewritten;
+use super::rules::{MANIFEST_OUTDATED, TARGET_NEARLY_MATCHED};
 use super::{Direction, Migration, editor, patches, template};
 use crate::finding::{Finding, has_errors};
 use crate::input::rules::FILE_IS_TEMPLATE;
-use crate::input::{File, Text, is_stdin};
+use crate::input::{File, Object, Text, is_stdin};
 use crate::validate::Catalog;
 use crate::wording::count;
 use crate::write::Batch;
@@ -67,15 +68,18 @@ impl Job<'_> {
             Ok(edited) => edited,
             Err(refusals) => return Ok(only(in_file(refusals))),
         };
+        let is_shown = self.mode == Mode::Show && edited.text != source.text;
+        let diff = is_shown.then(|| unified_diff(&source, &edited));
         findings.extend(edited.warnings);
         let (matched, changed) = (edited.matched, edited.changed);
-        let mut outcome = Outcome { matched, changed, ..only(in_file(findings)) };
+        let mut outcome = Outcome { matched, changed, diff, ..only(in_file(findings)) };
         let new = Text {
             path: source.path.clone(),
             text: edited.text.into_owned(),
             encoding: source.encoding,
         };
         let new = File { source: new, documents: edited.documents };
+        outcome.findings.extend(self.near_misses(&new));
         outcome.findings.extend(self.validate(&new, changed > 0));
 
         let bytes = || source.encoding.encode(&new.source.text);
@@ -84,16 +88,28 @@ impl Job<'_> {
             Mode::Write if is_stdin(path) => outcome.filtered = Some(bytes()),
             _ if new.source.text == source.text => {}
             Mode::Write => outcome.staged.stage(path, &bytes())?,
-            Mode::Show => outcome.diff = Some(unified_diff(&source, &new.source.text)),
+            Mode::Show => {}
             Mode::Check => outcome.findings.push(outdated(&source, &new.source.text, changed)),
         }
         Ok(outcome)
     }
 
+    fn near_misses(&self, file: &File) -> Vec<Finding> {
+        let near_miss = |object: Object<'_>| {
+            let mut targets = self.migrations.iter().map(|migration| &migration.target);
+            let target = targets.find(|target| target.nearly_matches(object.value))?;
+            let message =
+                format!("this {} is left alone; the migration is for {target}", object.kind());
+            let finding = Finding::new(&TARGET_NEARLY_MATCHED, message).file(file.path());
+            Some(finding.line(object.layout.line).help("check its `apiVersion` and `kind`"))
+        };
+        file.objects().into_iter().filter_map(near_miss).collect()
+    }
+
     /// What the API server would refuse or prune among the objects of the targets' kinds.
     fn validate(&self, file: &File, is_changed: bool) -> Vec<Finding> {
         let Some(catalog) = self.catalog else { return Vec::new() };
-        let is_targeted = |object: &crate::input::Object<'_>| {
+        let is_targeted = |object: &Object<'_>| {
             let group = object.api_version().split_once('/').map_or("", |(group, _)| group);
             self.migrations.iter().any(|migration| migration.target.has_kind(group, object.kind()))
         };
@@ -117,13 +133,11 @@ fn outdated(old: &Text, new: &str, objects: usize) -> Finding {
 }
 
 /// A diff that `git apply` and `patch -p1` take.
-fn unified_diff(old: &Text, new: &str) -> String {
+fn unified_diff(old: &Text, new: &Rewritten<'_>) -> String {
     let bom = if old.encoding == Encoding::Utf8Bom { "\u{FEFF}" } else { "" };
-    let (before, after) = ([bom, &old.text].concat(), [bom, new].concat());
     let name = old.path.display().to_string();
     let name = name.trim_start_matches("./").trim_start_matches('/');
     // `patch` ends a name at the first space, unless a tab ends it.
     let end = if name.contains(' ') { "\t" } else { "" };
-    let diff = similar::TextDiff::from_lines(&before, &after);
-    diff.unified_diff().header(&format!("a/{name}{end}"), &format!("b/{name}{end}")).to_string()
+    format!("--- a/{name}{end}\n+++ b/{name}{end}\n{}", new.hunks(&old.text, bom))
 }

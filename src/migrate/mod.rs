@@ -17,9 +17,9 @@ mod template;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-#[cfg(fuzzing)]
+#[cfg(any(fuzzing, test))]
 pub use self::editor::rewrite;
-pub use self::engine::{Change, Conflict, Direction, Edit, Reshape};
+pub use self::engine::{Change, Conflict, Direction, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::load::{Listed, listed, load_all};
 pub use self::overlay::{overlay, overlay_all};

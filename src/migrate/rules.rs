@@ -48,6 +48,9 @@ crate::finding::rules! {
         "A JSON patch, or a patch inside a string, uses an old path.",
         "Partial objects in files of their own are migrated like any manifest. A JSON patch \
          names no kind, and a patch inside a kustomization is text, so change these by hand.";
+    TARGET_NEARLY_MATCHED: "target-nearly-matched", Warning,
+        "An object differs from a migration's target only in case, or has no `apiVersion`.",
+        "The object is not migrated. Correct its `apiVersion` and `kind`, or the target.";
     VALUE_DROPPED: "value-dropped", Warning,
         "A `remove` step drops a value from a manifest.",
         "The value and its comments are gone once the file is written, and `--reverse` cannot \

@@ -56,6 +56,18 @@ impl Target {
             }
     }
 
+    /// Whether the object seems meant, though its kind is spelled otherwise or it has no version.
+    pub(super) fn nearly_matches(&self, object: &Value) -> bool {
+        let (group, kind) =
+            (group_and_version(object).0, object["kind"].as_str().unwrap_or_default());
+        let is_alike = |a: &str, b: &str| a.eq_ignore_ascii_case(b);
+        let lacks_version =
+            object["apiVersion"].is_null() && !self.matches(object, Direction::Forward);
+        let is_respelled = !self.has_kind(group, kind)
+            && self.group.as_ref().is_none_or(|wanted| is_alike(wanted, group));
+        self.kinds.iter().any(|wanted| is_alike(wanted, kind)) && (lacks_version || is_respelled)
+    }
+
     /// The `apiVersion` that a run across versions gives the object.
     pub(super) fn api_version_after(&self, object: &Value, direction: Direction) -> Option<String> {
         let (older, newer) = (self.version.as_ref()?, self.to_version.as_ref()?);
@@ -119,7 +131,7 @@ impl<'de> Deserialize<'de> for Target {
                     "`kind` is empty; name a kind, or write `target: any`"
                 } else if to_version.is_some() && (version.is_none() || version == to_version) {
                     "`toVersion` needs a different `version` to start from"
-                } else if [&group, &version, &to_version].into_iter().flatten().any(has_slash) {
+                } else if [&group, &version].into_iter().flatten().any(|text| text.contains('/')) {
                     "write the two halves of an apiVersion apart, as `group` and `version`"
                 } else {
                     return Ok(Target { group, kinds: kind.0, version, to_version });
@@ -129,10 +141,6 @@ impl<'de> Deserialize<'de> for Target {
         }
         deserializer.deserialize_any(Forms)
     }
-}
-
-fn has_slash(text: &String) -> bool {
-    text.contains('/')
 }
 
 impl JsonSchema for Target {

@@ -233,9 +233,6 @@ fn verdict(
         Step::WrapList { .. } | Step::MapToList { .. } => is_list,
         Step::WrapObject { .. } | Step::ListToMap { .. } => is_map,
     };
-    (!is_done).then_some(if is_hidden && line.is_opaque() || is_hidden && line.value.is_empty() {
-        Level::Warning
-    } else {
-        Level::Error
-    })
+    let is_unsure = is_hidden && (line.is_opaque() || line.value.is_empty());
+    (!is_done).then_some(if is_unsure { Level::Warning } else { Level::Error })
 }

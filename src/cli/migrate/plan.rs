@@ -35,6 +35,12 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let release = context.kube_version(project.as_ref());
     let sides = Sides::read(args.old.as_ref(), args.new.as_ref(), project.as_ref(), release)?;
     let (old, new) = (sides.old.by_name(), sides.new.by_name());
+    ensure!(
+        new.keys().any(|name| old.contains_key(name)),
+        "{} and {} have no CRD in common, so there is nothing to plan; check the paths",
+        sides.old.label,
+        sides.new.label
+    );
     for name in [&args.from_version, &args.to_version].into_iter().flatten() {
         let is_known = old.values().chain(new.values()).any(|crd| crd.version(name).is_some());
         ensure!(is_known, "no CRD on either side has a version {name}; check the name");

@@ -16,6 +16,7 @@ mod style;
 #[cfg(test)]
 mod tests;
 mod transcribe;
+mod unified;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -23,6 +24,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use self::pass::{Mismatch, Pending};
+use self::splice::Kept;
 use self::transcribe::Cause;
 use super::engine::tree;
 use super::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED};
@@ -41,6 +43,14 @@ pub struct Rewritten<'t> {
     pub changed: usize,
     /// A warning for each value that was dropped.
     pub warnings: Vec<Finding>,
+    kept: Vec<Kept>,
+}
+
+impl Rewritten<'_> {
+    /// The hunks of a unified diff from `original`, which in its file comes after `bom`.
+    pub fn hunks(&self, original: &str, bom: &str) -> String {
+        unified::hunks(original, &self.text, &self.kept, bom)
+    }
 }
 
 /// A path in one of a file's documents.
@@ -59,8 +69,15 @@ pub fn rewrite<'t>(
     direction: Direction,
 ) -> Result<Rewritten<'t>, Vec<Finding>> {
     let objects = objects(&documents);
-    let mut file =
-        Rewritten { text: text.into(), documents, matched: 0, changed: 0, warnings: Vec::new() };
+    let kept = vec![Kept { old: 0, new: 0, length: text.len() }];
+    let mut file = Rewritten {
+        text: text.into(),
+        documents,
+        matched: 0,
+        changed: 0,
+        warnings: Vec::new(),
+        kept,
+    };
     let (mut matched, mut changed, mut dropped) =
         (BTreeSet::<&Place>::new(), BTreeSet::new(), Vec::new());
     for migration in migrations {
@@ -79,7 +96,7 @@ pub fn rewrite<'t>(
                 dropped.extend(lost.rev().map(|change| (*place, change.origin().clone())));
             }
             let (edited, documents) =
-                pass::write_changes(&file.text, file.documents, pending, cause)
+                pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
                     .map_err(|mismatch| vec![refusal(text, mismatch)])?;
             (file.text, file.documents) = (edited.into(), documents);
         }
@@ -243,6 +260,9 @@ fn refusal(text: &str, Mismatch { place, anchor }: Mismatch) -> Finding {
             let message = "the edited text would not mean what the migration makes of this value";
             Finding::new(&EDIT_UNSAFE, message).help(match repeated {
                 Some((key, line)) => format!("`{key}` is given again on line {line}; remove one"),
+                None if text.replace("\r\n", "").contains('\r') => {
+                    "a line ends in a bare carriage return; save the file with LF or CRLF".into()
+                }
                 None if !text.ends_with('\n') => "end the file with a line break".into(),
                 None => "write the value as plain `key: value` lines, or migrate it by hand".into(),
             })

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Place;
 use super::draft::Draft;
 use super::sharing::{Shared, difference};
-use super::splice::{Splices, line_break};
+use super::splice::{Kept, Splices, line_break};
 use super::style::{Indents, Style};
 use super::transcribe::Cause;
 use crate::migrate::Change;
@@ -33,6 +33,7 @@ pub fn write_changes(
     mut documents: Vec<Document>,
     mut pending: Vec<Pending<'_>>,
     cause: Cause<'_>,
+    kept: &mut Vec<Kept>,
 ) -> Result<(String, Vec<Document>), Mismatch> {
     let expected: Vec<Value> = documents.iter_mut().map(|document| document.value.take()).collect();
     // Every line has an end while lines move about. The last one loses it again below.
@@ -44,8 +45,10 @@ pub fn write_changes(
         let blame = |suspect: Option<Mismatch>| {
             suspect.unwrap_or(Mismatch { place: Place::default(), anchor: None })
         };
-        let Some(new) = splices.apply(&edited) else { return Err(blame(suspect)) };
+        let Some(new) = splices.apply(&edited, kept) else { return Err(blame(suspect)) };
         edited = new;
+        // A layout is many times the size of its text, so the old one goes before the new one comes.
+        documents.clear();
         pending.retain(|object| !object.changes.is_empty());
         // A block scalar that has become the last value needs its line break, though.
         if pending.is_empty()

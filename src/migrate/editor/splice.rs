@@ -2,6 +2,14 @@
 
 use std::ops::Range;
 
+/// Bytes of the original text that are still there, and where they start in it and in the new one.
+#[derive(Clone, Copy, Debug)]
+pub struct Kept {
+    pub old: usize,
+    pub new: usize,
+    pub length: usize,
+}
+
 #[derive(Default)]
 pub struct Splices(Vec<(Range<usize>, String)>);
 
@@ -26,11 +34,15 @@ impl Splices {
     }
 
     /// The new text, or `None` if two splices overlap. New lines end as the text's first does.
-    pub fn apply(mut self, text: &str) -> Option<String> {
+    /// `kept` leads to `text` before, and to the new text after.
+    pub fn apply(mut self, text: &str, kept: &mut Vec<Kept>) -> Option<String> {
         self.0.sort_by_key(|(range, _)| (range.start, range.end));
         let is_crlf = line_break(text) == "\r\n";
         let (mut out, mut cursor) = (String::with_capacity(text.len() + text.len() / 8), 0);
-        for (range, new) in self.0 {
+        let mut copied = Vec::with_capacity(self.0.len() + 1);
+        for (range, new) in self.0.into_iter().chain([(text.len()..text.len(), String::new())]) {
+            let length = range.start.checked_sub(cursor)?;
+            copied.push(Kept { old: cursor, new: out.len(), length });
             out.push_str(text.get(cursor..range.start)?);
             match (is_crlf, new.contains('\r')) {
                 (false, false) => out.push_str(&new),
@@ -39,9 +51,24 @@ impl Splices {
             }
             cursor = range.end;
         }
-        out.push_str(text.get(cursor..)?);
+        *kept = kept_by_both(kept, &copied);
         Some(out)
     }
+}
+
+/// `second` starts from the text that `first` leads to.
+fn kept_by_both(first: &[Kept], second: &[Kept]) -> Vec<Kept> {
+    let (mut both, mut i, mut j) = (Vec::new(), 0, 0);
+    while let (Some(a), Some(b)) = (first.get(i), second.get(j)) {
+        let (a_end, b_end) = (a.new + a.length, b.old + b.length);
+        let (start, end) = (a.new.max(b.old), a_end.min(b_end));
+        if start < end {
+            let (old, new) = (a.old + start - a.new, b.new + start - b.old);
+            both.push(Kept { old, new, length: end - start });
+        }
+        if a_end < b_end { i += 1 } else { j += 1 }
+    }
+    both
 }
 
 pub fn line_break(text: &str) -> &'static str {

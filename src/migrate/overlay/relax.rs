@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::tombstone::is_tombstone;
+use crate::cel::escape;
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
 
@@ -160,20 +161,16 @@ pub fn guard_rules(root: &mut Schema, old: &FieldPath, new: Option<&FieldPath>, 
     });
 }
 
-/// `has(self.a) && has(self.a.b)`, for a path of keys that CEL can spell as they are.
+/// `has(self.a) && has(self.a.b)`, for a path of keys that CEL can spell.
 fn presence(side: &str, path: &[Segment]) -> Option<String> {
     let mut field = side.to_owned();
     let mut tests = Vec::new();
     for segment in path {
         let Segment::Key(key) = segment else { return None };
-        field = format!("{field}.{}", field_name(key)?);
+        field = format!("{field}.{}", escape(key)?);
         tests.push(format!("has({field})"));
     }
     Some(tests.join(" && ")).filter(|test| !test.is_empty())
-}
-
-pub fn field_name(key: &str) -> Option<String> {
-    Some(key.to_owned()).filter(|key| key.chars().all(|c| c.is_ascii_alphanumeric()))
 }
 
 fn may_read(rule: &str, path: &[Segment]) -> bool {
@@ -184,7 +181,7 @@ fn may_read(rule: &str, path: &[Segment]) -> bool {
 fn names_path(rule: &str, path: &[Segment]) -> bool {
     let names = |segment: &Segment| match segment {
         Segment::Key(key) => {
-            let escaped = field_name(key).unwrap_or_default();
+            let escaped = escape(key).unwrap_or_default();
             rule.contains(&format!("'{key}'"))
                 || words(rule).any(|word| word == key || word == escaped)
         }

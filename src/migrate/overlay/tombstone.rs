@@ -6,7 +6,8 @@
 
 use serde_json::Value;
 
-use super::{is_untyped, picks_items, relax};
+use super::{is_untyped, picks_items};
+use crate::cel::escape;
 use crate::model::{AdditionalProperties, CelRule, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 
@@ -58,7 +59,7 @@ pub fn refuse_path(root: &mut Schema, path: &FieldPath, message: &str) {
         (true, true) => node.enum_values = vec![message.into()],
         // CEL does not know an untyped field, but finds it at run time.
         (true, false) => {
-            let Some(name) = relax::field_name(key) else { return };
+            let Some(name) = escape(key) else { return };
             let rule =
                 format!("{IS_ABSENT}{name}) || {WAS_THERE} && has(dyn(oldSelf.value()).{name})");
             add_rule(parent, rule, message);

@@ -52,8 +52,8 @@ pub fn propose(changes: &[&Change], new: &Schema) -> Vec<Proposal> {
         if let Some(reason) = emptied.iter().find_map(|parent| must_stay(new, &finally(parent))) {
             step = step.comment(reason).set("keepParent", Some("true".into()));
             // `keepParent` keeps them all, those that the new schema lacks too.
-            let gone = emptied.iter().map(finally).filter(|parent| new.at(parent).is_none());
-            husks.extend(gone.last().filter(|parent| !husks.contains(parent)));
+            let mut gone = emptied.iter().map(finally).filter(|parent| new.at(parent).is_none());
+            husks.extend(gone.next_back().filter(|parent| !husks.contains(parent)));
         }
         proposals.push(step);
     }

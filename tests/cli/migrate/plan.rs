@@ -89,3 +89,11 @@ fn a_compatible_change_needs_no_migration() {
     let scratch = plan(&crd("properties: {}"), &crd(&format!("properties: {{{ZONES}}}")));
     assert_eq!(scratch.read("plan.yaml"), "# No object needs a migration.\n");
 }
+
+#[test]
+fn sides_without_a_common_crd_are_an_error() {
+    let scratch = Scratch::new();
+    let new = crd("properties: {}");
+    scratch.write("old.yaml", new.replace("example.com", "example.org")).write("new.yaml", new);
+    scratch.run(&["migrate", "plan", "old.yaml", "new.yaml"]).exits(2).says("no CRD in common");
+}

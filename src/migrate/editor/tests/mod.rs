@@ -6,10 +6,39 @@ use serde_json::Value;
 use super::*;
 use crate::migrate::test_support::migration;
 
-fn edit(text: &str, migration: &Migration, direction: Direction) -> Result<String, Finding> {
+fn edit(text: &str, migration: &Migration, direction: Direction) -> Result<String, Box<Finding>> {
     let documents = yaml::read(text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
     let edited = rewrite(text, documents, std::slice::from_ref(migration), direction);
-    edited.map(|edited| edited.text.into_owned()).map_err(|mut findings| findings.remove(0))
+    let edited = edited.map_err(|mut findings| Box::new(findings.remove(0)))?;
+    assert_eq!(
+        patched(text, &edited.hunks(text, "")),
+        edited.text,
+        "the diff is wrong for\n{text}"
+    );
+    Ok(edited.text.into_owned())
+}
+
+/// `text` with the hunks applied, as `patch` would.
+fn patched(text: &str, hunks: &str) -> String {
+    let (old, mut next, mut out): (Vec<_>, _, _) =
+        (text.split_inclusive('\n').collect(), 0, String::new());
+    let mut lines = hunks.split_inclusive('\n').peekable();
+    while let Some(line) = lines.next() {
+        let is_bare = lines.next_if(|next| next.starts_with('\\')).is_some();
+        let (sign, line) = line[..line.len() - usize::from(is_bare)].split_at(1);
+        if sign == "@" {
+            let start: usize = line[3..].split([',', ' ']).next().unwrap().parse().unwrap();
+            out.extend(old[next..start - 1].iter().copied());
+            next = start - 1;
+            continue;
+        }
+        if sign != "+" {
+            assert_eq!(old[next], line);
+            next += 1;
+        }
+        out += if sign == "-" { "" } else { line };
+    }
+    out + &old[next..].concat()
 }
 
 /// Each case is `=== name`, its steps, `>>> before`, and then `>>> after`, `>>> after, and back`
@@ -27,7 +56,8 @@ fn cases_give_their_text_with_either_line_end() {
             let before = before.strip_prefix("before\n").unwrap().replace('\n', line_end);
             let edited = edit(&before, &migration, Direction::Forward);
             if heading == "refused" {
-                let Err(Finding { rule, message, .. }) = edited else {
+                let Err(Finding { rule, message, .. }) = edited.clone().map_err(|error| *error)
+                else {
                     panic!("{name}: {edited:?}")
                 };
                 let (id, words) = after.trim().split_once(": ").unwrap();
