@@ -19,17 +19,6 @@ fn run(program: &str, directory: &Path, args: &[&str]) -> Run {
     Run::of(command.args(args)).exits(0)
 }
 
-/// Makes `directory` a repository with one commit on main.
-fn commit_all(directory: &Path) {
-    run("git", directory, &["init", "--initial-branch=main"]);
-    run("git", directory, &["add", "."]);
-    run(
-        "git",
-        directory,
-        &["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "All"],
-    );
-}
-
 fn works_on_a_new_crate(program: &Path) {
     let project = Scratch::new();
     let crdsmith = |command: &str| {
@@ -46,7 +35,7 @@ fn works_on_a_new_crate(program: &Path) {
     for command in ["init", "generate", "check"] {
         crdsmith(command).exits(0);
     }
-    commit_all(project.root());
+    project.commit_all();
     project.edit("src/lib.rs", "size: i32", "size: String");
     crdsmith("check").exits(1).says("spec.size");
     crdsmith("diff").exits(1).says("size");
@@ -64,7 +53,7 @@ fn it_installs_from_git_and_from_its_package() {
     for file in files.split('\0').filter(|file| repository(file).is_file()) {
         source.copy(&repository(file), file);
     }
-    commit_all(source.root());
+    source.commit_all();
     let install = |root: &str, from: &[&str]| {
         run(
             "cargo",

@@ -8,6 +8,7 @@ mod install;
 mod lint;
 mod old_kube;
 mod phases;
+mod readme;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;

@@ -54,6 +54,21 @@ impl Scratch {
         self
     }
 
+    /// Makes this a git repository with everything in one commit on main.
+    pub fn commit_all(&self) {
+        let author = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgSign=false",
+        ];
+        for args in [["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=All"]] {
+            Run::of(Command::new("git").current_dir(self.root()).args(author).args(args)).exits(0);
+        }
+    }
+
     /// Every file and its bytes, to show what a command left alone.
     pub fn snapshot(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let entry = |file: PathBuf| {
