@@ -34,3 +34,13 @@ kubernetes-facts:
 
 bench:
 	$(CARGO) bench --bench peers -- $(ONLY)
+
+# Needs cargo-fuzz and a nightly toolchain. The tool has no unsafe code, so no sanitizer is on.
+SECONDS_EACH ?= 60
+fuzz:
+	cp Cargo.lock fuzz/.manifest/
+	for name in $(or $(ONLY),$(notdir $(wildcard fuzz/cases/*))); do \
+	  mkdir -p fuzz/.manifest/corpus/$$name && \
+	  $(CARGO) +nightly fuzz run --fuzz-dir fuzz/.manifest --sanitizer none --codegen-units 16 $$name \
+	    fuzz/.manifest/corpus/$$name fuzz/cases/$$name -- -max_total_time=$(SECONDS_EACH) -timeout=10 || exit; \
+	done

@@ -12,6 +12,9 @@ mod config;
 pub mod conversion;
 mod diff;
 mod finding;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod generate;
 mod import;
 mod input;
