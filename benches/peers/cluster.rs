@@ -41,7 +41,7 @@ fn migrate(objects: usize) -> Cost {
         "cluster",
         "--apply",
         "--controller-ready",
-        "--qps=2000",
+        "--rate=2000",
     ]);
     once(
         command
