@@ -45,10 +45,12 @@ static BY_FIELDS: LazyLock<HashMap<Vec<String>, Vec<&str>>> = LazyLock::new(|| {
 });
 
 /// Each type, with each key of Kubernetes' own fields that hold it.
+/// `spec` and `status` are too common to count.
 static USUAL_KEYS: LazyLock<HashSet<(String, String)>> = LazyLock::new(|| {
     let mut usual = HashSet::new();
     for (_, definition) in embeddable() {
-        for (key, field) in properties(&definition) {
+        let fields = properties(&definition);
+        for (key, field) in fields.filter(|(key, _)| !["spec", "status"].contains(&key.as_str())) {
             usual.extend(trial::references(field).into_iter().map(|name| (name, key.clone())));
         }
     }
@@ -97,8 +99,9 @@ impl<'a> Catalog<'a> {
         let (evidence, best) = ranked.pop()?;
         let is_alone = ranked.last().is_none_or(|(second, _)| *second < evidence);
         let schema = self.schema(&Type::Kubernetes(best));
-        let is_telling =
-            size(&schema) >= TELLING_SIZE || schema.get("x-kubernetes-map-type").is_some();
+        // A lone field, as in a status with only `conditions`, tells of its own type at most.
+        let is_large = properties(&schema).count() > 1 && size(&schema) >= TELLING_SIZE;
+        let is_telling = is_large || schema.get("x-kubernetes-map-type").is_some();
         let is_named = evidence.ends_key || evidence.starts_description || evidence.usual_key;
         (is_alone && (is_telling || is_named)).then_some(best)
     }

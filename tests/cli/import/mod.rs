@@ -96,6 +96,9 @@ fn a_kubernetes_type_needs_its_structure_and_no_rival() {
     let stricter =
         field_type("effect: {type: string}", "effect: {type: string, minLength: 1}", "tolerations");
     assert_eq!(stricter, "Option<Vec<Toleration>>,");
+    // Kubernetes' ServiceCIDRStatus also has nothing but conditions.
+    let status = field_type("lastRunTime: {type: string, format: date-time}", "", "status");
+    assert_eq!(status, "Option<BackupStatus>,");
 }
 
 #[test]
