@@ -93,7 +93,6 @@ impl<'a> IndexBuilder<'a> {
             docs: annotations.docs.clone(),
             module_docs: module.docs.clone(),
             attributes: annotations.attributes.clone(),
-            parameters: owner.parameters.clone(),
             derives_schema: match &kube {
                 Some(kube) => kube.value("schema") != Some("manual"),
                 None => annotations.derives_schema(),

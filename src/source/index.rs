@@ -41,8 +41,6 @@ pub struct Item {
     /// The `//!` comment of its module, which lies in the same file.
     pub module_docs: Docs,
     pub attributes: Attributes,
-    /// The names of its type parameters.
-    pub parameters: Vec<String>,
     /// False where `JsonSchema` is written by hand, so that the schema need not follow `body`.
     pub derives_schema: bool,
     /// It carries `#[derive(CustomResource)]` itself, and so is the spec of some root.
@@ -104,7 +102,7 @@ pub enum Type {
     /// references are left out, as in the schema.
     Foreign(String, Vec<Type>),
     Tuple(Vec<Type>),
-    /// The type parameter at this position in the enclosing item's `parameters`.
+    /// The type parameter at this position among those of the enclosing item.
     Parameter(usize),
     /// `#[schemars(schema_with)]`, an associated type or a macro.
     Unknown,
