@@ -48,12 +48,14 @@ pub struct Profile<'a> {
     /// How many named levels the field lies inside the subtree that came or went.
     pub depth: usize,
     /// Where it stands, or would stand, in NEW.
-    path: FieldPath,
-    name: Vec<String>,
+    pub path: FieldPath,
+    /// The name without case and separators.
+    pub name: String,
+    words: Vec<String>,
     /// The description's words, without the field's own name.
     text: BTreeSet<String>,
     /// A hash of the path and shape of every named field below.
-    outline: HashSet<u64>,
+    pub outline: HashSet<u64>,
 }
 
 /// What two fields have in common.
@@ -88,13 +90,31 @@ impl<'a> Profile<'a> {
                 outline.insert(hasher.finish());
             }
         });
-        Self { schema, shape: Shape::of(schema), depth, name: words(key), path, text, outline }
+        let words = words(key);
+        Self {
+            schema,
+            shape: Shape::of(schema),
+            depth,
+            name: words.concat(),
+            words,
+            path,
+            text,
+            outline,
+        }
     }
 
     /// `None` if `to` is not plausibly this field, which has the same shape.
     pub fn likeness(&self, to: &Self) -> Option<Likeness> {
         let (from_steps, to_steps) = (self.path.segments(), to.path.segments());
         let shared = from_steps.iter().zip(to_steps).take_while(|(a, b)| a == b).count();
+        // No step could say which item of one list belongs to which of another.
+        let has_list =
+            |steps: &[Segment]| steps[shared..].iter().any(|it| !matches!(it, Segment::Key(_)));
+        if has_list(from_steps)
+            && (self.depth > 1 || (has_list(to_steps) && self.depth + to.depth > 0))
+        {
+            return None;
+        }
         let evidence = self.evidence(to, &from_steps[shared..], &to_steps[shared..]);
         let size = self.outline.len().min(to.outline.len());
         let overlap = if self.outline.is_empty() && to.outline.is_empty() {
@@ -117,7 +137,7 @@ impl<'a> Profile<'a> {
     }
 
     fn evidence(&self, to: &Self, from_rest: &[Segment], to_rest: &[Segment]) -> Evidence {
-        let same_name = self.name.concat() == to.name.concat();
+        let same_name = self.name == to.name;
         let (siblings, nested) = (
             from_rest.len() == 1 && to_rest.len() == 1,
             from_rest.len() == 1 || to_rest.len() == 1,
@@ -133,7 +153,7 @@ impl<'a> Profile<'a> {
         Evidence {
             same_name,
             related_name: !same_name
-                && (is_variant(&self.name, &to.name)
+                && (is_variant(&self.words, &to.words)
                     || (nested && !siblings && spelled(from_rest) == spelled(to_rest))),
             same_text: described >= 3 && self.text == to.text,
             other_text: described > 0 && shared_words * 2 < described,
@@ -157,7 +177,7 @@ impl<'a> Profile<'a> {
                 || (near && evidence.related_name && !other_text)
         } else if siblings || same_text || same_constraints {
             true
-        } else if COMMON_NAMES.contains(&self.name.concat().as_str()) {
+        } else if COMMON_NAMES.contains(&self.name.as_str()) {
             nested && !other_text && !evidence.crosses_list && self.depth + to.depth <= 1
         } else {
             !evidence.crosses_list || (nested && !other_text && self.depth + to.depth == 0)

@@ -1,7 +1,7 @@
 //! Pairs fields that went with fields that came.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::fields::Stray;
 use super::likeness::{Likeness, Profile};
@@ -11,8 +11,9 @@ use crate::path::{FieldPath, Segment};
 /// How many named levels into a removed or added subtree the end of a move may lie.
 const DEEPEST: usize = 3;
 
-/// Beyond this many pairs, as between unrelated schemas, only equal names are compared.
-const MOST_PAIRS: usize = 1_000_000;
+/// A field is compared with this many fields of its shape on either side of its place, and with as
+/// many of its name. So the work grows with the schemas, not with their product.
+const REACH: usize = 32;
 
 /// One end of a move.
 #[derive(Clone)]
@@ -75,6 +76,9 @@ pub fn find<'a>(removed: &mut [Stray<'a>], added: &mut [Stray<'a>]) -> Vec<Found
                 }
                 added[target.stray].claimed.push(target.inside.clone());
                 added[target.stray].holds_required |= source.end.required;
+            } else if source.profile.depth > 1 {
+                // A guess about its innards does not make a removed subtree several findings.
+                continue;
             }
             removed[source.stray].claimed.push(source.inside.clone());
             let targets = choices.iter().map(|(_, _, to)| targets[*to].end.clone()).collect();
@@ -88,20 +92,26 @@ pub fn find<'a>(removed: &mut [Stray<'a>], added: &mut [Stray<'a>]) -> Vec<Found
 type Pair = (Likeness, usize, usize);
 
 fn plausible_pairs(sources: &[Candidate<'_>], targets: &[Candidate<'_>]) -> Vec<Pair> {
-    let by_name = sources.len().saturating_mul(targets.len()) > MOST_PAIRS;
-    let sort = |candidate: &Candidate<'_>| {
-        let name = candidate.end.path.last_key().filter(|_| by_name);
-        (candidate.profile.shape, name.map(str::to_owned))
+    let sorts = |candidate: &Candidate<'_>| {
+        let Profile { shape, name, outline, .. } = &candidate.profile;
+        [None, Some(name.clone())].map(|name| (*shape, outline.is_empty(), name))
     };
+    let mut by_path: Vec<_> = (0..targets.len()).collect();
+    by_path.sort_by_key(|to| &targets[*to].profile.path);
     let mut sorted = HashMap::<_, Vec<usize>>::new();
-    for (index, target) in targets.iter().enumerate() {
-        sorted.entry(sort(target)).or_default().push(index);
+    for to in by_path {
+        sorts(&targets[to]).into_iter().for_each(|sort| sorted.entry(sort).or_default().push(to));
     }
     let mut pairs = Vec::new();
     for (from, source) in sources.iter().enumerate() {
-        for &to in sorted.get(&sort(source)).into_iter().flatten() {
-            pairs.extend(source.profile.likeness(&targets[to].profile).map(|it| (it, from, to)));
+        let mut near = BTreeSet::<usize>::new();
+        for alike in sorts(source).iter().filter_map(|sort| sorted.get(sort)) {
+            let middle =
+                alike.partition_point(|to| targets[*to].profile.path < source.profile.path);
+            near.extend(alike[middle.saturating_sub(REACH)..].iter().take(2 * REACH));
         }
+        let pair = |to: usize| Some((source.profile.likeness(&targets[to].profile)?, from, to));
+        pairs.extend(near.into_iter().filter_map(pair));
     }
     pairs
 }

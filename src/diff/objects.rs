@@ -9,7 +9,7 @@ use super::change::{Change, Kind};
 use super::outcome::Outcome;
 use super::rules::{OBJECT_LOSES_DATA, OBJECT_NOW_REFUSED};
 use super::sides::Sides;
-use crate::finding::Finding;
+use crate::finding::{Finding, Level};
 use crate::input::{File, Object, manifest_files};
 use crate::kube_version::KubeVersion;
 use crate::path::FieldPath;
@@ -34,8 +34,14 @@ pub fn check(
     let of_file = |path: &PathBuf| -> Vec<Result<Vec<Finding>, Box<Finding>>> {
         match File::read(path) {
             Ok(file) => (file.objects().into_iter())
-                .filter_map(|object| judge(object, file.path(), (&old, &new), changes))
-                .map(Ok)
+                .filter_map(|object| match judge(object, file.path(), (&old, &new), changes) {
+                    Some(findings) => Some(Ok(findings)),
+                    None if new.validator(object.value).is_some() => None,
+                    // A mistyped kind would otherwise pass unseen.
+                    None => old
+                        .near_miss(object, file.path())
+                        .map(|it| Err(it.level(Level::Warning).into())),
+                })
                 .collect(),
             Err(unreadable) => vec![Err(unreadable)],
         }
@@ -45,7 +51,7 @@ pub fn check(
     for result in results {
         checked.objects += usize::from(result.is_ok());
         checked.affected += usize::from(result.as_ref().is_ok_and(|found| !found.is_empty()));
-        checked.findings.extend(result.unwrap_or_else(|unreadable| vec![*unreadable]));
+        checked.findings.extend(result.unwrap_or_else(|unjudged| vec![*unjudged]));
     }
     Ok(checked)
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::change::{Change, Kind, Probe};
+use super::change::{Change, Kind, Probe, listed};
 use super::fields::{self, Stray};
 use super::keywords::{self, Node, Part};
 use super::moves;
@@ -156,12 +156,11 @@ impl<'a> Walk<'a> {
                 let candidates: Vec<_> = targets.into_iter().map(|to| to.path).collect();
                 let names: Vec<_> = candidates.iter().map(|path| format!("`{path}`")).collect();
                 let doubt = if names.len() > 1 {
-                    "which fit equally well"
+                    "all of which fit equally well"
                 } else {
                     "which another removed field fits equally well"
                 };
-                let what =
-                    format!("removed, and may have moved to {}, {doubt}", names.join(" or "));
+                let what = format!("removed, and may have moved to {}, {doubt}", listed(names));
                 Change::new(&FIELD_MOVE_AMBIGUOUS, what, effect)
                     .kind(Kind::AmbiguousMove { from: from.path.clone(), candidates })
             }

@@ -9,6 +9,8 @@ mod sample;
 mod scalars;
 mod spine;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use self::sample::Sampler;
@@ -23,6 +25,9 @@ use crate::validate::Validator;
 
 /// How many candidates a change gets.
 const ATTEMPTS: u64 = 300;
+
+/// How many values all of those candidates may hold together.
+const MOST_VALUES: usize = 60_000;
 
 /// How many smaller objects are tried once a witness is found.
 const SHRINK_STEPS: usize = 300;
@@ -53,8 +58,11 @@ pub fn for_changes(
             root(a) == root(b)
         })
     };
+    let breaks = changes.iter().filter(|change| change.level == Level::Error);
+    let breaks: Breaks<'_> =
+        breaks.filter_map(|it| Some((it.version.as_deref()?, it.old_path.as_ref()?))).collect();
     let search = |change| {
-        let search = Search::new(&old, &new, change, changes)?;
+        let search = Search::new(&old, &new, change, &breaks)?;
         let is_twin = |it: &&Change| {
             it.path == change.path && it.probe == change.probe && has_same_schemas(it, change)
         };
@@ -67,6 +75,9 @@ pub fn for_changes(
     };
     changes.iter().map(search).collect()
 }
+
+/// The version and old path of each breaking change.
+type Breaks<'a> = BTreeSet<(&'a str, &'a FieldPath)>;
 
 struct Search<'a> {
     old: &'a Validator,
@@ -83,7 +94,7 @@ impl<'a> Search<'a> {
         old: &'a Validator,
         new: &'a Validator,
         change: &'a Change,
-        all: &'a [Change],
+        breaks: &Breaks<'a>,
     ) -> Option<Self> {
         let probe = change.probe.as_ref()?;
         let version = old.crd().version(change.version.as_ref()?).filter(|it| it.served)?;
@@ -92,14 +103,12 @@ impl<'a> Search<'a> {
         if !is_certain && change.old_path != change.path {
             return None;
         }
-        let is_within = |path: &&FieldPath| {
-            let own = change.old_path.as_ref();
-            own.is_some_and(|own| path.starts_with(own) && (*path != own || !is_certain))
-        };
-        let others = (all.iter())
-            .filter(|other| other.level == Level::Error && other.version == change.version)
-            .filter_map(|other| other.old_path.as_ref().filter(is_within))
-            .collect();
+        let others = change.old_path.iter().flat_map(|own| {
+            (breaks.range((version.name.as_str(), own)..))
+                .take_while(|(name, path)| *name == version.name && path.starts_with(own))
+                .filter_map(move |(_, path)| (*path != own || !is_certain).then_some(*path))
+        });
+        let others = others.collect();
         Some(Self { old, new, version, change, probe, others })
     }
 
@@ -108,10 +117,11 @@ impl<'a> Search<'a> {
         let path = self.change.old_path.clone().unwrap_or_default();
         let is_transition =
             matches!(self.probe, Probe::Rule(rule) if rule.rule.contains("oldSelf"));
-        let mut previous = Value::Null;
+        let (mut previous, mut values_left) = (Value::Null, MOST_VALUES);
         for attempt in 0..ATTEMPTS {
             let mut candidate = |variant| {
-                Sampler::new(finder, attempt).whole_object(crd, version, &path, self.probe, variant)
+                Sampler::new(finder, &mut values_left, attempt)
+                    .whole_object(crd, version, &path, self.probe, variant)
             };
             let Some(object) = candidate(0).filter(|object| *object != previous || is_transition)
             else {

@@ -10,9 +10,6 @@ use crate::diff::patterns::Finder;
 use crate::diff::shape::Shape;
 use crate::model::Schema;
 
-/// A witness is small. Past this many values a candidate is given up.
-const MOST_VALUES: usize = 20_000;
-
 /// How far a value strays from the least one.
 #[derive(Clone, Debug, Default)]
 pub struct Mood {
@@ -38,19 +35,13 @@ pub struct Sampler<'a> {
     pub attempt: u64,
     /// The daring below nodes that have rules of their own to meet.
     daring_under_rules: f64,
-    values_left: usize,
+    values_left: &'a mut usize,
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(finder: &'a mut Finder, attempt: u64) -> Self {
+    pub fn new(finder: &'a mut Finder, values_left: &'a mut usize, attempt: u64) -> Self {
         let daring_under_rules = [0.0, 0.0, 0.2, 0.5][attempt as usize % 4];
-        Self {
-            finder,
-            random: Rng::with_seed(attempt),
-            attempt,
-            daring_under_rules,
-            values_left: MOST_VALUES,
-        }
+        Self { finder, random: Rng::with_seed(attempt), attempt, daring_under_rules, values_left }
     }
 
     pub fn dares(&mut self, mood: &Mood) -> bool {
@@ -92,7 +83,7 @@ impl<'a> Sampler<'a> {
     }
 
     pub fn value(&mut self, schema: &Schema, mood: &Mood) -> Option<Value> {
-        self.values_left = self.values_left.checked_sub(1)?;
+        *self.values_left = self.values_left.checked_sub(1)?;
         let (schema, mood) = (&*self.decided(schema, None), &*self.inside(schema, mood));
         let listed: Vec<_> = schema.enum_values.iter().filter(|value| !value.is_null()).collect();
         if !listed.is_empty() {

@@ -123,14 +123,29 @@ fn equally_good_candidates_are_listed() {
 fn the_same_rename_at_many_places_stays_within_each() {
     let all = |name: &str| {
         let one = object(json!({name: probe(), "other": string()}));
-        object((0..40).map(|at| (format!("part{at}"), one.clone())).collect())
+        object((0..250).map(|at| (format!("part{at}"), one.clone())).collect())
     };
     let scratch = pair(all("probe"), all("check"));
     let findings = diff(&scratch, &["old.json", "new.json"]).findings();
-    assert_eq!(findings.len(), 40);
+    assert_eq!(findings.len(), 250);
     for finding in findings {
         assert_eq!(finding["to"], finding["from"].as_str().unwrap().replace("probe", "check"));
     }
-    let text = scratch.run(&["diff", "old.json", "new.json"]).says("40 places").stdout;
+    let text = scratch.run(&["diff", "old.json", "new.json"]).says("250 places").stdout;
     assert_eq!(text.matches("[field-moved]").count(), 1, "{text}");
+}
+
+#[test]
+fn the_innards_of_unrelated_lists_are_no_moves() {
+    let holding = |other: &[&str]| {
+        let mut item = strings(other);
+        item["properties"]["auth"] = object(json!({"secret": strings(&["name", "key"])}));
+        list(item)
+    };
+    let old = object(json!({"receivers": holding(&["a", "b", "c", "d"])}));
+    let new = object(json!({"targets": holding(&["e", "f", "g", "h"])}));
+    assert_eq!(
+        changes(old, new),
+        ["error field-removed spec.receivers", "info field-added spec.targets"]
+    );
 }

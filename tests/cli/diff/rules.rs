@@ -140,3 +140,16 @@ fn a_witness_meets_the_old_schemas_patterns_formats_junctors_and_rules() {
     scratch.run(&["validate", "--crds", "old.json", "witness.json"]).exits(0);
     scratch.run(&["validate", "--crds", "new.json", "witness.json"]).exits(1);
 }
+
+#[test]
+fn a_limit_too_large_for_a_witness_is_still_a_break() {
+    let map = json!({"type": "object", "additionalProperties": string()});
+    let old = object(json!({"list": super::list(string()), "map": map, "text": string()}));
+    let mut new = old.clone();
+    for (field, limit) in [("list", "maxItems"), ("map", "maxProperties"), ("text", "maxLength")] {
+        new["properties"][field][limit] = (1_i64 << 62).into();
+    }
+    let findings = diff(&pair(old, new), &["old.json", "new.json"]).exits(1).findings();
+    assert_eq!(findings.len(), 3);
+    assert!(findings.iter().all(|it| it["level"] == "error" && it.get("witness").is_none()));
+}

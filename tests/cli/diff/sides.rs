@@ -61,3 +61,11 @@ fn objects_of_a_removed_crd_or_version_are_refused() {
         assert_eq!(run.json()["objects"], json!({"checked": 1, "affected": 1}));
     }
 }
+
+#[test]
+fn an_object_with_a_mistyped_kind_is_not_passed_over_in_silence() {
+    let scratch = pair(strings(&["a"]), strings(&["a"]));
+    scratch.write("object.yaml", "apiVersion: example.com/v1\nkind: widget\nmetadata: {name: w}\n");
+    let run = diff(&scratch, &["old.json", "new.json", "--objects", "object.yaml"]).exits(0);
+    assert_eq!(brief(&run), ["warning object-kind-misspelled kind"]);
+}
