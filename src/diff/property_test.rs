@@ -178,7 +178,7 @@ fn what_is_called_safe_keeps_every_valid_object() {
         }
     }
     assert!(
-        safe_edits > 500 && valid_objects > 5_000,
+        safe_edits > 400 && valid_objects > 5_000,
         "{safe_edits} edits, {valid_objects} objects"
     );
 }

@@ -9,7 +9,7 @@ use super::change::{Change, Kind};
 use super::compare::compare;
 use super::rules::*;
 use crate::config::Phase;
-use crate::finding::{Finding, Level};
+use crate::finding::{Finding, Level, Rule};
 use crate::migrate::{Listed, Step, overlay};
 use crate::model::Crd;
 
@@ -125,11 +125,13 @@ impl Transition {
         if matches!(change.kind, Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed) {
             return false;
         }
+        let is_overlay =
+            listed.migration.steps.iter().any(|step| is_overlay_of(step, listed.phase, change));
         match self {
             Self::None => false,
-            Self::Starts => {
-                listed.migration.steps.iter().any(|step| is_overlay_of(step, listed.phase, change))
-            }
+            Self::Starts => is_overlay,
+            // A field that is to be removed looks expanded already, and gets its overlay only now.
+            Self::Advances(_) if is_overlay && listed.phase == Phase::Tombstone => true,
             Self::Advances(remaining) => {
                 let is_same = |it: &Change| {
                     (it.rule, &it.version, &it.path) == (change.rule, &change.version, &change.path)
@@ -150,26 +152,32 @@ fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
     };
     let is_at = ends.contains(&path);
     let is_above = ends.iter().any(|end| end.starts_with(path));
-    let is_any_of = |rules: &[&crate::finding::Rule]| rules.contains(&change.rule);
+    let is_within = path.starts_with(step.path());
     let is_tombstone = phase == Phase::Tombstone && path == step.path();
-    (is_at
-        && is_any_of(&[
-            &DEFAULT_REMOVED,
-            &TYPE_WIDENED,
-            &ENUM_VALUE_ADDED,
-            &ENUM_REMOVED,
-            &MAP_TYPE_CHANGED,
-        ]))
-        || (is_above && is_any_of(&[&REQUIRED_REMOVED]))
-        || (is_above && !is_at && is_any_of(&[&DEFAULT_CHANGED]))
-        || (is_above && change.level == Level::Warning && is_any_of(&[&LIST_TYPE_CHANGED]))
-        || (path.starts_with(step.path()) && is_any_of(&[&FIELD_UNDECLARED, &REQUIRED_REMOVED]))
-        || (is_tombstone
-            && is_any_of(&[
+    // A field without a type takes no rule, so its tombstone stands on the parent.
+    let is_tombstone_on_parent = phase == Phase::Tombstone
+        && step.path().parent().as_ref() == Some(path)
+        && change.what.contains("`!has(dyn(self).");
+    let marks: [(bool, &[&Rule]); 7] = [
+        (
+            is_at,
+            &[&DEFAULT_REMOVED, &TYPE_WIDENED, &ENUM_VALUE_ADDED, &ENUM_REMOVED, &MAP_TYPE_CHANGED],
+        ),
+        (is_above, &[&REQUIRED_REMOVED]),
+        (is_above && !is_at, &[&DEFAULT_CHANGED]),
+        (is_above && change.level == Level::Warning, &[&LIST_TYPE_CHANGED]),
+        (is_within, &[&FIELD_UNDECLARED, &REQUIRED_REMOVED, &DEFAULT_REMOVED]),
+        (
+            is_tombstone,
+            &[
                 &CEL_RULE_ADDED,
                 &CEL_RULE_CHANGED,
                 &ENUM_ADDED,
                 &ENUM_VALUE_REMOVED,
                 &JUNCTOR_CHANGED,
-            ]))
+            ],
+        ),
+        (is_tombstone_on_parent, &[&CEL_RULE_ADDED]),
+    ];
+    marks.iter().any(|(is_there, rules)| *is_there && rules.contains(&change.rule))
 }

@@ -79,7 +79,7 @@ fn cases() -> Vec<(Value, Value, &'static str, bool)> {
         ),
         (
             field(list(strings(&["name", "value"]))),
-            field(map),
+            field(map.clone()),
             "listToMap: {path: spec.a, key: name}",
             true,
         ),
@@ -89,6 +89,13 @@ fn cases() -> Vec<(Value, Value, &'static str, bool)> {
             "default: {path: spec.a, value: x}",
             false,
         ),
+        (
+            field(map),
+            field(list(strings(&["name", "value"]))),
+            "mapToList: {path: spec.a, key: name}",
+            true,
+        ),
+        (field(strings(&["b"])), field(list(strings(&["b"]))), "wrapList: {path: spec.a}", true),
     ]
 }
 
