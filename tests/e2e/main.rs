@@ -9,6 +9,7 @@ mod lint;
 mod old_kube;
 mod phases;
 mod readme;
+mod samples;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
