@@ -2,6 +2,7 @@
 
 mod branches;
 mod checks;
+mod defaults;
 mod keywords;
 mod markers;
 mod objects;
@@ -75,7 +76,7 @@ impl Builder<'_> {
         self.apply_layers(&mut schema, &node.layers, &mut context);
         self.allow_null(&mut schema, &node, &context);
         self.refuse_floats(&schema, &context);
-        settle_default(&mut schema);
+        defaults::settle(&mut schema, context.marked.contains_key("default"));
         if let Some(name) = node.kubernetes_type.filter(|_| self.options.exact) {
             schema.extra.insert("$comment".to_owned(), name.into());
         }
@@ -214,26 +215,4 @@ fn any_value() -> Schema {
 /// There is no null type, but the server tries no junctor on a null.
 fn only_null() -> Schema {
     Schema { nullable: true, not: Some(Box::default()), ..Schema::of_type(SchemaType::Object) }
-}
-
-/// A default has to pass its own schema, but schemars' has a null for each `None`.
-fn settle_default(schema: &mut Schema) {
-    fn drop_nulls(value: &mut Value, schema: &Schema) {
-        match value {
-            Value::Object(entries) => entries.retain(|key, value| {
-                let Some(child) = schema.child(&Segment::key(key)) else { return true };
-                drop_nulls(value, child);
-                child.nullable || !value.is_null()
-            }),
-            Value::Array(items) => {
-                let Some(child) = schema.item_schema() else { return };
-                items.iter_mut().for_each(|item| drop_nulls(item, child));
-            }
-            _ => {}
-        }
-    }
-    if let Some(mut default) = schema.default.take() {
-        drop_nulls(&mut default, schema);
-        schema.default = Some(default);
-    }
 }

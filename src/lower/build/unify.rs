@@ -30,6 +30,8 @@ pub struct Variants {
 pub enum Loss {
     /// It has no `type`.
     Untyped,
+    /// One variant is a map, whose values cannot be checked beside the others' fields.
+    MapValues,
     /// This variant has a CEL rule that must not apply to the others.
     Rule(String),
     /// Each variant comes with the field's type in it.

@@ -39,7 +39,9 @@ pub fn merge(
         merged.additional_properties = Some(unify(values, None, losses).into());
     } else if !values.is_empty() {
         merged.preserve_unknown_fields = Some(true);
-        losses.push(Loss::Untyped);
+        if values.iter().any(|it| it.schema.schema_type.is_some() || it.schema.int_or_string) {
+            losses.push(Loss::MapValues);
+        }
     }
     merged.map_type = agreed(&choices, |schema| &schema.map_type);
     merged.validations = guarded_rules(&choices, tag, &merged, losses);

@@ -84,6 +84,12 @@ impl Builder<'_> {
                         format!("use `#[serde(tag = \"type\")]` with named fields; {ACKNOWLEDGE}");
                     self.loose(context, Fault::new(&TYPE_UNCHECKED, message).help(help));
                 }
+                Loss::MapValues => {
+                    let message = "the values of a variant that is a map cannot be checked \
+                                   beside the fields of the others";
+                    let help = format!("give the map a field of its own; {ACKNOWLEDGE}");
+                    self.loose(context, Fault::new(&TYPE_UNCHECKED, message).help(help));
+                }
                 Loss::Rule(_) if self.options.exact => {}
                 Loss::Rule(variant) => {
                     let message = format!(

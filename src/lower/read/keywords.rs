@@ -52,6 +52,12 @@ fn holds_types(branches: &Value) -> bool {
     })
 }
 
+/// Whether every value is an object, be it a struct's or a variant's.
+pub fn is_object(raw: &Value) -> bool {
+    let variants = raw["oneOf"].as_array().or(raw["anyOf"].as_array());
+    raw["type"] == "object" || variants.is_some_and(|variants| variants.iter().all(is_object))
+}
+
 /// The `T` of schemars' `anyOf: [T, null]`.
 pub fn non_null_branch(keywords: &Keywords) -> Option<&Keywords> {
     match keywords.get("anyOf")?.as_array()?.as_slice() {

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use self::declarations::{Content, Trail, is_wrapper};
 use self::keywords::{
-    Keywords, constrains, definition_name, non_null_branch, take_null, take_structure,
+    Keywords, constrains, definition_name, is_object, non_null_branch, take_null, take_structure,
     unwrap_option,
 };
 use self::layers::{Said, layer, layers};
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
         if self.open.iter().any(|open| open == name) {
             let mut node = Node::of(Shape::Repeat(name.to_owned()));
             let mut repeated = Layer::new(Role::Type, site.clone());
-            let is_object = raw["type"] == "object" && !self.options.exact;
+            let is_object = is_object(&raw) && !self.options.exact;
             repeated.keywords.extend(is_object.then(|| ("type".to_owned(), json!("object"))));
             node.layers.push(repeated);
             return node;

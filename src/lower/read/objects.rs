@@ -1,6 +1,6 @@
 //! Reads structs and maps.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::declarations::{Content, Trail};
 use super::keywords::{JUNCTORS, Keywords};
@@ -8,6 +8,7 @@ use super::members::Members;
 use super::{Reader, known_types};
 use crate::lower::marker::strings;
 use crate::lower::tree::{Field, FieldSource, Layer, Node, Object, Rest, Role, Shape, Site};
+use crate::source::Body;
 
 impl<'a> Reader<'a> {
     pub(super) fn object(
@@ -17,7 +18,8 @@ impl<'a> Reader<'a> {
         members: &Members<'a>,
         site: &Site,
     ) -> Object {
-        let structure = Value::Object(structure);
+        let mut structure = Value::Object(structure);
+        add_struct_tag(&trail.content, &mut structure);
         let mut object = Object::default();
         for (key, raw) in structure["properties"].as_object().into_iter().flatten() {
             let declared = members.fields.iter().find(|(field, ..)| field.key == *key);
@@ -108,5 +110,20 @@ impl<'a> Reader<'a> {
         let mut object = self.object(structure, &Trail::default(), &Members::default(), site);
         object.parts.push(named);
         Node::of(Shape::Object(object))
+    }
+}
+
+/// serde writes a struct's name under its `#[serde(tag)]`, and schemars does not say so.
+fn add_struct_tag(content: &Content, structure: &mut Value) {
+    let Content::Fields(owner, _) = content else { return };
+    let (Body::Struct(_), Some(tag)) = (&owner.item.body, owner.item.attributes.serde.value("tag"))
+    else {
+        return;
+    };
+    if let Some(properties) = structure
+        .as_object_mut()
+        .and_then(|keywords| keywords.entry("properties").or_insert(json!({})).as_object_mut())
+    {
+        properties.entry(tag).or_insert(json!({"type": "string"}));
     }
 }
