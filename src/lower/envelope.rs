@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::marker::{Marker, strings};
 use super::patch;
 use super::plural::plural;
@@ -17,8 +15,6 @@ use crate::model::{
 };
 use crate::probe::RawType;
 use crate::source::Item;
-
-const CREATED: &str = "creationTimestamp";
 
 /// What a marker on the kind changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,12 +188,7 @@ impl Envelope {
                 Setting::PatchCrd if replaces_versions(marker) => {
                     Err("`spec.versions` is for `+crdsmith:version` to change".to_owned())
                 }
-                Setting::PatchCrd => patch::merge(&mut crd, &marker.value).map(|()| {
-                    // Old CRD files have this null, and a patch has no other way to write one.
-                    if marker.value["metadata"].get(CREATED) == Some(&Value::Null) {
-                        crd.metadata.extra.insert(CREATED.to_owned(), Value::Null);
-                    }
-                }),
+                Setting::PatchCrd => patch::merge(&mut crd, &marker.value),
                 _ => Ok(()),
             };
             if let Err(why) = result {

@@ -14,11 +14,20 @@ use crate::model::{CelRule, Schema, SchemaType};
 type Keywords = Map<String, Value>;
 
 /// Where a type and its field both set one of these, both hold, in an `allOf`.
-const BOTH_HOLD: &[&str] =
-    &["minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems"];
+const BOTH_HOLD: &[&str] = &[
+    "minimum",
+    "maximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "minProperties",
+    "maxProperties",
+];
 
 /// The same, unless they are equal.
-const BOTH_HOLD_IF_DIFFERENT: &[&str] = &["pattern", "format", "minProperties", "maxProperties"];
+const BOTH_HOLD_IF_DIFFERENT: &[&str] = &["pattern", "format"];
 
 /// What the markers of one declaration add up to.
 #[derive(Default)]
@@ -249,11 +258,10 @@ pub fn rule(rule: impl Into<String>, message: impl Into<String>) -> CelRule {
     CelRule { rule: rule.into(), message: Some(message.into()), ..CelRule::default() }
 }
 
-/// A property's name as CEL spells it.
+/// A property's name as CEL spells it. Like controller-gen, this leaves words such as `namespace`
+/// alone, which the server has read as field names since 1.31.
 pub fn cel_name(key: &str) -> String {
-    if ["true", "false", "null", "in"].contains(&key) {
-        return format!("__{key}__");
-    }
-    let key = key.replace("__", "__underscores__");
-    key.replace('.', "__dot__").replace('-', "__dash__").replace('/', "__slash__")
+    let is_word =
+        key.chars().all(char::is_alphabetic) && !["true", "false", "null", "in"].contains(&key);
+    crate::cel::escape(key).filter(|_| !is_word).unwrap_or_else(|| key.to_owned())
 }
