@@ -103,6 +103,17 @@ fn expansion_and_nesting_are_bounded() {
 }
 
 #[test]
+fn aliasing_is_excessive_exactly_where_go_yaml_says_so() {
+    let list = format!("[{}]", "x, ".repeat(999));
+    let mapping = format!("{{p: [{}]}}", "x, ".repeat(997));
+    for (anchored, item, most) in [(list, "*a, ", 110), (mapping, "{<<: [*a]}, ", 124)] {
+        let text = |uses: usize| format!("a: &a {anchored}\nb: [{}]\n", item.repeat(uses));
+        assert_eq!(read(&format!("{0}---\n{0}", text(most))).unwrap().len(), 2);
+        assert!(read(&text(most + 1)).unwrap_err().message.contains("excessive aliasing"));
+    }
+}
+
+#[test]
 fn every_encoding_reads_and_writes_back() {
     for encoding in [Encoding::Utf8, Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be] {
         assert_eq!(decode(encoding.encode("a: é😀\n")).unwrap(), ("a: é😀\n".into(), encoding));

@@ -1,5 +1,6 @@
 //! Text to values, as kubectl reads them, with the layout of each.
 
+mod aliasing;
 mod spans;
 
 use std::collections::HashMap;
@@ -10,6 +11,7 @@ use granit_parser::{Event, Parser, ScanError, Span, StrInput, StructureStyle, Ta
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use self::aliasing::Decoded;
 use super::resolve::{Plain, resolve};
 use super::{Entry, Node, NodeKind, ScalarStyle, number};
 use crate::limits;
@@ -110,8 +112,10 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     bytes_before: usize,
     lines_before: usize,
-    anchors: HashMap<usize, (Value, Weight)>,
+    /// Each with the number of nodes that go-yaml decodes for it.
+    anchors: HashMap<usize, (Value, Weight, usize)>,
     copied: Weight,
+    decoded: Decoded,
     repeated_keys: Vec<(String, usize)>,
 }
 
@@ -133,6 +137,7 @@ impl<'a> Reader<'a> {
             lines_before,
             anchors: HashMap::new(),
             copied: Weight::default(),
+            decoded: Decoded::START,
             repeated_keys: Vec::new(),
         }
     }
@@ -145,6 +150,7 @@ impl<'a> Reader<'a> {
                     let (value, layout) = self.node(event, span, 0)?;
                     let repeated_keys = std::mem::take(&mut self.repeated_keys);
                     self.anchors.clear();
+                    self.decoded = Decoded::START;
                     if !value.is_null() {
                         documents.push(Document { value, layout, repeated_keys });
                     }
@@ -183,6 +189,8 @@ impl<'a> Reader<'a> {
         if depth > limits::NESTING {
             return Err(self.too_deep(&node));
         }
+        let decoded_before = self.decoded.all;
+        self.count_decoded(&node, 1, 0)?;
         let anchor_id = event.anchor_id();
         let mut properties = span.tag_span().map(|tag| self.range(&tag));
         if anchor_id.is_some()
@@ -211,7 +219,7 @@ impl<'a> Reader<'a> {
         if let Some(id) = anchor_id {
             let weight = Weight::of(&value);
             self.count_copy(&node, weight)?;
-            self.anchors.insert(id, (value.clone(), weight));
+            self.anchors.insert(id, (value.clone(), weight, self.decoded.all - decoded_before));
         }
         Ok((value, node))
     }
@@ -226,14 +234,31 @@ impl<'a> Reader<'a> {
     }
 
     fn alias(&mut self, node: &Node, id: usize, depth: usize) -> Result<Value, SyntaxError> {
-        let Some(&(_, weight)) = self.anchors.get(&id) else {
+        let Some(&(_, weight, nodes)) = self.anchors.get(&id) else {
             return Err(self.error(node.span.start, "this alias stands inside its own anchor"));
         };
         if depth + weight.depth > limits::NESTING {
             return Err(self.too_deep(node));
         }
+        self.count_decoded(node, nodes, nodes)?;
         self.count_copy(node, weight)?;
         Ok(self.anchors[&id].0.clone())
+    }
+
+    fn count_decoded(
+        &mut self,
+        node: &Node,
+        all: usize,
+        aliased: usize,
+    ) -> Result<(), SyntaxError> {
+        self.decoded.all += all;
+        self.decoded.aliased += aliased;
+        if self.decoded.is_excessive() {
+            let message = "aliases expand past the limit at which kubectl refuses a document for \
+                           \"excessive aliasing\"; write more of the values out";
+            return Err(self.error(node.span.start, message));
+        }
+        Ok(())
     }
 
     fn count_copy(&mut self, node: &Node, weight: Weight) -> Result<(), SyntaxError> {
@@ -303,6 +328,9 @@ impl<'a> Reader<'a> {
             let is_merge = name == "<<" && key.kind == NodeKind::Scalar(ScalarStyle::Plain);
             if is_merge {
                 has_merged = true;
+                // go-yaml decodes neither the `<<` nor a list of sources, only the sources.
+                let is_list = matches!(written.kind, NodeKind::Sequence { .. });
+                self.decoded.all -= 1 + usize::from(is_list);
                 merge(&mut map, value).map_err(|message| self.error(key.span.start, message))?;
             } else if map.insert(name.clone(), value).is_some()
                 && (!has_merged || entries.iter().any(|entry| entry.name == name))
