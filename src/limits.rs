@@ -6,10 +6,10 @@ pub const FILE_BYTES: u64 = 256 << 20;
 /// How deep YAML and JSON collections may nest. Real CRDs stay under 60.
 pub const NESTING: usize = 256;
 
-/// How many values the aliases of one document may expand to.
+/// How many values the aliases of one file may expand to.
 pub const ALIAS_VALUES: usize = 500_000;
 
-/// How many bytes of text the aliases of one document may expand to.
+/// How many bytes of text the aliases of one file may expand to.
 pub const ALIAS_BYTES: usize = 32 << 20;
 
 /// How many nodes one version's schema may have once references are inlined.
