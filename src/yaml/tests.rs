@@ -63,6 +63,15 @@ fn empty_documents_are_left_out() {
 }
 
 #[test]
+fn a_document_after_a_separator_may_start_with_a_bom() {
+    let text = "a: 1\r\n---\r\n\u{FEFF}b: 2\r\nc: 3\r\n";
+    let documents = read(text).unwrap();
+    assert_eq!(documents[1].value, json!({"b": 2, "c": 3}));
+    let last = documents[1].layout.at(&"c".parse().unwrap()).unwrap();
+    assert_eq!((last.line, &text[last.span.clone()]), (4, "3"));
+}
+
+#[test]
 fn json_objects_may_follow_one_another() {
     let documents = read("{\"a\": 1}\n{\n\t\"b\": 2.0\n}").unwrap();
     assert_eq!(documents[1].value, json!({"b": 2}));

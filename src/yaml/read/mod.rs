@@ -54,12 +54,22 @@ impl std::error::Error for SyntaxError {}
 
 /// Reads every document of YAML or JSON text. Empty documents are left out.
 pub fn read(text: &str) -> Result<Vec<Document>, SyntaxError> {
-    let mut documents = Vec::new();
-    let outcome = Reader::new(text, 0..text.len(), 0).read_into(&mut documents);
-    match outcome {
-        Ok(()) => Ok(documents),
-        Err(error) => read_json_stream(text).unwrap_or(Err(error)),
+    read_yaml_stream(text).or_else(|error| read_json_stream(text).unwrap_or(Err(error)))
+}
+
+/// kubectl splits at `---` before it parses, so files that were joined may each keep their BOM.
+fn read_yaml_stream(text: &str) -> Result<Vec<Document>, SyntaxError> {
+    let (mut documents, mut start, mut lines_before) = (Vec::new(), 0, 0);
+    for (end, bom) in text.match_indices('\u{FEFF}') {
+        let part = &text[start..end];
+        if part.ends_with('\n') && part.lines().next_back().map(str::trim_end) == Some("---") {
+            Reader::new(text, start..end, lines_before).read_into(&mut documents)?;
+            lines_before += part.matches('\n').count();
+            start = end + bom.len();
+        }
     }
+    Reader::new(text, start..text.len(), lines_before).read_into(&mut documents)?;
+    Ok(documents)
 }
 
 /// kubectl also takes JSON objects that simply follow one another, which is not YAML.
