@@ -163,6 +163,8 @@ pub fn requirement(
         Change::new(&REQUIRED_ADDED, "now required", effect).level(Level::Warning)
     } else {
         let old_default = old.and_then(|field| field.default.clone());
+        // Requiring `status` itself refuses users' creates, not the controller's writes.
+        let part = if place.new.segments().len() == 1 { Part::Spec } else { part };
         part.refuses(&REQUIRED_ADDED, "now required".into(), "no value for it", Probe::Absent)
             .kind(Kind::Required { old_default })
     }

@@ -6,7 +6,7 @@ use std::fs;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 
-use super::{changes, diff, object, pair, string, strings, widget};
+use super::{brief, changes, diff, object, pair, string, strings, widget};
 use crate::support::{Scratch, assert_golden, repository};
 
 fn fixtures() -> impl Iterator<Item = (String, Scratch)> {
@@ -152,4 +152,18 @@ fn a_limit_too_large_for_a_witness_is_still_a_break() {
     let findings = diff(&pair(old, new), &["old.json", "new.json"]).exits(1).findings();
     assert_eq!(findings.len(), 3);
     assert!(findings.iter().all(|it| it["level"] == "error" && it.get("witness").is_none()));
+}
+
+#[test]
+fn requiring_status_itself_is_breaking() {
+    let mut old = widget(strings(&["a"]));
+    let version = &mut old["spec"]["versions"][0];
+    version["subresources"] = json!({"status": {}});
+    version["schema"]["openAPIV3Schema"]["properties"]["status"] = strings(&["phase"]);
+    let mut new = old.clone();
+    new["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["required"] = json!(["status"]);
+    let scratch = Scratch::new();
+    scratch.write("old.json", old.to_string()).write("new.json", new.to_string());
+    let run = diff(&scratch, &["old.json", "new.json"]);
+    assert_eq!(brief(&run), ["error required-added status"]);
 }
