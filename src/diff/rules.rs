@@ -196,7 +196,8 @@ crate::finding::rules! {
         "A field's format changed.",
         "A string format that the server checks refuses other values, which is an error. `int32` \
          and `float` are a warning: typed clients enforce them, and so do servers from 1.36 on. \
-         Dropping a format, or one that the server ignores, is safe.";
+         Dropping a format, or one that the server ignores, is safe, unless a CEL rule may have \
+         read the value as a time, a duration or bytes.";
     LIST_TYPE_CHANGED: "list-type-changed", Error,
         "A list switched between atomic, set and map.",
         "A set or map refuses repeated items or keys. Any other switch is a warning, because \

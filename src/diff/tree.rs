@@ -9,6 +9,7 @@ use super::moves;
 use super::patterns::Finder;
 use super::rules::*;
 use super::shape::Shape;
+use crate::finding::Level;
 use crate::model::{Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 use crate::wording::count;
@@ -31,11 +32,30 @@ pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {
         found.into_iter().for_each(|one| walk.follow(one));
     }
     let mut changes = walk.changes;
+    changes.iter_mut().for_each(|change| doubt_format_under_rules(change, &old, &new));
     changes.extend(walk.removed.iter().filter_map(fields::removed));
     changes.extend(walk.added.iter().flat_map(fields::added));
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     changes.extend(documentation(documented));
     changes
+}
+
+/// Some formats give a string another type in CEL, so a rule that stayed may decide otherwise
+/// without them: `9m` is less than `10m` only as a duration.
+fn doubt_format_under_rules(change: &mut Change, old: &Schema, new: &Schema) {
+    if change.rule != &FORMAT_CHANGED || change.level != Level::Info {
+        return;
+    }
+    let (Some(old_path), Some(path)) = (&change.old_path, &change.path) else { return };
+    let format = old.at(old_path).and_then(|node| node.format.as_deref());
+    let is_under_rules = (0..=path.segments().len()).any(|length| {
+        let above = FieldPath::from(&path.segments()[..length]);
+        new.at(&above).is_some_and(|node| !node.validations.is_empty())
+    });
+    if is_under_rules && matches!(format, Some("byte" | "date" | "date-time" | "duration")) {
+        change.level = Level::Warning;
+        change.effect = "CEL rules now see a plain string, and may refuse valid objects".into();
+    }
 }
 
 /// Where a node stands in OLD and in NEW.

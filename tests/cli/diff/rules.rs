@@ -167,3 +167,17 @@ fn requiring_status_itself_is_breaking() {
     let run = diff(&scratch, &["old.json", "new.json"]);
     assert_eq!(brief(&run), ["error required-added status"]);
 }
+
+#[test]
+fn dropping_a_format_that_types_a_cel_value_is_risky() {
+    let spec = |field: serde_json::Value| {
+        let mut spec = object(json!({"min": field, "max": field}));
+        spec["x-kubernetes-validations"] = json!([{"rule": "self.min <= self.max"}]);
+        spec
+    };
+    let scratch = pair(spec(json!({"type": "string", "format": "duration"})), spec(string()));
+    assert_eq!(
+        brief(&diff(&scratch, &["old.json", "new.json"])),
+        ["warning format-changed spec.max", "warning format-changed spec.min"]
+    );
+}
