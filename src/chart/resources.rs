@@ -73,9 +73,29 @@ impl Resources {
 }
 
 fn stale(manifest: &Manifest, own: &Crd, fresh: &Crd) -> Option<Finding> {
-    let changes = drift::Changes::between(std::slice::from_ref(own), std::slice::from_ref(fresh))?;
+    // A chart adds labels and annotations of its own, as a `template` output does.
+    let mut own = own.clone();
+    own.metadata.labels.retain(|key, _| fresh.metadata.labels.contains_key(key));
+    own.metadata.annotations.retain(|key, _| fresh.metadata.annotations.contains_key(key));
+    let changes = drift::Changes::between(std::slice::from_ref(&own), std::slice::from_ref(fresh))?;
     let finding =
         Finding::new(&CHART_CRD_STALE, format!("the chart's copy of {} is stale", own.name()));
     let help = "list this file's directory under `outputs`, and run `crdsmith generate`";
     Some(changes.attach(finding.file(&manifest.template).help(help)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chart_may_add_labels_and_annotations_but_not_lack_them() {
+        let manifest = Manifest { value: Value::Null, template: "crd.yaml".into() };
+        let plain = Crd::default();
+        let mut marked = plain.clone();
+        marked.metadata.labels.insert("release".into(), "a".into());
+        marked.metadata.annotations.insert("helm.sh/resource-policy".into(), "keep".into());
+        assert!(stale(&manifest, &marked, &plain).is_none());
+        assert!(stale(&manifest, &plain, &marked).is_some());
+    }
 }
