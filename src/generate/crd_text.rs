@@ -76,7 +76,7 @@ pub fn document_for(output: &Output, crd: &Crd) -> Result<String, Box<Finding>> 
     set_aside(&output.annotations, &mut crd.metadata.annotations);
     let mut text = document(&crd)?.replace("{{", r#"{{ "{{" }}"#);
     for (stand_in, action) in actions {
-        text = text.replacen(&stand_in, &format!("\"{action}\""), 1);
+        text = text.replacen(&stand_in, &quoted(action), 1);
     }
     if text.contains("<no value>") {
         let message = "Helm would delete the text `<no value>` from this CRD";
@@ -86,6 +86,16 @@ pub fn document_for(output: &Output, crd: &Crd) -> Result<String, Box<Finding>> 
             .into());
     }
     Ok(text)
+}
+
+/// A template action as a YAML string. One that ends in `| quote` brings its own quotes.
+fn quoted(action: String) -> String {
+    let pipeline = action.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+    let last_step = pipeline.and_then(|pipeline| pipeline.rsplit('|').next());
+    match last_step.and_then(|step| step.split_whitespace().next()) {
+        Some("quote" | "squote") => action,
+        _ => format!("\"{action}\""),
+    }
 }
 
 /// A whole file.

@@ -84,6 +84,16 @@ fn templates_references_and_schemas_are_pinned() {
 }
 
 #[test]
+fn a_label_that_quotes_itself_is_not_quoted_again() {
+    let scratch = project(
+        "  - dir: templates\n    template: {}\n    labels: {a: '{{ .Chart.Name | quote }}'}\n",
+    );
+    scratch.run(&["generate"]).exits(0);
+    let text = scratch.read("templates/example.com_widgets.yaml");
+    assert!(text.contains("a: {{ .Chart.Name | quote }}\n"), "{text}");
+}
+
+#[test]
 fn outputs_that_would_clobber_each_other_or_a_source_are_refused() {
     project("  - dir: in\n").run(&["generate"]).exits(2).says("into a source");
     project("  - file: a.yaml\n  - file: ./a.yaml\n    header: Other\n")
