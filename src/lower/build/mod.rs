@@ -70,6 +70,7 @@ impl Builder<'_> {
         if let Some(location) = &context.site.location {
             self.origins.record(&self.path, location);
         }
+        keywords::sort_default_sets(&mut node);
         hand_item_markers_down(&mut node);
         let mut schema = self.shape(&mut node, &mut context);
         self.drop_root_junctors(&mut schema, &context);
