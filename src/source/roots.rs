@@ -85,9 +85,13 @@ impl Tree {
                         || self.declarations[spec].annotations.derives_schema()
                 }
                 Syntax::Struct(_) => {
+                    // As in Go, the group may stand on the module.
+                    let is_root_of_module =
+                        has_marker(&annotations.docs, "+kubebuilder:object:root")
+                            && has_marker(&self.modules[declaration.module].docs, "+groupName");
                     annotations.kube_root().is_none()
                         && annotations.derives_schema()
-                        && has_marker(&annotations.docs, "+groupName")
+                        && (has_marker(&annotations.docs, "+groupName") || is_root_of_module)
                 }
                 Syntax::Enum(_) | Syntax::Alias(_) => false,
             }

@@ -232,3 +232,14 @@ fn gives_each_root_its_best_public_path() {
         ]
     );
 }
+
+#[test]
+fn a_marked_root_may_take_its_group_from_its_module() {
+    let lib = "//! +groupName=a.dev
+        /// +kubebuilder:object:root=true
+        #[derive(JsonSchema)] pub struct A;
+        #[derive(JsonSchema)] pub struct ASpec;";
+    let (_directory, mut tree) = tree(&[("api/lib.rs", lib)]);
+    let roots = tree.declared().into_iter().filter(|declared| declared.is_root);
+    assert_eq!(roots.map(|root| root.path).collect::<Vec<_>>(), ["A"]);
+}
