@@ -8,7 +8,6 @@ mod generate;
 mod measure;
 mod migrate;
 mod peer;
-#[allow(dead_code, unused_imports)]
 #[path = "../../tests/e2e/server.rs"]
 mod server;
 #[path = "../../tests/support/mod.rs"]

@@ -88,7 +88,6 @@ impl CrdSet {
         set
     }
 
-    #[expect(clippy::boxed_local, reason = "it takes what `File::read` fails with")]
     pub fn unreadable(finding: Box<Finding>) -> Self {
         Self { findings: vec![*finding], ..Self::default() }
     }

@@ -199,7 +199,7 @@ impl Sides {
         kube: KubeVersion,
     ) -> Result<Self> {
         let reads_stdin =
-            |source| matches!(source, Some(&Source::Path(ref path)) if is_stdin(path));
+            |source: Option<&Source>| matches!(source, Some(Source::Path(path)) if is_stdin(path));
         ensure!(
             !(reads_stdin(old) && reads_stdin(new)),
             "only one side can be `-`; put the other in a file"
