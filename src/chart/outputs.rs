@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::config::Chart;
 use super::helm::Rendering;
@@ -31,7 +31,15 @@ pub fn values_schema(
     let Some(raw) = probed.types.first() else { return Ok(None) };
     let (schema, found) = lower::json_schema(raw, &probed.index);
     findings.extend(found);
-    Ok(schema)
+    Ok(schema.map(allow_global))
+}
+
+/// Helm gives every subchart a `global`, which a type that denies unknown fields would refuse.
+fn allow_global(mut schema: Value) -> Value {
+    if schema["additionalProperties"] == false && schema["properties"]["global"].is_null() {
+        schema["patternProperties"]["^global$"] = json!({"type": "object"});
+    }
+    schema
 }
 
 /// Each chart's values.schema.json and values table.

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::path::FieldPath;
+use crate::validate::names;
 
 /// One place that the CRDs go to. It has one of `dir`, `file`, `reference` and `jsonSchemas`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -123,7 +124,23 @@ impl Output {
                 ),
             ));
         }
-        self.template_problem()
+        self.template_problem().or_else(|| self.metadata_problem())
+    }
+
+    /// These are added after `lint` has seen the CRD, so they are checked here.
+    fn metadata_problem(&self) -> Option<(&'static str, String)> {
+        let fault = |key, text: &String, check: names::Check| {
+            Some((key, format!("`{text}` {}", check(text).err()?)))
+        };
+        let is_action = |value: &&String| self.template.is_some() && value.contains("{{");
+        let mut values = self.labels.values().filter(|value| !is_action(value));
+        (self.labels.keys().find_map(|key| fault("labels", key, names::qualified_name)))
+            .or_else(|| values.find_map(|value| fault("labels", value, names::label_value)))
+            .or_else(|| {
+                self.annotations.keys().find_map(|key| {
+                    fault("annotations", &key.to_lowercase(), names::qualified_name)
+                })
+            })
     }
 
     fn template_problem(&self) -> Option<(&'static str, String)> {

@@ -62,14 +62,17 @@ impl Plan {
 
 /// By where each file really lies, so that a symlinked directory counts once.
 fn distinct(project: &Project, files: Vec<FreshFile>) -> Result<BTreeMap<PathBuf, FreshFile>> {
-    let sources = project.config.sources.iter().filter_map(|source| source.files.as_ref());
-    let sources: Vec<_> = sources.map(|files| resolved(&project.path(files))).collect();
+    let crds = project.config.sources.iter().filter_map(|source| source.files.as_ref());
+    let migrations = project.config.migrations.iter().map(|migration| &migration.file);
+    let sources =
+        crds.chain(migrations).map(|path| project.path(path)).chain([project.file.clone()]);
+    let sources: Vec<_> = sources.map(|path| resolved(&path)).collect();
     let (config, mut distinct) = (project.file.display(), BTreeMap::<_, FreshFile>::new());
     for file in files {
         let (place, path) = (resolved(&file.path), file.path.display());
         if sources.iter().any(|source| place.starts_with(source)) {
             bail!(
-                "{path} would be written into a source; in {config}, keep outputs and `files` apart"
+                "{path} would be written into a source; in {config}, keep outputs apart from inputs"
             );
         }
         if distinct.get(&place).is_some_and(|earlier| earlier.text != file.text) {

@@ -60,7 +60,9 @@ impl Text {
                 .line(line)
                 .help("resolve the conflict");
         }
-        if let Some((_, line)) = lines().find(|(text, _)| has_template_action(text)) {
+        if let Some((_, line)) =
+            lines().find(|&(text, line)| has_template_action(text, line == error.line))
+        {
             return Finding::new(&rules::FILE_IS_TEMPLATE, "this is a Helm template, not YAML")
                 .file(&self.path)
                 .line(line)
@@ -78,14 +80,14 @@ impl Text {
 
 /// Whether `{{` stands where a key or value would, or before something that only Helm provides.
 /// Prose and alerting rules hold braces too, and a slip elsewhere does not make them templates.
-fn has_template_action(line: &str) -> bool {
+fn has_template_action(line: &str, is_at_fault: bool) -> bool {
     line.split_once("{{").is_some_and(|(before, action)| {
         let before = before.trim();
         let in_place_of_value = before.is_empty() || before == "-" || before.ends_with(':');
         let action = action.trim_start_matches(['-', ' ']);
         let helm_only = [".Values", ".Release", ".Chart", "include "];
         !before.starts_with('#')
-            && ((in_place_of_value && !action.starts_with(['$', '"']))
+            && ((in_place_of_value && (is_at_fault || !action.starts_with(['$', '"'])))
                 || helm_only.iter().any(|name| action.contains(name)))
     })
 }

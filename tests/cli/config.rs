@@ -46,6 +46,7 @@ fn mistakes_have_a_line_and_a_next_step() {
             6,
             "without rendering them",
         ),
+        (with("- dir: out", "- dir: out\n    labels: {a: b c}"), 6, "`b c`"),
         (format!("{GOOD}kubeVersion: 1.3\n"), 6, "too old"),
         (
             format!("{GOOD}migrations:\n  - {{file: m.yaml, phase: expnad}}\n"),
@@ -102,6 +103,7 @@ fn paths_are_relative_to_the_config_wherever_the_command_runs() {
     below.exits(1).says("../out/example.com_widgets.yaml is missing");
 
     let elsewhere = Scratch::new();
+    elsewhere.run(&["check", "--config", "absent.yaml"]).exits(2).says("file-unreadable");
     elsewhere.run(&["check"]).exits(2).says("run `crdsmith init`");
     elsewhere
         .run(&["generate", "--config", scratch.path("crdsmith.yaml").to_str().unwrap()])

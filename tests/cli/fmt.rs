@@ -104,8 +104,10 @@ fn bad_input_is_named_and_left_alone() {
         .write("other.yaml", "a: 1\n");
     scratch.write("twice.yaml", format!("{WIDGET}kind: CustomResourceDefinition\n"));
     scratch.write("control.yaml", WIDGET.replace("How large. In metres.", r#""\x7F""#));
+    scratch.write("variable.yaml", "a: {{ $x }}\n");
     let before = scratch.snapshot();
     for (file, code, rule) in [
+        ("variable.yaml", 2, "file-is-template"),
         ("broken.yaml", 2, "yaml-invalid"),
         ("chart.yaml", 2, "file-is-template"),
         ("control.yaml", 1, "output-unwritable"),
@@ -113,6 +115,11 @@ fn bad_input_is_named_and_left_alone() {
         assert_eq!(scratch.run(&["fmt", file, "--format=json"]).exits(code).rules(), [rule]);
     }
     scratch.run(&["fmt", "--check", "twice.yaml"]).exits(1).says("key-repeated");
+    scratch
+        .run_with_stdin(&["lint", "-"], WIDGET.replace("k8s.io/v1", "k8s.io/v1beta1"))
+        .exits(1)
+        .says("crd-unreadable")
+        .says("1.22");
     scratch.run(&["fmt", "other.yaml"]).exits(2).says("there is no CRD");
     scratch.run(&["fmt", "absent.yaml"]).exits(2).says("absent.yaml does not exist");
     assert_eq!(scratch.snapshot(), before);

@@ -96,6 +96,7 @@ fn a_label_that_quotes_itself_is_not_quoted_again() {
 #[test]
 fn outputs_that_would_clobber_each_other_or_a_source_are_refused() {
     project("  - dir: in\n").run(&["generate"]).exits(2).says("into a source");
+    project("  - file: crdsmith.yaml\n").run(&["generate"]).exits(2).says("into a source");
     project("  - file: a.yaml\n  - file: ./a.yaml\n    header: Other\n")
         .run(&["generate"])
         .exits(2)

@@ -36,6 +36,19 @@ impl Example {
 }
 
 #[test]
+fn a_strict_values_type_still_works_as_a_subchart() {
+    let example = Example::new();
+    example.0.edit(
+        "src/chart.rs",
+        "pub struct Values",
+        "#[serde(deny_unknown_fields)]\npub struct Values",
+    );
+    example.crdsmith(&["generate"]).exits(0);
+    example.helm(&["template", "chart", "--set", "global.a=b"]).exits(0);
+    example.helm(&["template", "chart", "--set", "other.a=b"]).exits(1);
+}
+
+#[test]
 fn the_example_is_current_and_helm_holds_values_to_its_schema() {
     let example = Example::new();
     example.crdsmith(&["check"]).exits(0);
