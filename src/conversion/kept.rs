@@ -3,6 +3,8 @@
 //! Each entry says what the way back gives if nobody edits the object. Where it gives something
 //! else, someone has, and their edit wins.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
@@ -153,12 +155,68 @@ fn digest(value: &Value) -> u32 {
 /// Puts back what `entries` kept. `unseen_parents` are objects that the other version does not
 /// have, so that their absence is nobody's edit.
 pub fn restore(object: &mut Value, entries: &[Entry], unseen_parents: &[FieldPath]) {
-    let mut entries: Vec<_> = entries.iter().filter(|entry| entry.is_allowed()).cloned().collect();
+    let mut pairings = Pairings { entries, lists: Vec::new() };
+    let allowed = entries.iter().filter(|entry| entry.is_allowed());
     // Restoring one value changes its item's digest, so every item is found first.
-    entries.retain_mut(|entry| entry.pin_items(object).is_some());
-    for entry in entries {
+    let pinned: Vec<_> = allowed.filter_map(|entry| entry.pinned(object, &mut pairings)).collect();
+    for entry in pinned {
         entry.restore(object, unseen_parents);
     }
+}
+
+/// For each list without keys, the index that each remembered item has now.
+struct Pairings<'a> {
+    entries: &'a [Entry],
+    lists: Vec<(Vec<Step>, BTreeMap<usize, usize>)>,
+}
+
+impl Pairings<'_> {
+    fn index_now(&mut self, list: &[Step], items: &[Value], index: usize) -> Option<usize> {
+        if let Some((_, pairs)) = self.lists.iter().find(|known| known.0.as_slice() == list) {
+            return pairs.get(&index).copied();
+        }
+        let pairs = self.pair(list, items);
+        let found = pairs.get(&index).copied();
+        self.lists.push((list.to_vec(), pairs));
+        found
+    }
+
+    /// Pairs the items that stayed, then those that moved, then those that were edited in place.
+    /// No item is paired twice, or it would get the values of another.
+    fn pair(&self, list: &[Step], items: &[Value]) -> BTreeMap<usize, usize> {
+        let mut remembered = BTreeSet::new();
+        for entry in self.entries.iter().filter(|entry| entry.at.starts_with(list)) {
+            if let Some(Step::Placed { index, of, digest }) = entry.at.get(list.len()) {
+                remembered.insert((*index, *of, *digest));
+            }
+        }
+        let mut free: BTreeMap<usize, u32> = items.iter().map(digest).enumerate().collect();
+        let mut pairs = BTreeMap::new();
+        for round in [Fate::Stayed, Fate::Moved, Fate::Edited] {
+            remembered.retain(|&(index, of, wanted)| {
+                let found = match round {
+                    Fate::Stayed => (free.get(&index) == Some(&wanted)).then_some(index),
+                    Fate::Moved => free.iter().find(|item| *item.1 == wanted).map(|item| *item.0),
+                    Fate::Edited => {
+                        (items.len() == of && free.contains_key(&index)).then_some(index)
+                    }
+                };
+                if let Some(now) = found {
+                    free.remove(&now);
+                    pairs.insert(index, now);
+                }
+                found.is_none()
+            });
+        }
+        pairs
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Fate {
+    Stayed,
+    Moved,
+    Edited,
 }
 
 impl Step {
@@ -187,27 +245,24 @@ impl Entry {
         }
     }
 
-    fn pin_items(&mut self, object: &Value) -> Option<()> {
-        let mut value = Some(object);
-        for step in &mut self.at {
+    /// This entry with the indices that its items have in `object`.
+    fn pinned(&self, object: &Value, pairings: &mut Pairings<'_>) -> Option<Self> {
+        let (mut pinned, mut value) = (self.clone(), Some(object));
+        for (depth, step) in pinned.at.iter_mut().enumerate() {
             value = match step {
                 Step::Field(name) => value.and_then(|value| value.get(&*name)),
                 Step::Keyed { key } => {
                     let items = value?.as_array()?;
                     position(items, key).map(|index| &items[index])
                 }
-                Step::Placed { index, of, digest: wanted } => {
+                Step::Placed { index, .. } => {
                     let items = value?.as_array()?;
-                    let is_it = |item: &Value| digest(item) == *wanted;
-                    if !items.get(*index).is_some_and(is_it) {
-                        let edited = (items.len() == *of).then_some(*index);
-                        *index = items.iter().position(is_it).or(edited)?;
-                    }
+                    *index = pairings.index_now(&self.at[..depth], items, *index)?;
                     items.get(*index)
                 }
             };
         }
-        Some(())
+        Some(pinned)
     }
 
     fn restore(self, object: &mut Value, unseen_parents: &[FieldPath]) -> Option<()> {

@@ -85,3 +85,27 @@ fn every_round_trip_gives_the_object_back() {
     }
     assert!(annotated > 100, "only {annotated} conversions had anything to keep");
 }
+
+#[test]
+fn a_kept_value_returns_to_no_item_but_its_own() {
+    let converter = Converter::new([STEPS]).unwrap();
+    let after_edit = |items: Value, edited: Value| {
+        let object = json!({
+            "apiVersion": "example.com/v1alpha1", "kind": "Widget",
+            "metadata": {"name": "a"}, "spec": {"items": items},
+        });
+        let mut newer = converter.convert(object, "example.com/v1beta1").unwrap();
+        newer["spec"]["items"] = edited;
+        converter.convert(newer, "example.com/v1alpha1").unwrap()["spec"]["items"].clone()
+    };
+    let distinct = json!([{"p": "a", "legacy": 1}, {"p": "b", "legacy": 2}]);
+    assert_eq!(
+        after_edit(distinct, json!([{"p": "b"}, {"p": "z"}])),
+        json!([{"p": "b", "legacy": 2}, {"p": "z"}])
+    );
+    let alike = json!([{"p": "a", "legacy": 1}, {"p": "a", "legacy": 2}]);
+    assert_eq!(
+        after_edit(alike, json!([{"p": "y"}, {"p": "z"}, {"p": "a"}, {"p": "a"}])),
+        json!([{"p": "y"}, {"p": "z"}, {"p": "a", "legacy": 1}, {"p": "a", "legacy": 2}])
+    );
+}
