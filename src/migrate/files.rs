@@ -54,12 +54,17 @@ impl Job<'_> {
         };
         let in_file =
             |found: Vec<Finding>| found.into_iter().map(|one| one.file(&source.path)).collect();
+        let as_template = || {
+            let lines = template::affected_lines(&source.text, self.migrations, self.direction);
+            Outcome { is_template: true, ..only(in_file(lines)) }
+        };
+        // With its actions in quotes or comments, a template is valid YAML too.
+        if source.text.contains("{{") && is_among_chart_templates(path) {
+            return Ok(as_template());
+        }
         let documents = match source.documents() {
             Ok(documents) => documents,
-            Err(finding) if finding.rule == &FILE_IS_TEMPLATE => {
-                let lines = template::affected_lines(&source.text, self.migrations, self.direction);
-                return Ok(Outcome { is_template: true, ..only(in_file(lines)) });
-            }
+            Err(finding) if finding.rule == &FILE_IS_TEMPLATE => return Ok(as_template()),
             Err(finding) => return Ok(only(vec![*finding])),
         };
         let mut findings = patches::affected_patches(&documents, self.migrations, self.direction);
@@ -121,6 +126,13 @@ impl Job<'_> {
         }
         findings
     }
+}
+
+fn is_among_chart_templates(path: &Path) -> bool {
+    let holds_templates = |directory: &Path| {
+        directory.ends_with("templates") && directory.with_file_name("Chart.yaml").is_file()
+    };
+    path.canonicalize().is_ok_and(|path| path.ancestors().any(holds_templates))
 }
 
 fn outdated(old: &Text, new: &str, objects: usize) -> Finding {

@@ -146,6 +146,16 @@ fn a_chart_passes_once_its_templates_follow_its_values() {
 }
 
 #[test]
+fn a_template_that_is_valid_yaml_is_not_edited() {
+    let scratch = project();
+    scratch.write("chart/Chart.yaml", "name: chart\n");
+    scratch.write("chart/templates/widget.yaml", widget("old: \"{{ .Values.old }}\""));
+    let before = scratch.snapshot();
+    files(&scratch, &["--write", "chart"]).exits(1).says("template-affected");
+    assert_eq!(scratch.snapshot(), before);
+}
+
+#[test]
 fn a_template_is_affected_only_while_it_has_the_old_form() {
     for (step, old, new) in [
         (
