@@ -50,7 +50,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let migrations = args.migrations.load(context)?;
+    // A CRD that `generate` wrote has no old path for a migration that is done.
+    let migrations = match args.crds.is_empty() {
+        true => args.migrations.load_under_way(context)?,
+        false => args.migrations.load(context)?,
+    };
     let (new, old) = (read_crds(&args.crds, "--crds")?, read_crds(&args.old_crds, "--old-crds")?);
     let request = Request {
         migrations: &migrations,

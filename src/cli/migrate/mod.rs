@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use crate::cli::{Context, Exit};
-use crate::migrate::{self, Migration};
+use crate::migrate::{self, Listed, Migration};
 
 #[derive(Debug, clap::Args)]
 pub struct MigrationArgs {
@@ -29,6 +29,22 @@ impl MigrationArgs {
         if !self.files.is_empty() {
             return Ok(migrate::load_all(&self.files)?);
         }
+        Ok(Self::listed(context)?.into_iter().map(|listed| listed.migration).collect())
+    }
+
+    /// Like `load`, but without those that the config calls `done`, if it lists any others.
+    #[cfg(feature = "cluster")]
+    pub fn load_under_way(&self, context: &Context) -> Result<Vec<Migration>> {
+        if !self.files.is_empty() {
+            return self.load(context);
+        }
+        let (done, under_way): (Vec<Listed>, Vec<Listed>) = (Self::listed(context)?.into_iter())
+            .partition(|listed| listed.phase == crate::config::Phase::Done);
+        let chosen = if under_way.is_empty() { done } else { under_way };
+        Ok(chosen.into_iter().map(|listed| listed.migration).collect())
+    }
+
+    fn listed(context: &Context) -> Result<Vec<Listed>> {
         let listed = context.project_if_any()?.as_ref().map(migrate::listed).transpose()?;
         let listed = listed.unwrap_or_default();
         ensure!(
@@ -36,7 +52,7 @@ impl MigrationArgs {
             "there is no migration to run; name one with -m FILE, or list it under `migrations` \
              in crdsmith.yaml"
         );
-        Ok(listed.into_iter().map(|listed| listed.migration).collect())
+        Ok(listed)
     }
 }
 

@@ -159,3 +159,20 @@ fn an_immutable_parent_does_not_block_the_move() {
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
     assert_eq!(fleets.apply("a", spec(New, "arm")).status, 422);
 }
+
+#[test]
+fn a_migration_that_is_done_does_not_block_the_next() {
+    let fleets = Fleets::new(Server::shared(), "second");
+    fleets.apply("a", spec(Old, "gpu")).ok();
+    fleets.run("migrate cluster -m move.yaml --crds new.json --apply").exits(0);
+    let earlier = "move: {from: spec.count, to: spec.counter}";
+    fleets.write_migration("earlier.yaml", "kind: Fleet", &[earlier]);
+    let config = json!({
+        "version": 1, "sources": [{"files": "new.json"}], "outputs": [{"dir": "generated"}],
+        "migrations": [{"file": "earlier.yaml", "phase": "done"}, {"file": "move.yaml"}],
+    });
+    fleets.scratch.write("crdsmith.yaml", config.to_string());
+
+    fleets.run("migrate cluster --apply --controller-ready").exits(0);
+    assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
+}
