@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::client::Client;
 use super::collection::Collection;
 use super::install::Installed;
+use super::managers::{Manager, Managers};
 use super::pages::object_name;
 use super::pass;
 use crate::finding::Finding;
@@ -89,4 +90,63 @@ pub fn hidden_by(client: &Client, installed: &Installed, wanted: &Crd) -> Result
         }));
     }
     Ok(findings)
+}
+
+/// Finds the lists that several managers share and that `wanted` no longer merges. A server-side
+/// apply by one of them would replace the whole list.
+pub fn unmerged_by(client: &Client, live: &Crd, wanted: &Crd) -> Result<Vec<Finding>> {
+    let Some(collection) = Collection::as_stored(live) else { return Ok(Vec::new()) };
+    let now = live.version(&collection.version).and_then(Version::root);
+    let next = wanted.version(&collection.version).and_then(Version::root);
+    let (Some(now), Some(next)) = (now, next) else { return Ok(Vec::new()) };
+    let mut lists: Vec<FieldPath> = Vec::new();
+    now.walk(&mut |path, node| {
+        if is_merged(node) && next.at(path).is_some_and(|node| !is_merged(node)) {
+            lists.push(path.clone());
+        }
+    });
+    if lists.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut shared = ByPath::default();
+    pass::read(client, &collection, "looking for lists with several managers", |object| {
+        let managers = Managers::of(&object);
+        let found = lists.iter().flat_map(|list| list.select(&object)).map(|(list, _)| list);
+        shared.add(&object, found.filter(|list| is_shared(list, &object, &managers)));
+        Ok(())
+    })?;
+    let finding = |(path, objects): (FieldPath, String)| {
+        let message = format!(
+            "the CRD to install does not merge {path}, which several managers share in {objects}; \
+             an apply by one would erase the others' items"
+        );
+        let help =
+            "let one manager apply the whole list, or migrate to a new version with `toVersion`";
+        let finding = Finding::new(&VALUE_WOULD_BE_LOST, message).crd(live.name());
+        finding.version(&collection.version).path(path).help(help)
+    };
+    Ok(shared.described().map(finding).collect())
+}
+
+fn is_merged(list: &Schema) -> bool {
+    matches!(list.list_type.as_deref(), Some("map" | "set"))
+}
+
+/// Whether a manager applies only a part of the list. Inside items, an updater may own nothing but
+/// defaults, so only appliers count there.
+fn is_shared(list: &FieldPath, object: &Value, managers: &Managers) -> bool {
+    let item_depth = list.segments().len() + 1;
+    let has_more = |other: &Manager, applier: &Manager| {
+        other.fields.locate(object).iter().any(|field| {
+            let depth = field.path.segments().len();
+            field.path.starts_with(list)
+                && (depth == item_depth || (depth > item_depth && other.is_applier()))
+                && !applier.fields.contains(field.member)
+        })
+    };
+    managers.0.iter().any(|applier| {
+        applier.is_applier()
+            && applier.fields.locate(object).iter().any(|field| field.path.starts_with(list))
+            && managers.0.iter().any(|other| has_more(other, applier))
+    })
 }

@@ -46,10 +46,14 @@ impl Manager {
         self.name() == OUR_NAME
     }
 
+    pub fn is_applier(&self) -> bool {
+        self.text("operation") == "Apply"
+    }
+
     /// The server tells appliers apart by name, and updaters by name and version.
     fn is_same(&self, other: &Self) -> bool {
         ["manager", "operation", "subresource"].iter().all(|key| self.text(key) == other.text(key))
-            && (self.text("operation") == "Apply" || self.api_version() == other.api_version())
+            && (self.is_applier() || self.api_version() == other.api_version())
     }
 
     pub fn claims(&self, object: &Value) -> Claims {

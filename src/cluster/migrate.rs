@@ -151,6 +151,11 @@ impl Job {
                     request.apply || !found.message.contains("cannot update resource")
                 }));
                 findings.extend(guard::hidden_by(client, &subject.installed, &phases.expanded)?);
+                findings.extend(guard::unmerged_by(
+                    client,
+                    &subject.installed.crd,
+                    &phases.expanded,
+                )?);
             }
             None => findings.extend(phases::not_expanded(&subject)?),
         }

@@ -100,6 +100,24 @@ fn a_crd_that_hides_values_or_is_refused_is_not_installed() {
 }
 
 #[test]
+fn a_list_that_managers_share_is_not_made_atomic() {
+    let old = spec_schema(Old);
+    let mut new = old.clone();
+    let pod = &old["properties"]["pools"]["items"]["properties"]["pod"];
+    let pool = json!({"type": "object", "properties": {"pod": pod}});
+    new["properties"]["pools"] = json!({"type": "object", "additionalProperties": pool});
+    let steps = ["listToMap: {path: spec.pools, key: name}"];
+    let fleets = Fleets::between(Server::shared(), "unmerged", old, new, &steps);
+    fleets.apply("a", spec(Old, "gpu")).ok();
+    let extra = fleets.manifest("a", json!({"pools": [{"name": "extra"}]}));
+    fleets.server.apply(&fleets.path("a"), "autoscaler", &extra).ok();
+    let before = (fleets.list(), fleets.installed_versions());
+
+    fleets.run(MIGRATE).exits(1).reports("value-would-be-lost", "does not merge spec.pools");
+    assert_eq!(before, (fleets.list(), fleets.installed_versions()));
+}
+
+#[test]
 fn a_write_that_the_storage_version_would_prune_is_not_made() {
     let fleets = Fleets::without_crd(Server::shared(), "pruned");
     let crd = |shape| {
