@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::Client;
 use super::collection::Collection;
@@ -12,6 +12,7 @@ use super::managers::{Manager, Managers};
 use super::pages::object_name;
 use super::pass;
 use crate::finding::Finding;
+use crate::migrate::Migration;
 use crate::migrate::cluster_rules::VALUE_WOULD_BE_LOST;
 use crate::model::{Crd, Schema, Version};
 use crate::path::{FieldPath, Segment};
@@ -149,4 +150,51 @@ fn is_shared(list: &FieldPath, object: &Value, managers: &Managers) -> bool {
             && applier.fields.locate(object).iter().any(|field| field.path.starts_with(list))
             && managers.0.iter().any(|other| has_more(other, applier))
     })
+}
+
+/// Finds the fields that `live` hides together with an old path, and that `wanted` would not bring
+/// back. Only managedFields still name them, and a rewrite would erase them without a backup.
+pub fn unrecovered_by(
+    client: &Client,
+    migrations: &[Migration],
+    live: &Crd,
+    wanted: &Crd,
+) -> Result<Vec<Finding>> {
+    let Some(collection) = Collection::as_stored(live) else { return Ok(Vec::new()) };
+    let now = live.version(&collection.version).and_then(Version::root);
+    let next = wanted.version(&collection.version).and_then(Version::root);
+    let (Some(now), Some(next)) = (now, next) else { return Ok(Vec::new()) };
+    let mut gone: Vec<FieldPath> = Vec::new();
+    for path in migrations.iter().flat_map(Migration::old_paths) {
+        let upward = std::iter::successors(Some(path.clone()), FieldPath::parent);
+        gone.extend(upward.take_while(|path| now.at(path).is_none()).last());
+    }
+    if gone.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut hidden = ByPath::default();
+    pass::read(client, &collection, "looking for values that stay hidden", |object| {
+        let mut paths: Vec<FieldPath> = Vec::new();
+        for member in Managers::of(&object).0.into_iter().flat_map(|manager| manager.fields) {
+            let mut probe = Value::Null;
+            for step in member.iter().rev() {
+                probe = match step.strip_prefix("f:") {
+                    Some(key) => json!({key: probe}),
+                    None => json!([probe]),
+                };
+            }
+            if probe.is_object() && probe.get("metadata").is_none() {
+                paths.extend(pruned(&probe, next));
+            }
+        }
+        paths.retain(|path| gone.iter().any(|gone| gone.covers(path)));
+        hidden.add(&object, paths);
+        Ok(())
+    })?;
+    let finding = |(path, objects): (FieldPath, String)| {
+        let message = format!("{path} was set in {objects}, and would stay hidden and be erased");
+        let finding = Finding::new(&VALUE_WOULD_BE_LOST, message).crd(live.name());
+        finding.version(&collection.version).path(path).help("pass --old-crds with the earlier CRD")
+    };
+    Ok(hidden.described().map(finding).collect())
 }

@@ -156,6 +156,14 @@ impl Job {
                     &subject.installed.crd,
                     &phases.expanded,
                 )?);
+                if old.is_none() {
+                    findings.extend(guard::unrecovered_by(
+                        client,
+                        &subject.within,
+                        &subject.installed.crd,
+                        &phases.expanded,
+                    )?);
+                }
             }
             None => findings.extend(phases::not_expanded(&subject)?),
         }

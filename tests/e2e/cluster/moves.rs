@@ -117,6 +117,7 @@ fn old_crds_bring_back_what_the_new_schema_does_not_imply() {
     fleets.apply("a", spec(Old, "gpu")).ok();
     fleets.install("new.json");
 
+    fleets.run(MIGRATE).exits(1).reports("value-would-be-lost", "spec.pools[].pod.image");
     fleets.run(&format!("{MIGRATE} --old-crds old.json")).exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
     let contract = fleets.run("migrate contract -m move.yaml --crds new.json --apply").exits(1);
