@@ -11,6 +11,7 @@ mod cluster;
 mod config;
 pub mod conversion;
 mod diff;
+mod exact_path;
 mod finding;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]

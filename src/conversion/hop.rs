@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::annotation::Annotation;
 use super::kept::{self, Entry};
+use crate::exact_path;
 use crate::migrate::{Change, Conflict, Direction, Step};
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
@@ -82,7 +83,7 @@ impl Hop<'_> {
         }
         if let Some(schema) = side.schema {
             for path in validate::decode(&mut object.clone(), schema).pruned {
-                remove(&mut object, &path);
+                exact_path::take(&mut object, path.segments());
             }
         }
         Ok(object)
@@ -149,25 +150,11 @@ fn apply_or_set_aside(
             Err(conflict) => conflict,
         };
         set_aside += 1;
-        match remove(&mut object, &conflict.path).filter(|_| set_aside <= MOST_SET_ASIDE) {
+        match exact_path::take(&mut object, conflict.path.segments())
+            .filter(|_| set_aside <= MOST_SET_ASIDE)
+        {
             Some(value) => changes.push(Change::Removed { path: conflict.path, value }),
             None => return Err(conflict),
         }
-    }
-}
-
-fn remove(object: &mut Value, path: &FieldPath) -> Option<Value> {
-    let (last, parents) = path.segments().split_last()?;
-    let parent = parents.iter().try_fold(object, |value, segment| match segment {
-        Segment::Key(key) => value.get_mut(key),
-        Segment::Index(index) => value.get_mut(index),
-        _ => None,
-    })?;
-    match (parent, last) {
-        (Value::Object(fields), Segment::Key(key)) => fields.remove(key),
-        (Value::Array(items), Segment::Index(index)) if *index < items.len() => {
-            Some(items.remove(*index))
-        }
-        _ => None,
     }
 }

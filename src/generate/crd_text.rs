@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::rules::OUTPUT_UNWRITABLE;
 use crate::config::{Output, Template};
+use crate::exact_path;
 use crate::finding::Finding;
 use crate::model::Crd;
 use crate::path::{FieldPath, Segment};
@@ -37,12 +38,7 @@ pub fn document(crd: &Crd) -> Result<String, Box<Finding>> {
 
 /// Adds a key that is absent, if its parent is there.
 fn spell_out(document: &mut Value, path: &FieldPath, zero: &Value) -> Option<()> {
-    let parent =
-        path.parent()?.segments().iter().try_fold(document, |value, segment| match segment {
-            Segment::Key(key) => value.get_mut(key),
-            Segment::Index(index) => value.get_mut(index),
-            _ => None,
-        })?;
+    let parent = exact_path::get_mut(document, path.parent()?.segments())?;
     parent.as_object_mut()?.entry(path.last_key()?).or_insert_with(|| zero.clone());
     Some(())
 }

@@ -17,6 +17,7 @@ use self::sample::Sampler;
 use super::change::{Change, Probe};
 use super::outcome::Outcome;
 use super::patterns::Finder;
+use crate::exact_path;
 use crate::finding::{Finding, Level};
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Version};
@@ -193,7 +194,7 @@ impl<'a> Search<'a> {
             let mut smaller = object.clone();
             let still_there =
                 |smaller: &Value| keep.is_none_or(|path| !path.select(smaller).is_empty());
-            if remove(&mut smaller, &path).is_some()
+            if exact_path::take(&mut smaller, path.segments()).is_some()
                 && still_there(&smaller)
                 && self.holds(&smaller, None)
             {
@@ -217,21 +218,5 @@ impl<'a> Search<'a> {
             }
         }
         object
-    }
-}
-
-fn remove(object: &mut Value, path: &FieldPath) -> Option<Value> {
-    let (last, parents) = path.segments().split_last()?;
-    let parent = parents.iter().try_fold(object, |value, segment| match segment {
-        Segment::Key(key) => value.get_mut(key),
-        Segment::Index(index) => value.get_mut(index),
-        _ => None,
-    })?;
-    match (last, parent) {
-        (Segment::Key(key), Value::Object(fields)) => fields.remove(key),
-        (Segment::Index(index), Value::Array(items)) if *index < items.len() => {
-            Some(items.remove(*index))
-        }
-        _ => None,
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Conflict;
+pub use crate::exact_path::{get, get_mut, take};
 use crate::path::{FieldPath, Segment};
 
 /// The exact paths of the values that `pattern` selects.
@@ -34,33 +35,6 @@ pub fn children<'a>(value: &'a Value, segment: &Segment) -> Vec<(Segment, &'a Va
             .map(|(index, item)| (Segment::Index(index), item))
             .collect(),
         _ => Vec::new(),
-    }
-}
-
-pub fn get<'a>(root: &'a Value, path: &[Segment]) -> Option<&'a Value> {
-    path.iter().try_fold(root, |value, segment| match segment {
-        Segment::Key(key) => value.get(key),
-        Segment::Index(index) => value.get(index),
-        _ => None,
-    })
-}
-
-pub fn get_mut<'a>(root: &'a mut Value, path: &[Segment]) -> Option<&'a mut Value> {
-    path.iter().try_fold(root, |value, segment| match segment {
-        Segment::Key(key) => value.get_mut(key),
-        Segment::Index(index) => value.get_mut(index),
-        _ => None,
-    })
-}
-
-pub fn take(root: &mut Value, path: &[Segment]) -> Option<Value> {
-    let (last, parent) = path.split_last()?;
-    match (last, get_mut(root, parent)?) {
-        (Segment::Key(key), Value::Object(map)) => map.remove(key),
-        (Segment::Index(index), Value::Array(items)) if *index < items.len() => {
-            Some(items.remove(*index))
-        }
-        _ => None,
     }
 }
 
