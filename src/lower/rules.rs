@@ -69,4 +69,20 @@ crate::finding::rules! {
         "A default is missing from the schema because serde skips it",
         "schemars leaves out a default that `skip_serializing_if` would skip, so other clients do \
          not see it. State it with `+kubebuilder:default=...`, or drop the skip.";
+    DEFAULT_REPLACES_ZERO: "default-replaces-zero", Warning,
+        "A written false, zero or empty string reads back as the default",
+        "serde leaves the field out at its zero value, and the server fills in the default for a \
+         missing field. Remove `skip_serializing_if`, or make the field an `Option`.";
+    SERIALIZER_UNDESCRIBED: "serializer-undescribed", Warning,
+        "A custom serializer may write what the schema refuses",
+        "schemars cannot see what `#[serde(serialize_with)]` or `#[serde(with)]` writes. Say it \
+         with `#[schemars(with)]`, `#[schemars(schema_with)]` or `+kubebuilder:validation:Type`.";
+    FIELD_PRUNED: "field-pruned", Warning,
+        "serde writes a field that the schema leaves out",
+        "The server prunes a field with `#[schemars(skip)]`, and server-side apply refuses it. \
+         Remove the attribute, use `#[serde(skip)]`, or have the struct preserve unknown fields.";
+    NAME_DIFFERS: "name-differs", Warning,
+        "The schema and serde name a field or variant differently",
+        "Only the schema follows `#[schemars(rename)]` and `#[schemars(rename_all)]`, so the server \
+         prunes or refuses what serde writes. Rename with `#[serde]`, which both follow.";
 }

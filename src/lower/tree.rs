@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::doc::Doc;
 use super::marker::Marker;
 use super::origins::Location;
+use super::report::Fault;
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -17,6 +18,27 @@ pub struct Node {
     pub acknowledged: bool,
     /// The name of the Kubernetes type that this is.
     pub kubernetes_type: Option<String>,
+    /// The field around this value is left out when it is `None`.
+    pub skips_none: bool,
+    pub disagreements: Vec<Disagreement>,
+}
+
+/// An attribute that has serde do one thing and the schema say another.
+#[derive(Clone, Debug)]
+pub struct Disagreement {
+    pub site: Site,
+    pub fault: Fault,
+    pub cure: Cure,
+}
+
+/// What in the finished schema would settle a disagreement.
+#[derive(Clone, Debug)]
+pub enum Cure {
+    Nothing,
+    /// A marker says what the value's type is.
+    StatedType,
+    /// The object keeps this key, or else the keys of a flattened field.
+    Kept(Option<String>),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -77,6 +99,10 @@ pub struct FieldSource {
     pub aliases: Vec<String>,
     /// It has `skip_serializing_if`, and is not made required by an attribute.
     pub may_be_skipped: bool,
+    /// It is an `Option` with `skip_serializing_if`.
+    pub skips_none: bool,
+    /// Its `skip_serializing_if` is named like a test for false, zero or empty.
+    pub skips_zero: bool,
     /// Null can be written although the field is not always there.
     pub keeps_null: bool,
     /// It has a default function whose result schemars may hide.

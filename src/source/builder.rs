@@ -6,6 +6,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::attributes::Annotations;
+use super::rename::Rules;
 use super::resolve::Resolved;
 use super::tree::{Declaration, DeclarationId, Syntax, Tree, name_of};
 use super::{Argument, Attributes, Body, Docs, Field, Index, Item, ItemId, Type, Variant, rename};
@@ -74,9 +75,9 @@ impl<'a> IndexBuilder<'a> {
 
     fn item(&mut self, owner: &Declaration) -> Item {
         let annotations = &owner.annotations;
-        let rule = annotations.attributes.renaming("rename_all");
+        let rules = [(&annotations.attributes, "rename_all")];
         let body = match &owner.syntax {
-            Syntax::Struct(fields) => Body::Struct(self.fields(owner, fields, rule)),
+            Syntax::Struct(fields) => Body::Struct(self.fields(owner, fields, &rules)),
             Syntax::Enum(variants) => {
                 Body::Enum(variants.iter().filter_map(|each| self.variant(owner, each)).collect())
             }
@@ -124,12 +125,16 @@ impl<'a> IndexBuilder<'a> {
             Some(key) => key.to_owned(),
             None => rename::variant(&name, shared.renaming("rename_all")),
         };
-        let rule = own.attributes.renaming("rename_all").or(shared.renaming("rename_all_fields"));
-        let fields = self.fields(owner, &variant.fields, rule);
-        Some(Variant { name, key, line, docs: own.docs, attributes: own.attributes, fields })
+        let Annotations { docs, attributes, .. } = own;
+        let misnamed =
+            rename::misnamed(&name, &attributes, &[(shared, "rename_all")], rename::variant);
+        let rules = [(&attributes, "rename_all"), (shared, "rename_all_fields")];
+        let fields = self.fields(owner, &variant.fields, &rules);
+        Some(Variant { name, key, misnamed, line, docs, attributes, fields })
     }
 
-    fn fields(&mut self, owner: &Declaration, all: &syn::Fields, rule: Option<&str>) -> Vec<Field> {
+    fn fields(&mut self, owner: &Declaration, all: &syn::Fields, rules: &Rules) -> Vec<Field> {
+        let rule = rules.iter().find_map(|(attributes, argument)| attributes.renaming(argument));
         let mut fields = Vec::new();
         for field in all {
             let span = field.ty.span();
@@ -152,6 +157,7 @@ impl<'a> IndexBuilder<'a> {
             let written =
                 span.source_text().unwrap_or_else(|| field.ty.to_token_stream().to_string());
             fields.push(Field {
+                misnamed: rename::misnamed(&name, &own.attributes, rules, rename::field),
                 name,
                 key,
                 line,
@@ -174,7 +180,7 @@ impl<'a> IndexBuilder<'a> {
                 ..Argument::default()
             }));
             let (name, key, docs) = (name.into(), name.into(), Docs::default());
-            Field { name, key, line: root.line, docs, attributes, type_text, ty }
+            Field { name, key, misnamed: None, line: root.line, docs, attributes, type_text, ty }
         };
         let kube = &root.annotations.kube;
         let flatten = kube.is_on("no_spec");

@@ -72,6 +72,7 @@ pub struct Field {
     pub name: String,
     /// The schema's property, after `rename` and `rename_all`.
     pub key: String,
+    pub misnamed: Option<Misnamed>,
     pub line: usize,
     pub docs: Docs,
     pub attributes: Attributes,
@@ -86,10 +87,18 @@ pub struct Variant {
     pub name: String,
     /// The tag or enum value, after `rename` and `rename_all`.
     pub key: String,
+    pub misnamed: Option<Misnamed>,
     pub line: usize,
     pub docs: Docs,
     pub attributes: Attributes,
     pub fields: Vec<Field>,
+}
+
+/// The two names of a field or variant that schemars renames and serde does not, or not alike.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Misnamed {
+    pub schema: String,
+    pub serde: String,
 }
 
 /// A type, with its names resolved.

@@ -69,6 +69,7 @@ impl Builder<'_> {
         if let Err(why) = merge(schema, said, &mut context.marked) {
             faults.push(Fault::new(&MARKER_INVALID, format!("its markers give no schema: {why}")));
         }
+        faults.extend(markers.iter().filter_map(|it| context.range?.exceeded_by(it, schema)));
         faults
             .into_iter()
             .for_each(|fault| self.report.add_at(&layer.site, Some(&self.path), fault));

@@ -1,5 +1,6 @@
 //! Turns the tree into a schema, from the leaves up. `Builder::node` lists the steps for one node.
 
+mod agreement;
 mod branches;
 mod checks;
 mod defaults;
@@ -12,6 +13,7 @@ mod unions;
 
 use serde_json::{Map, Value};
 
+use self::agreement::IntegerRange;
 use super::Options;
 use super::doc::Doc;
 use super::marker::Effect;
@@ -54,6 +56,7 @@ struct Context {
     marked: Map<String, Value>,
     /// Its type's schema was discarded or has no parts.
     is_leaf: bool,
+    range: Option<IntegerRange>,
 }
 
 impl Builder<'_> {
@@ -66,6 +69,7 @@ impl Builder<'_> {
             field_rules: Vec::new(),
             marked: Map::new(),
             is_leaf: matches!(node.shape, Shape::Leaf),
+            range: IntegerRange::of(&node),
         };
         if let Some(location) = &context.site.location {
             self.origins.record(&self.path, location);
@@ -78,12 +82,13 @@ impl Builder<'_> {
         self.allow_null(&mut schema, &node, &context);
         self.refuse_floats(&schema, &context);
         defaults::settle(&mut schema, context.marked.contains_key("default"));
-        if let Some(name) = node.kubernetes_type.filter(|_| self.options.exact) {
+        if let Some(name) = node.kubernetes_type.take().filter(|_| self.options.exact) {
             schema.extra.insert("$comment".to_owned(), name.into());
         }
         if let Some(outermost) = node.layers.last() {
             self.apply_patches(&mut schema, outermost);
         }
+        self.disagreements(&node, &schema, &context);
         schema
     }
 
@@ -160,8 +165,14 @@ impl Builder<'_> {
         if self.options.exact {
             schema.nullable |= node.reads_null;
         } else if node.writes_null && !schema.enum_values.is_empty() {
-            let message = "serde writes `None` as null, which the server refuses for an enum";
-            let help = "add `#[serde(skip_serializing_if = \"Option::is_none\")]`";
+            let (value, help) = match node.skips_none {
+                // The server hands out no such null, and the marker asks for this very schema.
+                true if context.marked.contains_key("nullable") => return,
+                true => ("Some(None)", "use a single `Option`"),
+                false => ("None", "add `#[serde(skip_serializing_if = \"Option::is_none\")]`"),
+            };
+            let message =
+                format!("serde writes `{value}` as null, which the server refuses for an enum");
             self.note(context, Fault::new(&ENUM_WRITES_NULL, message).help(help));
         } else {
             schema.nullable |= node.writes_null;

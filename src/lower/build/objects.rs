@@ -1,5 +1,6 @@
 //! Builds structs and maps: which fields are required, aliases, catch-alls and flattened parts.
 
+use super::agreement::replaced_zero;
 use super::branches::{add_checks, take_junctors};
 use super::markers::{cel_name, rule};
 use super::unify::Choice;
@@ -44,7 +45,9 @@ impl Builder<'_> {
     }
 
     fn field(&mut self, field: Field, parent: &mut Schema, context: &mut Context) {
-        let Field { key, node, needed, omitted, source } = field;
+        let Field { key, mut node, needed, omitted, source } = field;
+        node.skips_none = source.skips_none;
+        let is_plain = matches!(node.shape, Shape::Leaf) && !node.reads_null;
         let site = node.site();
         let markers = node.layers.last().map(|layer| layer.doc.markers.clone()).unwrap_or_default();
         let mut schema = self.child(Segment::key(&key), node);
@@ -67,6 +70,9 @@ impl Builder<'_> {
                 "its default is not in the schema, because `skip_serializing_if` skips it";
             let fault = Fault::new(&DEFAULT_HIDDEN, message);
             faults.push(fault.help("state it with `+kubebuilder:default=...`"));
+        }
+        if source.skips_zero && is_plain && source.aliases.is_empty() && !self.options.exact {
+            faults.extend(schema.default.as_ref().and_then(replaced_zero));
         }
         let path = self.path.key(&key);
         faults.into_iter().for_each(|fault| self.report.add_at(&site, Some(&path), fault));

@@ -23,6 +23,14 @@ pub struct Declaration<'a> {
     pub describes: bool,
     /// schemars reads its doc comment too.
     pub is_derived: bool,
+    /// The field or variant that this is, and the item that has it.
+    pub member: Option<(&'a Item, Member<'a>)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Member<'a> {
+    Field(&'a Field),
+    Variant(&'a Variant),
 }
 
 /// The declarations of one node, outermost first, and what the last of them holds.
@@ -67,6 +75,7 @@ impl<'a> Owner<'a> {
             site: self.site(format!("{}.{}", self.name, field.name), field.line),
             docs: &field.docs,
             attributes: &field.attributes,
+            member: Some((self.item, Member::Field(field))),
             describes: true,
             is_derived: true,
         };
@@ -83,6 +92,7 @@ impl<'a> Owner<'a> {
             site: self.site(name.clone(), variant.line),
             docs: &variant.docs,
             attributes: &variant.attributes,
+            member: Some((self.item, Member::Variant(variant))),
             describes: true,
             is_derived: true,
         };
@@ -96,6 +106,7 @@ impl<'a> Owner<'a> {
             site: self.site(self.item.module.clone(), self.item.line),
             docs: &self.item.module_docs,
             attributes: &self.item.attributes,
+            member: None,
             describes: false,
             is_derived: false,
         }
@@ -150,6 +161,7 @@ impl<'a> Trail<'a> {
             site: owner.site(item.name.clone(), item.line),
             docs: &item.docs,
             attributes: &item.attributes,
+            member: None,
             describes: item.derives_schema || is_alias,
             is_derived: item.derives_schema && !is_alias,
         });

@@ -95,10 +95,27 @@ fn source(field: &Field, in_option: bool) -> FieldSource {
             .map(Into::into)
             .collect(),
         may_be_skipped: (skips && option.is_none()) || serde.has("skip_serializing"),
+        skips_none: skips && option.is_some(),
+        skips_zero: skips_zero(field),
         keeps_null: (in_option && !skips) || option.as_ref().and_then(inside_option).is_some(),
         custom_default: skips
             && option.is_none()
             && serde.value("default").is_some_and(|it| !is_zero(it)),
         optional_by_default: false,
+    }
+}
+
+/// The function's body is out of sight, so its name has to tell.
+fn skips_zero(field: &Field) -> bool {
+    let serde = &field.attributes.serde;
+    let Some(test) = serde.value("skip_serializing_if") else { return false };
+    match test.rsplit(':').next().unwrap_or(test) {
+        "not" => true,
+        // A function or a type of the user's can have any default.
+        "is_default" => serde.value("default").is_none() && matches!(field.ty, Type::Foreign(..)),
+        name => {
+            let mut words = name.split('_').skip_while(|word| ["is", "skip", "if"].contains(word));
+            words.next().is_some_and(|word| ["false", "zero", "empty"].contains(&word))
+        }
     }
 }

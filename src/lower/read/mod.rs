@@ -1,6 +1,7 @@
 //! Inlines schemars' references, and ties each node to its declarations.
 
 mod declarations;
+mod disagreements;
 mod keywords;
 mod known_types;
 mod layers;
@@ -154,6 +155,9 @@ impl<'a> Reader<'a> {
             None => self.shape(structure, &mut own[0].keywords, &trail, &members, &site),
         };
         node.reads_null |= reads_null;
+        for declaration in trail.declarations.iter().chain(&members.silent) {
+            node.disagreements.extend(disagreements::of(declaration, self.index));
+        }
         let declared = own.split_off(1);
         node.layers.extend(own.into_iter().chain(members.silent.iter().map(layer)).chain(declared));
         node

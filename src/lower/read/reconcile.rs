@@ -45,9 +45,12 @@ fn either(read: &mut Node, written: Node) {
         node.layers.iter_mut().for_each(|layer| layer.doc = Default::default());
     }
     layers.iter_mut().for_each(|layer| layer.keywords.retain(|key, _| key == "default"));
+    // The markers that could settle these have moved out too.
+    let disagreements = variants.iter_mut().flat_map(|(_, node)| take(&mut node.disagreements));
+    let disagreements = disagreements.collect();
     let variants = variants.map(|(name, node)| Variant { name: name.to_owned(), node }).into();
     let shape = Shape::Union(Union { variants, exclusive: false, internally_tagged: false });
-    *read = Node { shape, layers, reads_null, writes_null, ..Node::default() };
+    *read = Node { shape, layers, reads_null, writes_null, disagreements, ..Node::default() };
 }
 
 fn object(read: &mut Object, mut written: Object) {
