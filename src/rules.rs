@@ -52,7 +52,7 @@ mod tests {
                 "{}",
                 rule.id
             );
-            assert!(!rule.summary.is_empty() && !rule.explanation.is_empty(), "{}", rule.id);
+            assert!(rule.summary.ends_with('.') && !rule.explanation.is_empty(), "{}", rule.id);
         }
     }
 }

@@ -9,7 +9,7 @@ use super::kept::{self, Entry};
 use crate::exact_path;
 use crate::migrate::{Change, Conflict, Direction, Step};
 use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 use crate::validate;
 
 /// How many values of one object may be set aside because a step has no place for them.

@@ -1,8 +1,9 @@
 //! A kind as plain JSON Schema, for editors and kubeconform.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::crd_text::NOTICE;
+use crate::lower;
 use crate::model::{AdditionalProperties, Crd, Schema, SchemaType, Version};
 
 /// Fields that the server would prune are refused, since a mistyped name is the commonest slip.
@@ -17,8 +18,7 @@ pub fn of_kind(crd: &Crd, version: &Version) -> String {
     for (name, value) in [("apiVersion", api_version), ("kind", crd.spec.names.kind.clone())] {
         root.properties.entry(name.into()).or_default().enum_values = vec![value.into()];
     }
-    root.for_each_mut(&mut translate);
-    document(serde_json::to_value(root).expect("the model has only string keys"))
+    document(lower::respelled(root))
 }
 
 /// The text of a schema file, which says on its second line that it is generated.
@@ -53,32 +53,4 @@ fn close(node: &mut Schema) {
     {
         node.additional_properties = Some(AdditionalProperties::Allowed(false));
     }
-}
-
-/// Rewrites the keywords that OpenAPI 3.0 and draft 7 spell differently.
-fn translate(node: &mut Schema) {
-    let mut types: Vec<Value> = node.schema_type.iter().map(|name| name.as_str().into()).collect();
-    if std::mem::take(&mut node.int_or_string) {
-        types = vec!["integer".into(), "string".into()];
-        if node.any_of.iter().all(|branch| branch.schema_type.is_some()) {
-            node.any_of.clear();
-        }
-    }
-    if std::mem::take(&mut node.nullable) && !types.is_empty() {
-        types.push("null".into());
-    }
-    if types.len() > 1 {
-        node.schema_type = None;
-        node.extra.insert("type".into(), types.into());
-    }
-    if std::mem::take(&mut node.exclusive_minimum) {
-        node.extra
-            .extend(node.minimum.take().map(|bound| ("exclusiveMinimum".into(), bound.into())));
-    }
-    if std::mem::take(&mut node.exclusive_maximum) {
-        node.extra
-            .extend(node.maximum.take().map(|bound| ("exclusiveMaximum".into(), bound.into())));
-    }
-    node.extra.extend(node.example.take().map(|example| ("examples".into(), json!([example]))));
-    node.unique_items |= node.list_type.as_deref() == Some("set");
 }

@@ -26,6 +26,7 @@ mod tree;
 use serde_json::Value;
 
 pub use self::doc::read_doc;
+pub use self::draft7::respelled;
 pub use self::origins::Origins;
 use self::report::Report;
 use crate::config::Source;

@@ -21,7 +21,7 @@ use crate::exact_path;
 use crate::finding::{Finding, Level};
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Version};
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 use crate::validate::Validator;
 
 /// How many candidates a change gets.
