@@ -21,8 +21,9 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --test e2e --test conformance --test parity -- -D warnings
 
+# Many of these tests wait for a server, so more run at once than a small machine has cores.
 e2e conformance parity:
-	$(CARGO) test --workspace --test $@
+	$(CARGO) test --workspace --test $@ -- --test-threads=4
 
 # Needs helm.
 example: generate

@@ -15,7 +15,12 @@ pub struct WidgetSpec {
 
 fn run(program: &str, directory: &Path, args: &[&str]) -> Run {
     let mut command = Command::new(program);
-    command.current_dir(directory).env("CARGO_TARGET_DIR", shared_target_dir());
+    // Dependencies that this checkout has compiled are reused, and its own binary is left alone.
+    let compiled = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    command
+        .env("CARGO_BUILD_BUILD_DIR", compiled)
+        .env("CARGO_TARGET_DIR", directory.join("target"));
+    command.current_dir(directory).env("CARGO_INCREMENTAL", "0");
     Run::of(command.args(args)).exits(0)
 }
 
@@ -66,7 +71,7 @@ fn it_installs_from_git_and_from_its_package() {
 
     run("cargo", source.root(), &["package", "--no-verify", "--package=crdsmith"]);
     let name = format!("crdsmith-{}", env!("CARGO_PKG_VERSION"));
-    let archive = shared_target_dir().join(format!("package/{name}.crate"));
+    let archive = source.path(format!("target/package/{name}.crate"));
     run("tar", home.root(), &["-xzf", archive.to_str().unwrap()]);
     // As a CI job would build it, without the cluster and webhook code.
     install("from-package", &["--path", &name, "--no-default-features"]);
