@@ -5,11 +5,14 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     // Case and separators are the commonest slips (`min_size` for `minSize`), so they cost nothing.
     let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
     let word = fold(word);
-    let allowed = (word.chars().count() / 3).clamp(1, 3);
+    let length = word.chars().count();
+    let allowed = (length / 3).clamp(1, 3);
     candidates
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= allowed && *distance < word.chars().count())
+        .map(|candidate| (fold(candidate), candidate))
+        .filter(|(folded, _)| folded.chars().count().abs_diff(length) <= allowed)
+        .map(|(folded, candidate)| (strsim::osa_distance(&word, &folded), candidate))
+        .filter(|(distance, _)| *distance <= allowed && *distance < length)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
 }
