@@ -13,7 +13,9 @@ pub fn read_crds(path: &Path) -> BTreeMap<String, Value> {
     let files = if path.is_dir() { files_under(path) } else { vec![path.to_owned()] };
     let mut kubectl = Server::shared().kubectl();
     kubectl.args(["patch", "--local", "--type=merge", "--patch={}", "--output=json"]);
-    files.iter().for_each(|file| drop(kubectl.arg("-f").arg(file)));
+    for file in files {
+        kubectl.arg("-f").arg(file);
+    }
     let output = Run::of(&mut kubectl).exits(0).stdout;
     let crds = serde_json::Deserializer::from_str(&output).into_iter::<Value>().map(Result::unwrap);
     crds.map(|crd| (crd["metadata"]["name"].as_str().unwrap().to_owned(), crd)).collect()
