@@ -92,7 +92,7 @@ pub fn crd(input: &str) {
     }
 
     let kube = KubeVersion::default();
-    let crds: Vec<_> = CrdSet::of(&file).crds.into_iter().map(|found| found.crd).collect();
+    let crds: Vec<_> = CrdSet::of(file.clone()).crds.into_iter().map(|found| found.crd).collect();
     for crd in &crds {
         lint::all(crd, kube, &lint::Settings::default());
         assert_eq!(diff::compare([crd], [crd]), []);

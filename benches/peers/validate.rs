@@ -30,9 +30,15 @@ pub fn run() {
 
     // A version whose schemas are built in keeps it from looking for a cluster or the network.
     let arguments = ["objects", "--local-crds", "crds", "--version", "1.30"];
-    let kubectl_validate =
-        median(|| once(KUBECTL_VALIDATE.command(small.root()).args(arguments), &[0, 1]));
-    print_versus(work, cost, &KUBECTL_VALIDATE.name(), kubectl_validate);
+    // It would take many minutes for them all, so the ratio is a lower bound.
+    let few = objects(OBJECTS / 20);
+    let kubectl_validate = once(KUBECTL_VALIDATE.command(few.root()).args(arguments), &[0, 1]);
+    print_versus(
+        work,
+        cost,
+        &format!("{}, on only 1,000 of them", KUBECTL_VALIDATE.name()),
+        kubectl_validate,
+    );
     print_growth("`validate`", ours(&large), cost);
 }
 

@@ -44,7 +44,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let inputs = read(&args.paths)?;
-    let set: CrdSet = inputs.iter().map(CrdSet::of).collect();
+    let set: CrdSet = inputs.iter().cloned().map(CrdSet::of).collect();
     let mut findings = set.findings.clone();
     let skipped = set.skipped;
     let crds = set.complete()?;

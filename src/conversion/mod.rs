@@ -84,7 +84,7 @@ impl Converter {
     pub fn with_crds(mut self, crds: &str) -> Result<Self, Error> {
         let file =
             named_text("CRDs", crds)?.parse().map_err(|error| Error::of(Failure::from(error)))?;
-        let crds = CrdSet::of(&file).complete().map_err(Error::of)?;
+        let crds = CrdSet::of(file).complete().map_err(Error::of)?;
         if crds.is_empty() {
             return Err(Error("the text holds no CustomResourceDefinition".into()));
         }

@@ -62,7 +62,7 @@ fn stale(file: &FreshFile, found: &[u8]) -> Finding {
 fn crds_in(path: &Path, text: &str) -> Vec<Crd> {
     let text = Text { path: path.to_owned(), text: text.to_owned(), encoding: Encoding::Utf8 };
     let file = has_manifest_extension(path).then(|| text.parse().ok()).flatten();
-    file.iter().flat_map(|file| CrdSet::of(file).crds).map(|found| found.crd).collect()
+    file.into_iter().flat_map(|file| CrdSet::of(file).crds).map(|found| found.crd).collect()
 }
 
 /// What `diff` says about a stale copy of some CRDs, by field path.

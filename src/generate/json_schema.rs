@@ -34,6 +34,15 @@ pub fn document(mut schema: Value) -> String {
 fn close(node: &mut Schema) {
     let properties = &node.properties;
     node.required.retain(|name| properties.get(name).is_none_or(|child| child.default.is_none()));
+    // The server judges junctors after it has filled in defaults, which JSON Schema never does.
+    let has_default =
+        |name: &String| properties.get(name).is_some_and(|child| child.default.is_some());
+    for branches in [&mut node.all_of, &mut node.any_of, &mut node.one_of] {
+        if branches.iter().any(|branch| mentions(branch, &has_default)) {
+            branches.clear();
+        }
+    }
+    node.not.take_if(|branch| mentions(branch, &has_default));
     node.properties.values_mut().for_each(close);
     node.item_schema_mut().into_iter().for_each(close);
     node.value_schema_mut().into_iter().for_each(close);
@@ -52,5 +61,35 @@ fn close(node: &mut Schema) {
         && !node.preserves_unknown_fields()
     {
         node.additional_properties = Some(AdditionalProperties::Allowed(false));
+    }
+}
+
+fn mentions(branch: &Schema, is_wanted: &impl Fn(&String) -> bool) -> bool {
+    let mut inner = branch
+        .all_of
+        .iter()
+        .chain(&branch.any_of)
+        .chain(&branch.one_of)
+        .chain(branch.not.as_deref());
+    branch.properties.keys().chain(&branch.required).any(is_wanted)
+        || inner.any(|inner| mentions(inner, is_wanted))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_junctor_that_leans_on_a_default_is_left_out() {
+        let mut schema: Schema = serde_json::from_value(json!({
+            "properties": {"type": {"default": "IP"}, "value": {}},
+            "oneOf": [{"properties": {"type": {"enum": ["IP"]}}}, {"not": {"required": ["type"]}}],
+            "anyOf": [{"required": ["value"]}],
+        }))
+        .unwrap();
+        close(&mut schema);
+        assert_eq!((schema.one_of.len(), schema.any_of.len()), (0, 1));
     }
 }

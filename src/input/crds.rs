@@ -1,15 +1,15 @@
 //! The CRDs in a set of files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::{File, Object, manifest_files, rules};
+use super::{File, Object, list_items, manifest_files, rules};
 use crate::finding::Finding;
 use crate::model::{CRD_API_VERSION, CRD_KIND, Crd};
 use crate::path::{FieldPath, Segment};
-use crate::yaml::Node;
+use crate::yaml::{Document, Node};
 
 /// A CRD, and where it was read.
 #[derive(Clone, Debug)]
@@ -65,27 +65,41 @@ impl CrdSet {
     /// Reads every CRD under `paths`, in parallel, keeping their order.
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let per_file: Vec<_> = (manifest_files(paths)?.par_iter())
-            .map(|path| File::read(path).map_or_else(Self::unreadable, |file| Self::of(&file)))
+            .map(|path| File::read(path).map_or_else(Self::unreadable, Self::of))
             .collect();
         Ok(per_file.into_iter().collect())
     }
 
-    pub fn of(file: &File) -> Self {
+    pub fn of(file: File) -> Self {
         let mut set = Self { findings: file.repeated_keys().collect(), ..Self::default() };
-        for object in file.objects() {
-            if object.kind() != CRD_KIND {
-                set.skipped += 1;
-                continue;
-            }
-            match decode(object) {
-                Ok(crd) => {
-                    let (file, layout) = (file.path().to_owned(), object.layout.clone());
-                    set.crds.push(CrdFile { crd, file, layout });
+        let path = &file.source.path;
+        for Document { value, layout, .. } in file.documents {
+            let whole = Object { value: &value, layout: &layout };
+            if list_items(&value).is_some() {
+                for item in whole.objects() {
+                    set.add(decode(item), path, || item.layout.clone());
                 }
-                Err(finding) => set.findings.push(finding.file(file.path())),
+            } else {
+                // A large CRD's layout is costly to copy.
+                set.add(decode(whole), path, || layout);
             }
         }
         set
+    }
+
+    fn add(
+        &mut self,
+        decoded: Result<Option<Crd>, Box<Finding>>,
+        file: &Path,
+        layout: impl FnOnce() -> Node,
+    ) {
+        match decoded {
+            Ok(Some(crd)) => {
+                self.crds.push(CrdFile { crd, file: file.to_owned(), layout: layout() })
+            }
+            Ok(None) => self.skipped += 1,
+            Err(finding) => self.findings.push(finding.file(file)),
+        }
     }
 
     pub fn unreadable(finding: Box<Finding>) -> Self {
@@ -111,7 +125,11 @@ impl FromIterator<CrdSet> for CrdSet {
     }
 }
 
-fn decode(object: Object<'_>) -> Result<Crd, Box<Finding>> {
+/// `None` for another kind.
+fn decode(object: Object<'_>) -> Result<Option<Crd>, Box<Finding>> {
+    if object.kind() != CRD_KIND {
+        return Ok(None);
+    }
     let unreadable = |path: FieldPath, message: String| {
         let mut finding = Finding::new(&rules::CRD_UNREADABLE, message).line(object.line_of(&path));
         finding.crd = object.value["metadata"]["name"].as_str().map(str::to_owned);
@@ -128,7 +146,7 @@ fn decode(object: Object<'_>) -> Result<Crd, Box<Finding>> {
         let finding = unreadable(FieldPath::root().key("apiVersion"), message);
         return Err(finding.help(format!("{help} `apiVersion: {CRD_API_VERSION}`")).into());
     }
-    Crd::from_value(object.value).map_err(|error| {
+    Crd::from_value(object.value).map(Some).map_err(|error| {
         let help = "correct the value; text such as `on`, `no` or `1.0` needs quotes to stay text";
         unreadable(FieldPath::of_error(&error), error.inner().to_string()).help(help).into()
     })

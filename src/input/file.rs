@@ -175,6 +175,13 @@ impl<'a> Object<'a> {
         self.layout.line_of(path)
     }
 
+    /// Itself, or the items of a `kind: List`.
+    pub fn objects(self) -> Vec<Self> {
+        let mut objects = Vec::new();
+        self.unpack(&mut objects);
+        objects
+    }
+
     fn unpack(self, objects: &mut Vec<Self>) {
         let Some(items) = list_items(self.value) else { return objects.push(self) };
         let written = self.layout.entry("items").map(|entry| &entry.value);

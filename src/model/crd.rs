@@ -249,7 +249,8 @@ impl Crd {
     pub fn from_value(
         value: &Value,
     ) -> Result<Self, serde_path_to_error::Error<serde_json::Error>> {
-        serde_path_to_error::deserialize(value)
+        // Tracking the path is slow, so it is left to a second try.
+        Self::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value))
     }
 
     pub fn to_value(&self) -> Value {

@@ -91,7 +91,7 @@ fn config_at(commit: &Commit<'_>, current: &Project) -> Result<Option<Project>> 
 fn read(commit: &Commit<'_>, files: &[PathBuf]) -> Result<CrdSet> {
     let parse = |(file, bytes): (&PathBuf, Vec<u8>)| {
         let mut set = (Text::from_bytes(file, bytes).and_then(Text::parse))
-            .map_or_else(CrdSet::unreadable, |file| CrdSet::of(&file));
+            .map_or_else(CrdSet::unreadable, CrdSet::of);
         for finding in &mut set.findings {
             finding.message += &format!(" (at {})", commit.label);
         }
