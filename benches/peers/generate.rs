@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::measure::{Cost, median, once, print_growth, print_versus};
 use crate::peer::CONTROLLER_GEN;
-use crate::support::Scratch;
+use crate::support::{Scratch, shared_target_dir};
 
 /// About the size of api/: two kinds, each with some Kubernetes types and 60 fields of its own.
 const KINDS: usize = 2;
@@ -41,6 +41,13 @@ pub fn run() {
     );
     let go_edit = median(|| small.after_edit("go/v1/types.go", &mut small.controller_gen()));
     print_versus("Edit one field, then `generate`", edit, &peer, go_edit);
+    let mut cargo = Command::new("cargo");
+    cargo
+        .args(["build", "--lib"])
+        .current_dir(small.0.root())
+        .env("CARGO_TARGET_DIR", shared_target_dir());
+    let build = median(|| small.after_edit("src/v1.rs", &mut cargo));
+    print_versus("The same", edit, "`cargo build --lib` alone", build);
     print_versus("First `generate`, nothing compiled", cold, &peer, cold_go);
     let (large_check, large_edit) = large.measure();
     print_growth("`check`", large_check, check);
