@@ -10,6 +10,7 @@ use super::{Direction, Migration, editor, patches, template};
 use crate::finding::{Finding, has_errors};
 use crate::input::rules::FILE_IS_TEMPLATE;
 use crate::input::{File, Object, Text, is_stdin};
+use crate::model::split_api_version;
 use crate::validate::Catalog;
 use crate::wording::count;
 use crate::write::Batch;
@@ -115,7 +116,7 @@ impl Job<'_> {
     fn validate(&self, file: &File, is_changed: bool) -> Vec<Finding> {
         let Some(catalog) = self.catalog else { return Vec::new() };
         let is_targeted = |object: &Object<'_>| {
-            let group = object.api_version().split_once('/').map_or("", |(group, _)| group);
+            let (group, _) = split_api_version(object.api_version());
             self.migrations.iter().any(|migration| migration.target.has_kind(group, object.kind()))
         };
         let verdicts = (file.objects().into_iter().filter(is_targeted))

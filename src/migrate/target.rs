@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Direction;
-use crate::model::Crd;
+use crate::model::{Crd, split_api_version};
 
 /// A migration's `target`. The default is `any`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Target {
 
 fn group_and_version(object: &Value) -> (&str, &str) {
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
-    api_version.split_once('/').unwrap_or(("", api_version))
+    split_api_version(api_version)
 }
 
 impl fmt::Display for Target {

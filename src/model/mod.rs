@@ -16,6 +16,11 @@ use std::collections::BTreeMap;
 /// Keys that the model has no field for.
 pub type Extra = BTreeMap<String, serde_json::Value>;
 
+/// The group and version of an `apiVersion`. The core group's name is empty.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

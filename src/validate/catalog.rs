@@ -10,7 +10,7 @@ use super::{Validator, Verdict};
 use crate::finding::Finding;
 use crate::input::Object;
 use crate::kube_version::KubeVersion;
-use crate::model::Crd;
+use crate::model::{Crd, split_api_version};
 use crate::path::FieldPath;
 use crate::wording::closest;
 
@@ -93,5 +93,5 @@ fn locate(mut finding: Finding, object: Object, file: &Path) -> Finding {
 
 pub fn group_of(object: &Value) -> &str {
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
-    api_version.split_once('/').map_or("", |(group, _)| group)
+    split_api_version(api_version).0
 }

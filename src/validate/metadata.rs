@@ -8,7 +8,7 @@ use super::object_meta;
 use super::place::Place;
 use super::rules::{FIELD_MISSING, METADATA_INVALID};
 use crate::finding::Finding;
-use crate::model::Schema;
+use crate::model::{Schema, split_api_version};
 
 /// The most that an object's annotations may hold, keys included.
 pub const ANNOTATION_BYTES: usize = 256 << 10;
@@ -172,7 +172,7 @@ fn check_owners(owners: &Value, at: &Place, found: &mut Vec<Finding>) {
     for (index, owner) in items(owners) {
         let mut refuse = |message| found.push(at.index(index).finding(&METADATA_INVALID, message));
         let api_version = text(&owner["apiVersion"]);
-        let version = api_version.split_once('/').map_or(api_version, |(_, version)| version);
+        let (_, version) = split_api_version(api_version);
         if version.is_empty()
             || version.contains('/')
             || ["kind", "name", "uid"].iter().any(|key| text(&owner[key]).is_empty())

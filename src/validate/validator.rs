@@ -8,7 +8,7 @@ use super::endpoint::{Endpoint, Prepared, Write};
 use super::rules::{OBJECT_VERSION_DEPRECATED, OBJECT_VERSION_UNSERVED};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
-use crate::model::{Crd, Schema};
+use crate::model::{Crd, Schema, split_api_version};
 use crate::path::FieldPath;
 
 /// What the server would say to a write, and what it would keep.
@@ -109,5 +109,5 @@ impl Validator {
 
 pub fn version_of(object: &Value) -> &str {
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
-    api_version.split_once('/').map_or(api_version, |(_, version)| version)
+    split_api_version(api_version).1
 }
