@@ -28,7 +28,8 @@ pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding
         return Ok((None, fresh.findings));
     }
     files.extend(fresh.files(&project)?);
-    let pruned = if prune {
+    // Only rendered manifests depend on what is about to be pruned.
+    let pruned = if prune && config.charts.iter().any(|chart| !chart.rendered.is_empty()) {
         Plan::new(&project, files.clone())?.prunable().map(Into::into).collect()
     } else {
         Vec::new()

@@ -18,7 +18,6 @@ mod source_settings;
 mod versions;
 
 pub use self::canonical::canonical;
-pub use self::crd_text::document as crd_text;
 pub use self::fresh::{Fresh, fresh_crds, fresh_lint};
 pub use self::json_schema::document as schema_text;
 pub use self::outputs::{FreshFile, header};
