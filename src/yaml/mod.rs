@@ -3,6 +3,7 @@
 
 mod emit;
 mod encoding;
+mod error;
 mod key_order;
 mod layout;
 mod number;
@@ -14,6 +15,7 @@ mod tests;
 
 pub use emit::emit;
 pub use encoding::{Encoding, decode};
+pub use error::SyntaxError;
 pub use layout::{Entry, Node, NodeKind, ScalarStyle};
-pub use read::{Document, SyntaxError, read};
+pub use read::{Document, read};
 pub use resolve::reads_as_non_string;

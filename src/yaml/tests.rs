@@ -79,6 +79,21 @@ fn json_objects_may_follow_one_another() {
 }
 
 #[test]
+fn unicode_line_breaks_end_a_line_in_yaml_but_not_in_json() {
+    let text = "a: |-\n  q\n\u{2028}  0\nb: 'x \u{2029}  y\u{85}  z'\nc:\u{2028}\n- d\n";
+    assert_eq!(value(text), json!({"a": "q\n\u{2028}0", "b": "x\u{2029}y z", "c": ["d"]}));
+    let list = read(text).unwrap().remove(0).layout.entry("c").unwrap().value.clone();
+    assert_eq!((list.line, list.item(0).unwrap().line, &text[list.span]), (6, 6, "- d"));
+    assert_eq!(value("{\"a\": \"x \u{2028} y\"}"), json!({"a": "x \u{2028} y"}));
+}
+
+#[test]
+fn an_apostrophe_may_be_escaped_between_double_quotes() {
+    let text = r#"["\'a\'", "\\'", 'C:\', b\'c]"#;
+    assert_eq!(value(text), json!(["'a'", "\\'", "C:\\", "b\\'c"]));
+}
+
+#[test]
 fn errors_have_line_and_column() {
     let error = read("a: 1\né: [1, .inf]\n").unwrap_err();
     assert_eq!((error.line, error.column), (2, 8));
@@ -170,8 +185,7 @@ fn text_that_kubectl_would_change_is_refused() {
 fn what_is_written_reads_back_equal() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
-        // Unicode line separators are breaks to go-yaml, but text to a YAML 1.2 parser.
-        let original = random_json::object(&mut random, 3, false);
+        let original = random_json::object(&mut random, 3);
         let text = emit(&original).unwrap();
         assert_eq!(value(&text), original, "{text}");
         let second_opinion: Value = serde_yaml::from_str(&text).unwrap();

@@ -18,7 +18,7 @@ fn kubectl(scratch: &Scratch, file: &str) -> String {
 #[test]
 fn random_values_are_written_as_kubectl_writes_them() {
     let (scratch, mut rng) = (Scratch::new(), fastrand::Rng::with_seed(7));
-    let values: Vec<_> = (0..1500).map(|_| random_json::object(&mut rng, 4, true)).collect();
+    let values: Vec<_> = (0..1500).map(|_| random_json::object(&mut rng, 4)).collect();
     let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "a"}, "x": values});
     scratch.write("in.json", crd.to_string());
     assert_eq!(
@@ -56,6 +56,38 @@ omitted:
 "#;
     let scratch = Scratch::new();
     scratch.write("in.yaml", text);
+    assert_eq!(
+        scratch.run_with_stdin(&["fmt", "-"], text).exits(0).stdout,
+        kubectl(&scratch, "in.yaml")
+    );
+}
+
+#[test]
+fn line_breaks_of_yaml_1_1_are_read_as_kubectl_reads_them() {
+    let breaks = ["\n", "\r\n", "\u{85}", "\u{2028}", "\u{2029}"];
+    let forms = [
+        "a ~  b~~  c",
+        "'a''s ~  b~ ~  '",
+        r#""~  a\ ~  \'b\\~  c\~~  d""#,
+        "|~~  a~~   b~~",
+        "|+ # note~  a~~",
+        ">~  a~  b~~  c~   d~  e~~",
+        ">-1~  a~ b~",
+        "[a,~  b # note~  ]",
+        "~- a~-~- b",
+    ];
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut text =
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a}\n"
+            .to_owned();
+    for (index, form) in forms.iter().cycle().take(900).enumerate() {
+        let mut pieces = form.split('~');
+        text += &format!("k{index}: {}", pieces.next().unwrap());
+        text.extend(pieces.flat_map(|piece| [breaks[rng.usize(..breaks.len())], piece]));
+        text.push('\n');
+    }
+    let scratch = Scratch::new();
+    scratch.write("in.yaml", &text);
     assert_eq!(
         scratch.run_with_stdin(&["fmt", "-"], text).exits(0).stdout,
         kubectl(&scratch, "in.yaml")
