@@ -233,7 +233,7 @@ fn implied(own: Option<Schema>, theirs: &Schema) -> Schema {
     });
     if own.is(SchemaType::Object) {
         for (key, field) in &theirs.properties {
-            own.properties.entry(key.clone()).or_insert_with(|| implied(None, field));
+            own.properties.get_or_insert_with(key, || implied(None, field));
         }
     }
     own

@@ -16,7 +16,7 @@ pub fn of_kind(crd: &Crd, version: &Version) -> String {
     root.required.dedup();
     let api_version = format!("{}/{}", crd.spec.group, version.name);
     for (name, value) in [("apiVersion", api_version), ("kind", crd.spec.names.kind.clone())] {
-        root.properties.entry(name.into()).or_default().enum_values = vec![value.into()];
+        root.properties.get_or_insert_with(name, Schema::default).enum_values = vec![value.into()];
     }
     document(lower::respelled(root))
 }
@@ -48,13 +48,10 @@ fn close(node: &mut Schema) {
     node.value_schema_mut().into_iter().for_each(close);
     if node.embedded_resource {
         for name in ["apiVersion", "kind"] {
-            node.properties
-                .entry(name.into())
-                .or_insert_with(|| Schema::of_type(SchemaType::String));
+            node.properties.get_or_insert_with(name, || Schema::of_type(SchemaType::String));
         }
-        let metadata = node.properties.entry("metadata".into());
-        metadata.or_insert_with(|| Schema::of_type(SchemaType::Object)).additional_properties =
-            None;
+        let object = || Schema::of_type(SchemaType::Object);
+        node.properties.get_or_insert_with("metadata", object).additional_properties = None;
     }
     if node.is(SchemaType::Object)
         && node.additional_properties.is_none()

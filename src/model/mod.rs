@@ -4,10 +4,12 @@
 //! does not know or forbids stay in each struct's `extra` map, and are written back unchanged.
 
 mod crd;
+mod properties;
 mod schema;
 mod schema_forms;
 
 pub use crd::*;
+pub use properties::Properties;
 pub use schema::*;
 pub use schema_forms::*;
 

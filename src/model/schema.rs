@@ -1,11 +1,11 @@
 //! A node of an OpenAPI v3 schema, as CRDs use it.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
-use super::{AdditionalProperties, Extra, Items, SchemaType, is_default, null_as_default};
+use super::{
+    AdditionalProperties, Extra, Items, Properties, SchemaType, is_default, null_as_default,
+};
 use crate::path::{FieldPath, Segment};
 
 /// One schema node.
@@ -59,7 +59,7 @@ pub struct Schema {
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
     pub unique_items: bool,
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
-    pub properties: BTreeMap<String, Schema>,
+    pub properties: Properties,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub additional_properties: Option<AdditionalProperties>,
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]

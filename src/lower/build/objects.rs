@@ -111,7 +111,7 @@ impl Builder<'_> {
             schema.default = None;
         }
         for name in aliases {
-            parent.properties.entry(name.clone()).or_insert_with(|| alias.clone());
+            parent.properties.get_or_insert_with(name, || alias.clone());
         }
         let names = std::iter::once(key).chain(aliases.iter().map(String::as_str));
         let has = |name: &str| Schema { required: vec![name.to_owned()], ..Schema::default() };
