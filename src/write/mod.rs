@@ -1,32 +1,17 @@
 //! The one way that files are replaced: all of a batch or none, each by an atomic rename.
 
+mod interrupt;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-/// Temporary files that an interrupt has to remove. Holding the lock also holds off the interrupt.
-static STAGED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
-fn staged() -> MutexGuard<'static, Vec<PathBuf>> {
-    STAGED.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn clean_up_on_interrupt() {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        // Without a handler the targets are still safe; only temporary files would stay behind.
-        let _ = ctrlc::set_handler(|| {
-            let staged = staged();
-            for temporary in staged.iter() {
-                let _ = fs::remove_file(temporary);
-            }
-            std::process::exit(130);
-        });
-    });
-}
+/// A rename mostly waits for the file system, so a large batch uses more threads than cores.
+const RENAMING_THREADS: usize = 8;
+const RENAMES_WORTH_A_THREAD: usize = 100;
 
 /// Files written beside their targets, which take their places only on `commit`.
 ///
@@ -47,24 +32,25 @@ impl Batch {
     }
 
     fn try_stage(&mut self, path: &Path, content: &[u8]) -> Result<()> {
-        clean_up_on_interrupt();
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let existing = fs::metadata(&target).ok();
         ensure!(existing.as_ref().is_none_or(fs::Metadata::is_file), "it is not a regular file");
         let directory = target.parent().context("it has no parent directory")?;
-        let missing = directory.ancestors().take_while(|ancestor| !ancestor.exists());
-        let missing: Vec<_> = missing.map(Path::to_owned).collect();
-        self.new_directories.extend(missing.into_iter().rev());
-        fs::create_dir_all(directory)?;
+        if existing.is_none() {
+            let missing = directory.ancestors().take_while(|ancestor| !ancestor.exists());
+            let missing: Vec<_> = missing.map(Path::to_owned).collect();
+            self.new_directories.extend(missing.into_iter().rev());
+            fs::create_dir_all(directory)?;
+        }
 
         let mut file = {
-            let mut staged = staged();
+            let held_off = interrupt::hold_off();
             let mut builder = tempfile::Builder::new();
             builder.prefix(".crdsmith-").suffix(".tmp");
             // `create_new` applies the umask, where tempfile's own mode would be private.
             let created = builder.make_in(directory, |path| fs::File::create_new(path))?;
             let (file, temporary) = created.keep()?;
-            staged.push(temporary.clone());
+            held_off.remove_on_interrupt(temporary.clone());
             self.files.push((temporary, target));
             file
         };
@@ -82,14 +68,28 @@ impl Batch {
     }
 
     pub fn commit(mut self) -> Result<()> {
-        let _uninterrupted = staged();
-        for (done, (temporary, target)) in self.files.iter().enumerate() {
-            fs::rename(temporary, target).with_context(|| {
-                let (target, total) = (target.display(), self.files.len());
-                format!(
-                    "cannot replace {target} after {done} of {total} files; run the command again"
-                )
-            })?;
+        let _held_off = interrupt::hold_off();
+        let (total, done) = (self.files.len(), AtomicUsize::new(0));
+        let rename_all = |files: &[(PathBuf, PathBuf)]| {
+            files.iter().try_for_each(|(temporary, target)| {
+                fs::rename(temporary, target).map_err(|error| (error, target.clone()))?;
+                done.fetch_add(1, Ordering::Relaxed);
+                Ok(())
+            })
+        };
+        let share = total.div_ceil(RENAMING_THREADS).max(RENAMES_WORTH_A_THREAD);
+        let outcome = std::thread::scope(|scope| {
+            let mut shares = self.files.chunks(share);
+            let own = shares.next().unwrap_or_default();
+            let threads: Vec<_> = shares.map(|files| scope.spawn(|| rename_all(files))).collect();
+            let others = threads.into_iter().map(|thread| thread.join().expect("no rename panics"));
+            others.fold(rename_all(own), Result::and)
+        });
+        if let Err((error, target)) = outcome {
+            let (target, done) = (target.display(), done.into_inner());
+            return Err(error).context(format!(
+                "cannot replace {target} after {done} of {total} files; run the command again"
+            ));
         }
         self.files.clear();
         self.new_directories.clear();
