@@ -242,6 +242,12 @@ impl Sides {
         Ok(Self { old: old_side, new: new_side, is_whole_project: new.is_none() })
     }
 
+    #[cfg(any(fuzzing, test))]
+    pub fn between(old: CrdFile, new: CrdFile) -> Self {
+        let side = |file| Side { files: vec![file], ..Side::default() };
+        Self { old: side(old), new: side(new), is_whole_project: false }
+    }
+
     pub fn changes(&self) -> Vec<Change> {
         compare(self.old.crds(), self.new.crds())
     }

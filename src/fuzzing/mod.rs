@@ -1,0 +1,50 @@
+//! What must hold for any input. `make fuzz` searches for exceptions, and the cases in
+//! fuzz/cases run as tests.
+
+mod crds;
+mod migrations;
+mod syntax;
+
+pub use self::crds::{cel, crd, diff};
+pub use self::migrations::{editor, migration};
+pub use self::syntax::{emitter, markers, paths, reader};
+use crate::input::Text;
+
+fn text(content: &str) -> Text {
+    Text { path: "fuzz.yaml".into(), text: content.to_owned(), encoding: Default::default() }
+}
+
+/// Runs a property on a stack as large as the command line has.
+#[cfg(fuzzing)]
+pub fn run(property: fn(&str), input: &str) {
+    use std::sync::LazyLock;
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1);
+        pool.stack_size(crate::limits::STACK_BYTES).build().expect("a thread can start")
+    });
+    POOL.install(|| property(input));
+}
+
+#[test]
+fn saved_cases_hold() {
+    let properties: [(_, fn(&str)); 9] = [
+        ("markers", markers),
+        ("paths", paths),
+        ("reader", reader),
+        ("emitter", emitter),
+        ("editor", editor),
+        ("migration", migration),
+        ("crd", crd),
+        ("diff", diff),
+        ("cel", cel),
+    ];
+    for (name, property) in properties {
+        let directory =
+            std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/cases").join(name);
+        for case in directory.read_dir().unwrap() {
+            let case = case.unwrap().path();
+            println!("{}", case.display());
+            property(&std::fs::read_to_string(case).unwrap());
+        }
+    }
+}
