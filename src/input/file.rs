@@ -49,7 +49,9 @@ impl Text {
     }
 
     pub fn parse(self) -> Result<File, Unreadable> {
-        Ok(File { documents: self.documents()?, source: self })
+        let mut documents = self.documents()?;
+        documents.iter_mut().for_each(|document| give_items_their_kind(&mut document.value));
+        Ok(File { documents, source: self })
     }
 
     fn explain(&self, error: &SyntaxError) -> Finding {
@@ -196,8 +198,28 @@ impl<'a> Object<'a> {
 /// whole objects.
 pub fn list_items(value: &Value) -> Option<&Vec<Value>> {
     let kind = value["kind"].as_str()?;
-    value["items"].as_array().filter(|items| {
-        kind == "List"
-            || (kind.ends_with("List") && items.iter().all(|item| item["kind"].is_string()))
-    })
+    let items = value["items"].as_array()?;
+    (kind == "List" || (kind.ends_with("List") && items.iter().all(names_a_type))).then_some(items)
+}
+
+fn names_a_type(item: &Value) -> bool {
+    item["kind"].is_string() || item["apiVersion"].is_string()
+}
+
+/// As kubectl does, takes the items of a `WidgetList` for Widgets unless they say otherwise. A
+/// document with a name is an object of a custom kind, since a list has none.
+fn give_items_their_kind(list: &mut Value) {
+    let Some(kind) = list["kind"].as_str().and_then(|kind| kind.strip_suffix("List")) else {
+        return;
+    };
+    let is_named = ["name", "generateName"].iter().any(|key| list["metadata"][key].is_string());
+    if kind.is_empty() || is_named {
+        return;
+    }
+    let (kind, api_version) = (Value::from(kind), list["apiVersion"].clone());
+    for item in list.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten() {
+        if item.is_object() && !names_a_type(item) {
+            (item["kind"], item["apiVersion"]) = (kind.clone(), api_version.clone());
+        }
+    }
 }

@@ -177,6 +177,24 @@ fn other_kinds_are_counted_and_broken_files_do_not_stop_the_rest() {
 }
 
 #[test]
+fn the_items_of_a_typed_list_take_its_kind() {
+    let list = |rest: &str| format!("apiVersion: example.com/v1\nkind: WidgetList\n{rest}");
+    let items = "items:
+- {metadata: {name: a}, spec: {size: 0}}
+- {apiVersion: example.com/v1, kind: Widget, metadata: {name: b}}
+- {apiVersion: example.com/v1, metadata: {name: c}}
+";
+    let run = validate(&with_crd(), &[], &list(items)).exits(1);
+    let expected = [("value-out-of-range", 4), ("metadata-invalid", 6)];
+    assert_eq!(reported(&run.findings()), expected.map(|(rule, line)| (rule.into(), line.into())));
+    assert_eq!(run.json()["checked"], 2);
+
+    let custom_kind = list(&format!("metadata: {{name: all}}\n{items}"));
+    let report = validate(&with_crd(), &[], &custom_kind).exits(0).json();
+    assert_eq!(report["skippedKinds"], json!({"WidgetList": 1}));
+}
+
+#[test]
 fn a_large_file_keeps_its_order_and_lines() {
     let scratch = with_crd();
     let size = |number: usize| usize::from(number % 1000 != 999);
