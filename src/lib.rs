@@ -17,6 +17,7 @@ mod finding;
 #[doc(hidden)]
 pub mod fuzzing;
 mod generate;
+mod go;
 mod import;
 mod input;
 mod kube_version;
@@ -28,6 +29,7 @@ mod migrate;
 mod model;
 mod path;
 mod probe;
+mod ratchet;
 mod report;
 mod rules;
 mod source;

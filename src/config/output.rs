@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::go::names;
 use crate::path::FieldPath;
-use crate::validate::names;
 
 /// One place that the CRDs go to. It has one of `dir`, `file`, `reference` and `jsonSchemas`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

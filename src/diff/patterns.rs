@@ -11,8 +11,8 @@ use regex_automata::nfa::thompson;
 use regex_automata::util::start;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use crate::go::re2;
 use crate::model::Schema;
-use crate::validate::re2;
 
 /// How many states one search may visit before it is undecided.
 const MOST_STATES: usize = 100_000;

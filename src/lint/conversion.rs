@@ -3,11 +3,11 @@
 use super::rules::CRD_CONVERSION_INVALID;
 use super::{given, listed};
 use crate::finding::Finding;
+use crate::go::formats::is_base64;
+use crate::go::names;
+use crate::go::url::Url;
 use crate::model::{ConversionWebhook, Crd, ServiceReference, WebhookClientConfig};
 use crate::path::FieldPath;
-use crate::validate::formats::is_base64;
-use crate::validate::names;
-use crate::validate::url::Url;
 
 fn refusal(path: FieldPath, message: impl Into<String>) -> Finding {
     Finding::new(&CRD_CONVERSION_INVALID, message).path(path)

@@ -8,10 +8,11 @@ use super::rules::{
 };
 use super::{given, listed, versions};
 use crate::finding::Finding;
+use crate::go::names;
+use crate::go::url::Url;
 use crate::model::{Crd, Names, Version};
 use crate::path::FieldPath;
-use crate::validate::url::Url;
-use crate::validate::{self, names};
+use crate::validate;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 

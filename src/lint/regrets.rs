@@ -9,10 +9,10 @@ use super::rules::{
 };
 use super::structure::Faults;
 use crate::finding::Finding;
+use crate::go::formats::{FORMATS, Format};
 use crate::kube_version::KubeVersion;
 use crate::model::{AdditionalProperties, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
-use crate::validate::formats::{FORMATS, Format};
 use crate::validate::{is_resource_key, is_resource_metadata};
 use crate::wording::did_you_mean;
 

@@ -8,9 +8,10 @@ use super::rules::{
 };
 use super::{given, junctors, list_types};
 use crate::finding::{Finding, Rule};
+use crate::go::re2;
 use crate::model::{AdditionalProperties, Items, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
-use crate::validate::{is_resource_key, re2};
+use crate::validate::is_resource_key;
 
 /// JSON Schema keywords that the server knows only to refuse, and what to use instead.
 pub const FORBIDDEN_KEYWORDS: [(&str, &str); 7] = [

@@ -11,11 +11,11 @@ use super::patterns::Patterns;
 use super::place::Place;
 use super::validator::{Verdict, version_of};
 use super::{metadata, rules, scale, uniqueness};
-use crate::cel;
 use crate::finding::{Finding, Rule};
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Schema, Version};
 use crate::path::FieldPath;
+use crate::{cel, ratchet};
 
 /// After one of these the server runs no CEL rule, since rules rely on types and bounds.
 static STOPS_CEL: [&Rule; 5] = [
@@ -152,11 +152,11 @@ impl Endpoint<'_> {
     fn check(&self, new: &Value, old: Option<&Value>, write: Write, found: &mut Vec<Finding>) {
         let patterns = &self.prepared.patterns;
         let keywords = Keywords { patterns, release: self.release, subject: Subject::Object };
-        let ratchet = old.filter(|_| self.release.at_least(30));
+        let forgivable = old.filter(|_| self.release.at_least(ratchet::SINCE));
         let scale = self.version.subresources.as_ref().and_then(|all| all.scale.as_ref());
         if write == Write::Object {
             metadata::check_root(&new["metadata"], old.map(|old| &old["metadata"]), found);
-            keywords.check(new, ratchet, self.root, &Place::Root, found);
+            keywords.check(new, forgivable, self.root, &Place::Root, found);
             found.extend(scale.and_then(|scale| scale::check_spec(new, scale)));
             if self.prepared.has_embedded_resources {
                 metadata::check_embedded(new, self.root, &Place::Root, found);
@@ -164,7 +164,7 @@ impl Endpoint<'_> {
         } else if let Some((status, schema)) =
             new.get("status").zip(self.root.properties.get("status"))
         {
-            let old = ratchet.and_then(|old| old.get("status"));
+            let old = forgivable.and_then(|old| old.get("status"));
             keywords.check(status, old, schema, &Place::Root.key("status"), found);
         }
         found.extend(scale.into_iter().flat_map(|scale| scale::check_status(new, scale)));

@@ -2,16 +2,16 @@
 
 use serde_json::{Map, Value};
 
-use super::correlate::{OldItems, is_unchanged};
 use super::decode::field_schema;
 use super::describe::{quoting_help, shown, typed};
-use super::go::formats::Format;
 use super::patterns::Patterns;
 use super::place::Place;
 use super::{junctors, numbers, rules};
 use crate::finding::{Finding, Level};
+use crate::go::formats::Format;
 use crate::kube_version::KubeVersion;
 use crate::model::{AdditionalProperties, Schema, SchemaType};
+use crate::ratchet::{OldItems, is_unchanged};
 use crate::wording::{count, did_you_mean};
 
 const LISTED_MEMBERS: usize = 20;

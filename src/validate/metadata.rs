@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::decode::{Decoding, field_schema};
-use super::go::names;
 use super::object_meta;
 use super::place::Place;
 use super::rules::{FIELD_MISSING, METADATA_INVALID};
 use crate::finding::Finding;
+use crate::go::names;
 use crate::model::{Schema, split_api_version};
 
 /// The most that an object's annotations may hold, keys included.

@@ -4,13 +4,11 @@
 //! that reads users' manifests.
 
 mod catalog;
-pub mod correlate;
 mod decode;
 mod defaults;
 mod describe;
 mod endpoint;
 pub mod files;
-mod go;
 mod hints;
 mod junctors;
 mod keywords;
@@ -29,7 +27,6 @@ pub use catalog::{Catalog, ETCD_BYTES};
 pub use decode::{decode, is_resource_key, is_resource_metadata};
 pub use defaults::DefaultChecker;
 pub use describe::json_bytes;
-pub use go::{formats, names, re2, time, url};
 pub use metadata::{ANNOTATION_BYTES, faults as metadata_faults};
 pub use object_meta::keys as metadata_keys;
 pub use validator::{Validator, Verdict};

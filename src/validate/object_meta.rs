@@ -5,10 +5,10 @@ use serde_json::{Map, Value};
 
 use super::decode::Decoding;
 use super::describe::{quoting_help, typed};
-use super::go::time;
 use super::place::Place;
 use super::rules::METADATA_INVALID;
 use crate::finding::Finding;
+use crate::go::time;
 
 #[derive(Clone, Copy)]
 enum Shape {

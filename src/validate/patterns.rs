@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use regex::Regex;
 
-use super::go::re2;
+use crate::go::re2;
 use crate::model::Schema;
 
 #[derive(Default)]

@@ -9,8 +9,8 @@ use crate::cel::run::evaluate_constant;
 use crate::cel::tree::{Call, Element, Expr, Kind};
 use crate::cel::types::{Generic, Type};
 use crate::cel::value::{Fault, Shared, Val};
+use crate::go::re2;
 use crate::kube_version::KubeVersion;
-use crate::validate::re2;
 
 const CONVERSIONS: [&str; 10] =
     ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];

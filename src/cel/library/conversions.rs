@@ -6,7 +6,7 @@ use super::{Function, define, function, time};
 use crate::cel::cost::Price;
 use crate::cel::value::Val::{Bool, Bytes, Double, Duration, Int, Str, Timestamp, Uint};
 use crate::cel::value::{Fault, Val, error, unknown};
-use crate::validate::time::parse_go_duration;
+use crate::go::time::parse_go_duration;
 
 pub static FUNCTIONS: &[Function] = &[
     define!("dyn(A) dyn", Price::Dyn, { [value] => value.clone() }),

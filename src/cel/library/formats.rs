@@ -3,8 +3,8 @@
 use super::{Function, define, since};
 use crate::cel::cost::Price;
 use crate::cel::value::Val::{self, Str};
-use crate::validate::formats::Format;
-use crate::validate::names::{
+use crate::go::formats::Format;
+use crate::go::names::{
     Check, dns_label, dns_subdomain, dns1035_label, label_value, qualified_name,
 };
 

@@ -38,7 +38,6 @@ pub mod since {
     pub const OPTIONALS: u32 = 29;
     pub const MIXED_COMPARISONS: u32 = 29;
     pub const QUANTITIES: u32 = 29;
-    pub const RATCHETING: u32 = 30;
     pub const MORE_STRINGS: u32 = 30;
     pub const SETS: u32 = 30;
     pub const ADDRESSES: u32 = 31;

@@ -10,7 +10,7 @@ use super::{Function, define, function};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Int, Str};
 use crate::cel::value::{Fault, Outcome, Shared, Val};
-use crate::validate::re2;
+use crate::go::re2;
 
 /// What compiling a pattern from the object counts as, in the meter's steps.
 const COMPILE_WORK: usize = 5000;

@@ -8,6 +8,7 @@ use super::{Function, define, since};
 use crate::cel::cost::Price;
 use crate::cel::value::Val::{Bool, Double, Int, Str};
 use crate::cel::value::{Fault, Outcome, Val, error, unknown};
+use crate::go::time::split_digits;
 
 pub static FUNCTIONS: &[Function] = &[
     define!("quantity(string) Quantity", Price::Parse(1), {
@@ -89,10 +90,6 @@ fn suffix(text: &str) -> Option<Suffix> {
         let exponent = text.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32;
         Some(Suffix::Decimal(exponent.into()))
     })
-}
-
-fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()))
 }
 
 fn times_power_of_ten(digits: i128, power: i64) -> Option<i128> {

@@ -9,7 +9,7 @@ use super::{Function, define, function};
 use crate::cel::cost::Price;
 use crate::cel::value::Val::{Duration, Int, Str};
 use crate::cel::value::{Fault, Outcome, Val, error, unknown};
-use crate::validate::time::{parse_date, parse_rfc3339};
+use crate::go::time::{parse_date, parse_rfc3339};
 
 pub const SECOND: i128 = 1_000_000_000;
 

@@ -8,7 +8,7 @@ use super::{Function, define, function};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Str};
 use crate::cel::value::{Entries, Fault, Outcome, Val, unknown};
-use crate::validate::url::Url as Request;
+use crate::go::url::Url as Request;
 
 pub static FUNCTIONS: &[Function] = &[
     define!("isURL(string) bool", Price::Unit, {

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use self::budget::{Budget, Charge};
 use super::compile::{Program, Scope, compile, excerpt};
-use super::library::since;
 use super::rules::{ENTRY_INVALID, OLD_SELF_UNAVAILABLE};
 use super::shape::Shape;
 use super::types::Type;
@@ -15,6 +14,7 @@ use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::model::{CelRule, Schema, SchemaType};
 use crate::path::FieldPath;
+use crate::ratchet;
 
 /// Checks the rules of one version's schema, which has to be structural.
 pub fn lint(root: &Schema, version: KubeVersion) -> Vec<Finding> {
@@ -69,7 +69,7 @@ impl<'a> Linter<'a> {
             return vec![Finding::new(&ENTRY_INVALID, "the entry has no `rule`")];
         }
         let mut findings: Vec<_> = entry::faults(rule, schema).into_iter().map(invalid).collect();
-        let optional = rule.optional_old_self.filter(|_| self.version.at_least(since::RATCHETING));
+        let optional = rule.optional_old_self.filter(|_| self.version.at_least(ratchet::SINCE));
         let scope =
             Scope { shape, optional_old_self: optional == Some(true), version: self.version };
         match self.expression("rule", &rule.rule, scope, &mut findings) {

@@ -14,13 +14,13 @@ pub use self::operations::evaluate_constant;
 use self::walk::Past;
 use super::compile::{Problem, Program, Scope, compile};
 use super::field_path;
-use super::library::since;
 use super::shape::Shape;
 use super::types::Type;
 use crate::finding::{Finding, has_errors};
 use crate::kube_version::KubeVersion;
 use crate::model::{CelRule, Schema};
 use crate::path::{FieldPath, Segment};
+use crate::ratchet;
 
 /// The rules of one version's schema. Each is compiled once, when an object first meets it.
 pub struct Rules {
@@ -56,7 +56,7 @@ impl Rules {
     /// Judges a pruned and defaulted object, as an update if there is an `old` one.
     pub fn check(&self, object: &Value, old: Option<&Value>) -> Vec<Finding> {
         let Some((node, schema)) = &self.root else { return Vec::new() };
-        let ratchets = self.version.at_least(since::RATCHETING);
+        let ratchets = self.version.at_least(ratchet::SINCE);
         Judge::new(self.version, ratchets).run(node, object, old.map(|old| Past { old, schema }))
     }
 
@@ -94,7 +94,7 @@ impl Node {
                 .and_then(|text| field_path::resolve(text, schema).ok())
                 .unwrap_or_default(),
             optional_old_self: rule.optional_old_self == Some(true)
-                && version.at_least(since::RATCHETING),
+                && version.at_least(ratchet::SINCE),
             rule: OnceLock::new(),
             message: OnceLock::new(),
         };

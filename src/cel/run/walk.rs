@@ -9,7 +9,7 @@ use super::judge::Judge;
 use crate::finding::Finding;
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
-use crate::validate::correlate::{OldItems, is_unchanged};
+use crate::ratchet::{OldItems, is_unchanged};
 
 /// What stood in a value's place before an update.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use serde_json::{Number, Value};
 use super::{List, Map, Outcome, Shared, Val, error, unknown};
 use crate::cel::library::Timestamp;
 use crate::cel::shape::{Form, RAW, Shape};
-use crate::validate::time::parse_duration;
+use crate::go::time::parse_duration;
 
 /// Rules decode with the URL alphabet, although the format check wants the standard one.
 const BASE64: GeneralPurpose = GeneralPurpose::new(

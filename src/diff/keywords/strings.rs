@@ -8,7 +8,7 @@ use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
 use crate::finding::Level;
-use crate::validate::formats::Format;
+use crate::go::formats::Format;
 
 pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     let (old, new) = (node.old.pattern.as_deref(), node.new.pattern.as_deref());

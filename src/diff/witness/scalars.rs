@@ -6,8 +6,8 @@ use super::sample::{Mood, Sampler};
 use crate::diff::keywords::json_number;
 use crate::diff::patterns::{Search, Wanted};
 use crate::diff::shape::Shape;
+use crate::go::formats::Format;
 use crate::model::Schema;
-use crate::validate::formats::Format;
 
 /// Strings that new patterns, formats and rules tend to refuse, or old rules to ask for.
 const ODD_STRINGS: [&str; 8] =

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::decode::field_schema;
 use crate::model::Schema;
 
-pub fn is_map_list(list: &Schema) -> bool {
+/// The first Kubernetes 1.x release that ratchets, and that knows `optionalOldSelf`.
+pub const SINCE: u32 = 30;
+
+fn is_map_list(list: &Schema) -> bool {
     list.list_type.as_deref() == Some("map")
 }
 
@@ -50,7 +52,8 @@ pub fn is_unchanged(new: &Value, old: &Value, schema: &Schema) -> bool {
         (Value::Object(fields), Value::Object(old_fields)) => {
             fields.len() == old_fields.len()
                 && fields.iter().all(|(key, new)| {
-                    let pair = old_fields.get(key).zip(field_schema(schema, key));
+                    let field = schema.properties.get(key).or(schema.value_schema());
+                    let pair = old_fields.get(key).zip(field);
                     pair.is_some_and(|(old, schema)| is_unchanged(new, old, schema))
                 })
         }

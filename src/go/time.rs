@@ -20,7 +20,8 @@ fn split_while(text: &str, keep: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(|c| !keep(c)).unwrap_or(text.len()))
 }
 
-fn split_digits(text: &str) -> (&str, &str) {
+/// The digits that `text` starts with, and the rest.
+pub fn split_digits(text: &str) -> (&str, &str) {
     split_while(text, |c| c.is_ascii_digit())
 }
 
