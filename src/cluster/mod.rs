@@ -29,6 +29,8 @@ mod run;
 mod served;
 mod subject;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod undo;
 mod within;
 

@@ -1,6 +1,6 @@
 //! The CRDs that a run installs, one after another.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -26,6 +26,21 @@ struct Note {
     version: u32,
     steps: Vec<String>,
     lifted: Vec<Entry>,
+}
+
+impl Note {
+    fn on(crd: &Crd) -> Result<Option<Self>> {
+        let Some(text) = crd.metadata.annotations.get(NOTE) else { return Ok(None) };
+        let note: Value = serde_json::from_str(text).unwrap_or_default();
+        ensure!(
+            note["version"].as_u64().is_none_or(|found| found <= NOTE_VERSION.into()),
+            "the annotation {NOTE} of {} has version {}, and this crdsmith reads version \
+             {NOTE_VERSION}; upgrade crdsmith",
+            crd.name(),
+            note["version"]
+        );
+        Ok(serde_json::from_value(note).ok())
+    }
 }
 
 pub struct Phases {
@@ -131,13 +146,7 @@ pub fn laid(
 /// The CRD without its old paths, and whether what they lifted is known to be back.
 pub fn contracted(subject: &Subject) -> Result<(Crd, bool)> {
     let live = &subject.installed.crd;
-    let note = live
-        .metadata
-        .annotations
-        .get(NOTE)
-        .and_then(|text| serde_json::from_str::<Note>(text).ok());
-    let note =
-        note.filter(|note| note.version == NOTE_VERSION && note.steps == steps(&subject.within));
+    let note = Note::on(live)?.filter(|note| note.steps == steps(&subject.within));
     let mut crd = match &subject.new {
         Some(new) => Phases::toward(subject, new, None)?.done,
         None => {

@@ -43,19 +43,6 @@ fn review(objects: Value, version: &str) -> Value {
 }
 
 #[test]
-fn a_version_1_annotation_is_still_read() {
-    let mut stored: Value = serde_json::from_str(&fixture("annotation-v1.json")).unwrap();
-    stored["spec"]["rules"].as_array_mut().unwrap().reverse();
-    let old = converter().convert(stored, "example.com/v1beta1").unwrap();
-    let spec = json!({
-        "pools": [{"name": "a", "legacy": null}],
-        "rules": [{"port": 2}, {"port": 1, "note": "n"}],
-        "disks": [{"id": "z"}, {"id": "b"}],
-    });
-    assert_eq!(old, widget("v1beta1", spec));
-}
-
-#[test]
 fn kept_values_follow_their_items_through_edits() {
     let spec = json!({
         "pools": [{"name": "a", "legacy": 1}, {"name": "b", "legacy": 2}],
@@ -183,7 +170,7 @@ fn the_webhook_does_not_start_on_bad_input() {
 fn a_backup_is_read_before_any_cluster_is_asked() {
     let scratch = Scratch::new();
     let sample =
-        std::fs::read_to_string(repository("tests/fixtures/cluster/backup-v1.jsonl")).unwrap();
+        std::fs::read_to_string(repository("tests/fixtures/released/v1/backup.jsonl")).unwrap();
     let restore = |text: &str| {
         scratch.write("b.jsonl", text).run(&["migrate", "restore", "b.jsonl"]).exits(2)
     };
@@ -191,6 +178,5 @@ fn a_backup_is_read_before_any_cluster_is_asked() {
     restore(&format!("\u{FEFF}{}", sample.replace('\n', "\r\n")))
         .says("there is no cluster to talk to");
     restore("kind: Widget\n").says("does not start as a crdsmith backup does");
-    restore(&sample.replacen("\"version\":1", "\"version\":2", 1)).says("version 2 backup");
     restore(&sample.replacen("\"record\":\"object\"", "", 1)).says("b.jsonl:3 is damaged");
 }

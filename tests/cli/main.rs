@@ -14,6 +14,7 @@ mod limits;
 mod lint;
 mod migrate;
 mod probe;
+mod released;
 #[path = "../support/mod.rs"]
 mod support;
 mod types;
