@@ -27,6 +27,13 @@ impl Segment {
         Self::Key(key.into())
     }
 
+    pub fn as_key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            _ => None,
+        }
+    }
+
     /// Whether this step, read as a pattern, covers the step `other`.
     pub fn covers(&self, other: &Segment) -> bool {
         match (self, other) {
@@ -110,12 +117,19 @@ impl FieldPath {
         self.0.split_last().map(|(_, parent)| parent.into())
     }
 
+    /// The root, and each path from there down to this one.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        (0..=self.0.len()).map(|length| self.0[..length].into())
+    }
+
+    /// The keys, if the path is one or more keys and nothing else.
+    pub fn keys(&self) -> Option<Vec<&str>> {
+        self.0.iter().map(Segment::as_key).collect::<Option<_>>().filter(|_| !self.is_root())
+    }
+
     /// The last step, if it is a key.
     pub fn last_key(&self) -> Option<&str> {
-        match self.0.last()? {
-            Segment::Key(key) => Some(key),
-            _ => None,
-        }
+        self.0.last()?.as_key()
     }
 
     pub fn starts_with(&self, prefix: &FieldPath) -> bool {

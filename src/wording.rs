@@ -6,6 +6,10 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let fold = |text: &str| text.to_lowercase().replace(['_', '-'], "");
     let word = fold(word);
     let length = word.chars().count();
+    // The distance takes quadratic time, and nobody types a word this long.
+    if length > 200 {
+        return None;
+    }
     let allowed = (length / 3).clamp(1, 3);
     candidates
         .into_iter()
@@ -47,6 +51,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// At most `chars` characters of the text, and an ellipsis if it has more.
+pub fn cut(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,5 +70,6 @@ mod tests {
         assert_eq!(closest("ouptuts", names), Some("outputs"));
         assert_eq!(closest("replicas", names), None);
         assert_eq!(closest("y", names), None);
+        assert_eq!(closest(&"a".repeat(201), [&*"a".repeat(202)]), None);
     }
 }

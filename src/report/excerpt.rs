@@ -5,12 +5,13 @@ use std::time::Duration;
 use similar::TextDiff;
 
 use crate::finding::Finding;
-use crate::wording::count;
+use crate::wording::{count, cut};
 use crate::yaml::Encoding;
 
 const SHOWN_LINES: usize = 24;
 const SHOWN_COLUMNS: usize = 160;
 
+#[derive(Clone)]
 pub struct Difference {
     /// What an editor or git did to the file, if that explains it.
     cause: Option<&'static str>,
@@ -61,12 +62,8 @@ fn short_diff(found: &str, wanted: &str) -> String {
     // Past the deadline the diff is still right, only longer than it need be.
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(found, wanted);
     let diff = diff.unified_diff().context_radius(2).to_string();
-    let mut shown: Vec<_> = (diff.lines().take(SHOWN_LINES))
-        .map(|line| match line.char_indices().nth(SHOWN_COLUMNS) {
-            Some((end, _)) => format!("{}...", &line[..end]),
-            None => line.to_owned(),
-        })
-        .collect();
+    let mut shown: Vec<_> =
+        diff.lines().take(SHOWN_LINES).map(|line| cut(line, SHOWN_COLUMNS)).collect();
     let hidden = diff.lines().count() - shown.len();
     if hidden > 0 {
         shown.push(format!("... and {}", count(hidden, "more line")));

@@ -34,11 +34,15 @@ fn item(finding: &Finding) -> String {
         out += &format!("  - {}\n", prose(help));
     }
     if let Some(detail) = &finding.detail {
-        let block = fenced("diff", detail);
-        let folded = format!("<details><summary>Details</summary>\n\n{block}\n</details>\n");
-        out.extend(folded.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n"));
+        out += &details(&(fenced("diff", detail) + "\n"));
     }
     out
+}
+
+/// Markdown folded away under a list item.
+pub fn details(inside: &str) -> String {
+    let block = format!("<details><summary>Details</summary>\n\n{inside}</details>\n");
+    block.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").collect()
 }
 
 /// Text on one line that stays text: no markup, HTML, link, mention or table cell boundary.
@@ -81,10 +85,31 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{padding}{}{padding}{ticks}", inert(text).replace('\n', " "))
 }
 
-/// A table row. Even in a code span a `|` would end its cell.
+/// A table row, of cells that `escape`, `prose` and `code` made.
 pub fn row(cells: &[String]) -> String {
-    let cell = |text: &String| format!(" {} |", text.replace("\\|", "|").replace('|', "\\|"));
-    format!("|{}\n", cells.iter().map(cell).collect::<String>())
+    format!("|{}\n", cells.iter().map(|text| format!(" {} |", cell(text))).collect::<String>())
+}
+
+/// Even in a code span a `|` would end its cell. Outside one, it is escaped already.
+fn cell(text: &str) -> String {
+    let (mut out, mut chars, mut open_ticks) = (String::new(), text.chars().peekable(), 0);
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' if open_ticks == 0 => out.extend([c].into_iter().chain(chars.next())),
+            '|' => out.push_str("\\|"),
+            '`' => {
+                let ticks = 1 + std::iter::from_fn(|| chars.next_if_eq(&'`')).count();
+                out += &"`".repeat(ticks);
+                if open_ticks == 0 {
+                    open_ticks = ticks;
+                } else if open_ticks == ticks {
+                    open_ticks = 0;
+                }
+            }
+            _ => out.push(c),
+        }
+    }
+    out
 }
 
 /// A code block that `text` cannot end early.
@@ -106,5 +131,11 @@ mod tests {
         assert_eq!(prose("`a<b` <img> @x [l](u)"), "`a<b` &lt;img&gt; @&#8203;x \\[l\\](u)");
         assert_eq!(code("a`b"), "`` a`b ``");
         assert_eq!(fenced("", "```"), "````\n```\n````\n");
+    }
+
+    #[test]
+    fn a_pipe_stays_in_its_cell_and_keeps_its_backslash() {
+        let cells = [escape("a|`b"), code("a|`b"), code(r"a\|b") + &escape("|")];
+        assert_eq!(row(&cells), "| a\\|\\`b | `` a\\|`b `` | `a\\\\|b`\\| |\n");
     }
 }

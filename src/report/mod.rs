@@ -17,6 +17,7 @@ use crate::wording::count;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
+    /// For a terminal
     #[default]
     Text,
     /// For a pull request comment
@@ -88,9 +89,15 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+impl From<Finding> for Failure {
+    fn from(finding: Finding) -> Self {
+        Self(vec![finding])
+    }
+}
+
 impl From<Box<Finding>> for Failure {
     fn from(finding: Box<Finding>) -> Self {
-        Self(vec![*finding])
+        Self::from(*finding)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Findings for a terminal.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
@@ -33,7 +34,19 @@ pub fn inert(text: &str) -> String {
 }
 
 pub fn render(report: &Report) -> String {
-    let mut out: String = report.findings.iter().map(|one| finding(one) + "\n").collect();
+    let mut out = String::new();
+    // Copies of one file have the same diff, which is shown once.
+    let mut first_with = HashMap::new();
+    for one in &report.findings {
+        let diff = one.detail.as_ref().filter(|detail| detail.starts_with("@@"));
+        let first =
+            diff.zip(one.file.as_ref()).map(|(diff, file)| *first_with.entry(diff).or_insert(file));
+        out += &match first.filter(|first| Some(*first) != one.file.as_ref()) {
+            Some(first) => finding(&one.clone().detail(format!("the same lines as in {first}"))),
+            None => finding(one),
+        };
+        out.push('\n');
+    }
     let closing = report.closing_line();
     if !closing.is_empty() {
         let _ = writeln!(out, "{}", inert(&closing));

@@ -24,6 +24,8 @@ fn equal_but_stale_copies_are_both_drift() {
         assert!(finding["detail"].as_str().unwrap().contains("+              paused:"));
     }
     assert_eq!(scratch.snapshot(), before, "check wrote something");
+    let run = scratch.run(&["check"]).says(&format!("the same lines as in {}", COPIES[0]));
+    assert_eq!(run.stdout.matches("+              paused:").count(), 1);
 
     scratch.run(&["generate"]).exits(0).says("2 files written");
     assert_eq!(scratch.read(COPIES[0]), scratch.read(COPIES[1]));
