@@ -1,10 +1,13 @@
 //! One difference between two CRDs, and who it affects.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::finding::{Finding, Level, Rule};
 use crate::model::{CelRule, Extra, Schema};
 use crate::path::FieldPath;
+use crate::wording::cut;
 
 /// One difference, already classified.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +31,8 @@ pub struct Change {
     /// The migration file that accounts for it.
     pub(super) settled_by: Option<String>,
     pub(super) probe: Option<Probe>,
+    /// Whether only a witness can tell that anything breaks.
+    pub(super) is_suspicion: bool,
 }
 
 /// What a migration has to know about a change.
@@ -122,6 +127,7 @@ impl Change {
             detail: None,
             settled_by: None,
             probe: None,
+            is_suspicion: false,
         }
     }
 
@@ -148,6 +154,16 @@ impl Change {
 
     pub(super) fn probe(self, probe: Probe) -> Self {
         Self { probe: Some(probe), ..self }
+    }
+
+    /// The change may break what `probe` finds.
+    pub(super) fn suspicion(self, probe: Probe) -> Self {
+        Self { is_suspicion: true, ..self.probe(probe) }
+    }
+
+    /// Makes it info, because nobody is affected after all.
+    pub(super) fn defuse(&mut self, effect: String) {
+        (self.level, self.effect, self.probe, self.help) = (Level::Info, effect, None, None);
     }
 
     pub(super) fn at(self, old_path: &FieldPath, path: &FieldPath) -> Self {
@@ -197,11 +213,7 @@ fn one_line(text: &str) -> String {
 /// Users' text in backticks, on one line, cut if it is long.
 pub(super) fn quote_text(text: &str) -> String {
     let text = one_line(text);
-    match text.char_indices().nth(QUOTE_CHARS) {
-        Some((end, _)) => format!("`{}…`", &text[..end]),
-        None if text.is_empty() => "`\"\"`".into(),
-        None => format!("`{text}`"),
-    }
+    format!("`{}`", if text.is_empty() { "\"\"".into() } else { cut(&text, QUOTE_CHARS) })
 }
 
 /// Two texts in backticks. Long ones are cut down to where they differ.
@@ -214,7 +226,7 @@ pub(super) fn quote_difference(old: &str, new: &str) -> [String; 2] {
     let end = ends.take_while(|(a, b)| a == b).count();
     let [start, end] =
         [start, end].map(|same| if is_long { same.saturating_sub(CONTEXT) } else { 0 });
-    let dots = |cut| if cut > 0 { "…" } else { "" };
+    let dots = |dropped| if dropped > 0 { "…" } else { "" };
     [old, new].map(|text| {
         let middle: String = text[start..text.len() - end].iter().collect();
         quote_text(&format!("{}{middle}{}", dots(start), dots(end)))
@@ -237,10 +249,17 @@ pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
 
 /// A change for each key whose value differs between two maps of keys that the model lacks.
 pub(super) fn unclassified_keys(old: &Extra, new: &Extra) -> Vec<Change> {
+    let change = |key: &String| Change::unclassified(key, old.get(key), new.get(key));
+    changed_keys(old, new).map(change).collect()
+}
+
+/// The keys that came, went or have another value.
+pub(super) fn changed_keys<'a, T: PartialEq>(
+    old: &'a BTreeMap<String, T>,
+    new: &'a BTreeMap<String, T>,
+) -> impl Iterator<Item = &'a String> {
     let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
     keys.filter(|key| old.get(*key) != new.get(*key))
-        .map(|key| Change::unclassified(key, old.get(key), new.get(key)))
-        .collect()
 }
 
 /// The items of `all` that `others` lacks.

@@ -1,12 +1,13 @@
 //! Versions of one CRD that disagree, with no webhook to convert between them.
 
+use std::collections::BTreeSet;
+
 use super::change::{Change, listed};
 use super::envelope::has_webhook;
 use super::rules::VERSIONS_DIVERGE;
 use super::{Kind, tree};
 use crate::finding::Level;
 use crate::model::{Crd, Version};
-use crate::path::FieldPath;
 use crate::wording::count;
 
 /// What objects written as `from` meet when they are taken as `to`.
@@ -42,18 +43,21 @@ pub fn compare(old: &Crd, new: &Crd, reported: &[Change]) -> Vec<Change> {
     }
     let now = all(new);
     let known = if now.is_empty() { Vec::new() } else { all(old) };
+    let mut broken = BTreeSet::new();
+    for change in reported.iter().filter(|change| change.level == Level::Error) {
+        broken.insert(change.path.as_ref());
+        if let Kind::Moved { to, .. } = &change.kind {
+            broken.insert(Some(to));
+        }
+    }
     let mut changes = Vec::new();
     for (from, to, mut found) in now {
         let before = known.iter().filter(|(a, b, _)| a.name == from.name && b.name == to.name);
-        let before: Vec<_> = before.flat_map(|(.., changes)| changes).collect();
-        let is_reported = |path: &Option<FieldPath>| {
-            let moved_to = |change: &Change| matches!(&change.kind, Kind::Moved { to, .. } if Some(to) == path.as_ref());
-            let mut errors = reported.iter().filter(|change| change.level == Level::Error);
-            errors.any(|change| change.path == *path || moved_to(change))
-        };
+        let before = before.flat_map(|(.., changes)| changes);
+        let before: BTreeSet<_> = before.map(|change| (&change.path, change.rule.id)).collect();
         found.retain(|change| {
-            !before.iter().any(|it| it.path == change.path && it.rule == change.rule)
-                && !is_reported(&change.path)
+            !before.contains(&(&change.path, change.rule.id))
+                && !broken.contains(&change.path.as_ref())
         });
         let mut paths: Vec<_> =
             found.iter().flat_map(|change| &change.path).map(|it| format!("`{it}`")).collect();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::change::{Change, listed, quote_text, unclassified_keys, without};
+use super::change::{Change, changed_keys, listed, quote_text, unclassified_keys, without};
 use super::rules::*;
 use crate::finding::Level;
 use crate::model::{Crd, Names};
@@ -40,9 +40,7 @@ fn metadata(
     old: &BTreeMap<String, String>,
     new: &BTreeMap<String, String>,
 ) -> Vec<Change> {
-    let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
-    let changed =
-        keys.filter(|key| old.get(*key) != new.get(*key) && !BOOKKEEPING.contains(&key.as_str()));
+    let changed = changed_keys(old, new).filter(|key| !BOOKKEEPING.contains(&key.as_str()));
     let change = |key: &String| {
         let name = quote_text(key);
         let what = match (old.get(key), new.get(key)) {

@@ -1,23 +1,26 @@
 //! Fields that came, went or became required.
 
+use std::collections::BTreeSet;
+
 use super::change::{Change, Kind, Probe, quote};
-use super::keywords::Part;
+use super::part::Part;
 use super::rules::*;
 use super::shape::describe;
 use super::tree::Place;
 use crate::finding::Level;
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
+use crate::validate::is_resource_key;
 
 /// A field that only one of the two schemas has.
 pub struct Stray<'a> {
     pub schema: &'a Schema,
-    pub parent: &'a Schema,
+    parent: &'a Schema,
     /// The parent in the schema that lacks the field.
     other_parent: &'a Schema,
     pub place: Place,
     /// The parts that moves account for, relative to the field.
-    pub claimed: Vec<FieldPath>,
+    pub claimed: BTreeSet<FieldPath>,
     /// Whether a field that OLD required moved into it.
     pub holds_required: bool,
 }
@@ -29,11 +32,28 @@ impl<'a> Stray<'a> {
         other_parent: &'a Schema,
         place: Place,
     ) -> Self {
-        Self { schema, parent, other_parent, place, claimed: Vec::new(), holds_required: false }
+        Self {
+            schema,
+            parent,
+            other_parent,
+            place,
+            claimed: BTreeSet::new(),
+            holds_required: false,
+        }
     }
 
     pub fn is_required(&self) -> bool {
         self.place.new.last_key().is_some_and(|key| self.parent.requires(key))
+    }
+
+    /// Whether the part at `path` has moved, by itself or inside another.
+    pub fn is_claimed(&self, path: &FieldPath) -> bool {
+        !self.claimed.is_empty() && path.ancestors().any(|above| self.claimed.contains(&above))
+    }
+
+    /// Whether the part at `path`, or something in it, has moved.
+    pub fn holds_claim(&self, path: &FieldPath) -> bool {
+        self.claimed.range(path..).next().is_some_and(|claimed| claimed.starts_with(path))
     }
 
     /// Whether anything is left once the moves are taken away.
@@ -41,7 +61,7 @@ impl<'a> Stray<'a> {
         let mut remains = false;
         self.schema.walk(&mut |path, node| {
             let is_leaf = node.children().next().is_none() || node.preserves_unknown_fields();
-            remains |= is_leaf && !self.claimed.iter().any(|claimed| path.starts_with(claimed));
+            remains |= is_leaf && !self.is_claimed(path);
         });
         remains
     }
@@ -66,7 +86,7 @@ pub fn removed(field: &Stray<'_>) -> Option<Change> {
 }
 
 pub fn added(field: &Stray<'_>) -> Vec<Change> {
-    if field.claimed.iter().any(FieldPath::is_root) {
+    if field.is_claimed(&FieldPath::root()) {
         return Vec::new();
     }
     let own = if field.is_required() && !field.holds_required {
@@ -119,14 +139,13 @@ fn optional(field: &Stray<'_>) -> Change {
 /// The required fields of the new parents that a moved value will find itself in.
 fn beside_moved(field: &Stray<'_>) -> Vec<Change> {
     let mut changes = Vec::new();
-    let holds_move = |path: &FieldPath| field.claimed.iter().any(|moved| moved.starts_with(path));
     field.schema.walk(&mut |path, node| {
-        if !holds_move(path) || field.claimed.contains(path) {
+        if !field.holds_claim(path) || field.claimed.contains(path) {
             return;
         }
         for key in &node.required {
             let sibling = path.child(Segment::key(key));
-            if !holds_move(&sibling)
+            if !field.holds_claim(&sibling)
                 && node.properties.get(key).is_none_or(|it| it.default.is_none())
             {
                 let path = field.place.new.join(sibling.segments());
@@ -154,8 +173,7 @@ pub fn requirement(
             "objects without it",
         );
     }
-    let is_always_set = matches!(place.new.segments(), [Segment::Key(key)] if ["apiVersion", "kind", "metadata"].contains(&key.as_str()));
-    if is_always_set {
+    if matches!(place.new.segments(), [Segment::Key(key)] if is_resource_key(key)) {
         Change::new(&REQUIRED_ADDED, "now required", "every object has it").level(Level::Info)
     } else if new.is_some_and(|field| field.default.is_some()) {
         let effect = "the server fills in its default, but client-side validators refuse \

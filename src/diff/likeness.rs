@@ -205,11 +205,7 @@ fn words(name: &str) -> Vec<String> {
 }
 
 fn spelled(steps: &[Segment]) -> String {
-    let keys = steps.iter().filter_map(|step| match step {
-        Segment::Key(key) => Some(words(key).concat()),
-        _ => None,
-    });
-    keys.collect()
+    steps.iter().filter_map(Segment::as_key).map(|key| words(key).concat()).collect()
 }
 
 /// Whether one name is the other with a word more, or with a slip mended.

@@ -9,11 +9,13 @@ mod divergence;
 mod endpoints;
 mod envelope;
 mod fields;
+mod implied;
 mod keywords;
 mod likeness;
 mod moves;
 mod objects;
 mod outcome;
+mod part;
 mod patterns;
 #[cfg(test)]
 mod property_test;

@@ -42,10 +42,8 @@ struct Candidate<'a> {
 
 impl Candidate<'_> {
     fn is_free(&self, strays: &[Stray<'_>]) -> bool {
-        let overlaps = |claimed: &FieldPath| {
-            claimed.starts_with(&self.inside) || self.inside.starts_with(claimed)
-        };
-        !strays[self.stray].claimed.iter().any(overlaps)
+        let stray = &strays[self.stray];
+        !stray.is_claimed(&self.inside) && !stray.holds_claim(&self.inside)
     }
 }
 
@@ -74,13 +72,13 @@ pub fn find<'a>(removed: &mut [Stray<'a>], added: &mut [Stray<'a>]) -> Vec<Found
                 if !target.is_free(added) {
                     continue;
                 }
-                added[target.stray].claimed.push(target.inside.clone());
+                added[target.stray].claimed.insert(target.inside.clone());
                 added[target.stray].holds_required |= source.end.required;
             } else if source.profile.depth > 1 {
                 // A guess about its innards does not make a removed subtree several findings.
                 continue;
             }
-            removed[source.stray].claimed.push(source.inside.clone());
+            removed[source.stray].claimed.insert(source.inside.clone());
             let targets = choices.iter().map(|(_, _, to)| targets[*to].end.clone()).collect();
             found.push(Found { from: source.end.clone(), targets, contested });
         }

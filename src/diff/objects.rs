@@ -6,12 +6,13 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::change::{Change, Kind};
-use super::outcome::Outcome;
+use super::outcome::{Outcome, is_cel};
 use super::rules::{OBJECT_LOSES_DATA, OBJECT_NOW_REFUSED};
 use super::sides::Sides;
 use crate::finding::{Finding, Level};
 use crate::input::{File, Object, manifest_files};
 use crate::kube_version::KubeVersion;
+use crate::model::split_api_version;
 use crate::path::FieldPath;
 use crate::validate::Catalog;
 
@@ -65,7 +66,7 @@ fn judge(
 ) -> Option<Vec<Finding>> {
     let old = old.validator(object.value)?;
     let crd = old.crd().name();
-    let version = object.api_version().rsplit('/').next().unwrap_or_default();
+    let (_, version) = split_api_version(object.api_version());
     let metadata = &object.value["metadata"];
     let parts = [&object.value["kind"], &metadata["namespace"], &metadata["name"]];
     let name = parts.into_iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join("/");
@@ -83,9 +84,11 @@ fn judge(
     }
     let before = Outcome::of(old, object.value, None);
     let is_known = |fault: &Finding| {
-        let is_cel = crate::cel::rules::RULES.contains(&fault.rule);
         let is_same = |old: &Finding| old.rule == fault.rule && old.path == fault.path;
-        before.faults.iter().any(|old| is_same(old) && (!is_cel || old.message == fault.message))
+        before
+            .faults
+            .iter()
+            .any(|old| is_same(old) && (!is_cel(fault) || old.message == fault.message))
     };
     let refusals = after.faults.into_iter().filter(|fault| !is_known(fault)).map(|fault| {
         let message = format!("would be refused: {}", fault.message);

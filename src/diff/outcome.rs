@@ -40,6 +40,11 @@ impl Outcome {
     }
 }
 
+/// Whether a CEL rule found the fault. Several may stand at one path.
+pub fn is_cel(fault: &Finding) -> bool {
+    crate::cel::rules::RULES.contains(&fault.rule)
+}
+
 fn collect_lost(
     sent: &Value,
     stored: Option<&Value>,

@@ -11,6 +11,7 @@ use regex_automata::nfa::thompson;
 use regex_automata::util::start;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use super::shape::size;
 use crate::go::re2;
 use crate::model::Schema;
 
@@ -20,6 +21,10 @@ const MOST_STATES: usize = 100_000;
 /// The longest string that is built.
 const LONGEST: usize = 300_000;
 
+/// A pattern that matches no string.
+const NOTHING: &str = r"[^\s\S]";
+
+/// What a string has to be like.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Wanted {
     like: Option<String>,
@@ -31,7 +36,6 @@ pub struct Wanted {
 impl Wanted {
     /// The strings that a schema's pattern and lengths allow.
     pub fn by(schema: &Schema) -> Self {
-        let size = |limit: i64| usize::try_from(limit).unwrap_or(0);
         let (min, max) = (schema.min_length.map_or(0, size), schema.max_length.map(size));
         Self { like: schema.pattern.clone(), unlike: None, min, max }
     }
@@ -47,6 +51,14 @@ impl Wanted {
     pub fn sized(self, min: usize, max: Option<usize>) -> Self {
         Self { min: self.min.max(min), max: self.max.into_iter().chain(max).min(), ..self }
     }
+}
+
+/// A pattern that matches just these strings.
+pub fn one_of<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    let literal = |text: &str| text.chars().map(|c| format!("\\x{{{:x}}}", c as u32)).collect();
+    // The empty class keeps an empty list from matching the empty string.
+    let branches: Vec<String> = texts.map(literal).chain([NOTHING.into()]).collect();
+    format!("^(?:{})$", branches.join("|"))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,9 +111,9 @@ impl Finder {
         if wanted.like.is_none() && wanted.unlike.is_none() {
             return (wanted.min <= LONGEST).then(|| Search::Found("a".repeat(wanted.min)));
         }
-        // The empty pattern matches everything, and an empty class nothing.
+        // The empty pattern matches everything.
         let like = wanted.like.as_deref().unwrap_or("");
-        let unlike = wanted.unlike.as_deref().unwrap_or(r"[^\s\S]");
+        let unlike = wanted.unlike.as_deref().unwrap_or(NOTHING);
         if like == unlike {
             return Some(Search::Impossible);
         }

@@ -49,7 +49,7 @@ fn toggle_keyword(random: &mut Rng, node: &mut Value) {
         Some("string") => json!({
             "minLength": size,
             "maxLength": size,
-            "pattern": pick(random, &["^a", "^a*b?$", "^[ab]+$", "b", "^.{2}$"]),
+            "pattern": pick(random, &["^a", "^a*b?$", "^[ab]+$", "b", "^.{2}$", "^(a|b)?$"]),
             "enum": TEXTS[..=usize::from(size)],
             "format": pick(random, &["date", "byte", "unchecked"]),
             "default": text,
@@ -82,6 +82,7 @@ fn toggle_keyword(random: &mut Rng, node: &mut Value) {
             "exclusiveMinimum": true,
             "exclusiveMaximum": true,
             "multipleOf": size + 1,
+            "enum": [0, 1, 2, size],
             "default": size,
         }),
     };

@@ -7,11 +7,12 @@ use rayon::prelude::*;
 
 use super::change::{Change, Kind};
 use super::objects::{self, Checked};
+use super::part::Part;
 use super::sides::Sides;
 use super::witness::{self, Witness};
 use super::{settle, waiver};
 use crate::config::Project;
-use crate::finding::{Finding, Level};
+use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::migrate;
 
@@ -75,15 +76,18 @@ pub fn review(
     })
 }
 
-/// A witness turns a risk into a break.
+/// A witness turns a suspicion into a certainty.
 fn with_witness(change: &Change, witness: Option<Witness>) -> Finding {
     let Some(Witness { object, before }) = witness else { return change.finding() };
-    let effect = match (change.level, &before) {
-        (Level::Error, _) => change.effect.clone(),
-        (_, None) => "validation tightened, and objects that were valid are refused".into(),
-        (_, Some(_)) => "validation tightened, and updates that were allowed are refused".into(),
-    };
-    let finding = Change { effect, level: Level::Error, ..change.clone() }.finding();
+    let mut change = change.clone();
+    if change.is_suspicion {
+        let part = change.path.as_ref().map_or(Part::Spec, Part::of);
+        let (writes, were) =
+            if before.is_some() { ("updates", "allowed") } else { (part.writes(), "valid") };
+        change.effect = format!("validation tightened, and {writes} that were {were} are refused");
+        change.level = part.level_of_refusal();
+    }
+    let finding = change.finding();
     match before {
         Some(before) => {
             finding.with("witnessUpdate", serde_json::json!({"from": before, "to": object}))

@@ -156,7 +156,8 @@ crate::finding::rules! {
          manifest is refused, and this is an error.";
     ENUM_ADDED: "enum-added", Error,
         "A field is now limited to listed values.",
-        "Objects with any other value are refused.";
+        "Objects with any other value are refused. It is safe if it lists all that the old \
+         pattern or bounds allowed.";
     ENUM_REMOVED: "enum-removed", Info,
         "A field is no longer limited to listed values.",
         "Valid objects stay valid. In status it is a warning, because clients may know only the \

@@ -76,3 +76,8 @@ pub fn describe(schema: &Schema) -> String {
         _ => shape.to_string(),
     }
 }
+
+/// A limit on a length or a number of items or keys.
+pub fn size(limit: i64) -> usize {
+    usize::try_from(limit).unwrap_or(0)
+}

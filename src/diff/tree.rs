@@ -1,16 +1,18 @@
 //! The walk over two schemas.
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use super::change::{Change, Kind, Probe, listed};
 use super::fields::{self, Stray};
-use super::keywords::{self, Node, Part};
+use super::implied::with_implied_fields;
+use super::keywords::{self, Node};
 use super::moves;
+use super::part::Part;
 use super::patterns::Finder;
 use super::rules::*;
 use super::shape::Shape;
 use crate::finding::Level;
-use crate::model::{Schema, SchemaType};
+use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
 use crate::wording::count;
 
@@ -48,10 +50,8 @@ fn doubt_format_under_rules(change: &mut Change, old: &Schema, new: &Schema) {
     }
     let (Some(old_path), Some(path)) = (&change.old_path, &change.path) else { return };
     let format = old.at(old_path).and_then(|node| node.format.as_deref());
-    let is_under_rules = (0..=path.segments().len()).any(|length| {
-        let above = FieldPath::from(&path.segments()[..length]);
-        new.at(&above).is_some_and(|node| !node.validations.is_empty())
-    });
+    let is_under_rules =
+        path.ancestors().any(|above| new.at(&above).is_some_and(|it| !it.validations.is_empty()));
     if is_under_rules && matches!(format, Some("byte" | "date" | "date-time" | "duration")) {
         change.level = Level::Warning;
         change.effect = "CEL rules now see a plain string, and may refuse valid objects".into();
@@ -67,10 +67,7 @@ pub struct Place {
 
 impl Place {
     pub fn part(&self) -> Part {
-        match self.new.segments().first() {
-            Some(Segment::Key(key)) if key == "status" => Part::Status,
-            _ => Part::Spec,
-        }
+        Part::of(&self.new)
     }
 
     fn key(&self, key: &str) -> Self {
@@ -114,9 +111,10 @@ impl<'a> Walk<'a> {
         if has_fields {
             self.required(old, new, place);
         }
+        let required: BTreeSet<_> = new.required.iter().collect();
         for (segment, old_child) in old.children() {
             let (new_child, required) = match &segment {
-                Segment::Key(key) => (new.properties.get(key), new.requires(key)),
+                Segment::Key(key) => (new.properties.get(key), required.contains(key)),
                 other => (new.child(other), false),
             };
             place.old.push(segment.clone());
@@ -142,17 +140,13 @@ impl<'a> Walk<'a> {
 
     /// `required`, except for fields that came or went, whose own finding covers it.
     fn required(&mut self, old: &Schema, new: &Schema, place: &Place) {
-        let stayed =
-            |key: &&String| old.properties.contains_key(*key) == new.properties.contains_key(*key);
-        for key in old.required.iter().chain(&new.required).filter(stayed) {
-            if old.requires(key) != new.requires(key) {
+        let [before, after] = [old, new].map(|it| it.required.iter().collect::<BTreeSet<_>>());
+        for &key in before.symmetric_difference(&after) {
+            let fields = (old.properties.get(key), new.properties.get(key));
+            if fields.0.is_some() == fields.1.is_some() {
                 let place = place.key(key);
-                let fields = (old.properties.get(key), new.properties.get(key));
-                self.changes.push(place.put(fields::requirement(
-                    new.requires(key),
-                    fields,
-                    &place,
-                )));
+                let change = fields::requirement(after.contains(key), fields, &place);
+                self.changes.push(place.put(change));
             }
         }
     }
@@ -197,44 +191,4 @@ fn documentation(paths: Vec<FieldPath>) -> Option<Change> {
         _ => change(format!("{} changed", count(paths.len(), "description"))),
     };
     Some(change.kind(Kind::Documented(paths)))
-}
-
-/// The server keeps a resource's `apiVersion`, `kind` and `metadata` whether or not the schema
-/// names them. So what only `other` names there is given to `schema` too, without constraints.
-fn with_implied_fields<'a>(schema: &'a Schema, other: &Schema) -> Cow<'a, Schema> {
-    let mut resources = vec![FieldPath::root()];
-    schema.walk(&mut |path, node| {
-        if node.embedded_resource && other.at(path).is_some_and(|node| node.embedded_resource) {
-            resources.push(path.clone());
-        }
-    });
-    let mut completed = Cow::Borrowed(schema);
-    for (path, key) in
-        resources.iter().flat_map(|path| ["apiVersion", "kind", "metadata"].map(|key| (path, key)))
-    {
-        let field = |root: &Schema| root.at(path)?.properties.get(key).cloned();
-        let (own, Some(theirs)) = (field(schema), field(other)) else { continue };
-        let implied = implied(own.clone(), &theirs);
-        if own.as_ref() != Some(&implied)
-            && let Some(resource) = completed.to_mut().at_mut(path)
-        {
-            resource.properties.insert(key.to_owned(), implied);
-        }
-    }
-    completed
-}
-
-fn implied(own: Option<Schema>, theirs: &Schema) -> Schema {
-    let mut own = own.unwrap_or_else(|| Schema {
-        schema_type: theirs.schema_type.clone(),
-        items: theirs.item_schema().map(|item| implied(None, item).into()),
-        additional_properties: theirs.value_schema().map(|value| implied(None, value).into()),
-        ..Schema::default()
-    });
-    if own.is(SchemaType::Object) {
-        for (key, field) in &theirs.properties {
-            own.properties.get_or_insert_with(key, || implied(None, field));
-        }
-    }
-    own
 }

@@ -4,7 +4,7 @@ use super::change::{Change, Probe, unclassified_keys};
 use super::rules::*;
 use super::{divergence, endpoints, tree};
 use crate::finding::Level;
-use crate::model::{Crd, Schema, Version};
+use crate::model::{Crd, Schema, SchemaType, Version};
 use crate::wording::count;
 
 pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
@@ -121,8 +121,7 @@ fn stayed(old: &Version, new: &Version) -> Vec<Change> {
     inner.extend(schemas(old, new));
     if !(old.storage || new.storage || (old.served && new.served)) {
         for change in inner.iter_mut().filter(|change| change.level > Level::Info) {
-            change.effect = "nobody writes this version both before and after".into();
-            (change.level, change.probe, change.help) = (Level::Info, None, None);
+            change.defuse("nobody writes this version both before and after".into());
         }
     }
     changes.extend(inner);
@@ -131,9 +130,7 @@ fn stayed(old: &Version, new: &Version) -> Vec<Change> {
 
 /// The changes between two versions' schemas. A version without one keeps anything.
 pub fn schemas(old: &Version, new: &Version) -> Vec<Change> {
-    let anything = Schema {
-        preserve_unknown_fields: Some(true),
-        ..Schema::of_type(crate::model::SchemaType::Object)
-    };
+    let anything =
+        Schema { preserve_unknown_fields: Some(true), ..Schema::of_type(SchemaType::Object) };
     tree::compare(old.root().unwrap_or(&anything), new.root().unwrap_or(&anything))
 }

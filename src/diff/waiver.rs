@@ -14,6 +14,7 @@ use crate::wording::did_you_mean;
 /// An intended break that `diff` accepts.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "a map with `rule`, `crd` and `reason`")]
 pub struct Waiver {
     /// The id of a `diff` rule, such as `field-removed`.
     #[serde(deserialize_with = "rule_id")]

@@ -6,7 +6,7 @@ use super::{Node, allows_more, already_met, went};
 use crate::diff::change::{Change, Probe};
 use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
-use crate::diff::shape::Shape;
+use crate::diff::shape::{Shape, size};
 use crate::model::Schema;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,7 +79,7 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
     if after < before {
         return Some(allows_more(&BOUND_LOOSENED, what));
     }
-    let step = node.old.multiple_of.as_ref().and_then(Number::as_f64).unwrap_or(1.0);
+    let step = step_of(node.old).unwrap_or(1.0);
     let below = (after.value / step).ceil() * step - step;
     let near = [after.value, below, before.value, before.value.midpoint(after.value)];
     let candidates = match node.old.enum_values.as_slice() {
@@ -90,12 +90,34 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
         .filter(|value| value.is_finite() && before.admits(*value) && !after.admits(*value))
         .map(|value| json_number(value * sign))
         .collect();
-    let none_lost = after == before || (lost.is_empty() && !node.old.enum_values.is_empty());
+    let skips_no_multiple = shape == Shape::Integer && is_whole(step) && !before.admits(below);
+    let none_lost = after == before
+        || skips_no_multiple
+        || (lost.is_empty() && !node.old.enum_values.is_empty());
     Some(if none_lost || !shape.may_be(Shape::Number) {
         already_met(&BOUND_TIGHTENED, what)
     } else {
         node.part.refuses(&BOUND_TIGHTENED, what, whom, Probe::Values(lost))
     })
+}
+
+/// Every value of an integer field, if its bounds leave at most `most`.
+pub fn few_integers(schema: &Schema, most: usize) -> Option<Vec<Value>> {
+    let least = Floor::new(schema.minimum.as_ref(), schema.exclusive_minimum, 1.0, true).value;
+    let greatest = -Floor::new(schema.maximum.as_ref(), schema.exclusive_maximum, -1.0, true).value;
+    let step = step_of(schema).filter(|step| is_whole(*step)).unwrap_or(1.0);
+    let first = (least / step).ceil() * step;
+    let count = ((greatest - first) / step).floor() + 1.0;
+    let nth = |at: usize| json_number(first + at as f64 * step);
+    (count <= most as f64).then(|| (0..count as usize).map(nth).collect())
+}
+
+fn step_of(schema: &Schema) -> Option<f64> {
+    schema.multiple_of.as_ref().and_then(Number::as_f64)
+}
+
+fn is_whole(step: f64) -> bool {
+    step >= 1.0 && step.fract() == 0.0
 }
 
 /// Whole numbers without a fraction, as an integer field needs them.
@@ -104,18 +126,23 @@ pub fn json_number(value: f64) -> Value {
 }
 
 pub fn multiple(node: &Node<'_>) -> Option<Change> {
-    let step = |schema: &Schema| schema.multiple_of.as_ref().and_then(Number::as_f64);
-    let (old, new) = (step(node.old), step(node.new));
+    let (old, new) = (step_of(node.old), step_of(node.new));
     if old == new {
         return None;
     }
     let text = |step: Option<f64>| step.map(|step| step.to_string());
     let what = went("multipleOf", "changed", text(old), text(new));
-    let old = old.or((Shape::of(node.old) == Shape::Integer).then_some(1.0));
-    Some(match (old, new) {
-        (_, None) => allows_more(&BOUND_LOOSENED, what),
-        (Some(old), Some(new)) if (old / new).fract() == 0.0 => allows_more(&BOUND_LOOSENED, what),
-        _ => node.part.refuses(&BOUND_TIGHTENED, what, "any other number", node.trial()),
+    let Some(new) = new else { return Some(allows_more(&BOUND_LOOSENED, what)) };
+    let is_multiple = |value: f64| (value / new).fract() == 0.0;
+    let listed = &node.old.enum_values;
+    Some(if old.is_some_and(is_multiple) {
+        allows_more(&BOUND_LOOSENED, what)
+    } else if (Shape::of(node.old) == Shape::Integer && is_multiple(1.0))
+        || (!listed.is_empty() && listed.iter().filter_map(Value::as_f64).all(is_multiple))
+    {
+        already_met(&BOUND_TIGHTENED, what)
+    } else {
+        node.part.refuses(&BOUND_TIGHTENED, what, "any other number", node.trial())
     })
 }
 
@@ -139,7 +166,7 @@ const SIZES: [Size; 6] = [
 ];
 
 pub fn sizes(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
-    SIZES.iter().filter_map(|size| size.compare(node, finder)).collect()
+    SIZES.iter().filter_map(|keyword| keyword.compare(node, finder)).collect()
 }
 
 impl Size {
@@ -156,7 +183,6 @@ impl Size {
         let tightened = new.is_some() && max.is_none_or(|max| min <= max);
         let text = |limit: Option<i64>| limit.map(|limit| limit.to_string());
         let what = went(self.key, self.end.verb(tightened), text(old), text(new));
-        let size = |limit: i64| usize::try_from(limit).unwrap_or(0);
         let (min, max) = (size(min), max.map(size));
         Some(if !tightened && old.is_some() {
             allows_more(&BOUND_LOOSENED, what)

@@ -4,7 +4,10 @@
 //! that became optional. Both are decided by folding in what the old schema says of every old
 //! object. Anything else is unknown, and left to the witness search.
 
-use ::cel::common::ast::{CallExpr, ComprehensionExpr, Expr, IdedExpr, LiteralValue, operators};
+use ::cel::common::ast::{
+    CallExpr, ComprehensionExpr, Expr, IdedExpr, LiteralValue, SelectExpr, operators,
+};
+use ::cel::parser::PrattParser;
 
 use super::{Node, is_never_set};
 use crate::model::{CelRule, Schema};
@@ -12,6 +15,7 @@ use crate::model::{CelRule, Schema};
 /// Longer rules are not worth a parser's time or stack.
 const LONGEST_RULE: usize = 2_000;
 
+/// The operator of a `filter` that no old item passes.
 const FILTER_OF_NOTHING: &str = "empty filter";
 
 /// Whether every old object passes `new`, given that it passed `old`.
@@ -19,7 +23,7 @@ pub fn still_holds(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> boo
     let scope = Scope { name: "self", schemas: Some((node.old, node.new)), outer: None };
     let term = |rule: &CelRule| {
         let text = Some(&rule.rule).filter(|text| text.len() <= LONGEST_RULE)?;
-        Some(scope.fold(&::cel::parser::Parser::new().parse(text).ok()?))
+        Some(scope.fold(&PrattParser::new().parse(text).ok()?))
     };
     // A rule that reads `oldSelf` does not run on a create, so it vouches for no other.
     let timing =
@@ -109,8 +113,7 @@ impl<'a> Scope<'a> {
         match &expr.expr {
             Expr::Literal(LiteralValue::Boolean(value)) => Term::Known(**value),
             Expr::Select(select) if select.test => {
-                let field =
-                    Expr::Select(::cel::common::ast::SelectExpr { test: false, ..select.clone() });
+                let field = Expr::Select(SelectExpr { test: false, ..select.clone() });
                 match self.schemas(&select.operand.expr, true) {
                     Some((old, new)) if is_never_set(old, new, &select.field) => Term::Known(false),
                     _ if self.schemas(&field, true).is_some() => Term::Known(true),
@@ -131,7 +134,10 @@ impl<'a> Scope<'a> {
         let name = call.func_name.as_str();
         let operands: Vec<_> = call.target.as_deref().into_iter().chain(&call.args).collect();
         let terms: Vec<_> = operands.iter().map(|operand| self.fold(operand)).collect();
-        let is_empty_size = |term: &Term| matches!(term.operands("size"), Some([list]) if list.operands(FILTER_OF_NOTHING).is_some());
+        let is_empty_size = |term: &Term| match term.operands("size") {
+            Some([list]) => list.operands(FILTER_OF_NOTHING).is_some(),
+            _ => false,
+        };
         match (name, terms.as_slice(), operands.as_slice()) {
             (operators::LOGICAL_AND | operators::LOGICAL_OR, ..) => Term::junction(name, terms),
             (operators::LOGICAL_NOT, [Term::Known(truth)], _) => Term::Known(!truth),

@@ -7,15 +7,19 @@ use crate::finding::Level;
 use crate::model::CelRule;
 
 pub fn compare(node: &Node<'_>) -> Vec<Change> {
-    let mut lost: Vec<_> = node.old.validations.iter().collect();
-    let mut gained = Vec::new();
-    let mut changes = Vec::new();
+    if node.old.validations == node.new.validations {
+        return Vec::new();
+    }
+    let mut unpaired: Vec<_> = node.old.validations.iter().map(|old| (meaning(old), old)).collect();
+    let (mut gained, mut changes) = (Vec::new(), Vec::new());
     for new in &node.new.validations {
-        match lost.iter().position(|old| meaning(old) == meaning(new)) {
-            Some(index) => changes.extend(reworded(lost.remove(index), new)),
+        let wanted = meaning(new);
+        match unpaired.iter().position(|(found, _)| *found == wanted) {
+            Some(index) => changes.extend(reworded(unpaired.remove(index).1, new)),
             None => gained.push(new),
         }
     }
+    let mut lost: Vec<_> = unpaired.into_iter().map(|(_, old)| old).collect();
     for new in gained {
         let old = predecessor(&lost, new).map(|index| lost.remove(index));
         changes.push(tightened(node, old, new));

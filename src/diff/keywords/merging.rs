@@ -3,7 +3,7 @@
 use super::Node;
 use crate::diff::change::{Change, Probe, listed, quote_text, without};
 use crate::diff::rules::*;
-use crate::finding::Level;
+use crate::finding::{Level, Rule};
 
 const OWNERSHIP: &str = "server-side apply merges it differently, so managers that share it may \
                          conflict or drop each other's entries";
@@ -52,7 +52,7 @@ pub fn map(node: &Node<'_>) -> Option<Change> {
     (old != new).then(|| restated(&MAP_TYPE_CHANGED, "map type granular", new.is_some()))
 }
 
-fn restated(rule: &'static crate::finding::Rule, default: &str, stated: bool) -> Change {
+fn restated(rule: &'static Rule, default: &str, stated: bool) -> Change {
     let what = format!("{default} {}", if stated { "spelled out" } else { "left unsaid" });
     Change::new(rule, what, "it is the default, so nobody is affected").level(Level::Info)
 }

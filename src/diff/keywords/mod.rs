@@ -3,68 +3,26 @@
 mod bounds;
 mod cel_outcome;
 mod cel_rules;
+mod enums;
 mod junctors;
 mod merging;
 mod strings;
 mod types;
 mod values;
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::change::{Change, Probe, quote_difference, quote_text, unclassified_keys};
+use super::part::{Part, allows_more};
 use super::patterns::Finder;
 use crate::finding::{Level, Rule};
-use crate::model::{AdditionalProperties, Items, Schema};
+use crate::model::{AdditionalProperties, Extra, Items, Schema, SchemaType};
+use crate::validate::is_resource_key;
 
 pub use self::bounds::json_number;
 pub use self::types::retyped;
-
-/// Who writes a field and who reads it. Users write spec and the controller reads it; with status
-/// it is the other way round, so what is safe in one is a risk in the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Spec,
-    Status,
-}
-
-impl Part {
-    /// NEW refuses `whom` ("a longer value"), which OLD took.
-    pub fn refuses(self, rule: &'static Rule, what: String, whom: &str, probe: Probe) -> Change {
-        match self {
-            Self::Spec => Change::new(rule, what, format!("objects with {whom} are refused"))
-                .level(Level::Error)
-                .probe(probe),
-            Self::Status => {
-                Change::new(rule, what, format!("status writes with {whom} are refused"))
-                    .level(Level::Warning)
-            }
-        }
-    }
-
-    /// NEW may refuse something that OLD took. A witness makes it an error.
-    pub fn may_refuse(self, rule: &'static Rule, what: String, probe: Probe) -> Change {
-        let change = |effect| Change::new(rule, what, effect).level(Level::Warning);
-        match self {
-            Self::Spec => change("objects that were valid may be refused").probe(probe),
-            Self::Status => change("status writes may be refused"),
-        }
-    }
-
-    /// NEW lets through something that readers of status have never met.
-    pub fn surprises(self, rule: &'static Rule, what: String, surprise: &str) -> Change {
-        match self {
-            Self::Spec => allows_more(rule, what),
-            Self::Status => {
-                Change::new(rule, what, format!("clients that read status may meet {surprise}"))
-                    .level(Level::Warning)
-            }
-        }
-    }
-}
-
-fn allows_more(rule: &'static Rule, what: String) -> Change {
-    Change::new(rule, what, "valid objects stay valid").level(Level::Info)
-}
 
 /// A new constraint that the old ones already imply.
 fn already_met(rule: &'static Rule, what: String) -> Change {
@@ -102,7 +60,7 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
     let mut changes = Vec::new();
     changes.extend(values::nullable(node));
     changes.extend(values::default(node));
-    changes.extend(values::enumeration(node));
+    changes.extend(enums::compare(node, finder));
     changes.extend(bounds::numbers(node));
     changes.extend(bounds::multiple(node));
     changes.extend(bounds::sizes(node, finder));
@@ -114,16 +72,17 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
     changes.extend(types::embedded_resource(node));
     changes.extend(junctors::compare(node));
     changes.extend(cel_rules::compare(node));
-    let leftovers = unclassified_keys(&unclaimed(node.old), &unclaimed(node.new));
-    changes.extend(leftovers.into_iter().map(|change| match node.part {
-        Part::Spec => change.probe(node.trial()),
-        Part::Status => change,
-    }));
+    let mut unclaimed_before = unclaimed(node.old);
+    if types::keeps_values_whole(node) {
+        unclaimed_before.remove("additionalProperties");
+    }
+    let leftovers = unclassified_keys(&unclaimed_before, &unclaimed(node.new));
+    changes.extend(leftovers.into_iter().map(|change| change.suspicion(node.trial())));
     changes
 }
 
 /// What no rule looks at. Every field is named, so that a new one in the model has to be placed.
-fn unclaimed(schema: &Schema) -> crate::model::Extra {
+fn unclaimed(schema: &Schema) -> Extra {
     #[rustfmt::skip]
     let Schema {
         schema_type, items, additional_properties, unique_items, preserve_unknown_fields, extra,
@@ -136,7 +95,7 @@ fn unclaimed(schema: &Schema) -> crate::model::Extra {
     } = schema;
     let mut keys = extra.clone();
     let mut add = |key: &str, value: Value| keys.insert(key.to_owned(), value);
-    if let Some(crate::model::SchemaType::Other(name)) = schema_type {
+    if let Some(SchemaType::Other(name)) = schema_type {
         add("type", name.as_str().into());
     }
     if let Some(Items::Tuple(tuple)) = items {
@@ -165,11 +124,11 @@ fn went(key: &str, verb: &str, old: Option<String>, new: Option<String>) -> Stri
 
 /// Whether an object that OLD kept has no `key`, even after NEW's defaults.
 fn is_never_set(old: &Schema, new: &Schema, key: &str) -> bool {
-    let is_closed = old.is(crate::model::SchemaType::Object)
+    let is_closed = old.is(SchemaType::Object)
         && !old.preserves_unknown_fields()
         && old.additional_properties.is_none();
     is_closed
-        && !matches!(key, "apiVersion" | "kind" | "metadata")
+        && !is_resource_key(key)
         && !old.properties.contains_key(key)
         && new.properties.get(key).is_some_and(|field| field.default.is_none())
         && new.default == old.default
@@ -182,4 +141,12 @@ fn went_text(key: &str, old: Option<&str>, new: Option<&str>) -> String {
         None => (old.map(quote_text), new.map(quote_text)),
     };
     went(key, "changed", old, new)
+}
+
+/// The value in a form in which `1.0` equals `1`.
+fn comparable(value: &Value) -> Cow<'_, Value> {
+    match value.as_f64() {
+        Some(number) if value.is_f64() => Cow::Owned(json_number(number)),
+        _ => Cow::Borrowed(value),
+    }
 }

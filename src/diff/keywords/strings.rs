@@ -9,6 +9,7 @@ use crate::diff::rules::*;
 use crate::diff::shape::Shape;
 use crate::finding::Level;
 use crate::go::formats::Format;
+use crate::model::Schema;
 
 pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     let (old, new) = (node.old.pattern.as_deref(), node.new.pattern.as_deref());
@@ -23,8 +24,7 @@ pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     let change = match lost_value(node, pattern, finder) {
         Search::Impossible if old.is_some() => allows_more(&PATTERN_WIDENED, what),
         Search::Impossible => already_met(rule, what),
-        // The format may rule out every string that the patterns disagree on.
-        Search::Found(_) if node.old.format.as_deref().is_some_and(is_checked) => {
+        Search::Found(_) if has_checked_format(node.old) => {
             node.part.may_refuse(rule, what, node.trial())
         }
         Search::Found(text) => {
@@ -78,11 +78,16 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
         (_, Some("int32")) if fits_in_32_bits(node) => already_met(rule, what),
         (_, Some("int32" | "float")) => {
             let effect = "typed clients, and servers from 1.36 on, refuse numbers that do not fit";
-            Change::new(rule, what, effect).probe(Probe::Values(vec![(1_i64 << 40).into()]))
+            Change::new(rule, what, effect).suspicion(Probe::Values(vec![(1_i64 << 40).into()]))
         }
         (Some(old), _) if is_string && is_checked(old) => allows_more(rule, what),
         _ => Change::new(rule, what, "the server takes the same values").level(Level::Info),
     })
+}
+
+/// Such a format may rule out a string that the pattern allows.
+pub fn has_checked_format(schema: &Schema) -> bool {
+    schema.format.as_deref().is_some_and(is_checked)
 }
 
 fn checked(format: &str) -> Option<&'static str> {

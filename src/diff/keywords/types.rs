@@ -7,7 +7,7 @@ use crate::diff::change::{Change, Kind, Probe, Reshape};
 use crate::diff::rules::*;
 use crate::diff::shape::{Shape, describe};
 use crate::finding::Level;
-use crate::model::Schema;
+use crate::model::{AdditionalProperties, Schema};
 
 /// The change of shape, if there is one, and whether the rest of the node is still comparable.
 pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
@@ -15,6 +15,10 @@ pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
     let inner = |schema: &Schema| [schema.item_schema().is_some(), schema.value_schema().is_some()];
     if old == new && inner(node.old) == inner(node.new) {
         return None;
+    }
+    if keeps_values_whole(node) {
+        let what = "the values of this map are now kept whole".into();
+        return Some((allows_more(&UNKNOWN_FIELDS_PRESERVED, what), true));
     }
     let what = if old == new {
         "the schema of its items or values came or went".to_owned()
@@ -61,6 +65,21 @@ pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
         }
     };
     Some((change.kind(Kind::Retyped(reshape(node.old, node.new))), false))
+}
+
+/// Whether `additionalProperties: true`, which takes any value but prunes its fields, gave way to a
+/// schema that takes any value and keeps it.
+pub fn keeps_values_whole(node: &Node<'_>) -> bool {
+    let is_anything = |values: &Schema| {
+        let description = values.description.clone();
+        let preserve_unknown_fields = Some(true);
+        *values
+            == Schema { nullable: true, preserve_unknown_fields, description, ..Schema::default() }
+    };
+    matches!(node.old.additional_properties, Some(AdditionalProperties::Allowed(true)))
+        && (Shape::of(node.old), Shape::of(node.new)) == (Shape::Object, Shape::Map)
+        && node.old.properties.is_empty()
+        && node.new.value_schema().is_some_and(is_anything)
 }
 
 fn reshape(old: &Schema, new: &Schema) -> Option<Reshape> {

@@ -3,7 +3,7 @@
 use super::outline::{Outline, Repeated, Spot, is_accepted};
 use crate::diff::review::Review;
 use crate::finding::{Finding, Level};
-use crate::report::markdown::{COMMENT_BUDGET, code, escape, fenced, prose};
+use crate::report::markdown::{COMMENT_BUDGET, code, details, escape, fenced, prose};
 use crate::report::{file_position, subject};
 use crate::wording::count;
 use crate::yaml;
@@ -137,11 +137,6 @@ fn item(finding: &Finding, place: &str, message: &str, mut inside: String) -> It
             inside += &format!("{caption}\n\n{}\n", fenced("yaml", &text));
         }
     }
-    let mut folded = String::new();
-    if !inside.is_empty() {
-        let block = format!("<details><summary>Details</summary>\n\n{inside}</details>\n");
-        folded.extend(block.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n"));
-        folded.push('\n');
-    }
+    let folded = if inside.is_empty() { inside } else { details(&inside) + "\n" };
     Item { section: Section::of(finding), line, folded }
 }

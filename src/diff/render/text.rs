@@ -11,9 +11,9 @@ use crate::diff::review::Review;
 use crate::diff::rules::DESCRIPTION_CHANGED;
 use crate::finding::{Finding, Level, Rule};
 use crate::report::text::{self, BOLD, DIM, diff_line, inert, level_style};
-use crate::wording::count;
+use crate::wording::{count, cut};
 
-/// In a report with more breaking entries than this, witnesses wait for `--all`.
+/// In a report with more witnesses than this, they wait for `--all`.
 const MOST_WITNESSES: usize = 10;
 const MOST_LINES: usize = 24;
 const MOST_COLUMNS: usize = 200;
@@ -142,7 +142,7 @@ impl<'a> Page<'a> {
             .collect();
         self.fold(&mut lines);
         if let Some(witness) =
-            witness_line(finding).filter(|_| self.shows_witnesses && finding.is_error())
+            witness_line(finding).filter(|_| self.shows_witnesses && finding.level > Level::Info)
         {
             lines.push(format!("{DIM}witness:{DIM:#} {}", inert(&self.cut(&witness))));
         }
@@ -181,10 +181,7 @@ impl<'a> Page<'a> {
     }
 
     fn cut(&self, line: &str) -> String {
-        match line.char_indices().nth(MOST_COLUMNS) {
-            Some((end, _)) if !self.expand => format!("{}…", &line[..end]),
-            _ => line.to_owned(),
-        }
+        if self.expand { line.to_owned() } else { cut(line, MOST_COLUMNS) }
     }
 }
 

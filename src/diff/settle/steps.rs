@@ -3,18 +3,30 @@
 use crate::diff::change::{Change, Kind};
 use crate::diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED};
 use crate::diff::shape::Shape;
-use crate::migrate::Step;
-use crate::model::Schema;
+use crate::migrate::{Listed, Step};
+use crate::model::{Crd, Schema};
 use crate::path::{FieldPath, Segment};
 
 /// One version's schemas, and the steps of every migration for it, in order.
 pub struct Context<'a> {
     pub old: &'a Schema,
     pub new: &'a Schema,
-    pub all: Vec<&'a Step>,
+    all: Vec<&'a Step>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// `None` unless both CRDs have a schema for `version`.
+    pub fn of(old: &'a Crd, new: &'a Crd, version: &str, listed: &[&'a Listed]) -> Option<Self> {
+        let own = listed.iter().map(|one| &one.migration).filter(|migration| {
+            migration.target.to_version.is_none() && migration.target.has_version(version)
+        });
+        Some(Self {
+            old: old.version(version)?.root()?,
+            new: new.version(version)?.root()?,
+            all: own.flat_map(|migration| &migration.steps).collect(),
+        })
+    }
+
     /// Whether `own`, the steps of one migration, carry objects across the change.
     pub fn repairs(&self, own: &[Step], change: &Change) -> bool {
         let (Some(old_path), Some(path)) = (&change.old_path, &change.path) else { return false };

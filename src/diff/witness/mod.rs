@@ -15,20 +15,24 @@ use serde_json::Value;
 
 use self::sample::Sampler;
 use super::change::{Change, Probe};
-use super::outcome::Outcome;
+use super::outcome::{Outcome, is_cel};
 use super::patterns::Finder;
 use crate::exact_path;
 use crate::finding::{Finding, Level};
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Version};
 use crate::path::FieldPath;
-use crate::validate::Validator;
+use crate::validate::{Validator, is_resource_key};
 
 /// How many candidates a change gets.
 const ATTEMPTS: u64 = 300;
 
 /// How many values all of those candidates may hold together.
 const MOST_VALUES: usize = 60_000;
+
+/// How many of a CRD's certain breaks are searched. Each search costs as much as the schema is
+/// wide, and decides nothing about them.
+const MOST_ILLUSTRATIONS: usize = 500;
 
 /// How many smaller objects are tried once a witness is found.
 const SHRINK_STEPS: usize = 300;
@@ -59,11 +63,17 @@ pub fn for_changes(
             root(a) == root(b)
         })
     };
-    let breaks = changes.iter().filter(|change| change.level == Level::Error);
+    let is_break =
+        |it: &&Change| it.level == Level::Error || (it.probe.is_some() && !it.is_suspicion);
+    let breaks = changes.iter().filter(is_break);
     let breaks: Breaks<'_> =
         breaks.filter_map(|it| Some((it.version.as_deref()?, it.old_path.as_ref()?))).collect();
+    let mut illustrations_left = MOST_ILLUSTRATIONS;
     let search = |change| {
         let search = Search::new(&old, &new, change, &breaks)?;
+        if !search.change.is_suspicion {
+            illustrations_left = illustrations_left.checked_sub(1)?;
+        }
         let is_twin = |it: &&Change| {
             it.path == change.path && it.probe == change.probe && has_same_schemas(it, change)
         };
@@ -77,7 +87,7 @@ pub fn for_changes(
     changes.iter().map(search).collect()
 }
 
-/// The version and old path of each breaking change.
+/// The version and old path of each change that is sure to refuse or lose something.
 type Breaks<'a> = BTreeSet<(&'a str, &'a FieldPath)>;
 
 struct Search<'a> {
@@ -99,7 +109,7 @@ impl<'a> Search<'a> {
     ) -> Option<Self> {
         let probe = change.probe.as_ref()?;
         let version = old.crd().version(change.version.as_ref()?).filter(|it| it.served)?;
-        let is_certain = change.level == Level::Error;
+        let is_certain = !change.is_suspicion;
         // Inside a moved subtree every value is lost, which proves nothing about a mere risk.
         if !is_certain && change.old_path != change.path {
             return None;
@@ -162,7 +172,6 @@ impl<'a> Search<'a> {
             (old_path.covers(at) || path.covers(at))
                 && !self.others.iter().any(|other| other.covers(at))
         };
-        let is_cel = |fault: &Finding| crate::cel::rules::RULES.contains(&fault.rule);
         let mut faults = outcome.faults.iter();
         if let Probe::Rule(rule) = self.probe {
             let text = rule.message.as_deref().unwrap_or(&rule.rule).trim();
@@ -204,9 +213,7 @@ impl<'a> Search<'a> {
             // Later items are tried first, so that dropping one does not renumber the rest.
             match path.select(&object).pop() {
                 Some((_, Value::Object(fields))) => {
-                    let is_identity = |key: &str| {
-                        path.is_root() && ["apiVersion", "kind", "metadata"].contains(&key)
-                    };
+                    let is_identity = |key: &str| path.is_root() && is_resource_key(key);
                     pending.extend(
                         fields.keys().filter(|key| !is_identity(key)).map(|key| path.key(key)),
                     );

@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::hints::Hints;
 use crate::diff::patterns::Finder;
-use crate::diff::shape::Shape;
-use crate::model::Schema;
+use crate::diff::shape::{Shape, size};
+use crate::model::{Schema, SchemaType};
 
 /// How far a value strays from the least one.
 #[derive(Clone, Debug, Default)]
@@ -93,8 +93,8 @@ impl<'a> Sampler<'a> {
         match Shape::of(schema) {
             Shape::Object | Shape::Map => {
                 let more = if self.dares(mood) { self.count(mood) } else { 0 };
-                let size = if schema.value_schema().is_some() { more } else { 0 };
-                self.object(schema, mood, size).map(Value::Object)
+                let least = if schema.value_schema().is_some() { more } else { 0 };
+                self.object(schema, mood, least).map(Value::Object)
             }
             Shape::List => {
                 let more =
@@ -139,7 +139,7 @@ impl<'a> Sampler<'a> {
         if schema.embedded_resource {
             object.extend([("apiVersion".into(), "v1".into()), ("kind".into(), "Example".into())]);
         }
-        let anything = Schema::of_type(crate::model::SchemaType::String);
+        let anything = Schema::of_type(SchemaType::String);
         let unnamed = schema.value_schema().unwrap_or(&anything);
         for key in &schema.required {
             if !object.contains_key(key) {
@@ -174,10 +174,6 @@ impl<'a> Sampler<'a> {
         let hinted = self.pick(&mood.hints.strings).filter(|_| self.dares(mood));
         hinted.cloned().unwrap_or_else(|| format!("key{}", number + 1))
     }
-}
-
-pub fn size(limit: i64) -> usize {
-    usize::try_from(limit).unwrap_or(0)
 }
 
 /// A list's item schema, made to require those of `keys` that it has.

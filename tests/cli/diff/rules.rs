@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use pretty_assertions::assert_eq;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{brief, changes, diff, object, pair, string, strings, widget};
 use crate::support::{Scratch, assert_golden, repository};
@@ -170,7 +170,7 @@ fn requiring_status_itself_is_breaking() {
 
 #[test]
 fn dropping_a_format_that_types_a_cel_value_is_risky() {
-    let spec = |field: serde_json::Value| {
+    let spec = |field: Value| {
         let mut spec = object(json!({"min": field, "max": field}));
         spec["x-kubernetes-validations"] = json!([{"rule": "self.min <= self.max"}]);
         spec
@@ -180,4 +180,84 @@ fn dropping_a_format_that_types_a_cel_value_is_risky() {
         brief(&diff(&scratch, &["old.json", "new.json"])),
         ["warning format-changed spec.max", "warning format-changed spec.min"]
     );
+}
+
+fn field(schema: Value) -> Value {
+    object(json!({"a": schema}))
+}
+
+#[test]
+fn a_first_enum_breaks_only_what_it_leaves_out() {
+    let matching = |pattern: &str| json!({"type": "string", "pattern": pattern});
+    let range = json!({"type": "integer", "minimum": 1, "maximum": 6, "multipleOf": 2});
+    let nullable = json!({"type": "string", "pattern": "^a$", "nullable": true});
+    for (old, listed, lost) in [
+        (matching(r"^(a|b\.c|é)$"), json!(["a", "b.c", "é"]), None),
+        (matching("^v[12]?$"), json!(["v", "v1", "v2", "v3"]), None),
+        (matching("^(alpha|beta)$"), json!(["alpha"]), Some(json!("beta"))),
+        (matching("^a.c$"), json!(["a.c"]), Some(json!("aac"))),
+        (matching("^a?$"), json!(["a"]), Some(json!(""))),
+        (matching("^a|b$"), json!(["a", "b"]), Some(json!("aa"))),
+        (nullable, json!(["a"]), Some(Value::Null)),
+        (json!({"type": "boolean"}), json!([true, false]), None),
+        (json!({"type": "boolean"}), json!([true]), Some(json!(false))),
+        (range.clone(), json!([2, 4.0, 6]), None),
+        (range, json!([2, 4, 5]), Some(json!(6))),
+    ] {
+        let new = json!({"type": old["type"], "nullable": old["nullable"], "enum": listed});
+        let run = diff(&pair(field(old), field(new)), &["old.json", "new.json"]);
+        let finding = run.exits(lost.is_some().into()).findings().remove(0);
+        assert_eq!(finding["rule"], "enum-added");
+        assert_eq!(finding["level"], if lost.is_some() { "error" } else { "info" }, "{listed}");
+        assert_eq!(finding["witness"]["spec"].get("a"), lost.as_ref(), "{listed}");
+    }
+}
+
+#[test]
+fn a_limit_on_numbers_that_were_multiples_anyway_is_safe() {
+    let tens = json!({"type": "integer", "multipleOf": 10, "minimum": 1});
+    let even = json!({"type": "integer", "enum": [2, 4]});
+    for (old, key, value, level) in [
+        (&tens, "minimum", 10, "info"),
+        (&tens, "minimum", 11, "error"),
+        (&even, "multipleOf", 2, "info"),
+        (&even, "multipleOf", 4, "error"),
+    ] {
+        let mut new = old.clone();
+        new[key] = value.into();
+        let expected = format!("{level} bound-tightened spec.a");
+        assert_eq!(changes(field(old.clone()), field(new)), [expected], "{key}: {value}");
+    }
+}
+
+#[test]
+fn tighter_status_has_a_witness_and_stays_a_warning() {
+    let old = object(json!({"a": string(), "b": {"type": "integer"}}));
+    let mut new = old.clone();
+    new["properties"]["a"]["maxLength"] = 1.into();
+    new["properties"]["b"]["x-kubernetes-validations"] = json!([{"rule": "self != 1"}]);
+    new["anyOf"] = json!([{"properties": {"a": {}}}]);
+    let scratch = Scratch::new();
+    for (file, status) in [("old.json", old), ("new.json", new)] {
+        let mut crd = widget(strings(&["a"]));
+        let version = &mut crd["spec"]["versions"][0];
+        version["subresources"] = json!({"status": {}});
+        version["schema"]["openAPIV3Schema"]["properties"]["status"] = status;
+        scratch.write(file, crd.to_string());
+    }
+    let findings = diff(&scratch, &["old.json", "new.json"]).exits(0).findings();
+    assert!(findings.iter().all(|finding| finding["level"] == "warning"));
+    let shown: Vec<_> = findings.iter().map(|it| it["witness"]["status"].clone()).collect();
+    assert_eq!(shown[1..], [json!({"a": "aa"}), json!({"b": 1})]);
+    assert_eq!(findings[0]["rule"], "junctor-changed");
+    assert_eq!(shown[0], Value::Null, "another change's break spoke for the junctor");
+    scratch.run(&["diff", "old.json", "new.json"]).says(r#"witness: {"status":{"a":"aa"}}"#);
+}
+
+#[test]
+fn giving_an_open_map_a_schema_for_any_value_is_safe() {
+    let map = |values| field(json!({"type": "object", "additionalProperties": values}));
+    let anything = json!({"nullable": true, "x-kubernetes-preserve-unknown-fields": true});
+    assert_eq!(changes(map(json!(true)), map(anything)), ["info unknown-fields-preserved spec.a"]);
+    assert!(!changes(map(json!(true)), map(string()))[0].starts_with("info"));
 }

@@ -186,3 +186,15 @@ fn a_crd_that_lacks_the_listed_phase_is_a_warning() {
     let run = diff(&scratch, &["released", "api.json"]).exits(0).says("does not keep");
     assert_eq!(unsettled(&run), ["warning migration-skips-phases spec.api_url"]);
 }
+
+#[test]
+fn a_list_that_stops_merging_is_not_settled() {
+    let item = with(strings(&["name", "value"]), "required", json!(["name"]));
+    let keyed = with(list(item), "x-kubernetes-list-type", json!("map"));
+    let keyed = with(keyed, "x-kubernetes-list-map-keys", json!(["name"]));
+    let map = json!({"type": "object", "additionalProperties": strings(&["value"])});
+    let [old, new] = [keyed, map].map(|schema| object(json!({"a": schema})));
+    let scratch = project(old, new, "listToMap: {path: spec.a, key: name}");
+    let run = release(&scratch, "released", "expand").says("erases the others' items");
+    assert_eq!(unsettled(&run), ["warning list-type-changed spec.a"]);
+}

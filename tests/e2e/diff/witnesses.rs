@@ -77,22 +77,24 @@ fn write(crd: &Value, finding: &Value) -> Result<(), String> {
     let versions = crd["spec"]["versions"].as_array().unwrap();
     let has_subresource =
         versions.iter().any(|it| it["name"] == version && it["subresources"]["status"].is_object());
-    let second_write = match update {
-        Some(update) => Some((regrouped(&update["from"]), "")),
-        None if has_subresource && witness.get("status").is_some() => {
-            Some((witness.clone(), "/status"))
-        }
-        None => None,
-    };
-    let stored = match second_write {
-        None => accepted(server.post(&format!("{collection}?dryRun=All"), &witness))?,
-        Some((first, subresource)) => {
-            let mut next = witness.clone();
-            next["metadata"] = server.post(&collection, &first).ok()["metadata"].take();
-            let response = server.put(&format!("{path}{subresource}"), &next);
-            server.delete(&path).ok();
-            accepted(response)?
-        }
+    let is_status = has_subresource
+        && witness.get("status").is_some()
+        && update.is_none_or(|update| update["from"]["status"] != update["to"]["status"]);
+    let first = update.map(|update| regrouped(&update["from"]));
+    let stored = if first.is_none() && !is_status {
+        accepted(server.post(&format!("{collection}?dryRun=All"), &witness))?
+    } else {
+        // A create ignores status, so the stored object gets its own by a second write.
+        let target = if is_status { format!("{path}/status") } else { path.clone() };
+        let created = accepted(server.post(&collection, first.as_ref().unwrap_or(&witness)))?;
+        let mut writes = first.iter().filter(|_| is_status).chain([&witness]);
+        let stored = writes.try_fold(created, |mut stored, object| {
+            let mut next = object.clone();
+            next["metadata"] = stored["metadata"].take();
+            accepted(server.put(&target, &next))
+        });
+        server.delete(&path).ok();
+        stored?
     };
     if holds(&stored, &witness) { Ok(()) } else { Err(format!("stored as {stored}")) }
 }
