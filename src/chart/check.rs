@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::config::Probe;
+use super::config::{Probe, Requirement};
 use super::helm::Rendering;
 use super::outputs::{VALUES_SCHEMA, directory, unrenderable, values_schema};
 use super::resources::Resources;
@@ -16,7 +16,6 @@ use super::{probes, sample, values};
 use crate::config::Project;
 use crate::finding::{Finding, has_errors};
 use crate::kube_version::KubeVersion;
-use crate::kubernetes;
 use crate::model::Crd;
 use crate::path::FieldPath;
 use crate::report::Failure;
@@ -53,15 +52,7 @@ pub fn check(
     let schema = type_schema.map_or_else(|| own_schema(&directory), Ok)?;
     let check = Check { project, plain, manifests, resources, defaults, schema };
     for (position, requirement) in chart.require.iter().enumerate() {
-        let found = check.find(
-            requirement.target(),
-            &check.manifests,
-            at.key("require").index(position),
-            &mut findings,
-        );
-        findings.extend(found.iter().filter_map(|(manifest, field)| {
-            probes::lacks_item(manifest, field, &requirement.item)
-        }));
+        findings.extend(check.requirement(requirement, at.key("require").index(position)));
     }
     let probed = chart
         .probes
@@ -89,6 +80,15 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
+    fn requirement(&self, requirement: &Requirement, at: FieldPath) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (manifest, field) in self.find(requirement.target(), &self.manifests, at, &mut findings)
+        {
+            findings.extend(probes::lacks_item(manifest, &field, &requirement.item));
+        }
+        findings
+    }
+
     fn probe(&self, probe: &Probe, at: FieldPath) -> Result<Vec<Finding>> {
         let default = values::at(&self.defaults, &probe.value);
         let (by_default, _) = probe.target().find(&self.manifests);
@@ -105,7 +105,7 @@ impl Check<'_> {
             let finding = self
                 .project
                 .problem(at.clone(), format!("nothing says what shape `{}` has", probe.value));
-            Failure(vec![finding.help("correct the path, or give the probe a `sample`")])
+            Failure::from(finding.help("correct the path, or give the probe a `sample`"))
         })?;
         let mut rendering = self.plain.clone();
         rendering.values.push(values::only(&probe.value, &sample));
@@ -139,9 +139,10 @@ impl Check<'_> {
     ) -> Option<Value> {
         let of_field = || {
             let (manifest, field) = place?;
-            let schema =
-                self.resources.schema_of(manifest).or_else(|| built_in_schema(manifest))?;
-            sample::at(&schema, field, default)
+            match self.resources.schema_of(manifest) {
+                Some(schema) => sample::at(&schema, field, default),
+                None => sample::built_in(manifest.api_version(), manifest.kind(), field, default),
+            }
         };
         probe
             .sample
@@ -167,13 +168,4 @@ impl Check<'_> {
         }));
         found
     }
-}
-
-fn built_in_schema(manifest: &Manifest) -> Option<Value> {
-    let api_version = manifest.value["apiVersion"].as_str()?;
-    let (group, version) = api_version.split_once('/').unwrap_or(("core", api_version));
-    let name = format!("io.k8s.api.{}.{version}.{}", group.split('.').next()?, manifest.kind());
-    let definitions = kubernetes::definition_names()
-        .map(|name| (name.to_owned(), kubernetes::definition(name).unwrap_or_default()));
-    Some(json!({"$ref": format!("#/$defs/{name}"), "$defs": Value::Object(definitions.collect())}))
 }

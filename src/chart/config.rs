@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::workload::{Selector, Target, Workloads};
-use crate::config::Source;
+use crate::config::{Problem, Source, problem_at};
 use crate::kube_version::KubeVersion;
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 
 /// A Helm chart, what is generated for it, and what `chart check` proves about it.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "a map such as {dir: chart}")]
 pub struct Chart {
     /// The directory that holds Chart.yaml.
     pub dir: PathBuf,
@@ -84,6 +85,7 @@ impl ValuesType {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct RenderedFile {
+    /// Where they go.
     pub file: PathBuf,
     /// Replaces the chart's `release`.
     pub release: Option<String>,
@@ -100,99 +102,86 @@ pub struct RenderedFile {
     pub include_crds: bool,
 }
 
-/// A value, and where it must arrive.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Probe {
-    /// A path in the chart's values.
-    #[schemars(with = "String")]
-    pub value: FieldPath,
-    /// A path from the root of each object.
-    #[schemars(with = "Option<String>")]
-    field: Option<FieldPath>,
-    /// A path from each workload's pod spec, in place of `field`.
-    #[schemars(with = "Option<String>")]
-    pod_field: Option<FieldPath>,
-    /// `all`, which is the default, or a list of kinds and names.
-    #[serde(default)]
-    workloads: Workloads,
-    /// Workloads to leave out.
-    #[serde(default)]
-    except: Vec<Selector>,
-    /// The value to set. By default one is built from its schema, with every key filled.
-    pub sample: Option<Value>,
-    /// What must arrive, where the chart reshapes `sample` on purpose.
-    pub expect: Option<Value>,
-}
-
-/// An item that a list must have with the default values.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Requirement {
-    /// The item; the rendered one may have further keys.
-    pub item: Value,
-    /// The list's path from the root of each object.
-    #[schemars(with = "Option<String>")]
-    field: Option<FieldPath>,
-    /// The list's path from each workload's pod spec, in place of `field`.
-    #[schemars(with = "Option<String>")]
-    pod_field: Option<FieldPath>,
-    /// `all`, which is the default, or a list of kinds and names.
-    #[serde(default)]
-    workloads: Workloads,
-    /// Workloads to leave out.
-    #[serde(default)]
-    except: Vec<Selector>,
-}
-
-impl Probe {
-    pub fn target(&self) -> Target<'_> {
-        Target {
-            field: self.field.as_ref(),
-            pod_field: self.pod_field.as_ref(),
-            workloads: &self.workloads,
-            except: &self.except,
+/// Declares an entry with the keys of a `Target`. `#[serde(flatten)]` would cost a mistyped key its
+/// line and its spelling hint.
+macro_rules! with_target {
+    ($(#[$doc:meta])* pub struct $name:ident { $($own:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        #[schemars(extend("oneOf" = [{"required": ["field"]}, {"required": ["podField"]}]))]
+        pub struct $name {
+            $($own)*
+            /// A path from the root of each object.
+            field: Option<FieldPath>,
+            /// A path from each workload's pod spec, in place of `field`.
+            pod_field: Option<FieldPath>,
+            /// `all`, which is the default, or a list of kinds and names.
+            #[serde(default)]
+            workloads: Workloads,
+            /// Workloads to leave out.
+            #[serde(default)]
+            except: Vec<Selector>,
         }
+
+        impl $name {
+            pub fn target(&self) -> Target<'_> {
+                let Self { field, pod_field, workloads, except, .. } = self;
+                Target { field: field.as_ref(), pod_field: pod_field.as_ref(), workloads, except }
+            }
+        }
+    };
+}
+
+with_target! {
+    /// A value, and where it must arrive.
+    pub struct Probe {
+        /// A path in the chart's values.
+        pub value: FieldPath,
+        /// The value to set. By default one is built from its schema, with every key filled.
+        pub sample: Option<Value>,
+        /// What must arrive, where the chart reshapes `sample` on purpose.
+        pub expect: Option<Value>,
     }
 }
 
-impl Requirement {
-    pub fn target(&self) -> Target<'_> {
-        Target {
-            field: self.field.as_ref(),
-            pod_field: self.pod_field.as_ref(),
-            workloads: &self.workloads,
-            except: &self.except,
-        }
+with_target! {
+    /// An item that a list must have with the default values.
+    pub struct Requirement {
+        /// The item; the rendered one may have further keys.
+        pub item: Value,
     }
 }
 
 impl Chart {
+    /// Those of `chart check`, and those of each rendered file.
+    pub fn all_values_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let rendered = self.rendered.iter().flat_map(|rendered| &rendered.values_files);
+        self.values_files.iter().chain(rendered)
+    }
+
     /// The key at fault and what is wrong, if the keys do not go together.
-    pub fn problem(&self) -> Option<(&'static str, String)> {
+    pub fn problem(&self) -> Option<Problem> {
         if self.values_table.is_some() && self.values_type.is_none() {
-            return Some((
+            return problem_at(
                 "valuesTable",
-                "the table is made from a Rust type; add `valuesType`".into(),
-            ));
+                "the table is made from a Rust type; add `valuesType`",
+            );
         }
-        let probes = self.probes.iter().map(|probe| ("probes", probe.target()));
-        let mut targets = probes.chain(self.require.iter().map(|one| ("require", one.target())));
-        if let Some((key, _)) =
-            targets.find(|(_, target)| target.field.is_some() == target.pod_field.is_some())
+        let entry = |list: &str, index| FieldPath::root().key(list).index(index);
+        let probes = self.probes.iter().map(Probe::target).enumerate();
+        let required = self.require.iter().map(Requirement::target).enumerate();
+        let mut targets = (probes.map(|(index, target)| (entry("probes", index), target)))
+            .chain(required.map(|(index, target)| (entry("require", index), target)));
+        if let Some((at, _)) = targets.find(|(_, it)| it.field.is_some() == it.pod_field.is_some())
         {
-            return Some((key, "each entry needs exactly one of `field` and `podField`".into()));
+            return Some((at, "each entry needs exactly one of `field` and `podField`".into()));
         }
-        let only_keys = |path: &FieldPath| {
-            !path.is_root() && path.segments().iter().all(|step| matches!(step, Segment::Key(_)))
-        };
-        let probe = self.probes.iter().find(|probe| !only_keys(&probe.value))?;
-        Some((
-            "probes",
-            format!(
-                "`{}` must be a path of keys; to probe inside a list, name the list and give a `sample`",
-                probe.value
-            ),
-        ))
+        let index = self.probes.iter().position(|probe| probe.value.keys().is_none())?;
+        let message = format!(
+            "`{}` must be a path of keys; to probe inside a list, name the list and give a `sample`",
+            self.probes[index].value
+        );
+        Some((entry("probes", index).key("value"), message))
     }
 }

@@ -73,7 +73,8 @@ fn split(chart: &Path, text: String) -> Result<Vec<Manifest>, String> {
         .parse()
         .map_err(|finding| format!("what it renders is not YAML: {}", finding.message))?;
     let manifests = file.objects().into_iter().map(|object| {
-        let above = templates.iter().rev().find(|(line, _)| *line < object.layout.line);
+        let above =
+            templates[..templates.partition_point(|(line, _)| *line < object.layout.line)].last();
         Manifest {
             value: object.value.clone(),
             template: above.map_or(chart, |(_, path)| path).to_owned(),

@@ -21,7 +21,7 @@ pub fn undelivered(
         let lost = arrival::missing(expected, found);
         (!lost.is_empty()).then_some((field, found, lost))
     })?;
-    let (message, help) = if found.is_null() || lost.len() == lost_whole(expected, &lost) {
+    let (message, help) = if found.is_null() || is_all_of(expected, &lost) {
         (
             format!("`{value}` does not reach {manifest}"),
             format!("render `.Values.{value}` at this field"),
@@ -42,14 +42,14 @@ pub fn undelivered(
     )
 }
 
-/// How many of the `lost` paths there would be if nothing had arrived.
-fn lost_whole(sent: &Value, lost: &[FieldPath]) -> usize {
+/// Whether the `lost` paths are the whole of what was sent.
+fn is_all_of(sent: &Value, lost: &[FieldPath]) -> bool {
     match sent {
-        _ if lost.iter().any(FieldPath::is_root) => 1,
-        _ if lost.iter().any(|path| path.segments().len() > 1) => 0,
-        Value::Array(items) => items.len(),
-        Value::Object(keys) => keys.len(),
-        _ => 0,
+        _ if lost.iter().any(FieldPath::is_root) => true,
+        _ if lost.iter().any(|path| path.segments().len() > 1) => false,
+        Value::Array(items) => lost.len() == items.len(),
+        Value::Object(keys) => lost.len() == keys.len(),
+        _ => false,
     }
 }
 
@@ -75,8 +75,7 @@ pub fn lacks_item(manifest: &Manifest, field: &FieldPath, item: &Value) -> Optio
 fn places<'a>(manifest: &'a Manifest, field: &FieldPath) -> Vec<(FieldPath, &'a Value)> {
     let fans_out = field.segments().iter().rposition(|step| !matches!(step, Segment::Key(_)));
     let (list, rest) = field.segments().split_at(fans_out.map_or(0, |step| step + 1));
-    let rest: FieldPath = rest.iter().cloned().collect();
-    let items = list.iter().cloned().collect::<FieldPath>().select(&manifest.value);
+    let (items, rest) = (FieldPath::from(list).select(&manifest.value), FieldPath::from(rest));
     if items.is_empty() {
         return vec![(field.clone(), &Value::Null)];
     }

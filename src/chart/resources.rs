@@ -7,7 +7,7 @@ use super::workload::Manifest;
 use crate::finding::Finding;
 use crate::generate::drift;
 use crate::kube_version::KubeVersion;
-use crate::model::{CRD_KIND, Crd};
+use crate::model::{CRD_KIND, Crd, split_api_version};
 use crate::path::FieldPath;
 use crate::validate::{Catalog, rules::FIELD_UNKNOWN};
 
@@ -66,7 +66,7 @@ impl Resources {
     }
 
     pub fn schema_of(&self, manifest: &Manifest) -> Option<Value> {
-        let (_, version) = manifest.value["apiVersion"].as_str()?.split_once('/')?;
+        let (_, version) = split_api_version(manifest.api_version());
         serde_json::to_value(self.0.validator(&manifest.value)?.crd().version(version)?.root()?)
             .ok()
     }

@@ -1,8 +1,12 @@
 //! A recognisable value for a JSON Schema, with every key filled, so that any loss shows.
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
+use crate::kubernetes;
+use crate::model::split_api_version;
 use crate::path::{FieldPath, Segment};
 
 /// Enough for an affinity; it also ends a schema that refers to itself.
@@ -13,8 +17,25 @@ const NODES: usize = 20_000;
 /// A sample of the field at `path` in `root`, unless the schema says too little about it.
 /// It differs from `default`, whose arrival would prove nothing.
 pub fn at(root: &Value, path: &FieldPath, default: &Value) -> Option<Value> {
+    within(root, root, path, default)
+}
+
+/// The same for a field of one of Kubernetes' own kinds.
+pub fn built_in(api_version: &str, kind: &str, path: &FieldPath, default: &Value) -> Option<Value> {
+    static ROOT: LazyLock<Value> = LazyLock::new(|| {
+        let entry = |name| Some((name, kubernetes::definition(name)?));
+        json!({"$defs": kubernetes::definition_names().filter_map(entry).collect::<Value>()})
+    });
+    let (group, version) = split_api_version(api_version);
+    let package = group.split('.').next().filter(|name| !name.is_empty()).unwrap_or("core");
+    let schema = ROOT["$defs"].get(format!("io.k8s.api.{package}.{version}.{kind}"))?;
+    within(&ROOT, schema, path, default)
+}
+
+/// `root` is where references lead, and `start` where the path begins.
+fn within(root: &Value, start: &Value, path: &FieldPath, default: &Value) -> Option<Value> {
     let mut sampler = Sampler { root, serial: 0, visited: 0 };
-    let schema = path.segments().iter().try_fold(root, |schema, segment| {
+    let schema = path.segments().iter().try_fold(start, |schema, segment| {
         sampler.branches(schema).into_iter().find_map(|branch| match segment {
             Segment::Key(key) => {
                 branch["properties"].get(key).or(branch.get("additionalProperties"))
@@ -49,6 +70,7 @@ impl<'a> Sampler<'a> {
                 (Some(pointer), _) => {
                     pending.extend(self.root.pointer(pointer.trim_start_matches('#')))
                 }
+                // A `$comment` names a Kubernetes type, such as a quantity, that is one value.
                 (None, Some(listed))
                     if schema["type"].is_null() && !schema["$comment"].is_string() =>
                 {

@@ -29,7 +29,9 @@ pub fn layers(
 pub fn read(file: &Path) -> Result<Value> {
     let mut values = json!({});
     for document in File::read(file).map_err(Failure::from)?.documents {
-        merge(&mut values, &document.value);
+        if !document.value.is_null() {
+            merge(&mut values, &document.value);
+        }
     }
     Ok(values)
 }

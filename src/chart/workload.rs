@@ -20,11 +20,15 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn api_version(&self) -> &str {
+        self.value["apiVersion"].as_str().unwrap_or_default()
+    }
+
     pub fn kind(&self) -> &str {
         self.value["kind"].as_str().unwrap_or_default()
     }
 
-    pub fn name(&self) -> &str {
+    fn name(&self) -> &str {
         self.value["metadata"]["name"].as_str().unwrap_or_default()
     }
 
@@ -58,22 +62,29 @@ impl fmt::Display for Manifest {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Selector {
+    /// Such as `Deployment`.
     kind: Option<String>,
-    /// One `*` stands for any text, as in `*-agent`.
+    /// A `*` stands for any text, as in `*-agent`.
     name: Option<String>,
 }
 
 impl Selector {
     fn matches(&self, manifest: &Manifest) -> bool {
-        let is_named = |pattern: &String| match pattern.split_once('*') {
-            Some((start, end)) => {
-                manifest.name().strip_prefix(start).is_some_and(|rest| rest.ends_with(end))
-            }
-            None => manifest.name() == pattern,
-        };
         self.kind.as_ref().is_none_or(|kind| kind == manifest.kind())
-            && self.name.as_ref().is_none_or(is_named)
+            && self.name.as_ref().is_none_or(|pattern| fits(manifest.name(), pattern))
     }
+}
+
+/// Whether `name` is `pattern` with some text in place of each `*`.
+fn fits(name: &str, pattern: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let (start, Some(end)) = (parts.next().unwrap_or_default(), parts.next_back()) else {
+        return name == pattern;
+    };
+    let middle = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    middle
+        .and_then(|middle| parts.try_fold(middle, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
 }
 
 impl fmt::Display for Selector {
@@ -165,5 +176,18 @@ impl Target<'_> {
             absent.push("workload".into());
         }
         (found, absent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for pattern in ["ab-c", "*", "ab*", "*-c", "*b-*", "a*-*c", "ab-c*"] {
+            assert!(super::fits("ab-c", pattern), "{pattern}");
+        }
+        for pattern in ["", "ab", "b*", "*b", "ab-*-c", "*-*b*"] {
+            assert!(!super::fits("ab-c", pattern), "{pattern}");
+        }
     }
 }

@@ -69,10 +69,12 @@ impl Context {
 
     /// How to run another command on the same config, for a finding's help.
     pub fn command(&self, name: &str) -> String {
-        match self.config.as_ref().map(|file| file.display().to_string()) {
-            Some(file) if file.contains(' ') => format!("crdsmith {name} --config '{file}'"),
-            Some(file) => format!("crdsmith {name} --config {file}"),
-            None => format!("crdsmith {name}"),
+        let Some(file) = &self.config else { return format!("crdsmith {name}") };
+        let file = file.display().to_string();
+        if file.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+            format!("crdsmith {name} --config {file}")
+        } else {
+            format!("crdsmith {name} --config '{}'", file.replace('\'', r"'\''"))
         }
     }
 

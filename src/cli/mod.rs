@@ -34,6 +34,12 @@ Examples:
 
 Exit codes: 0 fine, 1 findings at error level, 2 could not do the job.";
 
+const COMPLETIONS_HELP: &str = "\
+Examples:
+  source <(crdsmith completions bash)     In ~/.bashrc
+  source <(crdsmith completions zsh)      In ~/.zshrc, after compinit
+  crdsmith completions fish | source      In ~/.config/fish/config.fish";
+
 /// Generate, check, review and migrate Kubernetes CRDs from Rust API types
 #[derive(Parser)]
 #[command(name = "crdsmith", version, after_help = AFTER_HELP)]
@@ -65,8 +71,9 @@ enum Command {
     Explain(explain::Args),
     Schema(schema::Args),
     /// Print a completion script for a shell
-    #[command(after_help = "Examples:\n  source <(crdsmith completions bash)")]
+    #[command(after_help = COMPLETIONS_HELP)]
     Completions {
+        /// The shell to complete in
         shell: clap_complete::Shell,
     },
 }
@@ -126,7 +133,8 @@ fn print_failure(error: anyhow::Error, format: Format) {
         }
         Err(error) => {
             let style = report::text::level_style(crate::finding::Level::Error);
-            report::note(format_args!("{style}error{style:#}: {error:#}"));
+            let message = report::text::inert(&format!("{error:#}"));
+            report::note(format_args!("{style}error{style:#}: {message}"));
         }
     }
 }

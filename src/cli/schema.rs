@@ -10,9 +10,16 @@ use crate::report;
 
 /// Print the JSON Schema of crdsmith's own files, for editors
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  crdsmith schema config > crdsmith.schema.json")]
+#[command(after_help = "\
+Examples:
+  crdsmith schema config > crdsmith.schema.json
+  crdsmith schema migration > migrations/schema.json
+
+For yaml-language-server, start the YAML file with
+  # yaml-language-server: $schema=crdsmith.schema.json")]
 pub struct Args {
-    #[arg(value_enum)]
+    /// The kind of file
+    #[arg(value_enum, value_name = "KIND")]
     file: Kind,
 }
 

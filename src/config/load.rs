@@ -6,7 +6,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::rules::CONFIG_INVALID;
-use super::{Config, FILE_NAME, FORMAT_VERSION, Project};
+use super::{
+    Config, FILE_NAME, FORMAT_VERSION, Output, Problem, Project, Source, header_problem, problem_at,
+};
+use crate::chart::Chart;
 use crate::finding::Finding;
 use crate::input::{File, Text};
 use crate::path::FieldPath;
@@ -27,21 +30,25 @@ impl Project {
 
     pub fn parse(text: Text) -> Result<Self> {
         let file = text.parse().map_err(Failure::from)?;
+        let layout = file.documents.first().map(|document| document.layout.clone());
         let config = decode(&file).map_err(|(path, message)| {
-            let line = file.documents.first().map(|document| document.layout.line_of(&path));
-            Failure(vec![
-                Finding::new(&CONFIG_INVALID, message).file(file.path()).line(line).path(path),
-            ])
+            // serde says only which map has the key twice.
+            let repeated = file.repeated_keys().next().filter(|_| message.starts_with("duplicate"));
+            let line = layout.as_ref().map(|layout| layout.line_of(&path));
+            let finding = Finding::new(&CONFIG_INVALID, message).file(file.path()).path(path);
+            Failure::from(match repeated {
+                Some(repeated) => finding.line(repeated.line).help("merge the two into one"),
+                None => finding.line(line),
+            })
         })?;
-        let layout = file.documents.into_iter().next().map(|document| document.layout);
-        Ok(Self { config, file: file.source.path, layout })
+        let project = Self { config, file: file.source.path, layout };
+        let problems = problems(&project.config).into_iter();
+        let findings: Vec<_> = problems.map(|(path, text)| project.problem(path, text)).collect();
+        if findings.is_empty() { Ok(project) } else { Err(Failure(findings).into()) }
     }
 }
 
-type Problem = (FieldPath, String);
-
 fn decode(file: &File) -> Result<Config, Problem> {
-    let top = |key: &str| FieldPath::root().key(key);
     let [document] = file.documents.as_slice() else {
         let message = format!(
             "the config must be one YAML document that starts with `version: {FORMAT_VERSION}`"
@@ -49,20 +56,8 @@ fn decode(file: &File) -> Result<Config, Problem> {
         return Err((FieldPath::root(), message));
     };
     // A later format may have any keys, so its version is the only useful thing to say.
-    match &document.value["version"] {
-        Value::Null => {
-            return Err((
-                top("version"),
-                format!("`version` is missing; add `version: {FORMAT_VERSION}`"),
-            ));
-        }
-        found if found.as_u64().is_some_and(|found| found > FORMAT_VERSION.into()) => {
-            let message = format!(
-                "this config has version {found}, and this crdsmith reads version {FORMAT_VERSION}; upgrade crdsmith"
-            );
-            return Err((top("version"), message));
-        }
-        _ => {}
+    if let Some(problem) = version_problem(&document.value["version"]) {
+        return Err(problem);
     }
     // serde_yaml refuses a tab after a value, which editors leave behind and kubectl allows.
     // It also refuses the empty documents that may surround this one.
@@ -70,41 +65,48 @@ fn decode(file: &File) -> Result<Config, Problem> {
     let first_line = source[..span.start].rfind('\n').map_or(0, |end| end + 1);
     let lines = source[first_line..span.end].lines();
     let text: String = lines.flat_map(|line| [line.trim_end_matches([' ', '\t']), "\n"]).collect();
-    let config: Config = serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(
-        &text,
-    ))
-    .map_err(|error| (FieldPath::of_error(&error), with_spelling_hint(&bare_message(&error))))?;
-
-    if config.version != FORMAT_VERSION {
-        return Err((top("version"), format!("set `version: {FORMAT_VERSION}`")));
-    }
-    if config.header.is_some() && config.header_file.is_some() {
-        return Err((top("headerFile"), "give `header` or `headerFile`, not both".into()));
-    }
-    first_problem("sources", config.sources.iter().map(super::Source::problem))?;
-    first_problem("outputs", config.outputs.iter().map(super::Output::problem))?;
-    first_problem("charts", config.charts.iter().map(crate::chart::Chart::problem))?;
-    Ok(config)
+    serde_path_to_error::deserialize(serde_yaml::Deserializer::from_str(&text))
+        .map_err(|error| (FieldPath::of_error(&error), with_spelling_hint(&bare_message(&error))))
 }
 
-fn first_problem(
-    list: &str,
-    problems: impl Iterator<Item = Option<(&'static str, String)>>,
-) -> Result<(), Problem> {
-    match problems.enumerate().find_map(|(index, problem)| Some((index, problem?))) {
-        Some((index, (key, message))) => {
-            Err((FieldPath::root().key(list).index(index).key(key), message))
+fn version_problem(found: &Value) -> Option<Problem> {
+    let message = match found.as_u64() {
+        Some(number) if number == u64::from(FORMAT_VERSION) => return None,
+        Some(number) if number > u64::from(FORMAT_VERSION) => format!(
+            "this config has version {number}, and this crdsmith reads version {FORMAT_VERSION}; \
+             upgrade crdsmith"
+        ),
+        _ if found.is_null() => format!("`version` is missing; add `version: {FORMAT_VERSION}`"),
+        _ => format!("`{found}` is no version of the config; set `version: {FORMAT_VERSION}`"),
+    };
+    problem_at("version", message)
+}
+
+/// The first problem of each entry whose keys do not go together.
+fn problems(config: &Config) -> Vec<Problem> {
+    let lists: [(_, Vec<_>); 3] = [
+        ("sources", config.sources.iter().map(Source::problem).collect()),
+        ("outputs", config.outputs.iter().map(Output::problem).collect()),
+        ("charts", config.charts.iter().map(Chart::problem).collect()),
+    ];
+    let mut all = Vec::from_iter(header_problem(&config.header, &config.header_file));
+    for (list, entries) in lists {
+        for (index, problem) in entries.into_iter().enumerate() {
+            let entry = FieldPath::root().key(list).index(index);
+            all.extend(problem.map(|(inside, message)| (entry.join(inside.segments()), message)));
         }
-        None => Ok(()),
     }
+    all
 }
 
 /// serde_yaml's message without the path and position, which the finding has.
 fn bare_message(error: &serde_path_to_error::Error<serde_yaml::Error>) -> String {
     let message = error.inner().to_string();
     let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(before, _)| before);
-    match message.split_once(": ") {
-        Some((path, rest)) if !path.contains(' ') => rest.to_owned(),
-        _ => message.to_owned(),
-    }
+    let message = match message.split_once(": ") {
+        Some((path, rest)) if !path.contains(' ') => rest,
+        _ => message,
+    };
+    let message = message.replacen("duplicate field", "duplicate key", 1);
+    message.replacen("expected a sequence", "expected a list", 1)
 }

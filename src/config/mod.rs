@@ -30,10 +30,12 @@ pub const FORMAT_VERSION: u32 = 1;
 /// crdsmith's config. Paths are relative to this file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(title = "crdsmith.yaml")]
 pub struct Config {
     /// The version of this file's format.
     #[schemars(range(min = 1, max = 1))]
-    pub version: u32,
+    #[expect(dead_code, reason = "it is checked before the rest is decoded")]
+    version: u32,
     /// The Kubernetes release whose rules apply. The default is 1.34.
     pub kube_version: Option<KubeVersion>,
     /// Replaces the comment that starts each generated YAML file.
@@ -41,6 +43,7 @@ pub struct Config {
     /// A file that holds the header, such as a licence.
     pub header_file: Option<PathBuf>,
     /// Replaces the word YEAR in a header file.
+    #[schemars(extend("type" = ["string", "integer", "null"]))]
     pub year: Option<String>,
     /// Where the CRDs come from.
     #[serde(default)]
@@ -68,8 +71,11 @@ pub struct Config {
 /// A migration file, and how far its rollout has come.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "a map such as {file: move.yaml, phase: expand}")]
 pub struct MigrationEntry {
+    /// The migration file.
     pub file: PathBuf,
+    /// The default is `expand`.
     #[serde(default)]
     pub phase: Phase,
 }
@@ -84,6 +90,18 @@ pub enum Phase {
     Tombstone,
     /// The old path is gone.
     Done,
+}
+
+/// The value at fault in the config or in one of its entries, and what is wrong with it.
+pub type Problem = (FieldPath, String);
+
+pub fn problem_at(key: &str, message: impl Into<String>) -> Option<Problem> {
+    Some((FieldPath::root().key(key), message.into()))
+}
+
+fn header_problem(text: &Option<String>, file: &Option<PathBuf>) -> Option<Problem> {
+    problem_at("headerFile", "give `header` or `headerFile`, not both")
+        .filter(|_| text.is_some() && file.is_some())
 }
 
 /// A config, and where it lies.
@@ -118,16 +136,10 @@ impl Project {
     pub fn ignore_test(&self) -> Result<impl Fn(&Path, &Path) -> bool + use<>> {
         let mut builder = GitignoreBuilder::new(".");
         for (index, pattern) in self.config.ignore.iter().enumerate() {
-            builder.add_line(None, pattern.strip_prefix("./").unwrap_or(pattern)).map_err(
-                |error| {
-                    Failure(vec![
-                        self.problem(
-                            FieldPath::root().key("ignore").index(index),
-                            error.to_string(),
-                        ),
-                    ])
-                },
-            )?;
+            let at = FieldPath::root().key("ignore").index(index);
+            builder
+                .add_line(None, pattern.strip_prefix("./").unwrap_or(pattern))
+                .map_err(|error| Failure::from(self.problem(at, error.to_string())))?;
         }
         let patterns = builder.build()?;
         Ok(move |output: &Path, inside: &Path| {
@@ -136,6 +148,18 @@ impl Project {
             };
             matches(&output.join(inside)) || matches(inside)
         })
+    }
+
+    /// The files and directories that the config reads, which no output may replace.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        let Config { sources, migrations, header_file, outputs, charts, .. } = &self.config;
+        (sources.iter().filter_map(|source| source.files.as_ref()))
+            .chain(migrations.iter().map(|migration| &migration.file))
+            .chain(header_file)
+            .chain(outputs.iter().filter_map(|output| output.header_file.as_ref()))
+            .chain(charts.iter().flat_map(chart::Chart::all_values_files))
+            .map(|path| self.path(path))
+            .chain([self.file.clone()])
     }
 
     /// The outputs that hold plain CRDs, relative to the config: directories and bundles.

@@ -6,12 +6,20 @@ use std::path::{Component, Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::{Problem, header_problem, problem_at};
 use crate::go::names;
 use crate::path::FieldPath;
 
 /// One place that the CRDs go to. It has one of `dir`, `file`, `reference` and `jsonSchemas`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "a map such as {dir: generated}")]
+#[schemars(extend("oneOf" = [
+    {"required": ["dir"]},
+    {"required": ["file"]},
+    {"required": ["reference"]},
+    {"required": ["jsonSchemas"]},
+]))]
 pub struct Output {
     /// A directory that gets one `<group>_<plural>.yaml` per CRD.
     dir: Option<PathBuf>,
@@ -87,11 +95,11 @@ impl Output {
     }
 
     /// The key at fault and what is wrong, if the keys do not go together.
-    pub(super) fn problem(&self) -> Option<(&'static str, String)> {
+    pub(super) fn problem(&self) -> Option<Problem> {
         if self.destinations().count() != 1 {
             let message =
                 "an output needs exactly one of `dir`, `file`, `reference` and `jsonSchemas`";
-            return Some(("dir", message.into()));
+            return problem_at("dir", message);
         }
         let writes_crds = self.dir.is_some() || self.file.is_some();
         let crd_keys = [
@@ -102,35 +110,40 @@ impl Output {
             ("template", self.template.is_some()),
         ];
         if let Some((key, _)) = crd_keys.into_iter().find(|(_, set)| *set && !writes_crds) {
-            return Some((
-                key,
-                format!("`{key}` applies only to `dir` and `file` outputs; remove it"),
-            ));
+            let message = format!("`{key}` applies only to `dir` and `file` outputs; remove it");
+            return problem_at(key, message);
         }
-        if self.header.is_some() && self.header_file.is_some() {
-            return Some(("headerFile", "give `header` or `headerFile`, not both".into()));
-        }
+        header_problem(&self.header, &self.header_file)
+            .or_else(|| self.file_names_problem())
+            .or_else(|| self.switch_problem())
+            .or_else(|| self.template_problem())
+            .or_else(|| self.metadata_problem())
+    }
+
+    fn file_names_problem(&self) -> Option<Problem> {
         if !self.file_names.is_empty() && self.dir.is_none() {
-            return Some((
+            return problem_at(
                 "fileNames",
-                "`fileNames` applies only to a `dir` output; remove it".into(),
-            ));
+                "`fileNames` applies only to a `dir` output; remove it",
+            );
         }
-        if let Some(name) = self.file_names.values().find(|name| !is_file_name(name)) {
-            return Some((
-                "fileNames",
-                format!(
-                    "`{name}` is not a plain file name; use another output for another directory"
-                ),
-            ));
-        }
-        self.template_problem().or_else(|| self.metadata_problem())
+        let name = self.file_names.values().find(|name| !is_file_name(name))?;
+        let message =
+            format!("`{name}` is not a plain file name; use another output for another directory");
+        problem_at("fileNames", message)
+    }
+
+    fn switch_problem(&self) -> Option<Problem> {
+        let switch = self.template.as_ref()?.install_if.as_ref()?;
+        let message =
+            format!("`installIf` is `{switch}`; give a path of keys, as in `crds.install`");
+        problem_at("template", message).filter(|_| switch.keys().is_none())
     }
 
     /// These are added after `lint` has seen the CRD, so they are checked here.
-    fn metadata_problem(&self) -> Option<(&'static str, String)> {
-        let fault = |key, text: &String, check: names::Check| {
-            Some((key, format!("`{text}` {}", check(text).err()?)))
+    fn metadata_problem(&self) -> Option<Problem> {
+        let fault = |key: &str, text: &String, check: names::Check| {
+            problem_at(key, format!("`{text}` {}", check(text).err()?))
         };
         let is_action = |value: &&String| self.template.is_some() && value.contains("{{");
         let mut values = self.labels.values().filter(|value| !is_action(value));
@@ -143,7 +156,7 @@ impl Output {
             })
     }
 
-    fn template_problem(&self) -> Option<(&'static str, String)> {
+    fn template_problem(&self) -> Option<Problem> {
         let folders = || self.destination().path().components().map(Component::as_os_str);
         // `templates/crds/` is rendered like any other template.
         let unrendered =
@@ -158,7 +171,7 @@ impl Output {
         let (key, _) = options.into_iter().find(|(_, set)| *set && unrendered)?;
         let message = "Helm installs the files in `crds/` without rendering them, so template syntax \
                        does not work there; write this output under `templates/` with `template: {}`";
-        Some((key, message.into()))
+        problem_at(key, message)
     }
 }
 

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::{Problem, problem_at};
 use crate::kube_version::KubeVersion;
 use crate::model::Conversion;
 use crate::path::FieldPath;
@@ -14,6 +15,8 @@ use crate::path::FieldPath;
 /// A cargo package with API types, or CRD files that something else made.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "a map such as {package: api, types: [Widget]} or {files: crds}")]
+#[schemars(extend("oneOf" = [{"required": ["package", "types"]}, {"required": ["files"]}]))]
 pub struct Source {
     /// A cargo package with a library target.
     pub package: Option<String>,
@@ -82,18 +85,12 @@ pub struct DescriptionLimit {
 
 impl Source {
     /// The key at fault and what is wrong, if the keys do not go together.
-    pub(super) fn problem(&self) -> Option<(&'static str, String)> {
+    pub(super) fn problem(&self) -> Option<Problem> {
         let zeroes = [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})];
-        if let Some(value) = self
-            .zero_values
-            .values()
-            .flat_map(BTreeMap::values)
-            .find(|value| !zeroes.contains(value))
-        {
-            return Some((
-                "zeroValues",
-                format!("`{value}` is not a zero value; set it with a marker"),
-            ));
+        let mut spelled_out = self.zero_values.values().flat_map(BTreeMap::values);
+        if let Some(value) = spelled_out.find(|value| !zeroes.contains(value)) {
+            let message = format!("`{value}` is not a zero value; set it with a marker");
+            return problem_at("zeroValues", message);
         }
         let package_keys = [
             ("types", !self.types.is_empty()),
@@ -107,19 +104,23 @@ impl Source {
             ("generateEmbeddedObjectMeta", self.generate_embedded_object_meta.is_some()),
         ];
         match (&self.package, &self.files) {
-            (Some(_), Some(_)) => Some((
+            (Some(_), Some(_)) => problem_at(
                 "files",
-                "a source has `package` or `files`, not both; make it two sources".into(),
-            )),
-            (None, None) => Some(("package", "a source needs `package` or `files`".into())),
-            (Some(_), None) if self.types.is_empty() => Some((
+                "a source has `package` or `files`, not both; make it two sources",
+            ),
+            (None, None) => problem_at("package", "a source needs `package` or `files`"),
+            (Some(_), None) if self.types.is_empty() => problem_at(
                 "types",
-                "list the package's root types under `types`; `crdsmith init` finds them".into(),
-            )),
+                "list the package's root types under `types`; `crdsmith init` finds them",
+            ),
             (Some(_), None) => None,
-            (None, Some(_)) => package_keys.into_iter().find(|(_, set)| *set).map(|(key, _)| {
-                (key, format!("`{key}` applies to a `package`, not to `files`; remove it"))
-            }),
+            (None, Some(_)) => {
+                let (key, _) = package_keys.into_iter().find(|(_, set)| *set)?;
+                problem_at(
+                    key,
+                    format!("`{key}` applies to a `package`, not to `files`; remove it"),
+                )
+            }
         }
     }
 }

@@ -22,7 +22,11 @@ pub fn comment(header: &str) -> String {
         rest if rest.is_empty() || rest.starts_with('#') => format!("{line}\n"),
         _ => format!("# {line}\n"),
     };
-    header.lines().map(line).collect()
+    // YAML ends a comment at any of these, and has no place for a licence's form feeds.
+    let header =
+        header.replace("\r\n", "\n").replace(['\r', '\u{85}', '\u{2028}', '\u{2029}'], "\n");
+    let is_unwritable = |c: char| c.is_control() && !matches!(c, '\t' | '\n');
+    header.replace(is_unwritable, "").lines().map(line).collect()
 }
 
 /// One CRD as a document that starts with `---`.
@@ -88,10 +92,16 @@ pub fn document_for(output: &Output, crd: &Crd) -> Result<String, Box<Finding>> 
 fn quoted(action: String) -> String {
     let pipeline = action.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
     let last_step = pipeline.and_then(|pipeline| pipeline.rsplit('|').next());
-    match last_step.and_then(|step| step.split_whitespace().next()) {
-        Some("quote" | "squote") => action,
-        _ => format!("\"{action}\""),
+    if matches!(last_step.and_then(|step| step.split_whitespace().next()), Some("quote" | "squote"))
+    {
+        return action;
     }
+    let escaped = |part: &str| {
+        let (text, action) = part.split_at(part.find("{{").unwrap_or(part.len()));
+        let json = Value::from(text).to_string();
+        format!("{}{action}", &json[1..json.len() - 1])
+    };
+    format!("\"{}\"", action.split_inclusive("}}").map(escaped).collect::<String>())
 }
 
 /// A whole file.
@@ -103,11 +113,7 @@ pub fn file<'a>(
     let mut text = header.to_owned();
     if template.is_some() && !header.is_empty() {
         // As a YAML comment, helm would render it as a manifest of its own.
-        text = format!(
-            "{{{{- /* {} */ -}}}}
-",
-            header.trim_end().replace("*/", "* /")
-        );
+        text = format!("{{{{- /* {} */ -}}}}\n", header.trim_end().replace("*/", "* /"));
     }
     let switch = template.and_then(|template| template.install_if.as_ref());
     if let Some(switch) = switch {
@@ -122,10 +128,7 @@ pub fn file<'a>(
 
 /// The template expression for a path in the chart's values.
 fn chart_value(path: &FieldPath) -> String {
-    let keys = path.segments().iter().filter_map(|segment| match segment {
-        Segment::Key(key) => Some(key.as_str()),
-        _ => None,
-    });
+    let keys = path.segments().iter().filter_map(Segment::as_key);
     let is_identifier = |key: &str| {
         key.starts_with(|c: char| c.is_ascii_alphabetic())
             && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

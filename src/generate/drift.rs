@@ -1,5 +1,6 @@
 //! A plan as findings: what drifted, and the command that mends it.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::orphans::Orphan;
@@ -10,7 +11,7 @@ use crate::diff::{self, Change};
 use crate::finding::Finding;
 use crate::input::{CrdSet, Text, has_manifest_extension};
 use crate::model::Crd;
-use crate::report::excerpt;
+use crate::report::excerpt::{self, Difference};
 use crate::wording::count;
 use crate::yaml::{self, Encoding};
 
@@ -21,7 +22,12 @@ pub fn findings(plan: &Plan, command: &str) -> Vec<Finding> {
         Finding::new(&OUTPUT_MISSING, format!("{} is missing", file.path.display()))
             .file(&file.path)
     });
-    let stale = plan.stale.iter().map(|(file, found)| stale(file, found));
+    // Copies of one CRD usually go stale together, and comparing large ones is costly.
+    let mut compared = HashMap::new();
+    let stale = plan.stale.iter().map(|(file, found)| {
+        let key = (found, &file.text, has_manifest_extension(&file.path));
+        compared.entry(key).or_insert_with(|| Staleness::of(file, found)).finding(&file.path)
+    });
     let orphaned = plan.orphans.iter().map(|file| orphaned(file, command));
     missing.chain(stale).map(|finding| finding.help(&help)).chain(orphaned).collect()
 }
@@ -38,23 +44,36 @@ pub fn orphaned(orphan: &Orphan, command: &str) -> Finding {
     Finding::new(&OUTPUT_ORPHANED, message).file(&orphan.path).help(help)
 }
 
-fn stale(file: &FreshFile, found: &[u8]) -> Finding {
-    let lossy = |_| (String::from_utf8_lossy(found).into_owned(), Encoding::Utf8);
-    let (found, encoding) = yaml::decode(found.to_vec()).unwrap_or_else(lossy);
-    let difference = excerpt::difference(&found, encoding, &file.text);
-    let cause = difference.as_ref().map_or("is stale", |difference| difference.cause("is stale"));
-    let finding =
-        Finding::new(&OUTPUT_STALE, format!("{} {cause}", file.path.display())).file(&file.path);
-    let (old, new) =
-        rayon::join(|| crds_in(&file.path, &found), || crds_in(&file.path, &file.text));
-    let changes = (!old.is_empty() && !new.is_empty()).then(|| Changes::between(&old, &new));
-    let finding = match changes.flatten() {
-        Some(changes) => changes.attach(finding),
-        None => finding,
-    };
-    match difference {
-        Some(difference) => difference.attach(finding),
-        None => finding,
+/// How a file on disk differs from fresh output, as text and as CRDs.
+struct Staleness {
+    difference: Option<Difference>,
+    changes: Option<Changes>,
+}
+
+impl Staleness {
+    fn of(file: &FreshFile, found: &[u8]) -> Self {
+        let lossy = |_| (String::from_utf8_lossy(found).into_owned(), Encoding::Utf8);
+        let (found, encoding) = yaml::decode(found.to_vec()).unwrap_or_else(lossy);
+        let (old, new) =
+            rayon::join(|| crds_in(&file.path, &found), || crds_in(&file.path, &file.text));
+        let are_crds = !old.is_empty() && !new.is_empty();
+        Self {
+            difference: excerpt::difference(&found, encoding, &file.text),
+            changes: are_crds.then(|| Changes::between(&old, &new)).flatten(),
+        }
+    }
+
+    fn finding(&self, path: &Path) -> Finding {
+        let cause = self.difference.as_ref().map_or("is stale", |it| it.cause("is stale"));
+        let mut finding =
+            Finding::new(&OUTPUT_STALE, format!("{} {cause}", path.display())).file(path);
+        if let Some(changes) = &self.changes {
+            finding = changes.attach(finding);
+        }
+        match self.difference.clone() {
+            Some(difference) => difference.attach(finding),
+            None => finding,
+        }
     }
 }
 
@@ -77,7 +96,7 @@ impl Changes {
     }
 
     /// Lists the changes below the finding's message, and places it at the first.
-    pub fn attach(self, mut finding: Finding) -> Finding {
+    pub fn attach(&self, mut finding: Finding) -> Finding {
         let line = |change: &Change| match change.path.as_ref().filter(|path| !path.is_root()) {
             Some(path) => format!("`{path}`: {}", change.what),
             None => change.what.clone(),

@@ -8,7 +8,6 @@ use super::crd_text::NOTICE;
 use crate::config::{Destination, Project};
 use crate::input::{Text, has_manifest_extension};
 use crate::model::CRD_KIND;
-use crate::write::resolved;
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Orphan {
@@ -17,10 +16,9 @@ pub struct Orphan {
     pub holds_other_objects: bool,
 }
 
-pub fn find(project: &Project, is_produced: &dyn Fn(&Path) -> bool) -> Result<Vec<Orphan>> {
+/// `is_known` tells the files that the config produces or reads.
+pub fn find(project: &Project, is_known: impl Fn(&Path) -> bool) -> Result<Vec<Orphan>> {
     let ignores = project.ignore_test()?;
-    let sources = project.config.sources.iter().filter_map(|source| source.files.as_ref());
-    let sources: Vec<_> = sources.map(|files| resolved(&project.path(files))).collect();
     let mut orphans = Vec::new();
     for destination in project.config.outputs.iter().map(|output| output.destination()) {
         let (depth, judge): (_, fn(&Path) -> Option<Orphan>) = match destination {
@@ -32,10 +30,7 @@ pub fn find(project: &Project, is_produced: &dyn Fn(&Path) -> bool) -> Result<Ve
         let directory = project.path(destination.path());
         for inside in files_in(&directory, depth)? {
             let path = directory.join(&inside);
-            if !ignores(destination.path(), &inside)
-                && !is_produced(&path)
-                && !sources.contains(&resolved(&path))
-            {
+            if !ignores(destination.path(), &inside) && !is_known(&path) {
                 orphans.extend(judge(&path));
             }
         }

@@ -52,12 +52,10 @@ pub fn files(project: &Project, crds: &[&Crd]) -> Result<Vec<FreshFile>> {
 
 /// Every CRD in one stream, with the config's header.
 pub fn bundle(project: &Project, crds: &[&Crd]) -> Result<String> {
-    let text = || {
-        let documents =
-            crds.iter().map(|crd| crd_text::document(crd)).collect::<Result<Vec<_>, _>>()?;
-        Ok(crd_text::file(&header(project, None)?, None, documents.iter().map(String::as_str)))
-    };
-    Ok(text().map_err(|finding: Box<Finding>| Failure::from(finding))?)
+    let documents: Result<Vec<_>, _> = crds.iter().map(|crd| crd_text::document(crd)).collect();
+    let documents = documents.map_err(Failure::from)?;
+    let header = header(project, None).map_err(Failure::from)?;
+    Ok(crd_text::file(&header, None, documents.iter().map(String::as_str)))
 }
 
 /// The CRDs that `kinds` name, or all if it is empty.

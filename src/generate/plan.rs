@@ -24,8 +24,13 @@ pub struct Plan {
 impl Plan {
     /// Compares each of `files` with the disk, never one copy with another.
     pub fn new(project: &Project, files: Vec<FreshFile>) -> Result<Self> {
-        let files = distinct(project, files)?;
-        let orphans = orphans::find(project, &|path| files.contains_key(&resolved(path)))?;
+        let inputs: Vec<_> = project.inputs().map(|path| resolved(&path)).collect();
+        let is_input = |place: &Path| inputs.iter().any(|input| place.starts_with(input));
+        let files = distinct(project, files, is_input)?;
+        let orphans = orphans::find(project, |path| {
+            let place = resolved(path);
+            files.contains_key(&place) || is_input(&place)
+        })?;
         let mut plan = Self { orphans, ..Self::default() };
         let on_disk = files.into_par_iter().map(|(_, file)| Ok((read(&file.path)?, file)));
         for (found, file) in on_disk.collect::<Result<Vec<_>>>()? {
@@ -61,16 +66,15 @@ impl Plan {
 }
 
 /// By where each file really lies, so that a symlinked directory counts once.
-fn distinct(project: &Project, files: Vec<FreshFile>) -> Result<BTreeMap<PathBuf, FreshFile>> {
-    let crds = project.config.sources.iter().filter_map(|source| source.files.as_ref());
-    let migrations = project.config.migrations.iter().map(|migration| &migration.file);
-    let sources =
-        crds.chain(migrations).map(|path| project.path(path)).chain([project.file.clone()]);
-    let sources: Vec<_> = sources.map(|path| resolved(&path)).collect();
+fn distinct(
+    project: &Project,
+    files: Vec<FreshFile>,
+    is_input: impl Fn(&Path) -> bool,
+) -> Result<BTreeMap<PathBuf, FreshFile>> {
     let (config, mut distinct) = (project.file.display(), BTreeMap::<_, FreshFile>::new());
     for file in files {
         let (place, path) = (resolved(&file.path), file.path.display());
-        if sources.iter().any(|source| place.starts_with(source)) {
+        if is_input(&place) {
             bail!(
                 "{path} would be written into a source; in {config}, keep outputs apart from inputs"
             );

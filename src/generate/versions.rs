@@ -93,11 +93,15 @@ pub fn unconverted(crd: &Crd) -> Vec<Finding> {
     (others.filter(|version| shape(version) != shape(storage)))
         .map(|version| {
             let (name, stored, kind) = (&version.name, &storage.name, &crd.spec.names.kind);
-            let mut message = format!("{name} and {stored} of {kind} differ, and nothing converts between them");
+            let mut message =
+                format!("{name} and {stored} of {kind} differ, and nothing converts between them");
             if let Some(lost) = first_lost_field(version, storage) {
                 message += &format!("; `{lost}` is lost when it is stored");
             }
-            let help = format!("set `conversion: {{{kind}: ...}}` on the source, with `strategy: None` if this is intended");
+            let help = format!(
+                "set `conversion: {{{kind}: ...}}` on the source, with `strategy: None` if this is \
+                 intended"
+            );
             Finding::new(&CONVERSION_MISSING, message).crd(crd.name()).version(name).help(help)
         })
         .collect()

@@ -47,6 +47,10 @@ fn mistakes_have_a_line_and_a_next_step() {
             "without rendering them",
         ),
         (with("- dir: out", "- dir: out\n    labels: {a: b c}"), 6, "`b c`"),
+        (with("version: 1", "version: '1'"), 1, "set `version: 1`"),
+        (with("- dir: out", "- out"), 5, "a map such as {dir: generated}"),
+        (with("- dir: out", "- dir: out\n    template: {installIf: 'a[0].b'}"), 6, "path of keys"),
+        (format!("{GOOD}migrations: []\nmigrations: []\n"), 7, "duplicate key `migrations`"),
         (format!("{GOOD}kubeVersion: 1.3\n"), 6, "too old"),
         (
             format!("{GOOD}migrations:\n  - {{file: m.yaml, phase: expnad}}\n"),
@@ -54,8 +58,10 @@ fn mistakes_have_a_line_and_a_next_step() {
             "did you mean `expand`?",
         ),
         (
-            format!("{GOOD}charts:\n  - dir: c\n    probes: [{{value: a}}]\n"),
-            8,
+            format!(
+                "{GOOD}charts:\n  - dir: c\n    probes:\n    - {{value: a, field: b}}\n    - {{value: a}}\n"
+            ),
+            10,
             "`field` and `podField`",
         ),
         (
@@ -76,6 +82,14 @@ fn mistakes_have_a_line_and_a_next_step() {
         );
         assert_eq!(scratch.snapshot(), before);
     }
+}
+
+#[test]
+fn one_run_names_every_entry_at_fault() {
+    let scratch = project("version: 1\nsources: [{}]\noutputs: [{}, {dir: a}, {}]\n");
+    let findings = scratch.run(&["check", "--format=json"]).exits(2).findings();
+    let paths: Vec<_> = findings.iter().map(|finding| &finding["path"]).collect();
+    assert_eq!(paths, ["sources[0].package", "outputs[0].dir", "outputs[2].dir"]);
 }
 
 #[test]

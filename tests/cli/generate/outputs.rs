@@ -84,6 +84,23 @@ fn templates_references_and_schemas_are_pinned() {
 }
 
 #[test]
+fn a_header_stays_a_comment() {
+    let scratch = project("  - file: out.yaml\nheaderFile: LICENSE\n");
+    scratch.write("LICENSE", "One\rTwo\n\u{C}\nThree\u{2028}Four\n").run(&["generate"]).exits(0);
+    assert_eq!(scratch.read("out.yaml"), format!("# One\n# Two\n\n# Three\n# Four\n---\n{WIDGET}"));
+}
+
+#[test]
+fn text_around_a_template_action_is_escaped() {
+    let scratch = project(
+        r#"  - {file: out.yaml, template: {}, annotations: {a: '"x" {{ include "y" . }} \z'}}"#,
+    );
+    scratch.run(&["generate"]).exits(0);
+    let text = scratch.read("out.yaml");
+    assert!(text.contains(r#"a: "\"x\" {{ include "y" . }} \\z""#), "{text}");
+}
+
+#[test]
 fn a_label_that_quotes_itself_is_not_quoted_again() {
     let scratch = project(
         "  - dir: templates\n    template: {}\n    labels: {a: '{{ .Chart.Name | quote }}'}\n",
@@ -97,6 +114,9 @@ fn a_label_that_quotes_itself_is_not_quoted_again() {
 fn outputs_that_would_clobber_each_other_or_a_source_are_refused() {
     project("  - dir: in\n").run(&["generate"]).exits(2).says("into a source");
     project("  - file: crdsmith.yaml\n").run(&["generate"]).exits(2).says("into a source");
+    let licensed = project("  - file: LICENSE\nheaderFile: LICENSE\n");
+    licensed.write("LICENSE", "Ours.\n").run(&["generate"]).exits(2).says("into a source");
+    assert_eq!(licensed.read("LICENSE"), "Ours.\n");
     project("  - file: a.yaml\n  - file: ./a.yaml\n    header: Other\n")
         .run(&["generate"])
         .exits(2)
