@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::support::widget::WIDGET;
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, shared_target_dir};
 
 /// The caps are far below what expanding any of these inputs would take.
 fn capped(scratch: &Scratch, args: &[&str]) -> Run {
@@ -14,7 +14,8 @@ fn capped(scratch: &Scratch, args: &[&str]) -> Run {
         env!("CARGO_BIN_EXE_crdsmith"),
     ]);
     // Each thread's stack counts as data, though it is never touched.
-    Run::of(shell.args(args).env("RAYON_NUM_THREADS", "2").current_dir(scratch.root()))
+    shell.env("RAYON_NUM_THREADS", "2").env("CARGO_TARGET_DIR", shared_target_dir());
+    Run::of(shell.args(args).current_dir(scratch.root()))
 }
 
 fn refused_by_every_reader(scratch: &Scratch, words: &str) {
@@ -112,6 +113,7 @@ fn types_that_multiply_when_inlined() {
             "/// +groupName=example.com\n/// +versionName=v1\n{levels}pub type T40 = bool;\n"
         ))
         .rust_config(&["T0"]);
-    // No caps here, since the compiler would inherit them.
-    scratch.run(&["generate"]).exits(1).says("200000");
+    // The compiler would inherit the caps, so a first run leaves the raw schemas in the cache.
+    scratch.run(&["generate"]).exits(1);
+    capped(&scratch, &["generate"]).exits(1).says("200000");
 }
