@@ -106,7 +106,7 @@ fn scalar_spans(source: &str, node: &Node, spans: &mut Vec<Range<usize>>) {
             items.iter().for_each(|item| scalar_spans(source, item, spans));
         }
         NodeKind::Mapping { entries, .. } => {
-            for entry in entries {
+            for entry in entries.iter() {
                 scalar_spans(source, &entry.key, spans);
                 scalar_spans(source, &entry.value, spans);
             }

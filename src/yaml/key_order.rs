@@ -4,12 +4,37 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+/// Longer runs are merged, since inserting takes quadratic time.
+const LONGEST_RUN: usize = 512;
+
 /// Sorts `entries` by key.
 ///
 /// The relation has cycles (`1` < `01` < `0a` < `1`), on which the standard sorts may panic.
-/// Sorting by bytes first makes the result of the insertion sort the same on every run.
-pub fn sort<T>(entries: &mut [(&str, T)]) {
+/// Sorting by bytes first makes the result the same on every run.
+pub fn sort<T: Copy>(entries: &mut [(&str, T)]) {
     entries.sort_by_key(|(key, _)| *key);
+    merge_sort(entries);
+}
+
+fn merge_sort<T: Copy>(entries: &mut [(&str, T)]) {
+    if entries.len() <= LONGEST_RUN {
+        return insertion_sort(entries);
+    }
+    let mut halves = entries.to_vec();
+    let (first, second) = halves.split_at_mut(entries.len() / 2);
+    merge_sort(first);
+    merge_sort(second);
+    let (mut i, mut j) = (0, 0);
+    for entry in entries {
+        if i == first.len() || (j < second.len() && precedes(second[j].0, first[i].0)) {
+            (*entry, j) = (second[j], j + 1);
+        } else {
+            (*entry, i) = (first[i], i + 1);
+        }
+    }
+}
+
+fn insertion_sort<T>(entries: &mut [(&str, T)]) {
     for sorted in 1..entries.len() {
         let mut at = sorted;
         while at > 0 && precedes(entries[at].0, entries[at - 1].0) {

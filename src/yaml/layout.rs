@@ -1,6 +1,7 @@
 //! Where each value stands in the text, for line numbers in findings and for edits in place.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::ops::{Deref, Range};
 
 use crate::path::{FieldPath, Segment};
 
@@ -20,15 +21,8 @@ pub struct Node {
 #[derive(Clone, Debug, PartialEq)]
 pub enum NodeKind {
     Scalar(ScalarStyle),
-    Sequence {
-        flow: bool,
-        items: Vec<Node>,
-    },
-    /// Entries in written order, repeated keys and merge keys included.
-    Mapping {
-        flow: bool,
-        entries: Vec<Entry>,
-    },
+    Sequence { flow: bool, items: Vec<Node> },
+    Mapping { flow: bool, entries: Entries },
     Alias,
 }
 
@@ -53,11 +47,50 @@ pub struct Entry {
     pub value: Node,
 }
 
-impl Node {
+/// A mapping's entries in written order, repeated keys and merge keys included.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entries {
+    written: Box<[Entry]>,
+    /// Only where a search for each of the keys would take quadratic time.
+    #[expect(clippy::box_collection, reason = "every node would grow by the size of a map")]
+    positions: Option<Box<HashMap<String, usize>>>,
+}
+
+impl Entries {
+    const MOST_SEARCHED: usize = 128;
+
     /// The entry that gives `name` its value: the last, if it is repeated.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        match &self.positions {
+            Some(positions) => positions.get(name).copied(),
+            None => self.iter().rposition(|entry| !entry.is_merge && entry.name == name),
+        }
+    }
+}
+
+impl FromIterator<Entry> for Entries {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let written: Box<[Entry]> = entries.into_iter().collect();
+        let positions = (written.len() > Self::MOST_SEARCHED).then(|| {
+            let named = written.iter().zip(0..).filter(|(entry, _)| !entry.is_merge);
+            Box::new(named.map(|(entry, position)| (entry.name.clone(), position)).collect())
+        });
+        Self { written, positions }
+    }
+}
+
+impl Deref for Entries {
+    type Target = [Entry];
+
+    fn deref(&self) -> &[Entry] {
+        &self.written
+    }
+}
+
+impl Node {
     pub fn entry(&self, name: &str) -> Option<&Entry> {
         let NodeKind::Mapping { entries, .. } = &self.kind else { return None };
-        entries.iter().rev().find(|entry| !entry.is_merge && entry.name == name)
+        entries.get(entries.position(name)?)
     }
 
     pub fn item(&self, index: usize) -> Option<&Node> {

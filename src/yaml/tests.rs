@@ -154,6 +154,15 @@ fn keys_are_in_go_yaml_order() {
 }
 
 #[test]
+fn a_wide_mapping_is_written_and_found_like_a_narrow_one() {
+    let text: String = (0..2000).map(|number| format!("k{number}: 0\n")).collect();
+    assert_eq!(emit(&value(&text)).unwrap(), text);
+    let layout = read(&(text + "k7: 1\n")).unwrap().remove(0).layout;
+    let line = |name| layout.entry(name).map(|entry| entry.key.line);
+    assert_eq!([line("k8"), line("k7"), line("k")], [Some(9), Some(2001), None]);
+}
+
+#[test]
 fn scalars_take_go_yaml_styles() {
     for (value, expected) in [
         (json!("on"), "\"on\""),

@@ -91,7 +91,10 @@ impl<'a> Written<'a> {
             Under::Flow => ("", ""),
             _ => (&text[slot.after_indicator()..node.span.start], &text[node.span.end..slot.end()]),
         };
-        Self { text, node, under: slot.under(), column: slot.column(), lead, trail }
+        // Only later lines need the column, and in minified JSON its search would pass every value.
+        let is_inline = slot.under() == Under::Flow && !text[node.span.clone()].contains('\n');
+        let column = if is_inline { 0 } else { slot.column() };
+        Self { text, node, under: slot.under(), column, lead, trail }
     }
 
     pub fn spelling(&self) -> &'a str {
@@ -195,7 +198,7 @@ impl<'a> Piece<'a> {
             (NodeKind::Sequence { .. }, Value::Array(items)) => (slots.zip(items))
                 .map(|(slot, item)| Member::new(None, Self::spelled(Some(slot), item, style)))
                 .collect(),
-            (NodeKind::Mapping { entries, .. }, Value::Object(map)) => (slots.zip(entries))
+            (NodeKind::Mapping { entries, .. }, Value::Object(map)) => (slots.zip(entries.iter()))
                 .map(|(slot, entry)| {
                     let value = map.get(&entry.name).filter(|_| !entry.is_merge)?;
                     let key = slot

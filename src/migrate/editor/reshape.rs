@@ -140,7 +140,7 @@ impl<'a> Draft<'a> {
             Ok(Member { value: Piece::Group(fields), ..member })
         };
         group.members =
-            group.members.into_iter().zip(entries).map(item).collect::<Result<_, _>>()?;
+            group.members.into_iter().zip(entries.iter()).map(item).collect::<Result<_, _>>()?;
         Ok(Piece::Group(group))
     }
 }

@@ -61,9 +61,7 @@ impl<'a> Slot<'a> {
     /// The member that `segment` names, if it is written out in `container`.
     pub fn named(text: &'a str, container: &'a Node, segment: &Segment) -> Option<Self> {
         let index = match (segment, &container.kind) {
-            (Segment::Key(key), NodeKind::Mapping { entries, .. }) => {
-                entries.iter().rposition(|entry| !entry.is_merge && entry.name == *key)?
-            }
+            (Segment::Key(key), NodeKind::Mapping { entries, .. }) => entries.position(key)?,
             (Segment::Index(index), NodeKind::Sequence { .. }) => *index,
             _ => return None,
         };

@@ -1,5 +1,6 @@
 //! The parser's events to values and their layout.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use granit_parser::{Event, Marker, Parser, Span, StrInput, StructureStyle};
@@ -173,7 +174,8 @@ impl<'a> Reader<'a> {
     fn mapping(&mut self, node: &mut Node, style: StructureStyle, depth: usize) -> Parsed<Value> {
         let flow = style == StructureStyle::Flow;
         let (mut map, first) = (Map::new(), self.entries.len());
-        let mut has_merged = false;
+        // After a merge, `map` no longer tells which keys were written here.
+        let mut own_keys: Option<HashSet<String>> = None;
         loop {
             let (event, span) = self.next()?;
             if let Event::MappingEnd { .. } = event {
@@ -190,13 +192,14 @@ impl<'a> Reader<'a> {
             node.span.end = written.span.end;
             let is_merge = name == "<<" && key.kind == NodeKind::Scalar(ScalarStyle::Plain);
             if is_merge {
-                has_merged = true;
+                own_keys.get_or_insert_with(|| map.keys().cloned().collect());
                 self.anchors.discount_merge(matches!(written.kind, NodeKind::Sequence { .. }));
                 aliasing::merge(&mut map, value).map_err(|why| self.error(key.span.start, why))?;
-            } else if map.insert(name.clone(), value).is_some()
-                && (!has_merged || self.entries[first..].iter().any(|entry| entry.name == name))
-            {
-                self.repeated_keys.push((name.clone(), key.line));
+            } else {
+                let replaced = map.insert(name.clone(), value).is_some();
+                if own_keys.as_mut().map_or(replaced, |own| !own.insert(name.clone())) {
+                    self.repeated_keys.push((name.clone(), key.line));
+                }
             }
             self.entries.push(Entry { name, is_merge, key, value: written });
         }
