@@ -49,12 +49,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         "{} exists already; edit it, or replace it with `crdsmith init --force`",
         file.display()
     );
-    let here = Path::new(".");
-    let directory = file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(here);
-    let has_manifest = |directory: &Path| directory.join("Cargo.toml").is_file();
-    let place = args.manifest_path.as_deref().or(directory.ancestors().find(|it| has_manifest(it)));
-    let discovery =
-        probe::discover(place.filter(|it| *it != Path::new("")).unwrap_or(here), directory)?;
+    let directory = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let discovery = probe::discover(args.manifest_path.as_deref(), directory)?;
     if discovery.packages.is_empty() {
         if !discovery.findings.is_empty() {
             return Err(Failure(discovery.findings).into());

@@ -23,7 +23,6 @@ pub fn kind(module: &Module, root: TypeId, source: &Source) -> (Option<Crd>, Vec
         RawSchema { root, definitions: schemas.definitions, ..RawSchema::default() }
     };
     let raw = RawType {
-        package: String::new(),
         path: format!("{}::{}", module.path.join("::"), module.definitions[root].name),
         item: None,
         deserialize: schema(false),

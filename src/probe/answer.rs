@@ -42,7 +42,7 @@ impl Answer {
 
         let mut builder = IndexBuilder::new(&mut tree);
         let drafts = request.types.iter().zip(&replies).map(|(path, reply)| {
-            draft(request.package, path, reply, &mut builder)
+            draft(path, reply, &mut builder)
                 .with_context(|| format!("cannot read the schema of `{path}`"))
         });
         let drafts: Vec<_> = drafts.collect::<Result<_>>()?;

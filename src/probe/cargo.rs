@@ -38,8 +38,11 @@ impl Cargo {
         Ok(Self { directory: directory.to_owned() })
     }
 
-    pub fn has_manifest(&self) -> bool {
-        self.directory.ancestors().any(|directory| directory.join("Cargo.toml").is_file())
+    pub fn missing_manifest(&self) -> Option<Finding> {
+        let message = format!("there is no Cargo.toml in or above {}", self.directory.display());
+        nearest_package(&self.directory)
+            .is_none()
+            .then(|| Finding::new(&PACKAGE_NOT_FOUND, message))
     }
 
     pub fn config(&self) -> Result<cargo_config2::Config> {
@@ -72,6 +75,11 @@ impl Cargo {
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
+}
+
+/// The directory at or above this one that has a Cargo.toml.
+pub fn nearest_package(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|above| above.join("Cargo.toml").is_file())
 }
 
 /// The environment that cargo and rustc get.

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::cargo::{Cargo, failure};
+use super::cargo::{Cargo, failure, nearest_package};
 use super::notice::{Notice, relative};
-use super::plan::{not_a_library, schemars_too_old};
-use super::rules::{PACKAGE_NOT_A_LIBRARY, PACKAGE_NOT_FOUND};
+use super::rules::PACKAGE_NOT_A_LIBRARY;
+use super::unusable::{not_a_library, schemars_too_old};
 use super::workspace::{Package, Target, Workspace};
 use super::{listing, openapi};
 use crate::finding::{Finding, Level, has_errors};
 use crate::source::{Crate, Declared, Tree};
+use crate::write::resolved;
 
 #[derive(Debug, Default)]
 pub struct Discovery {
@@ -34,17 +35,18 @@ pub struct ApiPackage {
     pub needs_kube_version: bool,
 }
 
-/// Searches the workspace at `place` for a config that is to lie in `config_directory`. In a
-/// member's own directory, only the members at or below it count.
-pub fn discover(place: &Path, config_directory: &Path) -> Result<Discovery> {
-    let cargo = Cargo::at(place)?;
-    if !cargo.has_manifest() {
-        let message = format!("there is no Cargo.toml in or above {}", cargo.directory.display());
-        let help = "run `crdsmith init` in your crate, or name it with --manifest-path; to start from CRD files, see `crdsmith import`";
-        return Err(failure(Finding::new(&PACKAGE_NOT_FOUND, message).help(help)));
+/// Searches the workspace of `manifest`, or else the one around the config's directory or the
+/// current one. In a member's own directory, only the members at or below it count.
+pub fn discover(manifest: Option<&Path>, config_directory: &Path) -> Result<Discovery> {
+    let place = manifest.or(nearest_package(config_directory));
+    let cargo = Cargo::at(place.filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new(".")))?;
+    if let Some(finding) = cargo.missing_manifest() {
+        let help = "run `crdsmith init` in your crate, or name it with --manifest-path; to start \
+                    from CRD files, see `crdsmith import`";
+        return Err(failure(finding.help(help)));
     }
     let workspace = Workspace::members(&cargo)?;
-    let nearest = cargo.directory.ancestors().find(|it| it.join("Cargo.toml").is_file());
+    let nearest = nearest_package(&cargo.directory);
     let mut members: Vec<_> = workspace.packages.iter().collect();
     members.sort_by_key(|member| &member.name);
     let (near, far): (Vec<_>, Vec<_>) = members
@@ -64,8 +66,8 @@ pub fn discover(place: &Path, config_directory: &Path) -> Result<Discovery> {
     {
         finding.level = Level::Warning;
     }
-    let config_directory = canonical(config_directory);
-    let seen_from_config = config_directory.ancestors().find(|it| it.join("Cargo.toml").is_file());
+    let config_directory = resolved(config_directory);
+    let seen_from_config = nearest_package(&config_directory);
     if seen_from_config != nearest && seen_from_config != Some(&workspace.workspace_root) {
         let manifest = workspace.workspace_root.join("Cargo.toml");
         discovery.manifest_path = Some(relative(&manifest, &config_directory).unwrap_or(manifest));
@@ -84,7 +86,7 @@ impl Discovery {
             !it.is_library()
                 && ["bin", "cdylib", "dylib", "staticlib"].iter().any(|kind| it.is(kind))
         });
-        let place = |root: &Declared| (canonical(&root.file), root.line);
+        let place = |root: &Declared| (resolved(&root.file), root.line);
         let mut seen: BTreeSet<_> = known.iter().map(place).collect();
         for target in others {
             for root in roots(&mut tree(target, everything.clone())) {
@@ -162,20 +164,4 @@ fn old_schemars(package: &Package) -> Option<&str> {
         package.dependencies.iter().filter(|it| it.name == "schemars" && it.kind.is_none());
     let versions: Vec<_> = direct.map(|it| it.req.trim_start_matches(['^', '~', '='])).collect();
     versions.first().copied().filter(|_| versions.iter().all(|version| version.starts_with("0.")))
-}
-
-/// Works for a directory that does not exist yet, too.
-fn canonical(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = absolute.ancestors().find_map(|above| {
-        Some(
-            above
-                .canonicalize()
-                .ok()?
-                .components()
-                .chain(absolute.strip_prefix(above).ok()?.components())
-                .collect(),
-        )
-    });
-    resolved.unwrap_or(absolute)
 }

@@ -20,6 +20,7 @@ mod raw;
 mod reply;
 mod request;
 pub mod rules;
+mod unusable;
 mod workspace;
 
 use std::time::SystemTime;

@@ -10,7 +10,6 @@ use crate::source::ItemId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RawType {
-    pub package: String,
     /// As the config lists it.
     pub path: String,
     /// Its declaration, unless a macro or a registry's crate declares it.

@@ -1,5 +1,6 @@
 //! From what the program printed about one type to a `RawType`.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -24,50 +25,35 @@ pub enum Fault {
 impl Fault {
     pub fn notice(self, path: &str) -> Notice {
         const DERIVE: &str = "add `JsonSchema` to its `#[derive(...)]`";
-        match self {
-            Self::NoSchema => Notice::new(
-                &TYPE_WITHOUT_SCHEMA,
-                format!("`{path}` does not implement JsonSchema"),
-                DERIVE,
-            ),
-            Self::NoSchemaFor(part) => Notice::new(
-                &TYPE_WITHOUT_SCHEMA,
-                format!("the {part} of `{path}` does not implement JsonSchema"),
-                DERIVE,
-            ),
-            Self::SchemaPanicked(cause) => {
-                let help = match cause.contains("overflow") {
-                    true => {
-                        "a type that contains itself cannot be inlined; derive `JsonSchema` for it in place of `KubeSchema`, without `#[schemars(inline)]`"
-                    }
-                    false => {
-                        "mend the `JsonSchema` impl, or the `schema_with` or `default` function, that failed"
-                    }
-                };
-                Notice::new(
-                    &TYPE_PANICKED,
-                    format!("making the schema of `{path}` failed: {cause}"),
-                    help,
-                )
+        const OUTLINE: &str = "a type that contains itself cannot be inlined; derive `JsonSchema` \
+                               for it in place of `KubeSchema`, without `#[schemars(inline)]`";
+        const MEND: &str =
+            "mend the `JsonSchema` impl, or the `schema_with` or `default` function, that failed";
+        const DISABLE: &str = "add `#[kube(schema = \"disabled\")]`; crdsmith still takes the \
+                               schema from the spec and the status";
+        let (rule, message, help) = match self {
+            Self::NoSchema => {
+                (&TYPE_WITHOUT_SCHEMA, format!("`{path}` does not implement JsonSchema"), DERIVE)
             }
-            Self::CrdFailed(cause) => Notice::new(
-                &TYPE_PANICKED,
-                format!("kube's `{path}::crd()` failed: {cause}"),
-                "add `#[kube(schema = \"disabled\")]`; crdsmith still takes the schema from the spec and the status",
-            ),
-        }
+            Self::NoSchemaFor(part) => {
+                let message = format!("the {part} of `{path}` does not implement JsonSchema");
+                (&TYPE_WITHOUT_SCHEMA, message, DERIVE)
+            }
+            Self::SchemaPanicked(cause) => {
+                let help = if cause.contains("overflow") { OUTLINE } else { MEND };
+                (&TYPE_PANICKED, format!("making the schema of `{path}` failed: {cause}"), help)
+            }
+            Self::CrdFailed(cause) => {
+                (&TYPE_PANICKED, format!("kube's `{path}::crd()` failed: {cause}"), DISABLE)
+            }
+        };
+        Notice::new(rule, message, help)
     }
 }
 
 /// The schemas as the program gave them, with their declarations added to the index.
-pub fn draft(
-    package: &str,
-    path: &str,
-    reply: &Reply,
-    builder: &mut IndexBuilder,
-) -> Result<RawType> {
+pub fn draft(path: &str, reply: &Reply, builder: &mut IndexBuilder) -> Result<RawType> {
     Ok(RawType {
-        package: package.to_owned(),
         path: path.to_owned(),
         item: builder.add_path(path),
         deserialize: raw_schema(&reply.schemas, "deserialize", builder)?,
@@ -142,22 +128,16 @@ fn raw_schema(step: &Step, contract: &str, builder: &mut IndexBuilder) -> Result
             root["properties"][part] = schema;
         }
     }
+    let definitions = text("definitions").map(|text| serde_json::from_str(text)).transpose()?;
     Ok(RawSchema {
         root: value("root")?.unwrap_or(root),
-        definitions: text("definitions")
-            .map(|text| serde_json::from_str(text))
-            .transpose()?
-            .unwrap_or_default(),
-        items: text("generator")
-            .map(|text| declarations(text, builder))
-            .unwrap_or_default()
-            .into_iter()
-            .collect(),
+        definitions: definitions.unwrap_or_default(),
+        items: text("generator").map(|text| declarations(text, builder)).unwrap_or_default(),
     })
 }
 
 /// Reads each definition's name and `schema_id` from the generator's `Debug` text.
-fn declarations(generator: &str, builder: &mut IndexBuilder) -> Vec<(String, ItemId)> {
+fn declarations(generator: &str, builder: &mut IndexBuilder) -> BTreeMap<String, ItemId> {
     static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"SchemaUid\(("(?:[^"\\]|\\.)*"), [A-Za-z]+\): ("(?:[^"\\]|\\.)*")"#)
             .expect("the pattern is valid")

@@ -8,7 +8,8 @@ use syn::spanned::Spanned;
 use super::attributes::Annotations;
 use super::rename::Rules;
 use super::resolve::Resolved;
-use super::tree::{Declaration, DeclarationId, Syntax, Tree, name_of};
+use super::scan::name_of;
+use super::tree::{Declaration, DeclarationId, Syntax, Tree};
 use super::{Argument, Attributes, Body, Docs, Field, Index, Item, ItemId, Type, Variant, rename};
 
 /// Types whose schema is that of their one argument.
@@ -85,6 +86,8 @@ impl<'a> IndexBuilder<'a> {
             Syntax::KubeRoot(spec) => Body::Struct(self.kube_fields(owner, *spec)),
         };
         let kube = matches!(owner.syntax, Syntax::KubeRoot(_)).then(|| annotations.kube.clone());
+        let proxy = ["from", "try_from"].iter().find_map(|name| annotations.attributes.value(name));
+        let read_as = proxy.map(|text| self.type_in_text(owner, text));
         let module = &self.tree.modules[owner.module];
         Item {
             name: owner.name.clone(),
@@ -100,6 +103,7 @@ impl<'a> IndexBuilder<'a> {
             },
             is_spec: kube.is_none() && annotations.kube_root().is_some(),
             body,
+            read_as,
             kube,
         }
     }
@@ -148,9 +152,8 @@ impl<'a> IndexBuilder<'a> {
                 Some(key) => key.to_owned(),
                 None => rename::field(&name, rule),
             };
-            let Attributes { serde, schemars } = &own.attributes;
-            let ty = match schemars.value("with").or(serde.value("with")) {
-                _ if schemars.has("schema_with") => Type::Unknown,
+            let ty = match own.attributes.value("with") {
+                _ if own.attributes.schemars.has("schema_with") => Type::Unknown,
                 Some(text) => self.type_in_text(owner, text),
                 None => self.ty(owner, &field.ty),
             };

@@ -46,9 +46,11 @@ pub struct Item {
     /// It carries `#[derive(CustomResource)]` itself, and so is the spec of some root.
     pub is_spec: bool,
     pub body: Body,
-    /// Set on the root that `#[derive(CustomResource)]` declares. That root lies at the line of
-    /// the spec, and has the fields `spec` (flattened under `no_spec`) and perhaps `status`.
-    pub kube: Option<KubeAttributes>,
+    /// The type that `#[serde(from)]` or `try_from` reads in its place.
+    pub read_as: Option<Type>,
+    /// `#[kube(...)]`, on the root that `#[derive(CustomResource)]` declares. That root lies at the
+    /// spec's line, and has the fields `spec` (flattened under `no_spec`) and perhaps `status`.
+    pub kube: Option<Arguments>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -140,6 +142,17 @@ pub struct Attributes {
     pub schemars: Arguments,
 }
 
+/// schemars reads serde's attributes under its own name too, and there they take precedence.
+impl Attributes {
+    pub fn has(&self, name: &str) -> bool {
+        self.schemars.has(name) || self.serde.has(name)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.schemars.value(name).or(self.serde.value(name))
+    }
+}
+
 /// Arguments in written order: `flatten`, `alias = "old"`, `rename(deserialize = "a")`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Arguments(pub Vec<Argument>);
@@ -178,6 +191,3 @@ impl Arguments {
         argument.value.as_deref()
     }
 }
-
-/// The arguments of `#[kube(...)]`.
-pub type KubeAttributes = Arguments;

@@ -11,11 +11,13 @@ mod index;
 mod rename;
 mod resolve;
 mod roots;
+mod scan;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 pub use self::builder::IndexBuilder;
 pub use self::index::*;
+pub use self::rename::field as rename_field;
 pub use self::roots::Declared;
 pub use self::tree::{Crate, Tree};

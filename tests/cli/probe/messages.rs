@@ -48,3 +48,21 @@ fn a_failure_follows_the_format() {
     let run = scratch.run(&["check", "--format", "json"]).exits(2);
     assert_eq!(run.rules(), ["package-not-found"]);
 }
+
+/// Another source's types go into the same program, and a chart's values type does too.
+#[test]
+fn no_config_value_becomes_code() {
+    let code = r#"'Widget), probe!(u8)]; compile_error!("INJECTED"); //'"#;
+    let source = |keys: &str| format!("{{package: demo, {keys}}}");
+    let (sound, unsound) = (source("types: [Widget]"), source(&format!("types: [{code}]")));
+    let chart =
+        format!("charts: [{{dir: chart, valuesType: {}}}]", source(&format!("type: {code}")));
+    let scratch = widget_project();
+    scratch.write("chart/Chart.yaml", "apiVersion: v2\nname: demo\nversion: 0.1.0\n");
+    for keys in [format!("sources: [{sound}, {unsound}]"), format!("sources: [{sound}]\n{chart}")] {
+        scratch.write("crdsmith.yaml", format!("version: 1\noutputs: [{{dir: out}}]\n{keys}\n"));
+        let run = scratch.run(&["generate", "--format", "json"]).exits(2);
+        assert_eq!(run.rules(), ["type-not-found"], "{keys}");
+        run.says("is not a type path");
+    }
+}
