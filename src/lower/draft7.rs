@@ -4,6 +4,7 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 
+use super::branches::take_junctors;
 use crate::model::{Items, Schema, SchemaType};
 
 pub fn document(schema: Schema) -> Value {
@@ -15,6 +16,10 @@ pub fn document(schema: Schema) -> Value {
 pub fn respelled(mut schema: Schema) -> Value {
     respell(&mut schema);
     serde_json::to_value(schema).expect("the model has only string keys")
+}
+
+pub fn null() -> Schema {
+    Schema::of_type(SchemaType::Other("null".to_owned()))
 }
 
 fn respell(root: &mut Schema) {
@@ -64,7 +69,7 @@ fn make_exclusive_bounds_numbers(schema: &mut Schema) {
 }
 
 fn allow_null(schema: &mut Schema) {
-    let null = Schema::of_type(SchemaType::Other("null".to_owned()));
+    let null = null();
     if schema.schema_type == null.schema_type {
         return;
     }
@@ -75,14 +80,7 @@ fn allow_null(schema: &mut Schema) {
         schema.enum_values.push(Value::Null);
     }
     if !schema.all_of.is_empty() || !schema.one_of.is_empty() || schema.not.is_some() {
-        let checks = Schema {
-            all_of: take(&mut schema.all_of),
-            any_of: take(&mut schema.any_of),
-            one_of: take(&mut schema.one_of),
-            not: schema.not.take(),
-            ..Schema::default()
-        };
-        schema.any_of.push(checks);
+        schema.any_of = take_junctors(schema).into_iter().collect();
     }
     if !schema.any_of.is_empty() && !schema.any_of.contains(&null) {
         schema.any_of.push(null);

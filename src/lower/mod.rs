@@ -9,6 +9,7 @@
 //! 4. `build` turns the tree into a schema, from the leaves up.
 //! 5. `draft7` respells that schema for tools other than the API server.
 
+mod branches;
 mod build;
 mod doc;
 mod draft7;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::tree::Keywords;
 use crate::model::Schema;
 use crate::path::FieldPath;
 
@@ -15,7 +16,7 @@ pub fn merge<T: Serialize + DeserializeOwned>(target: &mut T, patch: &Value) -> 
 }
 
 /// Replaces whole keywords of this one node. A null removes one.
-pub fn set_keywords(schema: &mut Schema, keywords: &Map<String, Value>) -> Result<(), String> {
+pub fn set_keywords(schema: &mut Schema, keywords: &Keywords) -> Result<(), String> {
     if keywords.is_empty() {
         return Ok(());
     }

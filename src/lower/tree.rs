@@ -7,6 +7,9 @@ use super::marker::Marker;
 use super::origins::Location;
 use super::report::Fault;
 
+/// The keywords of one schema node, and their values.
+pub type Keywords = Map<String, Value>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Node {
     pub shape: Shape,
@@ -131,7 +134,7 @@ pub struct Layer {
     pub role: Role,
     pub site: Site,
     /// From schemars: inferred, or set by attributes. Subschemas are not among them.
-    pub keywords: Map<String, Value>,
+    pub keywords: Keywords,
     pub doc: Doc,
 }
 

@@ -1,16 +1,14 @@
 //! Translates what schemars infers, and what attributes add, into the keywords of a CRD.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Builder, Context};
 use crate::lower::marker::drop_zero_fractions;
 use crate::lower::patch::set_keywords;
 use crate::lower::report::Fault;
 use crate::lower::rules::{TYPE_UNCHECKED, TYPE_UNSUPPORTED};
-use crate::lower::tree::{Layer, Node, Shape};
+use crate::lower::tree::{Keywords, Layer};
 use crate::model::{Schema, SchemaType};
-
-type Keywords = Map<String, Value>;
 
 /// Annotations that a CRD has no place for. They check nothing, so nothing is lost.
 const ANNOTATIONS: &[&str] = &[
@@ -141,65 +139,5 @@ fn make_set(keywords: &mut Keywords, list: &Schema) {
     let is_unique = keywords.remove("uniqueItems") == Some(Value::Bool(true));
     if is_unique && list.item_schema().is_some_and(is_scalar) {
         keywords.entry("x-kubernetes-list-type").or_insert("set".into());
-    }
-}
-
-/// A `HashSet` gives its items in another order on every run, so inferred defaults are sorted.
-pub(super) fn sort_default_sets(node: &mut Node) {
-    for at in 0..node.layers.len() {
-        let Some(mut default) = node.layers[at].keywords.get_mut("default").map(Value::take) else {
-            continue;
-        };
-        sort_sets(&mut default, node);
-        node.layers[at].keywords.insert("default".to_owned(), default);
-    }
-}
-
-fn sort_sets(value: &mut Value, node: &Node) {
-    match (&node.shape, value) {
-        (Shape::List(item), Value::Array(items)) => {
-            items.iter_mut().for_each(|value| sort_sets(value, item));
-            if node.keyword("uniqueItems") == Some(&Value::Bool(true)) {
-                items.sort_by_cached_key(|it| {
-                    (it.as_i64(), it.as_str().map(str::to_owned), it.to_string())
-                });
-            }
-        }
-        (Shape::Object(object), Value::Object(entries)) => {
-            for (key, value) in entries {
-                let field = object.fields.iter().find(|field| field.key == *key);
-                let rest = object.rest.as_ref().map(|rest| &*rest.values);
-                if let Some(child) = field.map(|field| &field.node).or(rest) {
-                    sort_sets(value, child);
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::lower::tree::{Field, Object, Role, Site};
-
-    fn with(shape: Shape, keyword: &str, value: Value) -> Node {
-        let mut layer = Layer::new(Role::Type, Site::default());
-        layer.keywords.insert(keyword.to_owned(), value);
-        Node { layers: vec![layer], ..Node::of(shape) }
-    }
-
-    #[test]
-    fn sets_in_a_default_are_sorted_and_lists_are_not() {
-        let field = |key: &str, is_set: bool| Field {
-            key: key.to_owned(),
-            node: with(Shape::List(Box::default()), "uniqueItems", is_set.into()),
-            ..Field::default()
-        };
-        let fields = vec![field("set", true), field("list", false)];
-        let shape = Shape::Object(Object { fields, ..Object::default() });
-        let mut node = with(shape, "default", json!({"set": [10, 9], "list": [10, 9]}));
-        sort_default_sets(&mut node);
-        assert_eq!(node.keyword("default"), Some(&json!({"set": [9, 10], "list": [10, 9]})));
     }
 }

@@ -1,17 +1,15 @@
 //! Applies one declaration's doc comment to a schema, and merges it with those of inner types.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::checks::{self, ineffective};
-use super::{Builder, Context, PRESERVE, any_value};
+use super::{Builder, Context, PRESERVE, any_value, is_number};
 use crate::lower::marker::{Effect, Marker, strings};
 use crate::lower::patch;
 use crate::lower::report::Fault;
 use crate::lower::rules::{MARKER_INVALID, MARKER_OVERRIDDEN, TYPE_UNCHECKED};
-use crate::lower::tree::Layer;
+use crate::lower::tree::{Keywords, Layer};
 use crate::model::{CelRule, Schema, SchemaType};
-
-type Keywords = Map<String, Value>;
 
 /// Where a type and its field both set one of these, both hold, in an `allOf`.
 const BOTH_HOLD: &[&str] = &[
@@ -202,28 +200,26 @@ fn set(
 
 /// What was inferred for another type would contradict the new one.
 fn retype(schema: &mut Schema, ty: SchemaType, context: &Context) {
-    let ty = Some(ty);
-    if schema.schema_type == ty {
+    if schema.is(ty.clone()) {
         return;
     }
-    let is_number = |ty: &Option<_>| matches!(ty, Some(SchemaType::Integer | SchemaType::Number));
     let old = std::mem::take(schema);
-    *schema = if is_number(&old.schema_type) && is_number(&ty) {
+    *schema = if old.schema_type.as_ref().is_some_and(is_number) && is_number(&ty) {
         old
     } else {
         let keeps_unknown = old.preserves_unknown_fields()
-            && (ty == Some(SchemaType::Object) || context.marked.contains_key(PRESERVE));
+            && (ty == SchemaType::Object || context.marked.contains_key(PRESERVE));
         Schema {
             description: old.description,
             title: old.title,
             default: old.default,
             validations: old.validations,
-            items: (ty == Some(SchemaType::Array)).then(|| any_value().into()),
+            items: (ty == SchemaType::Array).then(|| any_value().into()),
             preserve_unknown_fields: keeps_unknown.then_some(true),
             ..Schema::default()
         }
     };
-    schema.schema_type = ty;
+    schema.schema_type = Some(ty);
 }
 
 /// A marker replaces what was inferred, but stands beside a marker of an inner type.

@@ -1,7 +1,6 @@
 //! Turns the tree into a schema, from the leaves up. `Builder::node` lists the steps for one node.
 
 mod agreement;
-mod branches;
 mod checks;
 mod defaults;
 mod keywords;
@@ -11,10 +10,8 @@ mod unify;
 mod unify_objects;
 mod unions;
 
-use serde_json::{Map, Value};
-
 use self::agreement::IntegerRange;
-use super::Options;
+use super::branches::take_junctors;
 use super::doc::Doc;
 use super::marker::Effect;
 use super::origins::Origins;
@@ -22,7 +19,8 @@ use super::report::{Fault, Report};
 use super::rules::{
     ENUM_WRITES_NULL, FLOAT_FORBIDDEN, TYPE_RECURSIVE, TYPE_UNCHECKED, TYPE_UNSUPPORTED,
 };
-use super::tree::{Layer, Node, Role, Shape, Site};
+use super::tree::{Keywords, Layer, Node, Role, Shape, Site};
+use super::{Options, draft7};
 use crate::model::{CelRule, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 
@@ -53,7 +51,7 @@ struct Context {
     /// Rules on the node that its fields ask for.
     field_rules: Vec<CelRule>,
     /// The keywords that markers have set so far.
-    marked: Map<String, Value>,
+    marked: Keywords,
     /// Its type's schema was discarded or has no parts.
     is_leaf: bool,
     range: Option<IntegerRange>,
@@ -67,14 +65,13 @@ impl Builder<'_> {
             has_rules: node.markers().any(|marker| marker.effect() == Effect::Rule)
                 || node.keyword("x-kubernetes-validations").is_some(),
             field_rules: Vec::new(),
-            marked: Map::new(),
+            marked: Keywords::new(),
             is_leaf: matches!(node.shape, Shape::Leaf),
             range: IntegerRange::of(&node),
         };
         if let Some(location) = &context.site.location {
             self.origins.record(&self.path, location);
         }
-        keywords::sort_default_sets(&mut node);
         hand_item_markers_down(&mut node);
         let mut schema = self.shape(&mut node, &mut context);
         self.drop_root_junctors(&mut schema, &context);
@@ -104,7 +101,7 @@ impl Builder<'_> {
         match std::mem::take(&mut node.shape) {
             Shape::Leaf => Schema::default(),
             Shape::Any => any_value(),
-            Shape::Null if exact => Schema::of_type(SchemaType::Other("null".to_owned())),
+            Shape::Null if exact => draft7::null(),
             Shape::Null => only_null(),
             Shape::Never if exact => Schema { not: Some(Box::default()), ..Schema::default() },
             Shape::Never => {
@@ -145,10 +142,7 @@ impl Builder<'_> {
     }
 
     fn drop_root_junctors(&mut self, schema: &mut Schema, context: &Context) {
-        if self.options.plain_root
-            && self.path.is_root()
-            && branches::take_junctors(schema).is_some()
-        {
+        if self.options.plain_root && self.path.is_root() && take_junctors(schema).is_some() {
             let message =
                 "with the status subresource, the root cannot say which fields go together";
             let help = "move the enum or alias into `spec`, or add an `XValidation` marker";
@@ -169,6 +163,7 @@ impl Builder<'_> {
                 // The server hands out no such null, and the marker asks for this very schema.
                 true if context.marked.contains_key("nullable") => return,
                 true => ("Some(None)", "use a single `Option`"),
+                false if self.path.last_key().is_none() => ("None", "remove the `Option`"),
                 false => ("None", "add `#[serde(skip_serializing_if = \"Option::is_none\")]`"),
             };
             let message =
@@ -227,4 +222,8 @@ fn any_value() -> Schema {
 /// There is no null type, but the server tries no junctor on a null.
 fn only_null() -> Schema {
     Schema { nullable: true, not: Some(Box::default()), ..Schema::of_type(SchemaType::Object) }
+}
+
+fn is_number(ty: &SchemaType) -> bool {
+    matches!(ty, SchemaType::Integer | SchemaType::Number)
 }

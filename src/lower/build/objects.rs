@@ -1,10 +1,10 @@
 //! Builds structs and maps: which fields are required, aliases, catch-alls and flattened parts.
 
 use super::agreement::replaced_zero;
-use super::branches::{add_checks, take_junctors};
 use super::markers::{cel_name, rule};
 use super::unify::Choice;
 use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED};
+use crate::lower::branches::{add_checks, take_junctors};
 use crate::lower::draft7;
 use crate::lower::marker::{Effect, Marker};
 use crate::lower::report::Fault;

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::branches::{alternatives, checks_beyond};
 use super::{any_value, only_null, unify_objects};
+use crate::lower::branches::{alternatives, checks_beyond};
 use crate::model::{Schema, SchemaType};
 
 #[derive(Clone)]

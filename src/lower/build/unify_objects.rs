@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::branches::{alternatives, checks_beyond};
+use super::is_number;
 use super::markers::cel_name;
 use super::unify::{Choice, Loss, Variants, agreed, unify};
+use crate::lower::branches::{alternatives, checks_beyond};
 use crate::model::{CelRule, Schema, SchemaType};
 
 pub fn merge(
@@ -120,7 +121,6 @@ fn clash(field: &str, choices: &[Choice]) -> Option<Loss> {
         let is_unit = schema.not.as_deref() == Some(&Schema::default());
         Some((name.clone(), schema.schema_type.clone().filter(|_| !is_unit)?))
     });
-    let is_number = |ty: &SchemaType| matches!(ty, SchemaType::Integer | SchemaType::Number);
     let is_excused =
         choices.iter().any(|it| it.schema.schema_type.is_none() && !it.schema.int_or_string);
     let first = typed.next().filter(|_| !is_excused)?;

@@ -2,6 +2,7 @@
 
 use super::unify::{self, Choice, Loss, Variants};
 use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED, any_value, only_null};
+use crate::lower::draft7;
 use crate::lower::report::Fault;
 use crate::lower::rules::{TYPE_UNCHECKED, VARIANT_FIELD_CLASH, VARIANT_RULE_LOST};
 use crate::lower::tree::{Node, Shape, Union, Variant};
@@ -22,10 +23,8 @@ impl Builder<'_> {
         }
         self.options.plain_root = plain_root;
         let is_plain_string = |choice: &Choice| choice.schema.is(SchemaType::String);
-        if self.options.exact && choices.is_empty() {
-            return Schema::of_type(SchemaType::Other("null".to_owned()));
-        } else if choices.is_empty() {
-            return only_null();
+        if choices.is_empty() {
+            return if self.options.exact { draft7::null() } else { only_null() };
         } else if self.options.exact && choices.len() > 1 && !choices.iter().all(is_plain_string) {
             let any_of = choices.into_iter().map(|choice| choice.schema).collect();
             return Schema { any_of, ..Schema::default() };

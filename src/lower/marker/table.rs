@@ -297,6 +297,10 @@ definitions! {
         Keyword("externalDocs", Fits::Anything), "Links to further documentation.";
     "crdsmith:description" "=\"+1 is text here\\n\"", VALUE, One(Kind::JsonString),
         Effect::Description, "Sets the description verbatim. An empty string removes it.";
+    "crdsmith:default" "={\"limit\":null}", VALUE, One(Kind::Json),
+        Keyword("default", Fits::Anything), "The same as `+default`, also for types.";
+    "crdsmith:example" "={\"limit\":null}", VALUE, One(Kind::Json),
+        Keyword("example", Fits::Anything), "An example as JSON, which may hold nulls.";
     "crdsmith:schema" "={\"not\":{\"required\":[\"a\"]},\"format\":null}", VALUE,
         One(Kind::JsonObject), Effect::Patch,
         "Merges JSON into the schema, after everything else. A null removes a keyword.";

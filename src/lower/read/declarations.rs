@@ -42,6 +42,8 @@ pub struct Trail<'a> {
     pub options: usize,
     /// The written type is, or contains, k8s-openapi's `ByteString`.
     pub holds_bytes: bool,
+    /// The type that `#[serde(from)]` reads in place of the content.
+    pub read_as: Option<Type>,
 }
 
 #[derive(Clone, Default)]
@@ -82,7 +84,7 @@ impl<'a> Owner<'a> {
         let content = Content::Type(self.substitute(&field.ty));
         let mut words = field.type_text.split(|c: char| !c.is_alphanumeric());
         let holds_bytes = words.any(|word| word == "ByteString");
-        Trail { declarations: vec![declaration], content, options: 0, holds_bytes }
+        Trail { declarations: vec![declaration], content, holds_bytes, ..Trail::default() }
     }
 
     pub fn variant(&self, variant: &'a Variant) -> Trail<'a> {
@@ -165,6 +167,9 @@ impl<'a> Trail<'a> {
             describes: item.derives_schema || is_alias,
             is_derived: item.derives_schema && !is_alias,
         });
+        if self.read_as.is_none() && item.derives_schema {
+            self.read_as = item.read_as.as_ref().map(|ty| owner.substitute(ty));
+        }
         self.content = match &item.body {
             Body::Alias(ty) => Content::Type(owner.substitute(ty)),
             _ if !item.derives_schema => Content::Unknown,
@@ -207,17 +212,12 @@ pub fn is_wrapper(item: &Item) -> bool {
 fn only_field<'a>(item: &Item, fields: &'a [Field]) -> Option<&'a Field> {
     match fields {
         [field] if field.name == "0" => Some(field),
-        _ if has(&item.attributes, "transparent") => fields.iter().find(|field| !is_skipped(field)),
+        _ if item.attributes.has("transparent") => fields.iter().find(|field| !is_skipped(field)),
         _ => None,
     }
 }
 
-/// schemars reads serde's attributes under its own name too.
-pub fn has(attributes: &Attributes, name: &str) -> bool {
-    attributes.serde.has(name) || attributes.schemars.has(name)
-}
-
 pub fn is_skipped(field: &Field) -> bool {
-    let has = |name| has(&field.attributes, name);
+    let has = |name| field.attributes.has(name);
     has("skip") || (has("skip_serializing") && has("skip_deserializing"))
 }

@@ -1,6 +1,6 @@
 //! Finds the attributes that only one of serde and schemars follows.
 
-use super::declarations::{Declaration, Member, has};
+use super::declarations::{Declaration, Member};
 use crate::lower::report::Fault;
 use crate::lower::rules::{FIELD_PRUNED, NAME_DIFFERS, SERIALIZER_UNDESCRIBED};
 use crate::lower::tree::{Cure, Disagreement, Role};
@@ -8,7 +8,7 @@ use crate::source::{Attributes, Field, Index, Item, Misnamed, Type};
 
 pub fn of(declaration: &Declaration, index: &Index) -> Vec<Disagreement> {
     let Some((item, member)) = declaration.member else { return Vec::new() };
-    if states_schema(&item.attributes) || has(&item.attributes, "into") {
+    if states_schema(&item.attributes) || item.attributes.has("into") {
         return Vec::new();
     }
     let serde = &declaration.attributes.serde;
@@ -28,7 +28,7 @@ fn states_schema(attributes: &Attributes) -> bool {
 }
 
 fn pruned(field: &Field) -> Option<(Fault, Cure)> {
-    let is_flattened = has(&field.attributes, "flatten");
+    let is_flattened = field.attributes.has("flatten");
     // A kind has `apiVersion` and `kind` in its schema whatever it declares.
     if is_flattened && field.type_text.contains("TypeMeta") {
         return None;
@@ -62,10 +62,10 @@ fn serializer(declaration: &Declaration, index: &Index) -> Option<(Fault, Cure)>
 fn name(item: &Item, member: Member) -> Option<(Fault, Cure)> {
     let (misnamed, is_nameless) = match member {
         Member::Field(it) => {
-            (&it.misnamed, has(&it.attributes, "flatten") || has(&item.attributes, "transparent"))
+            (&it.misnamed, it.attributes.has("flatten") || item.attributes.has("transparent"))
         }
         Member::Variant(it) => {
-            (&it.misnamed, has(&it.attributes, "untagged") || has(&item.attributes, "untagged"))
+            (&it.misnamed, it.attributes.has("untagged") || item.attributes.has("untagged"))
         }
     };
     let Misnamed { schema, serde } = misnamed.as_ref().filter(|_| !is_nameless)?;

@@ -1,8 +1,9 @@
 //! Takes apart one node of schemars' output.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-pub type Keywords = Map<String, Value>;
+use crate::lower::marker::strings;
+use crate::lower::tree::Keywords;
 
 /// Whether a keyword says more than an annotation does.
 pub fn constrains(keyword: &str) -> bool {
@@ -56,6 +57,13 @@ fn holds_types(branches: &Value) -> bool {
 pub fn is_object(raw: &Value) -> bool {
     let variants = raw["oneOf"].as_array().or(raw["anyOf"].as_array());
     raw["type"] == "object" || variants.is_some_and(|variants| variants.iter().all(is_object))
+}
+
+/// Whether null is among the values, be it an `Option`'s or an untagged variant's.
+pub fn allows_null(raw: &Value) -> bool {
+    raw["type"] == "null"
+        || strings(&raw["type"]).any(|ty| ty == "null")
+        || raw["anyOf"].as_array().is_some_and(|variants| variants.iter().any(allows_null))
 }
 
 /// The `T` of schemars' `anyOf: [T, null]`.

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::declarations::Trail;
-use super::keywords::Keywords;
 use crate::kubernetes::{definition, definition_names, restore_facts};
 use crate::lower::Options;
+use crate::lower::tree::Keywords;
 
 const QUANTITY: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 

@@ -1,14 +1,14 @@
 //! Gives each declaration of a node its own doc comment back.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::declarations::Declaration;
 use crate::lower::doc::{Doc, read_doc};
-use crate::lower::tree::{Layer, Role, Site};
+use crate::lower::tree::{Keywords, Layer, Role, Site};
 
 /// What schemars says about a node, besides its shape.
-pub struct Said<'a> {
-    pub keywords: Map<String, Value>,
+pub struct Inferred<'a> {
+    pub keywords: Keywords,
     /// The declaration that the node has when the source shows none.
     pub site: &'a Site,
     pub role: Role,
@@ -25,16 +25,16 @@ pub fn layer(declaration: &Declaration) -> Layer {
 }
 
 /// The layers of `declarations`, innermost first, after one that holds the keywords.
-pub fn layers(declarations: &[Declaration], mut said: Said) -> Vec<Layer> {
-    let site = declarations.last().map_or(said.site, |declaration| &declaration.site);
-    let mut base = Layer::new(said.role, site.clone());
+pub fn layers(declarations: &[Declaration], mut inferred: Inferred) -> Vec<Layer> {
+    let site = declarations.last().map_or(inferred.site, |declaration| &declaration.site);
+    let mut base = Layer::new(inferred.role, site.clone());
     let mut layers: Vec<Layer> = declarations.iter().map(layer).collect();
-    let text = said.keywords.remove("description");
+    let text = inferred.keywords.remove("description");
     let text = text.as_ref().and_then(Value::as_str).unwrap_or_default();
-    let title = said.keywords.get("title").and_then(Value::as_str);
+    let title = inferred.keywords.get("title").and_then(Value::as_str);
     let written: Vec<_> = declarations.iter().map(as_schemars_splits_it).collect();
     if written.iter().any(|(heading, _)| heading.is_some() && heading.as_deref() == title) {
-        said.keywords.remove("title");
+        inferred.keywords.remove("title");
     }
     let replaced = declarations.iter().position(|declaration| {
         declaration.docs.incomplete || declaration.attributes.schemars.has("description")
@@ -44,7 +44,7 @@ pub fn layers(declarations: &[Declaration], mut said: Said) -> Vec<Layer> {
         if let Some(at) = replaced.filter(|_| text.is_empty()) {
             layers[at].doc.description = None;
         }
-    } else if said.verbatim {
+    } else if inferred.verbatim {
         base.doc = Doc::verbatim(text);
     } else if let Some(at) = replaced.or(documented) {
         let mut doc = read_doc(text);
@@ -56,10 +56,10 @@ pub fn layers(declarations: &[Declaration], mut said: Said) -> Vec<Layer> {
         known.description = doc.description;
         known.markers.append(&mut doc.markers);
         known.faults.append(&mut doc.faults);
-    } else if !said.may_be_borrowed {
+    } else if !inferred.may_be_borrowed {
         base.doc = read_doc(text);
     }
-    base.keywords = said.keywords;
+    base.keywords = inferred.keywords;
     std::iter::once(base).chain(layers.into_iter().rev()).collect()
 }
 

@@ -1,17 +1,19 @@
 //! Finds the declarations behind the properties of one object.
 
-use super::declarations::{Content, Declaration, LONGEST_TRAIL, Owner, Trail, has, is_skipped};
+use super::declarations::{Content, Declaration, LONGEST_TRAIL, Owner, Trail, is_skipped};
 use crate::lower::doc::Doc;
 use crate::lower::marker::Effect;
 use crate::lower::tree::{FieldSource, Role};
-use crate::source::{Field, Index, Type, Variant};
+use crate::source::{Attributes, Field, Index, Type, Variant};
+
+pub type Enum<'a> = (Owner<'a>, &'a [Variant]);
 
 /// The declarations behind one object, with flattened ones spread out.
 #[derive(Default)]
 pub struct Members<'a> {
     pub fields: Vec<(&'a Field, Trail<'a>, FieldSource)>,
     /// Flattened enums.
-    pub enums: Vec<(Owner<'a>, &'a [Variant])>,
+    pub enums: Vec<Enum<'a>>,
     /// Flattened types of other crates, by their last name.
     pub foreign: Vec<String>,
     /// The values of a flattened map.
@@ -23,7 +25,23 @@ pub struct Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    pub fn of(content: &Content<'a>, index: &'a Index) -> Self {
+    pub fn of(trail: &Trail<'a>, index: &'a Index) -> Self {
+        let mut members = Self::declared(&trail.content, index);
+        let mut proxy = Trail::of_type(trail.read_as.as_ref());
+        proxy.unfold(index, |_| true);
+        let proxy = Self::declared(&proxy.content, index);
+        members.enums.extend(proxy.enums);
+        // A field of both keeps its own markers, but is read by the proxy's names.
+        for (field, trail, source) in proxy.fields {
+            match members.fields.iter_mut().find(|(own, ..)| own.key == field.key) {
+                Some((.., own)) => own.aliases = source.aliases,
+                None => members.fields.push((field, trail, source)),
+            }
+        }
+        members
+    }
+
+    fn declared(content: &Content<'a>, index: &'a Index) -> Self {
         let mut members = Self::default();
         match content {
             Content::Fields(owner, fields) => members.add(owner, fields, index, false, 0),
@@ -49,7 +67,7 @@ impl<'a> Members<'a> {
             if is_skipped(field) {
                 let skipped = |it| Declaration { role: Role::Skipped, describes: false, ..it };
                 self.silent.extend(trail.declarations.into_iter().map(skipped));
-            } else if !has(&field.attributes, "flatten") {
+            } else if !field.attributes.has("flatten") {
                 let source = FieldSource { optional_by_default, ..source(field, optional) };
                 self.fields.push((field, trail, source));
             } else if depth < LONGEST_TRAIL {
@@ -76,6 +94,11 @@ impl<'a> Members<'a> {
     }
 }
 
+/// The other names of the field or variant that is called `key`.
+pub fn aliases(attributes: &Attributes, key: &str) -> Vec<String> {
+    attributes.serde.values("alias").filter(|alias| *alias != key).map(String::from).collect()
+}
+
 /// `in_option` is set inside a flattened `Option`, where schemars calls every field optional.
 fn source(field: &Field, in_option: bool) -> FieldSource {
     let serde = &field.attributes.serde;
@@ -89,11 +112,7 @@ fn source(field: &Field, in_option: bool) -> FieldSource {
         |function: &str| ["default", "new"].contains(&function.rsplit(':').next().unwrap_or(""));
     FieldSource {
         is_local: true,
-        aliases: serde
-            .values("alias")
-            .filter(|alias| *alias != field.key)
-            .map(Into::into)
-            .collect(),
+        aliases: aliases(&field.attributes, &field.key),
         may_be_skipped: (skips && option.is_none()) || serde.has("skip_serializing"),
         skips_none: skips && option.is_some(),
         skips_zero: skips_zero(field),

@@ -8,6 +8,7 @@ mod layers;
 mod members;
 mod objects;
 mod reconcile;
+mod sets;
 mod variants;
 
 use std::collections::BTreeMap;
@@ -16,16 +17,16 @@ use serde_json::{Value, json};
 
 use self::declarations::{Content, Trail, is_wrapper};
 use self::keywords::{
-    Keywords, constrains, definition_name, is_object, non_null_branch, take_null, take_structure,
-    unwrap_option,
+    allows_null, constrains, definition_name, is_object, non_null_branch, take_null,
+    take_structure, unwrap_option,
 };
-use self::layers::{Said, layer, layers};
+use self::layers::{Inferred, layer, layers};
 use self::members::Members;
 use super::Options;
 use super::marker::Effect;
 use super::report::{Fault, Report};
 use super::rules::TYPE_TOO_LARGE;
-use super::tree::{Layer, Node, Role, Shape, Site};
+use super::tree::{Keywords, Layer, Node, Role, Shape, Site};
 use crate::limits;
 use crate::probe::{RawSchema, RawType};
 use crate::source::{Index, Type};
@@ -94,11 +95,12 @@ impl<'a> Reader<'a> {
         if self.overflow.is_some() {
             return Node::default();
         }
-        let keywords = match raw {
+        let mut keywords = match raw {
             Value::Object(keywords) => keywords.clone(),
             Value::Bool(false) => Keywords::from_iter([("not".to_owned(), json!({}))]),
             _ => Keywords::new(),
         };
+        sets::sort_samples(&mut keywords, raw, &self.raw.definitions);
         self.depth += 1;
         let node = self.declared_node(keywords, trail, site, role);
         self.depth -= 1;
@@ -125,20 +127,20 @@ impl<'a> Reader<'a> {
         let mut reads_null = !is_enum && unwrap_option(&mut keywords);
         reads_null |= take_null(&mut keywords);
         let site = trail.declarations.last().map_or(site, |it| &it.site).clone();
-        let members = Members::of(&trail.content, self.index);
+        let members = Members::of(&trail, self.index);
         known_types::restore_flattened(&members.foreign, &mut keywords);
         known_types::restore_bytes(&trail, &mut keywords);
 
         let mut structure = take_structure(&mut keywords);
         let is_any = structure.is_empty() && !keywords.keys().any(|key| constrains(key));
-        let said = Said {
+        let inferred = Inferred {
             keywords,
             site: &site,
             role: if target.is_some() && role == Role::Unknown { Role::Field } else { role },
             verbatim: self.open.last().is_some_and(|name| known_types::is_kubernetes(name)),
             may_be_borrowed: members.lends_description,
         };
-        let mut own = layers(&trail.declarations, said);
+        let mut own = layers(&trail.declarations, inferred);
         if let Some(at) = own.iter().rposition(|layer| layer.doc.has(Effect::Schemaless)) {
             let default = own[0].keywords.remove_entry("default");
             let mut layers = own.split_off(at);
@@ -174,6 +176,7 @@ impl<'a> Reader<'a> {
             let is_object = is_object(&raw) && !self.options.exact;
             repeated.keywords.extend(is_object.then(|| ("type".to_owned(), json!("object"))));
             node.layers.push(repeated);
+            node.reads_null = allows_null(&raw);
             return node;
         }
         let ty = match (&used.content, self.raw.items.get(name)) {
@@ -206,6 +209,9 @@ impl<'a> Reader<'a> {
     ) -> Node {
         let ty = keywords.get("type").cloned().unwrap_or_default();
         let has = |key| structure.contains_key(key);
+        let mut union = |branches, exclusive| {
+            self.union(branches, exclusive, &mut members.enums.clone(), false, site)
+        };
         if let Value::Array(types) = ty {
             keywords.remove("type");
             let of_type = |ty| {
@@ -213,13 +219,7 @@ impl<'a> Reader<'a> {
                 branch.insert("type".to_owned(), ty);
                 Value::Object(branch)
             };
-            return self.union(
-                types.into_iter().map(of_type).collect(),
-                false,
-                members,
-                false,
-                site,
-            );
+            return union(types.into_iter().map(of_type).collect(), false);
         }
         if ty == "null" {
             keywords.remove("type");
@@ -237,11 +237,11 @@ impl<'a> Reader<'a> {
         let is_declared_enum = ty == "string" && !members.enums.is_empty();
         if let Some(values) = is_declared_enum.then(|| keywords.remove("enum")).flatten() {
             let group = json!({"type": "string", "enum": values});
-            return self.union(vec![group], true, members, false, site);
+            return union(vec![group], true);
         }
         for (junctor, exclusive) in [("oneOf", true), ("anyOf", false)] {
             if let Some(Value::Array(branches)) = structure.remove(junctor) {
-                return self.union(branches, exclusive, members, false, site);
+                return union(branches, exclusive);
             }
         }
         match structure.get("allOf").and_then(Value::as_array).map(Vec::as_slice) {

@@ -1,13 +1,17 @@
 //! Reads structs and maps.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::declarations::{Content, Trail};
-use super::keywords::{JUNCTORS, Keywords};
-use super::members::Members;
+use super::keywords::JUNCTORS;
+use super::members::{Enum, Members, aliases};
 use super::{Reader, known_types};
 use crate::lower::marker::strings;
-use crate::lower::tree::{Field, FieldSource, Layer, Node, Object, Rest, Role, Shape, Site};
+use crate::lower::tree::{
+    Field, FieldSource, Keywords, Layer, Node, Object, Rest, Role, Shape, Site,
+};
 use crate::source::Body;
 
 impl<'a> Reader<'a> {
@@ -20,6 +24,7 @@ impl<'a> Reader<'a> {
     ) -> Object {
         let mut structure = Value::Object(structure);
         add_struct_tag(&trail.content, &mut structure);
+        let required: BTreeSet<_> = strings(&structure["required"]).collect();
         let mut object = Object::default();
         for (key, raw) in structure["properties"].as_object().into_iter().flatten() {
             let declared = members.fields.iter().find(|(field, ..)| field.key == *key);
@@ -29,14 +34,17 @@ impl<'a> Reader<'a> {
                     ((**data).clone(), FieldSource::default())
                 }
                 // A map whose keys are an enum has a property for each.
-                (None, Content::Type(_)) => (trail.argument(1), FieldSource::default()),
+                (None, Content::Type(_)) => {
+                    let aliases = self.key_aliases(trail.argument(0), key);
+                    (trail.argument(1), FieldSource { aliases, ..FieldSource::default() })
+                }
                 (None, _) => Default::default(),
             };
             let site = Site { name: format!("{}.{key}", site.name), ..site.clone() };
             object.fields.push(Field {
                 key: key.clone(),
                 node: self.node(raw, trail, &site, Role::Unknown),
-                needed: strings(&structure["required"]).any(|required| required == key),
+                needed: required.contains(key.as_str()),
                 omitted: false,
                 source,
             });
@@ -47,8 +55,15 @@ impl<'a> Reader<'a> {
         object.closed = others == Some(&Value::Bool(false))
             || (is_kubernetes && others.is_none() && !object.fields.is_empty());
         object.rest = self.rest(&structure, others, trail, members, site);
-        self.parts(&structure, members, site, &mut object.parts);
+        self.parts(&structure, &mut members.enums.clone(), site, &mut object.parts);
         object
+    }
+
+    fn key_aliases(&self, mut keys: Trail<'a>, key: &str) -> Vec<String> {
+        keys.unfold(self.index, |_| true);
+        let Content::Variants(_, variants) = keys.content else { return Vec::new() };
+        let variant = variants.iter().find(|variant| variant.key == key);
+        variant.map(|variant| aliases(&variant.attributes, key)).unwrap_or_default()
     }
 
     fn rest(
@@ -77,12 +92,11 @@ impl<'a> Reader<'a> {
     }
 
     /// schemars puts one flattened enum beside the properties, and several into `allOf`.
-    fn parts(&mut self, raw: &Value, members: &Members<'a>, site: &Site, parts: &mut Vec<Node>) {
+    fn parts(&mut self, raw: &Value, enums: &mut [Enum<'a>], site: &Site, parts: &mut Vec<Node>) {
         for junctor in JUNCTORS {
             let Some(branches) = raw[junctor].as_array() else { continue };
             if junctor != "allOf" {
-                let mut part =
-                    self.union(branches.clone(), junctor == "oneOf", members, true, site);
+                let mut part = self.union(branches.clone(), junctor == "oneOf", enums, true, site);
                 part.layers.push(Layer::new(Role::Type, site.clone()));
                 parts.push(part);
                 continue;
@@ -91,7 +105,7 @@ impl<'a> Reader<'a> {
                 if branch.get("type").or(branch.get("$ref")).is_some() {
                     parts.push(self.node(branch, Trail::default(), site, Role::Type));
                 } else {
-                    self.parts(branch, members, site, parts);
+                    self.parts(branch, enums, site, parts);
                 }
             }
         }

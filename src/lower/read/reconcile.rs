@@ -1,5 +1,6 @@
 //! Widens what a type reads by what it writes, since the server has to keep both.
 
+use std::collections::{BTreeMap, HashSet};
 use std::mem::{discriminant, take};
 
 use crate::lower::tree::{Field, Node, Object, Shape, Union, Variant};
@@ -20,8 +21,8 @@ pub fn with_written(read: &mut Node, written: Node) {
     }
     let known = read.layers.iter_mut().rev().find_map(|layer| layer.keywords.get_mut("enum"));
     if let (Some(known), Some(values)) = (known.and_then(|known| known.as_array_mut()), values) {
-        let new: Vec<_> = values.into_iter().filter(|value| !known.contains(value)).collect();
-        known.extend(new);
+        let read: HashSet<_> = known.iter().cloned().collect();
+        known.extend(values.into_iter().filter(|value| !read.contains(value)));
     }
 }
 
@@ -53,18 +54,19 @@ fn either(read: &mut Node, written: Node) {
     *read = Node { shape, layers, reads_null, writes_null, disagreements, ..Node::default() };
 }
 
-fn object(read: &mut Object, mut written: Object) {
+fn object(read: &mut Object, written: Object) {
+    let mut others: BTreeMap<_, _> =
+        written.fields.into_iter().map(|field| (field.key.clone(), field)).collect();
     for field in &mut read.fields {
-        let Some(at) = written.fields.iter().position(|other| other.key == field.key) else {
+        let Some(other) = others.remove(&field.key) else {
             field.omitted = field.needed;
             continue;
         };
-        let other = written.fields.remove(at);
         field.omitted = field.needed && !other.needed && field.source.may_be_skipped;
         with_written(&mut field.node, other.node);
         field.node.writes_null &= other.needed || field.source.keeps_null;
     }
-    for field in written.fields {
+    for field in others.into_values() {
         let mut node = written_only(field.node);
         node.writes_null &= field.needed;
         read.fields.push(Field { node, needed: false, ..field });

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Reader;
-use super::declarations::{Content, Owner, Trail, has};
-use super::members::Members;
+use super::declarations::{Content, Owner, Trail};
+use super::members::{Enum, aliases};
 use crate::lower::marker::strings;
 use crate::lower::tree::{Layer, Node, Role, Shape, Site, Union, Variant};
 use crate::source;
@@ -21,11 +21,8 @@ enum Tagging<'a> {
 impl<'a> Tagging<'a> {
     fn of(item: &'a source::Item, variant: &source::Variant) -> Self {
         let attributes = &item.attributes;
-        let value = |name| attributes.schemars.value(name).or(attributes.serde.value(name));
-        match (value("tag"), value("content")) {
-            _ if has(attributes, "untagged") || has(&variant.attributes, "untagged") => {
-                Self::Untagged
-            }
+        match (attributes.value("tag"), attributes.value("content")) {
+            _ if attributes.has("untagged") || variant.attributes.has("untagged") => Self::Untagged,
             (Some(tag), Some(content)) => Self::Adjacent { tag, content },
             (Some(tag), None) => Self::Internal { tag },
             (None, _) => Self::External,
@@ -75,7 +72,7 @@ fn positions(
 ) -> Option<Vec<usize>> {
     let tagging = |at: usize| Tagging::of(owner.item, &variants[at]);
     let is_live = |at: &usize| {
-        !["skip", "skip_deserializing"].iter().any(|skip| has(&variants[*at].attributes, skip))
+        !["skip", "skip_deserializing"].iter().any(|skip| variants[*at].attributes.has(skip))
     };
     let all = || 0..variants.len();
     let mut untagged = all().filter(|at| matches!(tagging(*at), Tagging::Untagged)).filter(is_live);
@@ -87,13 +84,33 @@ fn positions(
     untagged.next().is_none().then_some(positions)
 }
 
+/// The enum that `branches` come from, and the position of each among its variants.
+///
+/// Nothing but their fields and their order tells untagged enums apart, so the one that is found
+/// moves to the end of `enums`.
+fn find_enum<'a>(enums: &mut [Enum<'a>], branches: &[Value]) -> Option<(Enum<'a>, Vec<usize>)> {
+    let fitting = enums.iter().enumerate().filter_map(|(at, (owner, variants))| {
+        let positions = positions(owner, variants, branches)?;
+        let is_guess = |(at, branch): &(&usize, &Value)| {
+            let variant = &variants[**at];
+            matches!(Tagging::of(owner.item, variant), Tagging::Untagged)
+                && variant.fields.iter().all(|field| branch["properties"].get(&field.key).is_none())
+        };
+        Some((positions.iter().zip(branches).filter(is_guess).count(), at, positions))
+    });
+    let (_, at, positions) = fitting.min()?;
+    let found = enums[at].clone();
+    enums[at..].rotate_left(1);
+    Some((found, positions))
+}
+
 impl<'a> Reader<'a> {
     /// `flattened` variants are spread over an object that has other fields too.
     pub(super) fn union(
         &mut self,
         branches: Vec<Value>,
         exclusive: bool,
-        members: &Members<'a>,
+        enums: &mut [Enum<'a>],
         flattened: bool,
         site: &Site,
     ) -> Node {
@@ -105,18 +122,15 @@ impl<'a> Reader<'a> {
             [only] if optional => only["oneOf"].as_array().cloned(),
             _ => None,
         };
-        let declared = members.enums.iter().find_map(|(owner, variants)| {
-            Some((owner, *variants, positions(owner, variants, &branches)?))
-        });
         if let Some(inner) = wrapped {
-            let mut node = self.union(inner, true, members, true, site);
+            let mut node = self.union(inner, true, enums, true, site);
             node.layers.push(Layer::new(Role::Type, site.clone()));
             union.variants.push(Variant { name: "Some".to_owned(), node });
-        } else if let Some((owner, variants, positions)) = declared {
+        } else if let Some(((owner, variants), positions)) = find_enum(enums, &branches) {
             let mut ordered: Vec<_> = positions.into_iter().zip(&branches).collect();
             ordered.sort_by_key(|(at, _)| *at);
             for (at, branch) in ordered {
-                self.declared_variant(owner, &variants[at], branch, flattened, site, &mut union);
+                self.declared_variant(&owner, &variants[at], branch, flattened, site, &mut union);
             }
         } else {
             for (at, branch) in branches.iter().enumerate() {
@@ -150,8 +164,8 @@ impl<'a> Reader<'a> {
             false => branch.clone(),
         }];
         if !matches!(tagging, Tagging::Untagged) && !serde.has("other") {
-            let aliases = serde.values("alias").filter(|alias| *alias != variant.key);
-            spellings.extend(aliases.map(|alias| tagging.renamed(branch, Some(alias))));
+            let aliases = aliases(&variant.attributes, &variant.key);
+            spellings.extend(aliases.iter().map(|alias| tagging.renamed(branch, Some(alias))));
         }
         for mut branch in spellings {
             let mut trail = owner.variant(variant);
@@ -162,9 +176,9 @@ impl<'a> Reader<'a> {
             };
             if let Some(key) = key.map(str::to_owned) {
                 // The variant's doc comment is about its data, which is a field of the schema.
-                branch
-                    .as_object_mut()
-                    .map(|branch| (branch.remove("description"), branch.remove("title")));
+                if let Value::Object(keywords) = &mut branch {
+                    keywords.retain(|keyword, _| keyword != "description" && keyword != "title");
+                }
                 trail =
                     Trail { content: Content::Wrapper(key, Box::new(trail)), ..Trail::default() };
             }

@@ -147,6 +147,21 @@ fn values_get_plain_json_schema() {
     assert_golden(&fixture("values.json"), &format!("{schema:#}\n"));
 }
 
+#[test]
+fn sets_in_defaults_are_sorted_and_lists_are_not() {
+    let (set, list) = ([7, 8, 9, 10, 11], [10, 9, 8, 11, 7]);
+    for (field, default) in [
+        ("plain", json!(set)),
+        ("tagged", json!([{"type": "Set", "items": set}, {"type": "List", "items": list}])),
+        ("flattened", json!({"list": list, "Some": {"a": set}})),
+        ("tuple", json!([set, set])),
+        ("schemaless", json!({"set": [], "children": [{"set": set, "children": []}]})),
+    ] {
+        assert_eq!(node("SetDefaults", field)["default"], default, "{field}");
+    }
+    assert_eq!(node("SetDefaults", "plain")["example"], json!(set));
+}
+
 /// Faults that users of other generators have reported.
 mod reported {
     use pretty_assertions::assert_eq;
