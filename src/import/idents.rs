@@ -118,8 +118,7 @@ pub fn singular(name: &str) -> String {
 
 /// The key that `#[serde(rename_all = "camelCase")]` gives a field.
 pub fn serde_key(field: &str) -> String {
-    let pascal: String = field.trim_start_matches("r#").split('_').map(capitalised).collect();
-    pascal[..1].to_ascii_lowercase() + &pascal[1..]
+    crate::source::rename_field(field.trim_start_matches("r#"), Some("camelCase"))
 }
 
 /// A field name for each key. A key that needs no `rename` has the first pick.

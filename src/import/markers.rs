@@ -27,8 +27,14 @@ const BOUNDS: [&str; 11] = [
     "maxProperties",
 ];
 
-/// The markers that a type or a field can carry.
 pub fn of_type(keywords: &Keywords) -> Vec<String> {
+    let mut markers = of_either(keywords);
+    markers.extend(["default", "example"].iter().filter_map(|it| with_nulls(keywords, it)));
+    markers
+}
+
+/// The markers that are the same on a type and on a field.
+fn of_either(keywords: &Keywords) -> Vec<String> {
     let validations = validations(keywords).into_iter();
     let mut markers: Vec<_> = validations.map(|marker| format!("{VALIDATION}{marker}")).collect();
     let text = |keyword| keywords.get(keyword).and_then(Value::as_str).map(word);
@@ -52,15 +58,25 @@ pub fn of_type(keywords: &Keywords) -> Vec<String> {
 }
 
 pub fn of_field(keywords: &Keywords) -> Vec<String> {
-    let mut markers = of_type(keywords);
+    let mut markers = of_either(keywords);
     markers.extend(keywords.get("default").map(|default| match scalar(default) {
         Some(value) => format!("+kubebuilder:default={value}"),
         None => format!("+default={}", json(default)),
     }));
     let example = keywords.get("example").and_then(scalar);
     markers.extend(example.map(|value| format!("+kubebuilder:example={value}")));
+    markers.extend(with_nulls(keywords, "example"));
     markers.extend(keywords.contains_key("nullable").then(|| "+nullable".into()));
     markers
+}
+
+/// The marker for a value that no patch can give, because there a null removes its key.
+fn with_nulls(keywords: &Keywords, keyword: &str) -> Option<String> {
+    fn holds_null(value: &Value) -> bool {
+        entries(value).any(|(_, inner)| inner.is_null() || holds_null(inner))
+    }
+    let value = keywords.get(keyword).filter(|value| holds_null(value))?;
+    Some(format!("+crdsmith:{keyword}={}", json(value)))
 }
 
 /// The markers that a list carries for its items, if each keyword has one.

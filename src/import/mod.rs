@@ -3,8 +3,8 @@
 //! `originals` and `prepare` settle what has to come out. `shape` gives each schema node a type and
 //! `markers`, and `naming` names the types.
 //!
-//! `correct` then runs `generate`'s own lowering on them and patches what differs, so that
-//! exactness does not rest on foreseeing every schema. `files` lays out the crate.
+//! `correct` then runs `generate`'s own lowering on them and has `patcher` mend what differs, so
+//! that exactness does not rest on foreseeing every schema. `files` lays out the crate.
 
 mod catalog;
 mod correct;
@@ -15,6 +15,7 @@ mod markers;
 mod naming;
 mod node;
 mod originals;
+mod patcher;
 mod prepare;
 mod project;
 mod render;
@@ -115,7 +116,7 @@ fn module(
     for &(crd, version) in versions {
         let wanted = &prepared[crd];
         let entry = &wanted.crd.spec.versions[version];
-        let schema = serde_json::to_value(entry.root()).expect("the model has only string keys");
+        let schema = serde_json::json!(entry.root());
         let markers = markers::of_kind(&wanted.crd, entry);
         kinds.push(Kind {
             crd,

@@ -120,8 +120,9 @@ fn field_words(module: &Module) -> BTreeMap<TypeId, (String, bool)> {
         uses.entry(id).or_default().push(if holds_many { singular(&word) } else { word });
     }
     let choose = |names: Vec<String>| {
-        let count = |name: &String| names.iter().filter(|other| *other == name).count();
-        let commonest = names.iter().min_by_key(|name| (Reverse(count(name)), name.len()))?;
+        let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
+        names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
+        let commonest = names.iter().min_by_key(|name| (Reverse(counts[name]), name.len()))?;
         // `minVersion` and `maxVersion` hold a `Version`.
         let mut starts =
             commonest.match_indices(char::is_uppercase).map(|(at, _)| &commonest[at..]);

@@ -1,5 +1,7 @@
 //! Schema nodes as JSON, which is the form that markers and patches speak of.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::types::Keywords;
@@ -21,8 +23,8 @@ pub fn properties(node: &Value) -> impl Iterator<Item = (&String, &Value)> {
     entries(&node["properties"])
 }
 
-pub fn requires(node: &Value, key: &str) -> bool {
-    node["required"].as_array().is_some_and(|names| names.iter().any(|name| name == key))
+pub fn required_keys(node: &Value) -> HashSet<&str> {
+    node["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
 }
 
 fn holds_children(keyword: &str, value: &Value) -> bool {

@@ -1,13 +1,15 @@
 //! The Rust type for each node of a schema. Subtrees that repeat get one type.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::catalog::{Catalog, split_name};
 use super::doc::Doc;
 use super::markers;
-use super::node::{self, EMBEDDED, FIELD_KEYWORDS, PRESERVE, own_keywords, properties, requires};
+use super::node::{
+    self, EMBEDDED, FIELD_KEYWORDS, PRESERVE, own_keywords, properties, required_keys,
+};
 use super::types::{
     Body, Definition, Field, INT_OR_STRING, JSON, Keywords, OBJECT_META, QUANTITY, Rest, TIME,
     Type, TypeId,
@@ -18,7 +20,7 @@ const MAX_LAYERS: usize = 3;
 
 /// Where a node stands.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+struct Site<'a> {
     /// The field that holds it, perhaps by way of lists and maps.
     key: &'a str,
     /// The controller writes the status, so there a time may be cut to seconds.
@@ -52,17 +54,18 @@ impl<'a, 'b> Shaper<'a, 'b> {
         mut markers: Vec<String>,
         takes_kubernetes_types: bool,
     ) -> TypeId {
-        let required = requires(node, "metadata").then(|| markers::REQUIRED.into());
+        let required = required_keys(node);
+        let marker = required.contains("metadata").then(|| markers::REQUIRED.into());
         let mut fields = vec![Field {
             key: "metadata".into(),
-            doc: Doc { markers: required.into_iter().collect(), ..Doc::default() },
+            doc: Doc { markers: marker.into_iter().collect(), ..Doc::default() },
             ty: Type::Kubernetes(OBJECT_META),
             optional: false,
         }];
         for (key, child) in properties(node) {
             if !["apiVersion", "kind", "metadata"].contains(&key.as_str()) {
                 let site = Site { key, in_status: key == "status", takes_kubernetes_types };
-                fields.push(self.field(node, child, site));
+                fields.push(self.field(node, child, required.contains(key.as_str()), site));
             }
         }
         let body = Body::Struct { fields, rest: rest(node) };
@@ -72,9 +75,8 @@ impl<'a, 'b> Shaper<'a, 'b> {
         self.definitions.len() - 1
     }
 
-    fn field(&mut self, parent: &Value, node: &Value, site: Site) -> Field {
+    fn field(&mut self, parent: &Value, node: &Value, required: bool, site: Site) -> Field {
         // The server fills in a default before it looks for required fields; a manifest need not.
-        let required = requires(parent, site.key);
         let optional = !required || node.get("default").is_some();
         let nullable = node["nullable"] == true;
         let wanted = own_keywords(node);
@@ -197,8 +199,10 @@ impl<'a, 'b> Shaper<'a, 'b> {
                 found => known_as = found.map(|name| split_name(name).1),
             }
         }
-        let fields =
-            properties(node).map(|(key, child)| self.field(node, child, Site { key, ..site }));
+        let required = required_keys(node);
+        let fields = properties(node).map(|(key, child)| {
+            self.field(node, child, required.contains(key.as_str()), Site { key, ..site })
+        });
         Shape::Named(Body::Struct { fields: fields.collect(), rest }, known_as)
     }
 
@@ -293,12 +297,9 @@ fn rest(node: &Value) -> Rest {
 
 /// The distinct strings of an `enum`. A null in it is the field's business.
 fn variants(node: &Value) -> Option<Vec<String>> {
-    let mut values = Vec::new();
-    for value in node["enum"].as_array()?.iter().filter_map(Value::as_str) {
-        if !values.iter().any(|seen| seen == value) {
-            values.push(value.to_owned());
-        }
-    }
+    let mut seen = HashSet::new();
+    let strings = node["enum"].as_array()?.iter().filter_map(Value::as_str);
+    let values: Vec<_> = strings.filter(|value| seen.insert(*value)).map(String::from).collect();
     (!values.is_empty()).then_some(values)
 }
 

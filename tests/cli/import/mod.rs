@@ -171,8 +171,8 @@ fn every_rule_has_a_case() {
     repeated.copy(&fixture("backups.yaml"), "crds/stale.yaml");
     let existing = with_backups();
     existing.write("api/Cargo.toml", "");
-    // A merge patch cannot hold a null, and `example` has no marker that takes JSON.
-    let inexpressible = edited("minLength: 9", "example: {a: null}");
+    // A merge patch cannot hold a null, and an unknown keyword has no marker.
+    let inexpressible = edited("minLength: 9", "x-note: {a: null}");
     let cases = [
         ("import-crd-incomplete", 2, edited("storage: true", "storage: false")),
         ("import-crd-refused", 0, edited("default: 7", "default: 0")),
