@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::Direction;
 use super::target::{Names, Target};
 use crate::path::FieldPath;
 
@@ -176,6 +177,20 @@ impl Step {
             | Self::MapToList { path, .. }
             | Self::Ensure { path, .. } => path,
         }
+    }
+
+    /// The path at which the step looks in a run in this direction.
+    pub fn input_path(&self, direction: Direction) -> &FieldPath {
+        match self {
+            Self::Move { to, .. } if direction != Direction::Forward => to,
+            _ => self.path(),
+        }
+    }
+
+    /// Every path that the step reads or writes.
+    pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {
+        let to = if let Self::Move { to, .. } = self { Some(to) } else { None };
+        [self.path()].into_iter().chain(to)
     }
 
     /// The path that the step vacates.

@@ -3,12 +3,15 @@
 //! The check is by example: it builds small objects that set each step off, runs all steps twice,
 //! and so can show the object that goes wrong.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
+use super::engine::tree::plant;
 use super::rules::MIGRATION_NOT_IDEMPOTENT;
-use super::{Direction, Migration, Step};
+use super::{Direction, Migration, Step, Target};
 use crate::finding::Finding;
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 
 const HELP: &str = "move each value straight to its final place, or migrate to a new version with \
                     `toVersion`";
@@ -39,25 +42,27 @@ pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
 
 /// Checks the migrations that can meet in one object.
 pub fn check_together(migrations: &[&Migration]) -> Result<(), Box<Finding>> {
-    let within = || migrations.iter().filter(|migration| migration.target.to_version.is_none());
-    let mut seen = Vec::new();
-    for target in within().map(|migration| &migration.target) {
-        let (group, version) = (target.group.as_deref(), target.version.as_deref());
-        for kind in target.kinds.iter().map(String::as_str).chain(target.is_any().then_some("")) {
-            if seen.contains(&(group, version, kind)) {
-                continue;
-            }
-            seen.push((group, version, kind));
-            let meeting: Vec<_> = within()
-                .filter(|other| other.target.has_kind(group.unwrap_or_default(), kind))
-                .filter(|other| other.target.has_version(version.unwrap_or_default()))
-                .collect();
-            if meeting.len() > 1 {
-                run_twice(&meeting.into_iter().flat_map(|one| placed(one)).collect::<Vec<_>>())?;
-            }
+    let within: Vec<_> = migrations.iter().filter(|one| one.target.to_version.is_none()).collect();
+    let targets = || within.iter().map(|migration| &migration.target);
+    // One target may name only the group, and another only the version.
+    let named = |part: fn(&Target) -> &Option<String>| -> BTreeSet<_> {
+        targets().map(|target| part(target).as_deref().unwrap_or_default()).collect()
+    };
+    let (groups, versions) = (named(|target| &target.group), named(|target| &target.version));
+    let kinds = targets().flat_map(|target| &target.kinds).map(String::as_str).chain([""]);
+    let mut meetings = BTreeSet::new();
+    for kind in kinds.collect::<BTreeSet<_>>() {
+        for (group, version) in groups.iter().flat_map(|a| versions.iter().map(move |b| (a, b))) {
+            let meets = |index: &usize| {
+                let target = &within[*index].target;
+                target.has_kind(group, kind) && target.has_version(version)
+            };
+            meetings.insert(Vec::from_iter((0..within.len()).filter(meets)));
         }
     }
-    Ok(())
+    meetings.iter().filter(|meeting| meeting.len() > 1).try_for_each(|meeting| {
+        run_twice(&meeting.iter().flat_map(|index| placed(within[*index])).collect::<Vec<_>>())
+    })
 }
 
 fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
@@ -109,23 +114,4 @@ fn triggers(step: &Step) -> Vec<Value> {
         _ => vec![json!("x")],
     };
     values.into_iter().map(|value| plant(&path, value)).collect()
-}
-
-/// An object with `value` at `path`.
-fn plant(path: &FieldPath, value: Value) -> Value {
-    path.segments().iter().rev().fold(value, |mut inner, segment| match segment {
-        Segment::Key(key) => json!({key: inner}),
-        Segment::Values => json!({"x": inner}),
-        Segment::Items => json!([inner]),
-        Segment::Index(index) => {
-            std::iter::repeat_n(Value::Null, (*index).min(64)).chain([inner]).collect()
-        }
-        Segment::Match { key, value } => {
-            if !inner.is_object() {
-                inner = json!({});
-            }
-            inner[key] = value.as_str().into();
-            json!([inner])
-        }
-    })
 }

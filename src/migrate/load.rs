@@ -11,6 +11,7 @@ use super::{Migration, MigrationFile, Step, idempotence, step_path};
 use crate::config::{Phase, Project};
 use crate::finding::Finding;
 use crate::input::Text;
+use crate::limits::NESTING;
 use crate::path::{FieldPath, Segment};
 use crate::report::Failure;
 use crate::wording::{did_you_mean, with_spelling_hint};
@@ -147,7 +148,8 @@ fn check_version(file: &Value) -> Result<(), Problem> {
             "this migration has version {found}, and this crdsmith reads version \
              {FORMAT_VERSION}; upgrade crdsmith"
         ),
-        _ => return Ok(()),
+        Value::Number(_) => return Ok(()),
+        _ => format!("`version` is a number, without quotes; set `version: {FORMAT_VERSION}`"),
     };
     Err((FieldPath::root().key("version"), message))
 }
@@ -186,21 +188,22 @@ fn read_keys(values: &mut ValueMap, written: Option<&Node>, text: &str) {
 /// The setting that keeps a step from working, and why.
 fn problem(step: &Step) -> Option<(&'static str, String)> {
     let not_a_field = |path: &FieldPath| path.last_key().is_none();
+    let is_movable =
+        |path: &FieldPath| !not_a_field(path) || path.segments().last() == Some(&Segment::Values);
     let (key, message) = match step {
+        _ if step.paths().any(|path| path.segments().len() > NESTING) => {
+            ("path", format!("a path may have {NESTING} parts, since no document nests deeper"))
+        }
+        Step::Move { from, to, .. } if from == to => {
+            ("to", "`from` and `to` are the same path".into())
+        }
         Step::Move { from, to, .. } => {
-            let (key, message) = if from == to {
-                ("to", "`from` and `to` are the same path")
-            } else if let Some(key) =
-                [("from", from), ("to", to)].into_iter().find_map(|(key, path)| {
-                    (not_a_field(path) && path.segments().last() != Some(&Segment::Values))
-                        .then_some(key)
-                })
-            {
-                (key, "a move takes fields, so this path must end in a key; drop the last `[...]`")
-            } else {
-                return None;
-            };
-            (key, message.into())
+            let (key, _) =
+                [("from", from), ("to", to)].into_iter().find(|end| !is_movable(end.1))?;
+            (
+                key,
+                "a move takes fields, so this path must end in a key; drop the last `[...]`".into(),
+            )
         }
         _ if step.path().is_root() => ("path", "the path must name a field, not the root".into()),
         Step::Default { path, .. } | Step::Ensure { path, .. } if not_a_field(path) => {

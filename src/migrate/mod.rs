@@ -17,11 +17,17 @@ mod template;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 #[cfg(any(fuzzing, test))]
 pub use self::editor::rewrite;
+#[cfg(feature = "cluster")]
+pub use self::engine::tree::plant;
 pub use self::engine::{Change, Conflict, Direction, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::load::{Listed, listed, load_all};
+#[cfg(feature = "cluster")]
+pub use self::overlay::{aim_scale, loosened};
 pub use self::overlay::{overlay, overlay_all};
 pub use self::plan::{Plan, Versions};
 pub use self::target::Target;
@@ -51,6 +57,17 @@ impl Migration {
     pub fn old_paths(&self) -> impl Iterator<Item = &FieldPath> {
         self.steps.iter().filter_map(Step::old_path)
     }
+}
+
+/// The steps of all these migrations, in order.
+pub fn steps_of(migrations: &[Migration]) -> impl Iterator<Item = &Step> {
+    migrations.iter().flat_map(|migration| &migration.steps)
+}
+
+/// `namespace/name`, which is also the order in which the API server lists objects.
+pub fn object_name(object: &Value) -> String {
+    let parts = ["namespace", "name"].map(|key| object["metadata"][key].as_str());
+    parts.into_iter().flatten().collect::<Vec<_>>().join("/")
 }
 
 fn step_path(index: usize) -> FieldPath {

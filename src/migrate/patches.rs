@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::rules::PATCH_AFFECTED;
-use super::{Direction, Migration, Step};
+use super::{Direction, Migration, Step, steps_of};
 use crate::finding::Finding;
 use crate::path::{FieldPath, Segment};
 use crate::yaml::{self, Document};
@@ -93,12 +93,8 @@ impl Search<'_> {
         let pointer = operation["path"].as_str()?.strip_prefix('/')?;
         let names: Vec<_> =
             pointer.split('/').map(|name| name.replace("~1", "/").replace("~0", "~")).collect();
-        self.migrations.iter().flat_map(|migration| &migration.steps).find(|step| {
-            let old = match step {
-                Step::Move { to, .. } if self.direction != Direction::Forward => to,
-                _ if step.old_path().is_none() => return false,
-                _ => step.path(),
-            };
+        steps_of(self.migrations).filter(|step| step.old_path().is_some()).find(|step| {
+            let old = step.input_path(self.direction);
             let agrees = |(segment, name): (&Segment, &String)| match segment {
                 Segment::Key(key) => key == name,
                 Segment::Values => true,

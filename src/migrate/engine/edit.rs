@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::finding::Finding;
+use crate::migrate::object_name;
 use crate::migrate::rules::OBJECT_UNMIGRATABLE;
 use crate::path::FieldPath;
 
@@ -98,10 +99,8 @@ impl Conflict {
 
     /// The conflict as a finding about `object`, which it names.
     pub fn finding(&self, object: &Value) -> Finding {
-        let (kind, metadata) = (object["kind"].as_str(), &object["metadata"]);
-        let name = [&metadata["namespace"], &metadata["name"]].map(Value::as_str);
-        let name = name.into_iter().flatten().collect::<Vec<_>>().join("/");
-        let message = match kind {
+        let name = object_name(object);
+        let message = match object["kind"].as_str() {
             Some(kind) if name.is_empty() => format!("{kind}: {}", self.message),
             Some(kind) => format!("{kind} {name}: {}", self.message),
             None => self.message.clone(),

@@ -83,6 +83,26 @@ pub fn put(root: &mut Value, wanted: &[Segment], value: Value) -> Result<Placeme
     Ok(Placement { created: created.unwrap_or_else(|| path.clone()), path })
 }
 
+/// The smallest value that has `value` at `path`.
+pub fn plant(path: &FieldPath, value: Value) -> Value {
+    let object = |key: &str, inner| Value::from_iter([(key, inner)]);
+    path.segments().iter().rev().fold(value, |mut inner, segment| match segment {
+        Segment::Key(key) => object(key, inner),
+        Segment::Values => object("x", inner),
+        Segment::Items => vec![inner].into(),
+        Segment::Index(index) => {
+            std::iter::repeat_n(Value::Null, (*index).min(64)).chain([inner]).collect()
+        }
+        Segment::Match { key, value } => {
+            if !inner.is_object() {
+                inner = json!({});
+            }
+            inner[key] = value.as_str().into();
+            vec![inner].into()
+        }
+    })
+}
+
 /// A value's type in words. Values themselves stay out of messages, since they may be secret.
 pub fn describe(value: &Value) -> String {
     match value {

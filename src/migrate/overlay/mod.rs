@@ -4,14 +4,16 @@
 
 mod narrow;
 mod relax;
+mod scale;
 #[cfg(test)]
 mod tests;
 mod tombstone;
 mod widen;
 
+pub use self::scale::aim_scale;
 use self::widen::Widening;
 use super::rules::MIGRATION_UNMATCHED;
-use super::{Listed, Migration, Step};
+use super::{Direction, Listed, Migration, Step};
 use crate::config::Phase;
 use crate::finding::Finding;
 use crate::model::{Crd, Schema, Version};
@@ -44,6 +46,9 @@ pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
                 if *phase == Phase::Done { Ok(()) } else { overlay(crd, migration, *phase, None) }
             });
             findings.extend(laid.err().map(|finding| *finding));
+            if *phase == Phase::Expand {
+                aim_scale(crd, migration, Direction::ReverseLossy);
+            }
         }
     }
     findings
@@ -92,6 +97,20 @@ pub fn overlay(
         let help = "correct the migration's target, or drop the migration if that version is gone";
         migration.locate(Finding::new(&MIGRATION_UNMATCHED, message).crd(&name).help(help), None)
     })))
+}
+
+/// The CRD that a migration starts from, without the constraints that phase `expand` will lift.
+#[cfg(feature = "cluster")]
+pub fn loosened(mut crd: Crd, migration: &Migration) -> Crd {
+    let versions = crd.spec.versions.iter_mut();
+    let own = versions.filter(|version| migration.target.has_version(&version.name));
+    for root in own.filter_map(Version::root_mut) {
+        let (steps, root_before) = (&migration.steps, std::mem::take(root));
+        let mut widening = Widening { root: root_before, old: None, steps, tombstone: false };
+        steps.iter().for_each(|step| widening.undo(step));
+        *root = widening.root;
+    }
+    crd
 }
 
 fn widened(

@@ -10,6 +10,7 @@ fn a_bad_file_is_refused_at_its_line_with_the_next_step() {
     let steps = |steps: &str| format!("{HEADER}{steps}");
     for (text, line, words) in [
         ("target: any\nsteps: []".into(), 1, "starts with `version: 1`"),
+        ("version: '1'".into(), 1, "without quotes"),
         ("version: 2\nnovel: true".into(), 1, "upgrade crdsmith"),
         ("version: 1\ntarget: all\nsteps: []".into(), 2, "`any`, or a mapping"),
         (HEADER.replace("version: v1", "toVersion: v2") + "  []", 2, "needs a different `version`"),
@@ -20,6 +21,7 @@ fn a_bad_file_is_refused_at_its_line_with_the_next_step() {
         (steps("- move: {from: a[].b, to: c}"), 4, "needs quotes"),
         (steps("- move: {from: a, to: a}"), 4, "the same path"),
         (steps("- move: {from: a, to: b}\n  move: {from: c, to: d}"), 5, "its own `- `"),
+        (steps(&format!("- move: {{from: a, to: b{}}}", ".b".repeat(100_000))), 4, "256 parts"),
         (steps("- remove: {path: a..b}"), 4, "not a field path"),
         (steps("- ensure: {path: a, item: {key: x}, match: [kye]}"), 4, "did you mean `key`?"),
     ] {
@@ -72,6 +74,10 @@ fn several_files_are_checked_together_and_default_to_the_configs() {
     scratch.write("a.yaml", widget("a: 1"));
     let files = |args: &[&str]| scratch.run(&[&["migrate", "files", "a.yaml"], args].concat());
     files(&["-m", "bc.yaml", "-m", "ab.yaml"]).exits(2).says("migration-not-idempotent");
+    // An object of that group and that version meets both.
+    scratch.write("group.yaml", scratch.read("bc.yaml").replace(", version: v1", ""));
+    scratch.write("version.yaml", scratch.read("ab.yaml").replace("group: example.com, ", ""));
+    files(&["-m", "group.yaml", "-m", "version.yaml"]).exits(2).says("migration-not-idempotent");
     files(&["-m", "other.yaml", "-m", "ab.yaml"]).exits(0).says("+  b: 1");
     files(&[]).exits(2).says("-m FILE");
     scratch.write("crdsmith.yaml", "version: 1\nmigrations: [file: ab.yaml, file: bc.yaml]");

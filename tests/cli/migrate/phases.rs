@@ -83,3 +83,28 @@ fn a_target_without_a_crd_is_an_error_unless_it_is_built_in() {
     scratch.edit("0.yaml", "example.com, kind: Widget", "apps, kind: Deployment");
     scratch.run(&["generate"]).exits(0);
 }
+
+#[test]
+fn scale_stays_on_the_old_path_while_that_takes_writes() {
+    let new = "properties: {new: {type: object, properties: {count: {type: integer}}}}";
+    let (first, wrap) =
+        ("move: {from: spec.first, to: spec.old}", "wrapObject: {path: spec.new, key: count}");
+    for (migrations, expected) in [
+        (&[("expand", RENAME)][..], ".spec.old.count"),
+        (&[("expand", wrap)], ".spec.new"),
+        (&[("expand", first), ("expand", RENAME)], ".spec.first.count"),
+        (&[("tombstone", first), ("expand", RENAME)], ".spec.old.count"),
+        (&[("tombstone", RENAME)], ".spec.new.count"),
+        (&[("expand", "move: {from: status.old, to: spec.new}")], ".spec.new.count"),
+    ] {
+        let (scratch, _) = generate(new, migrations);
+        let scale = "subresources: {scale: {specReplicasPath: .spec.new.count, statusReplicasPath: .status.count}}";
+        scratch.edit("crd.yaml", "served:", &format!("{scale}\n    served:"));
+        scratch.run(&["generate"]).exits(0);
+        let text = scratch.read("out.yaml");
+        assert!(
+            text.contains(&format!("specReplicasPath: {expected}\n")),
+            "{migrations:?}: {text}"
+        );
+    }
+}

@@ -1,0 +1,51 @@
+//! The scale subresource has one path for the replicas, so it has to be where objects have them.
+
+use serde_json::Value;
+
+use crate::limits::NESTING;
+use crate::migrate::engine::tree::plant;
+use crate::migrate::{Direction, Migration, Step};
+use crate::model::Crd;
+use crate::path::{FieldPath, Segment};
+
+/// Points `/scale` at the place to which a run in `direction` takes the replicas, if the schema
+/// has that place.
+pub fn aim_scale(crd: &mut Crd, migration: &Migration, direction: Direction) {
+    let target = &migration.target;
+    for version in &mut crd.spec.versions {
+        if target.to_version.is_none()
+            && target.has_version(&version.name)
+            && let Some(root) = version.schema.as_ref().and_then(|schema| schema.root.as_ref())
+            && let Some(scale) = version.subresources.as_mut().and_then(|all| all.scale.as_mut())
+            && let Some(keys) = followed(&scale.spec_replicas_path, migration, direction)
+            && root.at(&keys.iter().map(Segment::key).collect()).is_some()
+        {
+            scale.spec_replicas_path = format!(".{}", keys.join("."));
+        }
+    }
+}
+
+/// The keys that lead to the value at `json_path` after the run, if `/scale` can take them.
+fn followed(json_path: &str, migration: &Migration, direction: Direction) -> Option<Vec<String>> {
+    let path: FieldPath = json_path.strip_prefix('.')?.split('.').map(Segment::key).collect();
+    if path.segments().len() > NESTING {
+        return None;
+    }
+    let replicas = Value::from("\0");
+    let mut object = plant(&path, replicas.clone());
+    for (_, step) in migration.steps_in(direction) {
+        if let Step::Move { .. } | Step::WrapObject { .. } = step {
+            step.apply(&mut object, direction).ok()?;
+        }
+    }
+    let keys = keys_to(&replicas, &object)?;
+    (keys.len() > 1 && keys[0] == "spec" && !keys.concat().contains('.')).then_some(keys)
+}
+
+fn keys_to(wanted: &Value, value: &Value) -> Option<Vec<String>> {
+    if value == wanted {
+        return Some(Vec::new());
+    }
+    (value.as_object()?.iter())
+        .find_map(|(key, child)| Some([vec![key.clone()], keys_to(wanted, child)?].concat()))
+}
