@@ -1,8 +1,10 @@
 //! Takes a migration's changes out of an object, and keeps every edit made since.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value};
 
-use crate::conversion::item_key::{key_fields, key_of, position};
+use crate::conversion::item_key::{key_fields, key_of, positions};
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
 
@@ -81,7 +83,8 @@ impl Undo {
         }
         let sources: Vec<_> = match key_fields(&[migrated, now], schema, &[]) {
             Some(fields) => {
-                now.iter().map(|item| position(migrated, &key_of(item, &fields))).collect()
+                let positions = positions(migrated, &fields);
+                now.iter().map(|item| positions.get(&key_of(item, &fields)).copied()).collect()
             }
             None => sources_without_keys(migrated, now)?,
         };
@@ -100,12 +103,14 @@ impl Undo {
 
 /// An item is known by its content, or by its place where nothing has changed places.
 fn sources_without_keys(migrated: &[Value], now: &[Value]) -> Option<Vec<Option<usize>>> {
+    let first: HashMap<_, _> =
+        migrated.iter().enumerate().rev().map(|(index, item)| (item, index)).collect();
     let source = |(index, item): (usize, &Value)| match migrated.get(index) {
         Some(same) if same == item => Some(index),
-        _ => migrated.iter().position(|same| same == item),
+        _ => first.get(item).copied(),
     };
     let sources: Vec<_> = now.iter().enumerate().map(source).collect();
-    let all_found = (0..migrated.len()).all(|index| sources.contains(&Some(index)));
+    let all_found = sources.iter().flatten().collect::<HashSet<_>>().len() == migrated.len();
     if all_found || sources.iter().all(Option::is_some) {
         return Some(sources);
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::kept::Entry;
 
-pub const ANNOTATION: &str = "crdsmith/conversion";
+const ANNOTATION: &str = "crdsmith/conversion";
 const VERSION: u32 = 1;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -31,8 +31,11 @@ impl Annotation {
             return Self::default();
         };
         metadata.retain(|key, value| key != "annotations" || *value != Value::Object(Map::new()));
-        let read = serde_json::from_str::<Self>(&text).ok().filter(|read| read.version == VERSION);
-        read.unwrap_or_else(|| Self { unread: Some(text), ..Self::default() })
+        Self::read(&text).unwrap_or_else(|| Self { unread: Some(text), ..Self::default() })
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        serde_json::from_str::<Self>(text).ok().filter(|read| read.version == VERSION)
     }
 
     pub fn put(mut self, object: &mut Value) {
@@ -49,4 +52,24 @@ impl Annotation {
         });
         annotations[ANNOTATION] = text.into();
     }
+}
+
+/// Says why a conversion of `object` will not restore its kept values, if it will not.
+#[cfg(feature = "webhook")]
+pub fn unreadable_annotation(object: &Value) -> Option<String> {
+    let text = object["metadata"]["annotations"][ANNOTATION].as_str()?;
+    if Annotation::read(text).is_some() {
+        return None;
+    }
+    let found = serde_json::from_str::<Value>(text).ok().and_then(|read| read["version"].as_u64());
+    let fault = match found.filter(|found| *found > VERSION.into()) {
+        Some(found) => {
+            format!(
+                "has version {found}, and this crdsmith reads version {VERSION}; upgrade crdsmith"
+            )
+        }
+        None => "is damaged; delete it".to_owned(),
+    };
+    let name = crate::migrate::object_name(object);
+    Some(format!("restoring no value to `{name}`: its annotation {ANNOTATION} {fault}"))
 }

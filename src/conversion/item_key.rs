@@ -1,6 +1,6 @@
 //! Telling which list item is which, after a list has been edited.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -21,10 +21,10 @@ pub fn key_fields(
     let guessed = hints.iter().map(String::as_str).chain(["name"]).map(|key| vec![key.to_owned()]);
     declared.into_iter().chain(guessed).find(|fields| {
         lists.iter().all(|items| {
-            let mut seen = BTreeSet::new();
+            let mut seen = HashSet::new();
             items.iter().all(|item| {
                 let key = key_of(item, fields);
-                !key.is_empty() && seen.insert(Value::from_iter(key).to_string())
+                !key.is_empty() && seen.insert(key)
             })
         })
     })
@@ -34,6 +34,7 @@ pub fn key_of(item: &Value, fields: &[String]) -> ItemKey {
     fields.iter().filter_map(|field| Some((field.clone(), item.get(field)?.clone()))).collect()
 }
 
-pub fn position(items: &[Value], key: &ItemKey) -> Option<usize> {
-    items.iter().position(|item| key.iter().all(|(field, value)| item.get(field) == Some(value)))
+/// The index of the first item with each key.
+pub fn positions(items: &[Value], fields: &[String]) -> HashMap<ItemKey, usize> {
+    items.iter().enumerate().rev().map(|(index, item)| (key_of(item, fields), index)).collect()
 }

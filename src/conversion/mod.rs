@@ -49,6 +49,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use self::annotation::Annotation;
+#[cfg(feature = "webhook")]
+pub(crate) use self::annotation::unreadable_annotation;
 use crate::input::{CrdSet, Text};
 use crate::migrate::{Change, Migration};
 use crate::model::Crd;

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Converter, Error};
+use crate::migrate::object_name;
 
 const REVIEW_VERSIONS: [&str; 2] = ["apiextensions.k8s.io/v1", "apiextensions.k8s.io/v1beta1"];
 
@@ -24,19 +25,21 @@ impl Converter {
         let (Some(uid), Some(wanted), Value::Array(_) | Value::Null) =
             (request["uid"].as_str(), request["desiredAPIVersion"].as_str(), &objects)
         else {
-            let message = "the ConversionReview needs a `request` with `uid`, `desiredAPIVersion` and `objects`";
+            let message = "the ConversionReview needs a `request` with `uid`, \
+                           `desiredAPIVersion` and `objects`";
             return Err(Error(message.into()));
         };
         let objects = if let Value::Array(objects) = objects { objects } else { Vec::new() };
         let converted: Result<Vec<_>, _> = (objects.into_iter())
             .map(|object| {
-                let name = [&object["metadata"]["namespace"], &object["metadata"]["name"]];
-                let name = name.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join("/");
+                let name = object_name(&object);
                 (self.convert(object, wanted))
                     .map_err(|error| format!("cannot convert `{name}` to {wanted}: {error}"))
             })
             .collect();
-        let mut answer = json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": {"uid": uid}});
+        let mut answer = json!({
+            "apiVersion": review["apiVersion"], "kind": review["kind"], "response": {"uid": uid},
+        });
         let response = &mut answer["response"];
         match converted {
             Ok(objects) => {

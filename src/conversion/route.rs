@@ -79,8 +79,11 @@ pub fn refuse_cycles(migrations: &[Migration]) -> Result<(), Error> {
     for (index, migration) in migrations.iter().enumerate() {
         let (from, to) = link(migration);
         for kind in &migration.target.kinds {
-            let group = migration.target.group.as_deref().unwrap_or_default();
-            let earlier = migrations[..index].iter().filter(|one| one.target.has_kind(group, kind));
+            let meets = |one: &&Migration| match &migration.target.group {
+                Some(group) => one.target.has_kind(group, kind),
+                None => one.target.kinds.contains(kind),
+            };
+            let earlier = migrations[..index].iter().filter(meets);
             let links: Vec<_> = earlier.map(link).filter(|link| *link != (from, to)).collect();
             if legs(&links, from, to, &mut Vec::new()).is_some() {
                 return Err(Error(format!(

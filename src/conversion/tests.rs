@@ -86,26 +86,79 @@ fn every_round_trip_gives_the_object_back() {
     assert!(annotated > 100, "only {annotated} conversions had anything to keep");
 }
 
-#[test]
-fn a_kept_value_returns_to_no_item_but_its_own() {
+/// The items after a trip to v1beta1, which lacks `legacy`, where they become `edited`.
+fn after_edit(items: &Value, edited: Value) -> Value {
     let converter = Converter::new([STEPS]).unwrap();
-    let after_edit = |items: Value, edited: Value| {
+    let object = json!({
+        "apiVersion": "example.com/v1alpha1", "kind": "Widget",
+        "metadata": {"name": "a"}, "spec": {"items": items},
+    });
+    let mut newer = converter.convert(object, "example.com/v1beta1").unwrap();
+    newer["spec"]["items"] = edited;
+    converter.convert(newer, "example.com/v1alpha1").unwrap()["spec"]["items"].take()
+}
+
+#[test]
+fn a_kept_value_returns_to_its_own_item_and_no_other() {
+    let yaml = |text: &str| crate::yaml::read(text).unwrap().remove(0).value;
+    for (before, after) in [
+        // Deleted, added and reordered.
+        ("[{p: a, legacy: 1}, {p: b, legacy: 2}]", "[{p: b, legacy: 2}, {p: z}]"),
+        ("[{p: a, legacy: 1}, {p: b}]", "[{p: b}, {p: c}]"),
+        ("[{p: a, op: x, legacy: 1}, {p: b, op: x}]", "[{p: c, op: x}]"),
+        // Items that are equal but for their kept values.
+        (
+            "[{p: a, legacy: 1}, {p: a, legacy: 2}]",
+            "[{p: z}, {p: a, legacy: 1}, {p: a, legacy: 2}]",
+        ),
+        ("[{p: a}, {p: a, legacy: 2}]", "[{p: z}, {p: a}, {p: a, legacy: 2}]"),
+        // Edited, in a write that also adds, deletes or reorders.
+        ("[{p: a, q: 1, legacy: 1}]", "[{p: a, q: 2, legacy: 1}, {p: z, q: 3}]"),
+        ("[{p: a, q: 1, legacy: 1}]", "[{p: z}, {p: a, q: 2, legacy: 1}]"),
+        ("[{p: {k: a, q: 1}, legacy: 1}, {p: b}]", "[{p: {k: a, q: 2}, legacy: 1}]"),
+        (
+            "[{p: a, q: 1, legacy: 1}, {p: b, q: 2, legacy: 2}]",
+            "[{p: b, q: 4, legacy: 2}, {p: a, q: 3, legacy: 1}]",
+        ),
+        // Edited beyond recognition, where its neighbours tell which it is.
+        ("[{p: a, legacy: 1}]", "[{p: z, legacy: 1}]"),
+        ("[{p: a, legacy: 1}, {p: b}]", "[{p: x, legacy: 1}, {p: b}, {p: z}]"),
+        ("[{p: a}, {p: b, legacy: 1}]", "[{p: z}, {p: a}, {p: x, legacy: 1}]"),
+        // Nothing tells.
+        ("[{p: a, legacy: 1}]", "[{p: x}, {p: z}]"),
+        ("[{p: a, q: 1, legacy: 1}]", "[{p: z, q: 1}, {p: a, q: 2}]"),
+    ] {
+        let mut edited = yaml(after);
+        for item in edited.as_array_mut().unwrap() {
+            item.as_object_mut().unwrap().remove("legacy");
+        }
+        assert_eq!(after_edit(&yaml(before), edited), yaml(after), "{before} to {after}");
+    }
+}
+
+#[test]
+fn a_list_too_long_to_sketch_still_gets_its_values_back() {
+    let mut items: Vec<_> = (0..5000).map(|number| json!({"p": number})).collect();
+    let edited = items.iter().rev().cloned().collect();
+    items[7]["legacy"] = 1.into();
+    assert_eq!(after_edit(&items.into(), edited)[4992], json!({"p": 7, "legacy": 1}));
+}
+
+#[test]
+fn no_place_in_an_annotation_is_out_of_range() {
+    let converter = Converter::new([STEPS]).unwrap();
+    let numbers = [0, 1, 2, u64::MAX - 1, u64::MAX];
+    for (index, of) in numbers.into_iter().flat_map(|index| numbers.map(|of| (index, of))) {
+        let entry = |index| {
+            let place = json!({"index": index, "of": of, "digest": 0, "list": [[0, [1]]]});
+            json!({"at": ["spec", "items", place, "legacy"], "value": 1})
+        };
+        let kept = json!({"version": 1, "kept": {"v1alpha1": [entry(index), entry(of)]}});
         let object = json!({
-            "apiVersion": "example.com/v1alpha1", "kind": "Widget",
-            "metadata": {"name": "a"}, "spec": {"items": items},
+            "apiVersion": "example.com/v1beta1", "kind": "Widget", "spec": {"items": [{}, {}]},
+            "metadata": {"annotations": {"crdsmith/conversion": kept.to_string()}},
         });
-        let mut newer = converter.convert(object, "example.com/v1beta1").unwrap();
-        newer["spec"]["items"] = edited;
-        converter.convert(newer, "example.com/v1alpha1").unwrap()["spec"]["items"].clone()
-    };
-    let distinct = json!([{"p": "a", "legacy": 1}, {"p": "b", "legacy": 2}]);
-    assert_eq!(
-        after_edit(distinct, json!([{"p": "b"}, {"p": "z"}])),
-        json!([{"p": "b", "legacy": 2}, {"p": "z"}])
-    );
-    let alike = json!([{"p": "a", "legacy": 1}, {"p": "a", "legacy": 2}]);
-    assert_eq!(
-        after_edit(alike, json!([{"p": "y"}, {"p": "z"}, {"p": "a"}, {"p": "a"}])),
-        json!([{"p": "y"}, {"p": "z"}, {"p": "a", "legacy": 1}, {"p": "a", "legacy": 2}])
-    );
+        let older = converter.convert(object, "example.com/v1alpha1").unwrap();
+        assert_eq!(older["spec"]["items"].as_array().unwrap().len(), 2);
+    }
 }

@@ -9,7 +9,7 @@ use hyper::body::{Body, Bytes, Incoming};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::conversion::Converter;
+use crate::conversion::{Converter, unreadable_annotation};
 use crate::report::{self, text::inert};
 
 /// The API server waits no longer than this for an answer.
@@ -66,17 +66,24 @@ impl Routes {
     }
 
     fn review(&self, body: &[u8]) -> Reply {
-        let review = serde_json::from_slice::<Value>(body)
-            .map_err(|error| format!("the request is not JSON: {error}"))
-            .and_then(|review| self.converter.review(review).map_err(|error| error.to_string()));
-        match review {
+        let review: Value = match serde_json::from_slice(body) {
+            Ok(review) => review,
+            Err(error) => {
+                return text(StatusCode::BAD_REQUEST, &format!("the request is not JSON: {error}"));
+            }
+        };
+        let mut objects = review["request"]["objects"].as_array().into_iter().flatten();
+        if let Some(warning) = objects.find_map(unreadable_annotation) {
+            report::note(inert(&warning));
+        }
+        match self.converter.review(review) {
             Ok(review) => {
                 if let Some(message) = review["response"]["result"]["message"].as_str() {
                     report::note(inert(message));
                 }
                 reply(StatusCode::OK, "application/json", review.to_string())
             }
-            Err(message) => text(StatusCode::BAD_REQUEST, &message),
+            Err(error) => text(StatusCode::BAD_REQUEST, &error.to_string()),
         }
     }
 }

@@ -141,8 +141,10 @@ fn what_cannot_be_converted_is_named() {
     }
     let backward =
         fixture("to-v1.yaml").replace("v1beta1, toVersion: v1", "v1, toVersion: v1beta1");
-    let cycle = Converter::new([fixture("to-v1.yaml"), backward]).unwrap_err();
-    assert!(cycle.to_string().contains("already join v1 and v1beta1"), "{cycle}");
+    for backward in [backward.replace("group: example.com, ", ""), backward] {
+        let cycle = Converter::new([fixture("to-v1.yaml"), backward]).unwrap_err();
+        assert!(cycle.to_string().contains("already join v1 and v1beta1"), "{cycle}");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `webhook`, and `migrate cluster` across versions.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStderr, Command, Stdio};
 
 use base64::Engine;
 use pretty_assertions::assert_eq;
@@ -10,11 +10,13 @@ use serde_json::{Value, json};
 use crate::cluster::fleet::Shape::{New, Old};
 use crate::cluster::fleet::{Fleets, MOVE, Reports, managers, spec, spec_schema, version};
 use crate::server::{Client, Server};
+use crate::support::{Run, repository};
 
 struct Webhook {
     process: Child,
     url: String,
     certificate: String,
+    log: Lines<BufReader<ChildStderr>>,
 }
 
 fn write_certificate(fleets: &Fleets<'_>) -> String {
@@ -28,15 +30,19 @@ fn write_certificate(fleets: &Fleets<'_>) -> String {
 
 impl Webhook {
     fn start(fleets: &Fleets<'_>, more: &str) -> Self {
-        let certificate = write_certificate(fleets);
         let arguments = format!(
             "webhook -m move.yaml --tls-cert tls.crt --tls-key tls.key --listen 127.0.0.1:0 {more}"
         );
-        let mut process =
-            fleets.command(arguments.trim_end()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(process.stderr.take().unwrap()).lines().map(Result::unwrap);
-        let url = lines.find_map(|line| Some(line.strip_prefix("listening on ")?.to_owned()));
-        Self { process, url: url.expect("the webhook did not start"), certificate }
+        Self::with_arguments(fleets, arguments.trim_end())
+    }
+
+    fn with_arguments(fleets: &Fleets<'_>, arguments: &str) -> Self {
+        let certificate = write_certificate(fleets);
+        let mut process = fleets.command(arguments).stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = BufReader::new(process.stderr.take().unwrap()).lines();
+        let url =
+            log.find_map(|line| Some(line.unwrap().strip_prefix("listening on ")?.to_owned()));
+        Self { process, url: url.expect("the webhook did not start"), certificate, log }
     }
 
     fn conversion(&self) -> Value {
@@ -215,9 +221,11 @@ fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
     assert!(client(&webhook.certificate).try_send("GET", "/healthz", None).is_err());
 
     // The signal arrives between the head and the body of a request.
+    let mut object = old_manifest(&fleets, "a", spec(Old, "gpu"));
+    object["metadata"]["annotations"] = json!({"crdsmith/conversion": r#"{"version":2}"#});
     let review = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview", "request": {
         "uid": "1", "desiredAPIVersion": format!("{}/v1", fleets.group),
-        "objects": [old_manifest(&fleets, "a", spec(Old, "gpu"))],
+        "objects": [object],
     }});
     let answer = post_around(&webhook.url, &renewed, &review.to_string(), || {
         let script = format!("kill -TERM {}", webhook.process.id());
@@ -229,6 +237,61 @@ fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
     });
     assert!(answer.contains(r#""status":"Success""#), "{answer}");
     assert_eq!(webhook.process.wait().unwrap().code(), Some(0));
+    let refusal = "`default/a`: its annotation crdsmith/conversion has version 2";
+    assert!(webhook.log.any(|line| line.unwrap().contains(refusal)));
+}
+
+#[test]
+fn the_manifests_in_the_docs_are_accepted_and_fit_together() {
+    let docs = std::fs::read_to_string(repository("docs/webhook.md")).unwrap();
+    let blocks = docs.split("```yaml\n").skip(2).map(|rest| rest.split_once("```").unwrap().0);
+    let documents = blocks.flat_map(|block| block.split("---\n"));
+    let documents: Vec<Value> = documents.map(|text| serde_yaml::from_str(text).unwrap()).collect();
+    let [deployment, service, issuer, certificate, patch] = &documents[..] else {
+        panic!("the docs have {} manifests", documents.len());
+    };
+
+    // Dry runs: the server must not go looking for this webhook.
+    let fleets = two_versions("docs");
+    fleets.server.create_namespace("widgets");
+    let mut crd = fleets.file("new.json");
+    crd["metadata"]["annotations"] = patch["metadata"]["annotations"].clone();
+    crd["spec"]["conversion"] = patch["spec"]["conversion"].clone();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": [deployment, service]});
+    let apply = ["apply", "--server-side", "--dry-run=server", "--validate=strict", "-f", "-"];
+    Run::with_stdin(fleets.server.kubectl().args(apply), list.to_string().as_bytes()).exits(0);
+    fleets.server.apply(&(fleets.crd_path() + "?dryRun=All"), "deployer", &crd).ok();
+
+    let (pod, named) = (
+        &deployment["spec"]["template"],
+        &patch["spec"]["conversion"]["webhook"]["clientConfig"]["service"],
+    );
+    let name = |metadata: &Value| {
+        ["name", "namespace"].map(|key| metadata[key].as_str().unwrap().to_owned())
+    };
+    assert_eq!(name(named), name(&service["metadata"]));
+    assert_eq!(service["spec"]["selector"], pod["metadata"]["labels"]);
+    assert_eq!(certificate["spec"]["dnsNames"][0], name(named).join(".") + ".svc");
+    assert_eq!(certificate["spec"]["issuerRef"]["name"], issuer["metadata"]["name"]);
+    assert_eq!(
+        certificate["spec"]["secretName"],
+        pod["spec"]["volumes"][0]["secret"]["secretName"]
+    );
+
+    let container = &pod["spec"]["containers"][0];
+    let address = format!("0.0.0.0:{}", service["spec"]["ports"][0]["targetPort"]);
+    let arguments: Vec<String> = serde_json::from_value(container["args"].clone()).unwrap();
+    assert!(arguments.contains(&format!("--listen={address}")));
+    let local = arguments
+        .join(" ")
+        .replace(&address, "127.0.0.1:0")
+        .replace("=/tls/", "=")
+        .replace("=/", "=");
+    fleets.scratch.copy(&fleets.scratch.path("move.yaml"), "migrations/to-v1.yaml");
+    fleets.scratch.copy(&fleets.scratch.path("new.json"), "crds/fleets.json");
+    let webhook = Webhook::with_arguments(&fleets, &local);
+    let probe = container["readinessProbe"]["httpGet"]["path"].as_str().unwrap();
+    assert_eq!(Client::new(webhook.url.clone(), &webhook.certificate, "").get(probe).status, 200);
 }
 
 /// Posts `body`, and runs `between` once the server has asked for it.
