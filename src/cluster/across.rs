@@ -8,17 +8,19 @@ use serde_json::Value;
 use super::backup::Backup;
 use super::client::Client;
 use super::collection::Collection;
-use super::guard::{ByPath, has_webhook, pruned};
+use super::guard::has_webhook;
 use super::managers::Managers;
-use super::pass::{self, Tally};
+use super::object::{missing, pruned};
 use super::relabel::Relabel;
-use super::rewrite::{Goal, Ownership, Part, Stop, Writer, missing};
-use super::served;
+use super::rewrite::{Goal, Ownership, Part, Stop, Writer};
 use super::subject::Subject;
 use super::survey::Outdated;
+use super::tally::{ByPath, Tally};
+use super::{pass, served};
 use crate::conversion::Converter;
 use crate::finding::{Finding, Level};
 use crate::migrate::cluster_rules::{CRD_PHASE_MISSING, VALUE_WOULD_BE_LOST};
+use crate::migrate::{Step, steps_of};
 use crate::model::{Crd, Schema};
 
 /// How long a new storage version takes to reach every server of a cluster.
@@ -51,13 +53,16 @@ impl Across {
         } else if !version.served {
             Some(format!("does not serve its storage version {}", version.name))
         } else if has_steps && has_others && !has_webhook(crd) {
-            Some("has no conversion webhook, so its versions would only be relabelled and moved values lost".into())
+            let lack = "has no conversion webhook, so its versions would only be relabelled and \
+                        moved values lost";
+            Some(lack.into())
         } else {
             None
         };
         if let Some(lack) = lack {
             let which = if subject.new.is_some() { "the new CRD" } else { "the cluster's CRD" };
-            let help = "run `crdsmith webhook`; give the CRD that webhook and `storage: true` on the new version; then pass it with --crds, or apply it";
+            let help = "run `crdsmith webhook`; give the CRD that webhook and `storage: true` on \
+                        the new version; then pass it with --crds, or apply it";
             return Ok(Err(Finding::new(&CRD_PHASE_MISSING, format!("{which} {lack}"))
                 .crd(crd.name())
                 .help(help)));
@@ -104,13 +109,8 @@ impl Across {
         tally.objects = pass::read(client, &subject.as_stored()?, doing, |object| {
             backup.map(|backup| backup.add_object(subject.name(), &object, None)).transpose()?;
             let managers = Managers::of(&object);
-            outdated.add(
-                managers
-                    .0
-                    .iter()
-                    .filter(|one| relabel.is_old(one.api_version()) && !one.is_ours())
-                    .map(|one| one.name()),
-            );
+            let old = managers.0.iter().filter(|one| relabel.is_old(one.api_version()));
+            outdated.add(old.filter(|one| !one.is_ours()).map(|one| one.name()));
             tally.changed += usize::from(is_stored_otherwise || relabel.has_work(&object));
             if let Ok((converted, _)) =
                 self.converter.apply_steps(object.clone(), &self.storage.api_version())
@@ -161,9 +161,9 @@ impl Across {
     /// Before anything is stored anew: does the cluster's own conversion keep every value?
     fn check_conversion(&self, client: &Client, subject: &Subject) -> Result<Tally> {
         let mut total = Tally::default();
-        let removed: Vec<_> = (subject.across.iter().flat_map(|migration| &migration.steps))
-            .filter(|step| step.loss().is_some())
-            .filter_map(|step| step.old_path())
+        let removed: Vec<_> = steps_of(&subject.across)
+            .filter(|step| matches!(step, Step::Remove { .. }))
+            .map(Step::path)
             .collect();
         for old in self
             .old_versions(subject)

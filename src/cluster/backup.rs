@@ -53,8 +53,11 @@ pub struct ObjectRecord {
 
 pub struct Backup {
     pub path: PathBuf,
-    /// The file, and a hash of each recorded object's uid and resourceVersion.
-    state: Mutex<(File, HashSet<u64>)>,
+    /// After a failure, its cause. The file may end within a record, which a reader forgives only
+    /// on the last line.
+    file: Mutex<Result<File, String>>,
+    /// A hash of each recorded object's uid and resourceVersion.
+    recorded: Mutex<HashSet<u64>>,
 }
 
 impl Backup {
@@ -65,9 +68,12 @@ impl Backup {
             .with_context(|| {
             format!("cannot start a backup in {}; name another --backup-dir", directory.display())
         })?;
-        let backup = Self { path, state: Mutex::new((file, HashSet::new())) };
+        let backup = Self { path, file: Mutex::new(Ok(file)), recorded: Mutex::default() };
         let (format, created) = (FORMAT.to_owned(), format!("{now:.0}"));
-        backup.append(&Header { format, version: VERSION, created, server: server.to_owned() })?;
+        let header = Header { format, version: VERSION, created, server: server.to_owned() };
+        backup.append(&header).inspect_err(|_| drop(fs::remove_file(&backup.path)))?;
+        // Makes the file's name last through a power cut, where the system can.
+        let _ = File::open(directory.join(".")).and_then(|directory| directory.sync_all());
         Ok(backup)
     }
 
@@ -85,7 +91,7 @@ impl Backup {
         let mut hasher = DefaultHasher::new();
         let metadata = &object["metadata"];
         [&object["apiVersion"], &metadata["uid"], &metadata["resourceVersion"]].hash(&mut hasher);
-        if !self.state.lock().unwrap_or_else(PoisonError::into_inner).1.insert(hasher.finish()) {
+        if !self.recorded.lock().unwrap_or_else(PoisonError::into_inner).insert(hasher.finish()) {
             return Ok(false);
         }
         let mut migrated = migrated.cloned();
@@ -102,19 +108,26 @@ impl Backup {
 
     /// Returns once what was recorded is on the disk.
     pub fn sync(&self) -> Result<()> {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.0.sync_all().with_context(|| self.failure())
+        self.with_file(|file| file.sync_all())
     }
 
     fn append(&self, record: &impl Serialize) -> Result<()> {
         let mut line = serde_json::to_vec(record)?;
         line.push(b'\n');
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.0.write_all(&line).with_context(|| self.failure())
+        self.with_file(|file| file.write_all(&line))
     }
 
-    fn failure(&self) -> String {
-        format!("cannot write the backup {}", self.path.display())
+    fn with_file(&self, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Ok(Err(error)) = file.as_mut().map(write) {
+            *file = Err(error.to_string());
+        }
+        let Err(cause) = &*file else { return Ok(()) };
+        bail!(
+            "cannot write the backup {}: {cause}. No object was changed without a backup; make \
+             room or name another --backup-dir, and run the command again",
+            self.path.display()
+        )
     }
 }
 
@@ -194,5 +207,27 @@ impl Reader {
         (self.file.read_until(b'\n', &mut line))
             .with_context(|| format!("cannot read {}", self.path.display()))?;
         Ok(line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_follows_a_record_that_a_full_disk_cut_short() {
+        let directory = tempfile::tempdir().unwrap();
+        let backup = Backup::create(directory.path(), "server").unwrap();
+        backup.complete().unwrap();
+        let cut_short = |file: &mut File| {
+            file.write_all(br#"{"record":"obj"#).and(Err(ErrorKind::StorageFull.into()))
+        };
+        assert!(backup.with_file(cut_short).is_err());
+        // Another writer's record would fit.
+        assert!(backup.secure("crd", &Value::Null, &serde_json::json!({})).is_err());
+
+        let mut records = Vec::new();
+        Reader::open(&backup.path).unwrap().0.for_each(|_, record| records.push(record)).unwrap();
+        assert!(matches!(records[..], [Record::Complete]));
     }
 }

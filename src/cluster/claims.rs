@@ -77,8 +77,13 @@ impl Claims {
     /// Takes out the claims at and below `path`, each with the rest of its path.
     fn take(&mut self, path: &FieldPath) -> Vec<(Vec<Segment>, Claim)> {
         let depth = path.segments().len();
-        let taken = self.0.extract_if(path.clone().., |own, _| own.starts_with(path));
-        taken.map(|(own, claim)| (own.segments()[depth..].to_vec(), claim)).collect()
+        let below = self.0.range(path..).take_while(|(own, _)| own.starts_with(path));
+        let taken: Vec<_> = below.map(|(own, claim)| (own.clone(), *claim)).collect();
+        let take = |(own, claim): (FieldPath, Claim)| {
+            self.0.remove(&own);
+            (own.segments()[depth..].to_vec(), claim)
+        };
+        taken.into_iter().map(take).collect()
     }
 
     /// If `path` is a list item, renumbers the items from there on.
@@ -149,11 +154,7 @@ pub fn share(fields: &FieldSet, object: &Value, managers: &[Claims]) -> Vec<Fiel
     for field in fields.locate(object) {
         let has_exact_owner = managers.iter().any(|claims| claims.has_exactly(&field.path));
         for (claims, share) in managers.iter().zip(&mut shares) {
-            if if has_exact_owner {
-                claims.has_exactly(&field.path)
-            } else {
-                claims.has_loosely(&field)
-            } {
+            if claims.has_exactly(&field.path) || (!has_exact_owner && claims.has_loosely(&field)) {
                 share.extend([field.member.clone()]);
             }
         }

@@ -1,16 +1,14 @@
 //! Requests to the API server: blocking, and retried while the server is away.
 
-use std::num::NonZeroU32;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use http::Method;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
-use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
 
+use super::connection::{Connection, configuration};
+use super::pace::Pace;
 use crate::report;
 
 /// The server gives up on a request after 60 seconds.
@@ -22,29 +20,13 @@ const INTERNAL_ERROR: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
-/// Which cluster, and how gently to treat it.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Cluster options")]
-pub struct Connection {
-    /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context [default: its current one]
-    #[arg(long, value_name = "NAME")]
-    pub context: Option<String>,
-    /// The most objects to write in a second
-    #[arg(long, value_name = "OBJECTS", default_value = "50")]
-    pub rate: NonZeroU32,
-}
-
 pub struct Client {
     kube: kube::Client,
     runtime: tokio::runtime::Runtime,
     /// The kubeconfig context; none inside a pod.
     pub context: Option<String>,
     pub url: String,
-    gap: Duration,
-    next_turn: Mutex<Instant>,
+    pace: Pace,
 }
 
 /// What the server said, once it said something that a retry would not change.
@@ -86,8 +68,7 @@ impl Client {
         let kube = runtime
             .block_on(async { kube::Client::try_from(config) })
             .map_err(|error| anyhow!("cannot set up a connection to {url}: {error}"))?;
-        let gap = Duration::from_secs(1) / connection.rate.get();
-        let client = Self { kube, runtime, context, url, gap, next_turn: Instant::now().into() };
+        let client = Self { kube, runtime, context, url, pace: Pace::new(connection.rate) };
         match client.send_once(&Method::GET, "/version", None) {
             Ok(answer) if answer.status == 401 => {
                 bail!("{} does not accept your credentials; log in again", client.name())
@@ -176,51 +157,8 @@ impl Client {
     /// Paces work on objects. The requests for one object follow each other at once, which leaves
     /// other writers the least time to come between them.
     pub fn wait_for_turn(&self) {
-        let now = Instant::now();
-        let turn = {
-            let mut next = self.next_turn.lock().unwrap_or_else(PoisonError::into_inner);
-            let turn = now.max(*next);
-            *next = turn + self.gap;
-            turn
-        };
-        std::thread::sleep(turn - now);
+        std::thread::sleep(self.pace.wait_at(Instant::now()));
     }
-}
-
-/// The kubeconfig if there is one, and otherwise the pod's service account.
-async fn configuration(connection: &Connection) -> Result<(Config, Option<String>)> {
-    let context = connection.context.as_deref();
-    let kubeconfig =
-        match connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
-            Ok(kubeconfig) => kubeconfig,
-            Err(error) => {
-                let absent = matches!(&error, kube::config::KubeconfigError::FindPath)
-                    || matches!(&error, kube::config::KubeconfigError::ReadConfig(cause, _)
-                    if cause.kind() == std::io::ErrorKind::NotFound);
-                let is_named = context.is_some() || connection.kubeconfig.is_some();
-                if absent && !is_named && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
-                    let config =
-                        Config::incluster().context("cannot use this pod's service account")?;
-                    return Ok((config, None));
-                }
-                bail!(
-                    "there is no cluster to talk to: {error}; set KUBECONFIG to a kubeconfig file"
-                )
-            }
-        };
-    let known: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
-    let Some(name) = context.or(kubeconfig.current_context.as_deref()).map(str::to_owned) else {
-        bail!("the kubeconfig has no current context; name one of: {}", known.join(", "));
-    };
-    if !known.contains(&name.as_str()) {
-        let hint = crate::wording::did_you_mean(&name, known.iter().copied());
-        let hint = hint.unwrap_or_else(|| format!("it has: {}", known.join(", ")));
-        bail!("the kubeconfig has no context `{name}`; {hint}");
-    }
-    let options = KubeConfigOptions { context: Some(name.clone()), ..Default::default() };
-    let config = (Config::from_custom_kubeconfig(kubeconfig, &options).await)
-        .map_err(|error| anyhow!("cannot use the context `{name}`: {error}"))?;
-    Ok((config, Some(name)))
 }
 
 /// `text` as one piece of a URL.

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::client::escaped;
-use super::pages::object_name;
 use crate::finding::{Finding, Rule};
+use crate::migrate::object_name;
 use crate::model::{Crd, Version};
 
 #[derive(Clone, Debug)]

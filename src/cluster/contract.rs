@@ -2,18 +2,19 @@
 
 use anyhow::Result;
 
-use super::client::{Client, Connection};
+use super::client::Client;
+use super::connection::Connection;
 use super::managers::Managers;
-use super::pass::{self, Tally};
 use super::permissions::Writes;
 use super::run::{Run, announce};
 use super::subject::{Subject, migrated};
-use super::{guard, phases, survey};
+use super::tally::Tally;
+use super::{guard, pass, phases, survey};
 use crate::config::Phase;
 use crate::finding::{Finding, Level};
 use crate::migrate::Migration;
 use crate::migrate::cluster_rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
-use crate::model::Crd;
+use crate::model::{Crd, split_api_version};
 use crate::report::Report;
 use crate::wording::count;
 
@@ -107,12 +108,8 @@ fn check(client: &Client, subject: &Subject, wanted: &Crd) -> Result<Tally> {
         let mut tally = Tally::default();
         tally.objects = pass::read(client, &collection, "looking for the old shape", |object| {
             let managers = Managers::of(&object);
-            let is_dropped = |api_version: &str| {
-                api_version
-                    .rsplit('/')
-                    .next()
-                    .is_some_and(|version| wanted.version(version).is_none())
-            };
+            let is_dropped =
+                |api_version: &str| wanted.version(split_api_version(api_version).1).is_none();
             let obstacle = if !is_expanded
                 && let Some(path) = survey::hidden(&subject.within, &object, &managers).pop()
             {
@@ -146,13 +143,8 @@ fn check(client: &Client, subject: &Subject, wanted: &Crd) -> Result<Tally> {
 fn steps(subject: &Subject, wanted: &Crd) -> Vec<String> {
     let paths =
         subject.within.iter().flat_map(Migration::old_paths).map(|path| format!("drop {path}"));
-    let versions = subject
-        .installed
-        .crd
-        .spec
-        .versions
-        .iter()
-        .filter(|version| wanted.version(&version.name).is_none());
+    let installed = subject.installed.crd.spec.versions.iter();
+    let versions = installed.filter(|version| wanted.version(&version.name).is_none());
     let versions = versions.map(|version| format!("drop version {}", version.name));
     paths.chain(versions).chain(["install the CRD that has only the new shape".into()]).collect()
 }

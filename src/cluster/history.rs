@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::backup::{CrdRecord, Header, ObjectRecord, Reader, Record};
-use super::rewrite::with_status_of;
+use super::object::{uid, with_status_of};
 
 /// Positions in the file. The status has its own, since a run can stop between the two writes.
 #[derive(Clone, Copy)]
@@ -91,8 +91,4 @@ impl History {
             with_status_of(&main_after, &status_after),
         ))
     }
-}
-
-pub fn uid(object: &Value) -> &str {
-    object["metadata"]["uid"].as_str().unwrap_or_default()
 }

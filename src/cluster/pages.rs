@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::client::{Client, escaped};
+use crate::migrate::object_name;
 
 /// Pages are sized by their bytes, since objects range from a few hundred bytes to a megabyte.
 const PAGE_BYTES: usize = 512 << 10;
@@ -51,14 +52,5 @@ impl Client {
             }
             token = next;
         }
-    }
-}
-
-/// `namespace/name`, which is also the order of a list.
-pub fn object_name(object: &Value) -> String {
-    let name = object["metadata"]["name"].as_str().unwrap_or_default();
-    match object["metadata"]["namespace"].as_str() {
-        Some(namespace) => format!("{namespace}/{name}"),
-        None => name.to_owned(),
     }
 }

@@ -1,6 +1,5 @@
 //! One pass over every object of a kind, with progress, in bounded memory.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -11,74 +10,12 @@ use super::client::Client;
 use super::collection::Collection;
 use super::install::Installed;
 use super::rewrite::{Outcome, Stop, Writer};
-use crate::finding::Finding;
+use super::tally::Tally;
 use crate::wording::count;
 use crate::{limits, report};
 
 const WRITERS: usize = 8;
-const LISTED_PER_RULE: usize = 100;
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-
-/// Findings about objects. Past a limit, those of a rule are only counted.
-#[derive(Debug, Default)]
-pub struct Findings {
-    listed: Vec<Finding>,
-    counts: BTreeMap<&'static str, usize>,
-}
-
-impl Findings {
-    pub fn push(&mut self, finding: Finding) {
-        let seen = self.counts.entry(finding.rule.id).or_default();
-        *seen += 1;
-        if *seen <= LISTED_PER_RULE {
-            self.listed.push(finding);
-        }
-    }
-
-    pub fn into_vec(mut self) -> Vec<Finding> {
-        for (id, seen) in self.counts.into_iter().filter(|(_, seen)| *seen > LISTED_PER_RULE) {
-            if let Some(last) = self.listed.iter().rfind(|finding| finding.rule.id == id) {
-                let more = Finding::new(last.rule, format!("and {} more", seen - LISTED_PER_RULE));
-                self.listed.push(Finding { crd: last.crd.clone(), ..more.level(last.level) });
-            }
-        }
-        self.listed
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Tally {
-    pub objects: usize,
-    pub changed: usize,
-    pub failed: usize,
-    pub findings: Findings,
-}
-
-impl Tally {
-    /// Adds another pass over the same objects.
-    pub fn add(&mut self, other: Self) {
-        self.objects = self.objects.max(other.objects);
-        self.changed += other.changed;
-        self.failed += other.failed;
-        self.findings.listed.extend(other.findings.into_vec());
-    }
-
-    /// Counts one attempt, which says whether it changed its object.
-    pub fn count(&mut self, attempt: Result<bool, Stop>) -> Result<()> {
-        match attempt {
-            Ok(changed) => self.changed += usize::from(changed),
-            Err(Stop::Failed(finding)) => self.fail(*finding),
-            Err(Stop::Fatal(error)) => return Err(error),
-            Err(Stop::Conflict | Stop::Deleted) => {}
-        }
-        Ok(())
-    }
-
-    pub fn fail(&mut self, finding: Finding) {
-        self.failed += 1;
-        self.findings.push(finding);
-    }
-}
 
 /// Visits each object, and returns how many there are.
 pub fn read(

@@ -1,47 +1,17 @@
 //! The CRDs that a run installs, one after another.
 
-use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use anyhow::Result;
 
+use super::contract_note::{ANNOTATION as NOTE, Note};
 use super::guard::has_webhook;
 use super::served;
 use super::subject::Subject;
 use crate::config::Phase;
-use crate::conversion::kept::{self, Entry};
 use crate::finding::Finding;
 use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
-use crate::migrate::{Migration, overlay};
+use crate::migrate::{Direction, Migration, aim_scale, overlay, steps_of};
 use crate::model::{Crd, Version};
 use crate::report::Failure;
-
-/// On the CRD, so that `contract` can bring back the defaults and constraints that were lifted.
-const NOTE: &str = "crdsmith/contract";
-const NOTE_VERSION: u32 = 1;
-/// All annotations share 256 KiB, with last-applied among them.
-const NOTE_BYTES: usize = 16 << 10;
-
-#[derive(Serialize, Deserialize)]
-struct Note {
-    version: u32,
-    steps: Vec<String>,
-    lifted: Vec<Entry>,
-}
-
-impl Note {
-    fn on(crd: &Crd) -> Result<Option<Self>> {
-        let Some(text) = crd.metadata.annotations.get(NOTE) else { return Ok(None) };
-        let note: Value = serde_json::from_str(text).unwrap_or_default();
-        ensure!(
-            note["version"].as_u64().is_none_or(|found| found <= NOTE_VERSION.into()),
-            "the annotation {NOTE} of {} has version {}, and this crdsmith reads version \
-             {NOTE_VERSION}; upgrade crdsmith",
-            crd.name(),
-            note["version"]
-        );
-        Ok(serde_json::from_value(note).ok())
-    }
-}
 
 pub struct Phases {
     /// Holds both shapes, and stores the version that the cluster stores now.
@@ -62,24 +32,19 @@ impl Phases {
             new.spec.conversion.clone_from(&live.spec.conversion);
         }
         let at = |phase| laid(&new, &subject.within, phase, old.or(Some(live)));
-        let (mut expanded, mut tombstoned, done) = (
-            without_tombstones(at(Phase::Expand)?, &subject.within)?,
-            at(Phase::Tombstone)?,
-            at(Phase::Done)?,
-        );
-        let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
-        let lifted = kept::entries(&versions(&done), &versions(&stripped), None, &[]);
-        let note = serde_json::to_string(&Note {
-            version: NOTE_VERSION,
-            steps: steps(&subject.within),
-            lifted,
-        })?;
+        let mut expanded = without_tombstones(at(Phase::Expand)?, &subject.within)?;
+        let (mut tombstoned, done) = (at(Phase::Tombstone)?, at(Phase::Done)?);
+        // Once `/scale` has left the old path, objects may have too.
+        if not_expanded(subject)?.is_none() && scale_moved(live, &subject.within) == *live {
+            expanded = scale_moved(&expanded, &subject.within);
+        }
         // A CRD that arrives in an earlier phase has had its constraints lifted already.
         let is_final = done == new;
+        let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
+        let note = Note::text(&subject.within, &done, &stripped)
+            .filter(|_| is_final && !subject.within.is_empty());
         for crd in [&mut expanded, &mut tombstoned] {
-            if is_final && !subject.within.is_empty() && note.len() <= NOTE_BYTES {
-                crd.metadata.annotations.insert(NOTE.into(), note.clone());
-            }
+            crd.metadata.annotations.extend(note.clone().map(|note| (NOTE.into(), note)));
             if let Some(storage) = live.storage_version().filter(|_| !subject.across.is_empty()) {
                 store(crd, &storage.name);
                 // The conversion is checked by reading both versions.
@@ -95,8 +60,7 @@ impl Phases {
 /// A CRD that was generated in phase `tombstone` would refuse the old controller's writes too early.
 /// Tombstones are whatever that phase adds to nodes that have no checks.
 fn without_tombstones(mut crd: Crd, migrations: &[Migration]) -> Result<Crd, Failure> {
-    let steps = migrations.iter().flat_map(|migration| &migration.steps);
-    let places: Vec<_> = steps
+    let places: Vec<_> = steps_of(migrations)
         .flat_map(|step| [Some(step.path().clone()), step.path().parent()])
         .flatten()
         .collect();
@@ -135,25 +99,38 @@ pub fn laid(
     old: Option<&Crd>,
 ) -> Result<Crd, Failure> {
     let mut crd = crd.clone();
-    let mut migrations: Vec<_> = migrations.iter().collect();
-    if phase != Phase::Done {
-        migrations.reverse();
+    let mut lay = |migration| overlay(&mut crd, migration, phase, old);
+    match phase {
+        Phase::Done => migrations.iter().try_for_each(&mut lay)?,
+        _ => migrations.iter().rev().try_for_each(&mut lay)?,
     }
-    migrations.into_iter().try_for_each(|migration| overlay(&mut crd, migration, phase, old))?;
+    let mut crd = scale_moved(&crd, migrations);
+    for migration in migrations.iter().rev().filter(|_| phase == Phase::Expand) {
+        aim_scale(&mut crd, migration, Direction::ReverseLossy);
+    }
     Ok(crd)
+}
+
+/// The CRD with `/scale` at the place where migrated objects have their replicas.
+pub fn scale_moved(crd: &Crd, migrations: &[Migration]) -> Crd {
+    let mut crd = crd.clone();
+    migrations.iter().for_each(|migration| aim_scale(&mut crd, migration, Direction::Forward));
+    crd
 }
 
 /// The CRD without its old paths, and whether what they lifted is known to be back.
 pub fn contracted(subject: &Subject) -> Result<(Crd, bool)> {
     let live = &subject.installed.crd;
-    let note = Note::on(live)?.filter(|note| note.steps == steps(&subject.within));
+    let note = Note::on(live, &subject.within)?;
     let mut crd = match &subject.new {
         Some(new) => Phases::toward(subject, new, None)?.done,
         None => {
             let tombstoned = laid(live, &subject.within, Phase::Tombstone, None)?;
-            let mut value = laid(&tombstoned, &subject.within, Phase::Done, None)?.to_value();
-            kept::restore(&mut value, note.as_ref().map_or(&[], |note| &note.lifted), &[]);
-            Crd::from_value(&value)?
+            let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
+            match &note {
+                Some(note) => note.restore(&stripped)?,
+                None => stripped,
+            }
         }
     };
     if note.is_some() {
@@ -174,22 +151,17 @@ pub fn reverted(live: &Crd, earlier: Crd) -> Crd {
     crd
 }
 
-fn versions(crd: &Crd) -> Value {
-    json!({"spec": {"versions": crd.spec.versions}})
-}
-
-fn steps(migrations: &[Migration]) -> Vec<String> {
-    migrations.iter().flat_map(|migration| &migration.steps).map(ToString::to_string).collect()
-}
-
 /// Why the cluster's CRD does not hold both shapes.
 pub fn not_expanded(subject: &Subject) -> Result<Option<Finding>> {
     Ok(subject.collections()?.iter().find_map(|collection| {
         let schema = subject.installed.crd.version(&collection.version)?.root()?;
         let (path, lack) = served::lack(&subject.within, &collection.version, schema)?;
         let message = format!("the cluster's CRD is not in phase `expand`: it {lack} {path}");
-        let help = "pass --crds with the new CRD, or deliver the one that `crdsmith generate` writes with `phase: expand`";
-        let finding = Finding::new(&CRD_PHASE_MISSING, message).crd(subject.name()).version(&collection.version);
+        let help = "pass --crds with the new CRD, or deliver the one that `crdsmith generate` \
+                    writes with `phase: expand`";
+        let finding = Finding::new(&CRD_PHASE_MISSING, message)
+            .crd(subject.name())
+            .version(&collection.version);
         Some(finding.path(path.clone()).help(help))
     }))
 }

@@ -1,18 +1,20 @@
 //! Puts the objects of a backup back.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use http::Method;
 use serde_json::{Map, Value};
 
 use super::backup::Backup;
-use super::history::{History, Objects, uid};
+use super::history::{History, Objects};
 use super::install::Installed;
 use super::managers::{Managers, OUR_NAME};
-use super::pass::{self, Tally};
+use super::object::{ENVELOPE, uid, with_status_of};
+use super::pass;
 use super::restore::Request;
-use super::rewrite::{Goal, Ownership, Part, Stop, Writer, with_status_of};
+use super::rewrite::{Goal, Ownership, Part, Stop, Writer};
+use super::tally::Tally;
 use super::undo::{States, Undo};
 use crate::migrate::cluster_rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
 use crate::model::Schema;
@@ -57,33 +59,30 @@ impl PutBack<'_> {
         let mut gone: Vec<_> = gone.into_iter().map(|uid| self.objects[uid]).collect();
         gone.sort_by_key(|places| places.order());
         for places in gone {
-            let (object, _) = self.history.states(places)?;
-            if !object["metadata"].is_object()
-                || object["metadata"]["deletionTimestamp"].is_string()
-            {
-                continue;
-            }
-            if !self.request.recreate {
-                let finding =
-                    collection.finding(&RESTORE_INCOMPLETE, &object, "it has been deleted since");
-                tally.findings.push(finding.help("pass --recreate to create it again"));
-            } else if self.backup.is_none() {
-                tally.changed += 1;
-            } else {
-                match self.recreate(&object) {
-                    Err(Stop::Conflict | Stop::Deleted) => {
-                        let message = "another object has its name, or wrote to it while it was being created";
-                        tally.findings.push(collection.finding(
-                            &RESTORE_INCOMPLETE,
-                            &object,
-                            message,
-                        ));
-                    }
-                    outcome => tally.count(outcome)?,
-                }
-            }
+            self.bring_back(&self.history.states(places)?.0, &mut tally)?;
         }
         Ok(tally)
+    }
+
+    /// For an object that has been deleted since the backup.
+    fn bring_back(&self, object: &Value, tally: &mut Tally) -> Result<()> {
+        let incomplete = |why| self.writer.collection.finding(&RESTORE_INCOMPLETE, object, why);
+        if !object["metadata"].is_object() || object["metadata"]["deletionTimestamp"].is_string() {
+            return Ok(());
+        }
+        if !self.request.recreate {
+            let help = "pass --recreate to create it again";
+            tally.findings.push(incomplete("it has been deleted since").help(help));
+            return Ok(());
+        }
+        match if self.backup.is_some() { self.recreate(object) } else { Ok(true) } {
+            Err(Stop::Conflict | Stop::Deleted) => {
+                let why = "another object has its name, or wrote to it while it was being created";
+                tally.findings.push(incomplete(why));
+                Ok(())
+            }
+            outcome => tally.count(outcome),
+        }
     }
 
     fn goal(&self, now: &Value) -> Result<Goal, Stop> {
@@ -95,8 +94,8 @@ impl PutBack<'_> {
         }
         let (mut undo, mut object) = (Undo::default(), now.clone());
         let keys = [&original, now].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-        for key in keys.collect::<std::collections::BTreeSet<_>>() {
-            if !["apiVersion", "kind", "metadata"].contains(&key.as_str()) {
+        for key in keys.collect::<BTreeSet<_>>() {
+            if !ENVELOPE.contains(&key.as_str()) {
                 let states = States {
                     original: original.get(key),
                     migrated: migrated.get(key),

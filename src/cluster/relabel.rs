@@ -10,8 +10,9 @@ use super::collection::Collection;
 use super::field_set::FieldSet;
 use super::last_applied;
 use super::managers::{Manager, Managers};
+use super::object::ENVELOPE;
 use crate::conversion::Converter;
-use crate::model::{Crd, Schema};
+use crate::model::{Crd, Schema, split_api_version};
 
 const METADATA: &str = "f:metadata";
 
@@ -26,7 +27,7 @@ pub struct Relabel<'a> {
 
 impl Relabel<'_> {
     pub fn is_old(&self, api_version: &str) -> bool {
-        let version = api_version.rsplit('/').next().unwrap_or_default();
+        let (_, version) = split_api_version(api_version);
         version != self.storage.version
             && (self.linked.iter().any(|linked| linked == version)
                 || self.crd.version(version).is_none())
@@ -59,7 +60,7 @@ impl Relabel<'_> {
         let (mut after, changes) = (self.converter.apply_steps(before.clone(), &api_version))
             .unwrap_or_else(|_| (object.clone(), Vec::new()));
         if let Some(fields) = after.as_object_mut() {
-            fields.retain(|key, _| !["apiVersion", "kind", "metadata"].contains(&key.as_str()));
+            fields.retain(|key, _| !ENVELOPE.contains(&key.as_str()));
         }
         let claims = |manager: &Manager| match manager.api_version() == old {
             true => manager.claims(&before).loosened().after(&changes),

@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::backup::Backup;
-use super::client::{Client, Connection};
+use super::client::Client;
 use super::collection::Collection;
-use super::history::{History, uid};
+use super::connection::Connection;
+use super::history::History;
 use super::install::Installed;
+use super::object::uid;
 use super::permissions::{self, Writes};
 use super::put_back::PutBack;
 use super::rewrite::Writer;
@@ -16,7 +18,7 @@ use super::run::{Run, announce};
 use super::{guard, phases};
 use crate::finding::{Finding, Level};
 use crate::migrate::cluster_rules::RESTORE_INCOMPLETE;
-use crate::model::Crd;
+use crate::model::{Crd, Version, split_api_version};
 use crate::report::{Failure, Report};
 use crate::wording::count;
 
@@ -30,8 +32,15 @@ pub struct Request<'a> {
 
 struct Job {
     installed: Installed,
-    /// The CRD that holds both shapes, and the one to end with. Nothing if the CRD stays as it is.
-    crds: Option<(Crd, Crd)>,
+    /// Nothing if the CRD stays as it is.
+    crds: Option<Crds>,
+}
+
+struct Crds {
+    /// Holds both shapes.
+    expanded: Crd,
+    /// The one to end with.
+    earlier: Crd,
 }
 
 pub fn restore(connection: &Connection, request: &Request<'_>) -> Result<Report> {
@@ -57,7 +66,7 @@ pub fn restore(connection: &Connection, request: &Request<'_>) -> Result<Report>
     if let Some(backup) = &backup {
         run.backup = Some(backup.path.clone());
         for Job { installed, crds } in &jobs {
-            let expanded = crds.as_ref().map_or(&installed.crd, |crds| &crds.0);
+            let expanded = crds.as_ref().map_or(&installed.crd, |crds| &crds.expanded);
             backup.add_crd(&installed.value, &expanded.to_value())?;
         }
         backup.complete()?;
@@ -138,8 +147,10 @@ fn prepare(
         if installs {
             run.findings.extend(guard::hidden_by(client, &installed, &expanded)?);
         }
-        let crds = installs
-            .then(|| [expanded, found.crd].map(|crd| phases::reverted(&installed.crd, crd)).into());
+        let crds = installs.then(|| Crds {
+            expanded: phases::reverted(&installed.crd, expanded),
+            earlier: phases::reverted(&installed.crd, found.crd),
+        });
         jobs.push(Job { installed, crds });
     }
     Ok(jobs)
@@ -154,59 +165,59 @@ impl Job {
         backup: Option<&Backup>,
         run: &mut Run,
     ) -> Result<()> {
-        if let Some((expanded, _)) = self.crds.as_ref().filter(|_| request.apply) {
+        if let Some(Crds { expanded, .. }) = self.crds.as_ref().filter(|_| request.apply) {
             self.installed.install(client, expanded, "installed the CRD that holds both shapes")?;
         }
-        let (name, before) =
-            (self.installed.crd.name().to_owned(), (run.objects, run.changed, run.failed));
+        let (crd, mut own) = (&self.installed.crd, Run::default());
+        let schemas = self.crds.as_ref().map_or(crd, |crds| &crds.expanded);
         for ((_, api_version), objects) in
-            history.objects.iter().filter(|((crd, _), _)| *crd == name)
+            history.objects.iter().filter(|((name, _), _)| name == crd.name())
         {
-            let version = api_version.rsplit('/').next().unwrap_or_default();
-            let crd = &self.installed.crd;
+            let (_, version) = split_api_version(api_version);
             let collection = Collection::served(crd, version).with_context(|| {
                 format!(
                     "the backup's objects are {api_version}, which the cluster no longer serves"
                 )
             })?;
-            let schema = self
-                .crds
-                .as_ref()
-                .map_or(crd, |crds| &crds.0)
-                .version(version)
-                .and_then(|version| version.root());
+            let schema = schemas.version(version).and_then(Version::root);
             let writer = Writer { client, collection: &collection };
-            run.add(
-                PutBack { writer, history, objects, schema, request, backup }
-                    .run(&self.installed)?,
-            );
+            let put_back = PutBack { writer, history, objects, schema, request, backup };
+            own.add(put_back.run(&self.installed)?);
         }
         if !request.apply {
-            let headline = format!(
-                "{} from {}, {} to restore",
-                count(run.objects - before.0, "object"),
-                history.header.created,
-                run.changed - before.1
-            );
-            let steps = [
-                (self.crds.is_some(), "install the CRD that holds the old and the new shape"),
-                (true, "take back the migration's changes, and keep every other edit"),
-                (self.crds.is_some(), "install the earlier CRD, unless it would hide a value"),
-            ];
-            let steps: Vec<_> =
-                steps.iter().filter(|step| step.0).map(|step| step.1.to_owned()).collect();
-            run.plan(client, &self.installed, &headline, &steps);
-        } else if let Some((_, found)) = self.crds.as_ref().filter(|_| run.failed == before.2) {
-            let hidden = guard::hidden_by(client, &self.installed, found)?;
-            if hidden.is_empty() {
-                return self.installed.install(client, found, "installed the earlier CRD");
-            }
-            run.findings.extend(hidden.into_iter().map(|finding| {
-                let message = format!("the CRD keeps both shapes, because {}", finding.message);
-                let help = "restore the migration's first backup, or move these values back by hand and run this again";
-                Finding { path: finding.path, ..Finding::new(&RESTORE_INCOMPLETE, message).crd(&name).help(help) }
-            }));
+            let (objects, created) = (count(own.objects, "object"), &history.header.created);
+            let headline = format!("{objects} from {created}, {} to restore", own.changed);
+            own.plan(client, &self.installed, &headline, &self.steps());
+        } else if own.failed == 0 {
+            own.findings.extend(self.install_earlier(client)?);
         }
+        run.absorb(own);
         Ok(())
+    }
+
+    fn steps(&self) -> Vec<String> {
+        let steps = [
+            (self.crds.is_some(), "install the CRD that holds the old and the new shape"),
+            (true, "take back the migration's changes, and keep every other edit"),
+            (self.crds.is_some(), "install the earlier CRD, unless it would hide a value"),
+        ];
+        steps.into_iter().filter(|(is_taken, _)| *is_taken).map(|(_, step)| step.into()).collect()
+    }
+
+    /// The findings say why it was not installed.
+    fn install_earlier(&mut self, client: &Client) -> Result<Vec<Finding>> {
+        let Some(Crds { earlier, .. }) = &self.crds else { return Ok(Vec::new()) };
+        let hidden = guard::hidden_by(client, &self.installed, earlier)?;
+        if hidden.is_empty() {
+            self.installed.install(client, earlier, "installed the earlier CRD")?;
+        }
+        let reworded = |hidden: Finding| {
+            let message = format!("the CRD keeps both shapes, because {}", hidden.message);
+            let help = "restore the migration's first backup, or move these values back by hand \
+                        and run this again";
+            let finding = Finding::new(&RESTORE_INCOMPLETE, message).crd(earlier.name()).help(help);
+            Finding { path: hidden.path, ..finding }
+        };
+        Ok(hidden.into_iter().map(reworded).collect())
     }
 }

@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::client::{Answer, Client};
 use super::collection::Collection;
 use super::managers::{Managers, OUR_NAME};
+use super::object::{is_in_status, missing, with_status_of};
 use crate::finding::Finding;
 use crate::migrate::Change;
 use crate::migrate::cluster_rules::{OBJECT_REFUSED, OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
 use crate::model::CRD_KIND;
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 
 const ATTEMPTS: u32 = 30;
 
@@ -230,40 +231,4 @@ impl Writer<'_> {
             _ => Err(self.collection.finding(&OBJECT_REFUSED, object, message).into()),
         }
     }
-}
-
-pub fn is_in_status(path: &FieldPath) -> bool {
-    matches!(path.segments().first(), Some(Segment::Key(key)) if key == "status")
-}
-
-pub fn with_status_of(object: &Value, other: &Value) -> Value {
-    let mut object = object.clone();
-    if let Some(fields) = object.as_object_mut() {
-        fields.remove("status");
-        fields.extend(other.get("status").map(|status| ("status".to_owned(), status.clone())));
-    }
-    object
-}
-
-/// The values of `sent` that `kept` has nothing for, metadata aside. Admission may change a value.
-pub fn missing(sent: &Value, kept: &Value) -> Vec<FieldPath> {
-    fn compare(sent: &Value, kept: Option<&Value>, at: &mut FieldPath, found: &mut Vec<FieldPath>) {
-        let is_empty = sent.is_null() || sent.as_object().is_some_and(|fields| fields.is_empty());
-        let Some(kept) = kept else { return found.extend((!is_empty).then(|| at.clone())) };
-        let fields = sent.as_object().into_iter().flatten();
-        let fields = fields.map(|(key, child)| (Segment::key(key), child, kept.get(key)));
-        let items = sent.as_array().into_iter().flatten().enumerate();
-        for (segment, sent, kept) in
-            fields.chain(items.map(|(index, item)| (Segment::Index(index), item, kept.get(index))))
-        {
-            if !(at.is_root() && segment == Segment::key("metadata")) {
-                at.push(segment);
-                compare(sent, kept, at, found);
-                at.pop();
-            }
-        }
-    }
-    let mut found = Vec::new();
-    compare(sent, Some(kept), &mut FieldPath::root(), &mut found);
-    found
 }

@@ -7,9 +7,10 @@ use serde_json::json;
 use super::client::Client;
 use super::install::Installed;
 use super::managers::Managers;
-use super::pass::Tally;
+use super::tally::Tally;
 use crate::finding::{Finding, has_errors};
 use crate::migrate::cluster_rules::CLUSTER_PLAN;
+use crate::path::FieldPath;
 use crate::report::{self, Report};
 use crate::wording::count;
 
@@ -31,6 +32,17 @@ impl Run {
         self.findings.extend(tally.findings.into_vec());
     }
 
+    /// Adds the part of the run that was about one CRD.
+    pub fn absorb(&mut self, part: Self) {
+        self.add(Tally {
+            objects: part.objects,
+            changed: part.changed,
+            failed: part.failed,
+            ..Tally::default()
+        });
+        self.findings.extend(part.findings);
+    }
+
     pub fn is_blocked(&self) -> bool {
         has_errors(&self.findings)
     }
@@ -47,11 +59,8 @@ impl Run {
         let steps = steps.iter().zip(1..).map(|(step, number)| format!("{number}. {step}\n"));
         let mut finding = Finding::new(&CLUSTER_PLAN, format!("in {}: {headline}", client.name()));
         let managers = Managers::of(&installed.value);
-        let versions = "spec.versions".parse().ok();
-        let appliers = managers
-            .0
-            .iter()
-            .filter(|one| versions.as_ref().is_some_and(|path| one.fields.reaches(path)));
+        let versions = FieldPath::root().key("spec").key("versions");
+        let appliers = managers.0.iter().filter(|one| one.fields.reaches(&versions));
         let appliers: Vec<_> = appliers.map(|one| format!("`{}`", one.name())).collect();
         if !appliers.is_empty() {
             finding = finding.help(format!(

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::collection::Collection;
-use super::guard::pruned;
-use crate::migrate::{Migration, Step};
+use super::object::pruned;
+use crate::migrate::{Migration, Step, plant};
 use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
+use crate::path::FieldPath;
 
 const SERVED_WITHIN: Duration = Duration::from_secs(120);
 /// Behind a load balancer, each probe may reach another server.
@@ -23,28 +23,23 @@ struct Probe<'a> {
     object: Value,
 }
 
+fn steps_in<'a>(migrations: &'a [Migration], version: &str) -> impl Iterator<Item = &'a Step> {
+    let own = migrations.iter().filter(move |migration| migration.target.has_version(version));
+    own.flat_map(|migration| &migration.steps)
+}
+
 fn probes<'a>(migrations: &'a [Migration], version: &str) -> Vec<Probe<'a>> {
-    let own = migrations.iter().filter(|migration| migration.target.has_version(version));
-    let values = own.flat_map(|migration| &migration.steps).flat_map(|step| match step {
-        Step::Move { from, to, .. } => vec![(from, Value::Null), (to, Value::Null)],
+    let values = steps_in(migrations, version).flat_map(|step| match step {
         Step::WrapList { path }
         | Step::WrapObject { path, .. }
         | Step::ListToMap { path, .. }
         | Step::MapToList { path, .. } => {
             vec![(path, json!({"probe": null})), (path, json!([{"probe": null}]))]
         }
-        _ => vec![(step.path(), Value::Null)],
+        _ => step.paths().map(|path| (path, Value::Null)).collect(),
     });
-    let probe = |(path, value): (&'a FieldPath, Value)| {
-        let object = path.segments().iter().rev().fold(value, |value, segment| match segment {
-            Segment::Key(key) => json!({key: value}),
-            Segment::Values => json!({"key": value}),
-            _ => json!([value]),
-        });
-        Probe { path, object }
-    };
     values
-        .map(probe)
+        .map(|(path, value)| Probe { path, object: plant(path, value) })
         .filter(|probe| probe.object.is_object() && probe.object.get("metadata").is_none())
         .collect()
 }
@@ -60,11 +55,8 @@ pub fn lack<'a>(
         let is_there = schema.at(probe.path).is_some();
         return Some((probe.path, if is_there { "takes only one shape at" } else { "lacks" }));
     }
-    let own = migrations.iter().filter(|migration| migration.target.has_version(version));
-    let mut moved = own.flat_map(|migration| &migration.steps).flat_map(|step| match step {
-        Step::Move { from, to, .. } => vec![from, to],
-        _ => Vec::from_iter(step.old_path()),
-    });
+    let vacating = steps_in(migrations, version).filter(|step| step.old_path().is_some());
+    let mut moved = vacating.flat_map(Step::paths);
     // A default would refill the old path, or hide that the new one is empty.
     let has_default = |path: &&FieldPath| {
         path.last_key().is_some() && schema.at(path).is_some_and(|node| node.default.is_some())

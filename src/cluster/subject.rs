@@ -6,11 +6,13 @@ use serde_json::Value;
 use super::client::Client;
 use super::collection::Collection;
 use super::install::Installed;
+use super::object::is_in_status;
 use super::permissions::{self, Writes};
-use super::rewrite::{Goal, Ownership, is_in_status};
+use super::rewrite::{Goal, Ownership};
 use super::{discover, last_applied};
 use crate::finding::{Finding, Level};
-use crate::migrate::{Conflict, Direction, Migration, Step};
+use crate::migrate::rules::MIGRATION_INVALID;
+use crate::migrate::{Conflict, Direction, Migration, Step, steps_of};
 use crate::model::Crd;
 use crate::path::FieldPath;
 use crate::report::Failure;
@@ -39,13 +41,14 @@ impl Subject {
         for (name, migrations) in discover::crd_names(client, migrations)? {
             let (across, within): (Vec<_>, Vec<_>) =
                 migrations.into_iter().partition(|one| one.target.to_version.is_some());
+            within.iter().try_for_each(refuse_changes_of_identity).map_err(Failure::from)?;
             let installed = Installed::read(client, &name);
             let has_status = installed.as_ref().map_or(true, |one| {
                 one.crd.spec.versions.iter().any(|version| version.has_status_subresource())
             });
             let needed = Writes {
                 objects: true,
-                status: has_status && paths(&within).any(is_in_status),
+                status: has_status && steps_of(&within).flat_map(Step::paths).any(is_in_status),
                 crd: new.is_some(),
                 stored_versions: !across.is_empty(),
                 ..Writes::default()
@@ -109,12 +112,21 @@ impl Subject {
     }
 }
 
-/// Every path that a step reads or writes.
-pub fn paths(migrations: &[Migration]) -> impl Iterator<Item = &FieldPath> {
-    migrations.iter().flat_map(|migration| &migration.steps).flat_map(|step| match step {
-        Step::Move { from, to, .. } => vec![from, to],
-        _ => vec![step.path()],
-    })
+/// A write under another name or resourceVersion would miss its object, which looks like a deletion.
+fn refuse_changes_of_identity(migration: &Migration) -> Result<(), Box<Finding>> {
+    let metadata = ["name", "namespace", "uid", "resourceVersion", "managedFields"];
+    let mut fixed = Vec::from(["apiVersion", "kind"].map(|key| FieldPath::root().key(key)));
+    fixed.extend(metadata.map(|key| FieldPath::root().key("metadata").key(key)));
+    for (index, step) in migration.steps.iter().enumerate() {
+        if let Some(field) = fixed.iter().find(|field| step.paths().any(|path| path.covers(field)))
+        {
+            let message = format!("`{step}` reaches {field}, which a stored object cannot change");
+            let help = "run this step on manifests alone, with `crdsmith migrate files`";
+            let finding = Finding::new(&MIGRATION_INVALID, message).help(help);
+            return Err(migration.locate(finding, Some(index)).into());
+        }
+    }
+    Ok(())
 }
 
 /// What migrations within one version make of an object.

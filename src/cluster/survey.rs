@@ -5,17 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::collection::Collection;
-use super::guard::ByPath;
 use super::last_applied;
 use super::managers::Managers;
-use super::pass::{Findings, Tally};
 use super::rewrite::{Goal, Ownership};
-use super::subject::{migrated, paths};
+use super::subject::migrated;
+use super::tally::{ByPath, Findings, Tally};
 use crate::finding::Finding;
 use crate::migrate::cluster_rules::{
     MANAGER_OUTDATED, OBJECT_INVALID_LATER, OBJECT_REFUSED, VALUE_HIDDEN,
 };
-use crate::migrate::{Change, Migration, Step};
+use crate::migrate::{Change, Migration, Step, steps_of};
 use crate::path::FieldPath;
 use crate::validate::Validator;
 use crate::wording::count;
@@ -104,7 +103,7 @@ impl<'a> Survey<'a> {
         let is_near = |error: &Finding| {
             let at = error.path.clone().unwrap_or_default();
             let depth = at.segments().len();
-            paths(self.migrations).any(|path| {
+            steps_of(self.migrations).flat_map(Step::paths).any(|path| {
                 FieldPath::from(&path.segments()[..depth.min(path.segments().len())]).covers(&at)
             })
         };
@@ -134,7 +133,8 @@ impl<'a> Survey<'a> {
         let mut warnings = self.warnings.into_vec();
         warnings.extend(self.hidden.described().map(|(path, objects)| {
             let message = format!("{path} was set in {objects}, and reads no longer show it");
-            let help = "if the CRD lacks that path, run with --apply --crds now, before any write erases the values; otherwise apply the migrated manifests again";
+            let help = "if the CRD lacks that path, run with --apply --crds now, before any write \
+                        erases the values; otherwise apply the migrated manifests again";
             let finding = Finding::new(&VALUE_HIDDEN, message).crd(&self.collection.crd);
             finding.version(&self.collection.version).path(path).help(help)
         }));
@@ -145,8 +145,7 @@ impl<'a> Survey<'a> {
 
 /// The old paths that an object's records name, though it has a value at neither end of the move.
 pub fn hidden(migrations: &[Migration], object: &Value, managers: &Managers) -> Vec<FieldPath> {
-    let steps = migrations.iter().flat_map(|migration| &migration.steps);
-    let vanished = steps.filter_map(|step| match step {
+    let vanished = steps_of(migrations).filter_map(|step| match step {
         Step::Move { from, to, .. }
             if from.select(object).is_empty() && to.select(object).is_empty() =>
         {

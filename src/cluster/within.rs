@@ -6,9 +6,10 @@ use serde_json::Value;
 use super::backup::Backup;
 use super::client::Client;
 use super::managers::Managers;
-use super::pass::{self, Tally};
+use super::pass;
 use super::rewrite::{Stop, Writer};
 use super::subject::{Subject, migrated};
+use super::tally::Tally;
 use crate::finding::Finding;
 use crate::migrate::Migration;
 use crate::migrate::cluster_rules::OBJECT_UNMIGRATED;
@@ -17,7 +18,7 @@ use crate::wording::count;
 /// Objects can return to the old shape behind a pass; a writer that keeps doing it has to change.
 const PASSES: usize = 6;
 
-pub fn has_work(migrations: &[Migration], object: &Value) -> bool {
+fn has_work(migrations: &[Migration], object: &Value) -> bool {
     Managers::are_unsettled(object)
         || !migrated(migrations, object).is_ok_and(|goal| goal.object == *object)
 }

@@ -3,6 +3,7 @@
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
+use crate::cluster::fleet::{Fleets, object_of};
 use crate::server::{Server, collection_path};
 use crate::support::{Scratch, repository};
 
@@ -140,4 +141,34 @@ fn done_hides_the_values_of_an_object_that_was_not_migrated() {
     // Nothing has written the object, so going back a phase brings the values back.
     rollout.enter("expand");
     assert_eq!(rollout.server.get(&rollout.stored()).ok()["spec"], rollout.old["spec"]);
+}
+
+#[test]
+fn an_ensured_item_is_demanded_only_when_the_migration_is_done() {
+    let tags = json!({"type": "array", "items": {"type": "string", "maxLength": 9}, "maxItems": 9});
+    let old = object_of(json!({"note": {"type": "string"}, "tags": tags}));
+    let mut new = old.clone();
+    new["required"] = json!(["tags"]);
+    new["x-kubernetes-validations"] = json!([{"rule": "self.tags[0] == 'base'"}]);
+    new["properties"]["tags"]["minItems"] = 1.into();
+    new["properties"]["tags"]["x-kubernetes-validations"] = json!([{"rule": "'base' in self"}]);
+    let steps = ["ensure: {path: spec.tags, item: base, at: start}"];
+    let fleets = Fleets::between(Server::shared(), "ensure", old, new, &steps);
+    let specs =
+        [("absent", json!({})), ("empty", json!({"tags": []})), ("other", json!({"tags": ["t"]}))];
+    for phase in ["expand", "tombstone"] {
+        fleets.deliver(phase);
+        for (name, mut spec) in specs.clone() {
+            spec["note"] = phase.into();
+            assert_eq!(fleets.apply(name, spec.clone()).ok()["spec"], spec);
+        }
+    }
+    fleets.run("migrate cluster --apply --controller-ready").exits(0);
+    fleets.deliver("done");
+    let tags: Vec<_> = fleets.list().iter().map(|object| object["spec"]["tags"].clone()).collect();
+    assert_eq!(tags, [json!(["base"]), json!(["base"]), json!(["base", "t"])]);
+    fleets.apply("other", json!({"tags": ["base", "u"]})).ok();
+    for (_, spec) in specs {
+        assert_eq!(fleets.apply("new", spec).status, 422);
+    }
 }

@@ -133,6 +133,20 @@ impl<'a> Fleets<'a> {
         });
     }
 
+    /// Generates new.json with move.yaml in `phase`, and applies it as Git would.
+    #[track_caller]
+    pub fn deliver(&self, phase: &str) {
+        let config = json!({
+            "version": 1, "sources": [{"files": "new.json"}], "outputs": [{"file": "out.yaml"}],
+            "migrations": [{"file": "move.yaml", "phase": phase}],
+        });
+        self.scratch.write("crdsmith.yaml", config.to_string());
+        self.run("generate").exits(0);
+        let crd: Value = serde_yaml::from_str(&self.scratch.read("out.yaml")).unwrap();
+        self.scratch.write("delivered.json", crd.to_string());
+        self.install("delivered.json");
+    }
+
     pub fn installed_versions(&self) -> Value {
         self.server.get(&self.crd_path()).ok()["spec"]["versions"].take()
     }

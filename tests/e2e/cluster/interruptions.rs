@@ -1,7 +1,8 @@
 //! A large migration, under everything that can go wrong around it.
 
 use std::io::{BufRead, BufReader, Lines, Read, Write};
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -23,18 +24,30 @@ fn is_client_side(number: usize) -> bool {
 }
 
 /// A run of the command, which is killed when it is dropped.
-struct Running(Child, Lines<BufReader<ChildStderr>>);
+pub struct Running(Child, Lines<BufReader<ChildStderr>>);
 
 impl Running {
     fn start(fleets: &Fleets<'_>) -> Self {
-        let mut command = fleets.command(&format!("{MIGRATE} --rate 1000"));
+        Self::at_rate(fleets, 1000)
+    }
+
+    pub fn at_rate(fleets: &Fleets<'_>, rate: usize) -> Self {
+        let mut command = fleets.command(&format!("{MIGRATE} --rate {rate}"));
+        // Tests that a shell started in the background would pass on that they ignore Ctrl-C.
+        let heed_ctrl_c = || {
+            // SAFETY: `signal` may be called between fork and exec.
+            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+            Ok(())
+        };
+        // SAFETY: the closure makes no other call.
+        unsafe { command.pre_exec(heed_ctrl_c) };
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stderr.take().unwrap()).lines();
         Self(child, lines)
     }
 
     #[track_caller]
-    fn until_it_says(mut self, text: &str) -> Self {
+    pub fn until_it_says(mut self, text: &str) -> Self {
         let mut said = String::new();
         for line in self.1.by_ref().map(Result::unwrap) {
             if line.contains(text) {
@@ -45,7 +58,11 @@ impl Running {
         panic!("the run ended before it said {text:?}:\n{said}");
     }
 
-    fn signal(&self, name: &str) {
+    pub fn wait(mut self) -> ExitStatus {
+        self.0.wait().unwrap()
+    }
+
+    pub fn signal(&self, name: &str) {
         let script = format!("kill -{name} {}", self.0.id());
         assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
     }

@@ -129,16 +129,10 @@ fn a_crd_from_git_is_checked_and_left_alone() {
     let fleets = Fleets::new(Server::shared(), "git");
     fleets.apply("a", spec(Old, "gpu")).ok();
     let migrate = "migrate cluster --apply --controller-ready";
-    let config = "version: 1\nsources: [{files: new.json}]\noutputs: [{file: out.yaml}]\n\
-                  migrations: [{file: move.yaml, phase: expand}]\n";
-    fleets.scratch.write("crdsmith.yaml", config);
-    fleets.run(migrate).exits(1).reports("crd-phase-missing", "lacks spec.pools[].tolerations");
+    let early = fleets.run(&format!("{migrate} -m move.yaml")).exits(1);
+    early.reports("crd-phase-missing", "lacks spec.pools[].tolerations");
 
-    fleets.run("generate").exits(0);
-    let expanded: serde_json::Value =
-        serde_yaml::from_str(&fleets.scratch.read("out.yaml")).unwrap();
-    fleets.scratch.write("expanded.json", expanded.to_string());
-    fleets.install("expanded.json");
+    fleets.deliver("expand");
     let crd = fleets.server.get(&fleets.crd_path()).ok();
     fleets.run(migrate).exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));

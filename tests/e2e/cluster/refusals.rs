@@ -95,6 +95,12 @@ fn a_crd_that_hides_values_or_is_refused_is_not_installed() {
     fleets.run(MIGRATE).exits(1).reports("crd-update-refused", "immutable");
     assert_eq!(before, (fleets.list(), fleets.installed_versions()));
 
+    fleets.write_migration(
+        "name.yaml",
+        "kind: Fleet",
+        &["mapValues: {path: metadata.name, values: {a: b}}"],
+    );
+    fleets.run("migrate cluster -m name.yaml").exits(2).says("reaches metadata.name");
     fleets.scratch.edit("move.yaml", "Fleet", "Fleat");
     fleets.run(MIGRATE).exits(2).says("did you mean `Fleet`?");
 }
@@ -114,7 +120,22 @@ fn a_list_that_managers_share_is_not_made_atomic() {
     let before = (fleets.list(), fleets.installed_versions());
 
     fleets.run(MIGRATE).exits(1).reports("value-would-be-lost", "does not merge spec.pools");
+    let plan = "migrate cluster -m move.yaml";
+    fleets
+        .run(plan)
+        .exits(1)
+        .reports("value-would-be-lost", "to install does not merge spec.pools");
     assert_eq!(before, (fleets.list(), fleets.installed_versions()));
+
+    // Delivered all the same, it is safe again once the objects are rewritten behind a tombstone.
+    fleets.deliver("expand");
+    fleets.run(plan).exits(0).reports("value-would-be-lost", "cluster's CRD does not merge");
+    fleets.run(&format!("{plan} --apply --controller-ready")).exits(0);
+    fleets.deliver("tombstone");
+    assert_eq!(fleets.run(plan).exits(0).rules(), ["cluster-plan"]);
+    assert_eq!(fleets.apply("a", spec(Old, "gpu")).status, 422);
+    let applied = fleets.apply("a", json!({"pools": {"c": {}}})).ok();
+    assert_eq!(applied["spec"]["pools"], json!({"c": {}, "extra": {}}));
 }
 
 #[test]

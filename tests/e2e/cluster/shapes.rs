@@ -176,3 +176,21 @@ fn a_migration_that_is_done_does_not_block_the_next() {
     fleets.run("migrate cluster --apply --controller-ready").exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
 }
+
+#[test]
+fn an_owner_can_apply_an_emptied_object_once_it_is_rewritten() {
+    let disks = |disk| json!({"type": "object", "additionalProperties": object_of(disk)});
+    let text = json!({"type": "string"});
+    let [old, new] = [json!({"bus": text, "extra": text}), json!({"bus": text})]
+        .map(|disk| object_of(json!({"disks": disks(disk)})));
+    let steps = ["remove: {path: spec.disks.*.extra}"];
+    let fleets = Fleets::between(Server::shared(), "emptied", old, new, &steps);
+    fleets.apply("a", json!({"disks": {"d": {"extra": "x"}}})).ok();
+    let emptied = json!({"disks": {"d": {}}});
+
+    fleets.deliver("expand");
+    let refused = fleets.apply("a", emptied.clone());
+    assert!(refused.message().contains(r#"spec.disks.d: Invalid value: "null""#), "{refused:?}");
+    fleets.run("migrate cluster --apply --controller-ready").exits(0);
+    assert_eq!(fleets.apply("a", emptied.clone()).ok()["spec"], emptied);
+}
