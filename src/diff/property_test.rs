@@ -81,8 +81,9 @@ fn toggle_keyword(random: &mut Rng, node: &mut Value) {
             "maximum": size,
             "exclusiveMinimum": true,
             "exclusiveMaximum": true,
-            "multipleOf": size + 1,
-            "enum": [0, 1, 2, size],
+            "multipleOf": f64::from(size + 1) / 2.0,
+            // The server takes 2.5 for the member 2, which `diff` does not count on.
+            "enum": if node["type"] == "number" { json!([0.5, 1.5]) } else { json!([0, 1, size]) },
             "default": size,
         }),
     };
@@ -156,12 +157,9 @@ fn what_is_called_safe_keeps_every_valid_object() {
         if old == new || super::compare([&old], [&new]).iter().any(|it| it.level > Level::Info) {
             continue;
         }
-        // The server would refuse a CRD whose rule names a field that is not there.
-        let compiles = |crd: &Crd| {
-            crate::cel::lint(crd.spec.versions[0].root().unwrap(), KubeVersion::default())
-                .is_empty()
-        };
-        if !compiles(&old) || !compiles(&new) {
+        // Such as one whose rule names a field that is not there, or whose default is invalid.
+        let is_refused = |crd: &Crd| !crate::lint::refusals(crd, KubeVersion::default()).is_empty();
+        if is_refused(&old) || is_refused(&new) {
             continue;
         }
         safe_edits += 1;

@@ -1,22 +1,21 @@
-//! Limits on numbers, lengths and sizes.
+//! Limits on numbers.
 
 use serde_json::{Number, Value};
 
 use super::{Node, allows_more, already_met, went};
 use crate::diff::change::{Change, Probe};
-use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
-use crate::diff::shape::{Shape, size};
+use crate::diff::shape::Shape;
 use crate::model::Schema;
 
 #[derive(Clone, Copy, PartialEq)]
-enum End {
+pub enum End {
     Lower,
     Upper,
 }
 
 impl End {
-    fn verb(self, tightened: bool) -> &'static str {
+    pub fn verb(self, tightened: bool) -> &'static str {
         if (self == Self::Lower) == tightened { "raised" } else { "lowered" }
     }
 }
@@ -29,19 +28,69 @@ struct Floor {
 }
 
 impl Floor {
+    /// With `whole`, the limit as it holds for integers: the server cuts its fraction off first.
     fn new(limit: Option<&Number>, exclusive: bool, sign: f64, whole: bool) -> Self {
         let Some(value) = limit.and_then(Number::as_f64).map(|value| value * sign) else {
             return Self { value: f64::NEG_INFINITY, exclusive: false };
         };
-        match (whole, exclusive) {
-            (true, true) => Self { value: value.floor() + 1.0, exclusive: false },
-            (true, false) => Self { value: value.ceil(), exclusive: false },
-            (false, _) => Self { value, exclusive },
+        if whole {
+            Self { value: value.trunc() + f64::from(u8::from(exclusive)), exclusive: false }
+        } else {
+            Self { value, exclusive }
         }
     }
 
     fn admits(self, value: f64) -> bool {
         value > self.value || (value == self.value && !self.exclusive)
+    }
+}
+
+/// OLD's floor and NEW's, as they hold for each kind of number.
+struct Floors {
+    integers: (Floor, Floor),
+    fractions: (Floor, Floor),
+}
+
+impl Floors {
+    /// The pair by which a field of this shape is judged.
+    fn deciding(&self, shape: Shape) -> (Floor, Floor) {
+        let Self { integers, fractions } = *self;
+        let only_integers_are_lost = integers.1 > integers.0 && fractions.1 < fractions.0;
+        match shape {
+            Shape::Integer | Shape::IntOrString => integers,
+            _ if only_integers_are_lost => integers,
+            _ => fractions,
+        }
+    }
+
+    fn lose(&self, value: f64) -> bool {
+        let (before, after) = if value.fract() == 0.0 { self.integers } else { self.fractions };
+        value.is_finite() && before.admits(value) && !after.admits(value)
+    }
+
+    /// Some numbers that a tighter floor refuses, mirrored. `None` if `old` allowed no such number.
+    fn lost(&self, old: &Schema, sign: f64) -> Option<Vec<f64>> {
+        let shape = Shape::of(old);
+        let (before, after) = self.deciding(shape);
+        if before == after || !shape.may_be(Shape::Number) {
+            return None;
+        }
+        if !old.enum_values.is_empty() {
+            let listed = old.enum_values.iter().filter_map(Value::as_f64).map(|value| value * sign);
+            let lost: Vec<_> = listed.filter(|value| self.lose(*value)).collect();
+            return (!lost.is_empty()).then_some(lost);
+        }
+        let step = step_of(old).unwrap_or(1.0);
+        let below = (after.value / step).ceil() * step - step;
+        if shape == Shape::Integer && is_whole(step) && !before.admits(below) {
+            return None;
+        }
+        let mut lost = vec![after.value, below, before.value, before.value.midpoint(after.value)];
+        lost.retain(|value| self.lose(*value));
+        if lost.is_empty() {
+            lost.push(self.integers.1.value - 1.0);
+        }
+        Some(lost)
     }
 }
 
@@ -54,50 +103,30 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
         End::Lower => ("minimum", 1.0, "a smaller number"),
         End::Upper => ("maximum", -1.0, "a larger number"),
     };
-    let limit = |schema: &Schema| match end {
-        End::Lower => schema.minimum.clone().map(|limit| (limit, schema.exclusive_minimum)),
-        End::Upper => schema.maximum.clone().map(|limit| (limit, schema.exclusive_maximum)),
-    };
-    let (old, new) = (limit(node.old), limit(node.new));
-    let floor = |limit: &Option<(Number, bool)>, whole| {
-        let exclusive = limit.as_ref().is_some_and(|(_, exclusive)| *exclusive);
-        Floor::new(limit.as_ref().map(|(value, _)| value), exclusive, sign, whole)
-    };
-    if floor(&old, false) == floor(&new, false) {
+    let [old, new] = [node.old, node.new].map(|schema| match end {
+        End::Lower => (schema.minimum.as_ref(), schema.exclusive_minimum),
+        End::Upper => (schema.maximum.as_ref(), schema.exclusive_maximum),
+    });
+    let pair = |whole| [old, new].map(|(limit, open)| Floor::new(limit, open, sign, whole)).into();
+    let floors = Floors { integers: pair(true), fractions: pair(false) };
+    let (written_before, written_after) = floors.fractions;
+    if written_before == written_after {
         return None;
     }
-    let shape = Shape::of(node.old);
-    let whole = matches!(shape, Shape::Integer | Shape::IntOrString);
-    let (before, after) = (floor(&old, whole), floor(&new, whole));
-    let text = |limit: Option<(Number, bool)>| {
-        limit.map(|(value, exclusive)| {
-            format!("{value}{}", if exclusive { " (exclusive)" } else { "" })
-        })
+    let text = |(limit, exclusive): (Option<&Number>, bool)| {
+        Some(format!("{}{}", limit?, if exclusive { " (exclusive)" } else { "" }))
     };
-    let verb = if after == before { "changed" } else { end.verb(after > before) };
+    let (before, after) = floors.deciding(Shape::of(node.old));
+    let acts_as_written = after.partial_cmp(&before) == written_after.partial_cmp(&written_before);
+    let verb = if acts_as_written { end.verb(after > before) } else { "changed" };
     let what = went(key, verb, text(old), text(new));
-    if after < before {
-        return Some(allows_more(&BOUND_LOOSENED, what));
-    }
-    let step = step_of(node.old).unwrap_or(1.0);
-    let below = (after.value / step).ceil() * step - step;
-    let near = [after.value, below, before.value, before.value.midpoint(after.value)];
-    let candidates = match node.old.enum_values.as_slice() {
-        [] => near.to_vec(),
-        listed => listed.iter().filter_map(Value::as_f64).map(|value| value * sign).collect(),
-    };
-    let lost: Vec<_> = (candidates.into_iter())
-        .filter(|value| value.is_finite() && before.admits(*value) && !after.admits(*value))
-        .map(|value| json_number(value * sign))
-        .collect();
-    let skips_no_multiple = shape == Shape::Integer && is_whole(step) && !before.admits(below);
-    let none_lost = after == before
-        || skips_no_multiple
-        || (lost.is_empty() && !node.old.enum_values.is_empty());
-    Some(if none_lost || !shape.may_be(Shape::Number) {
-        already_met(&BOUND_TIGHTENED, what)
-    } else {
+    Some(if after < before {
+        allows_more(&BOUND_LOOSENED, what)
+    } else if let Some(lost) = floors.lost(node.old, sign) {
+        let lost = lost.into_iter().map(|value| json_number(value * sign)).collect();
         node.part.refuses(&BOUND_TIGHTENED, what, whom, Probe::Values(lost))
+    } else {
+        already_met(&BOUND_TIGHTENED, what)
     })
 }
 
@@ -133,7 +162,11 @@ pub fn multiple(node: &Node<'_>) -> Option<Change> {
     let text = |step: Option<f64>| step.map(|step| step.to_string());
     let what = went("multipleOf", "changed", text(old), text(new));
     let Some(new) = new else { return Some(allows_more(&BOUND_LOOSENED, what)) };
-    let is_multiple = |value: f64| (value / new).fract() == 0.0;
+    // For an integer the server cuts the step's fraction off, so a step below 1 refuses them all.
+    let is_multiple = |value: f64| {
+        let is_small_fraction = value != 0.0 && value.abs() < 1.0;
+        (value / new).fract() == 0.0 && (is_small_fraction || value.trunc() % new.trunc() == 0.0)
+    };
     let listed = &node.old.enum_values;
     Some(if old.is_some_and(is_multiple) {
         allows_more(&BOUND_LOOSENED, what)
@@ -144,86 +177,4 @@ pub fn multiple(node: &Node<'_>) -> Option<Change> {
     } else {
         node.part.refuses(&BOUND_TIGHTENED, what, "any other number", node.trial())
     })
-}
-
-/// A keyword that limits a size.
-struct Size {
-    key: &'static str,
-    end: End,
-    shape: Shape,
-    whom: &'static str,
-    limit: fn(&Schema) -> Option<i64>,
-}
-
-#[rustfmt::skip]
-const SIZES: [Size; 6] = [
-    Size { key: "minLength", end: End::Lower, shape: Shape::String, whom: "a shorter value", limit: |s| s.min_length },
-    Size { key: "maxLength", end: End::Upper, shape: Shape::String, whom: "a longer value", limit: |s| s.max_length },
-    Size { key: "minItems", end: End::Lower, shape: Shape::List, whom: "fewer items", limit: |s| s.min_items },
-    Size { key: "maxItems", end: End::Upper, shape: Shape::List, whom: "more items", limit: |s| s.max_items },
-    Size { key: "minProperties", end: End::Lower, shape: Shape::Object, whom: "fewer keys", limit: |s| s.min_properties },
-    Size { key: "maxProperties", end: End::Upper, shape: Shape::Object, whom: "more keys", limit: |s| s.max_properties },
-];
-
-pub fn sizes(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
-    SIZES.iter().filter_map(|keyword| keyword.compare(node, finder)).collect()
-}
-
-impl Size {
-    fn compare(&self, node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
-        let (old, new) = ((self.limit)(node.old), (self.limit)(node.new));
-        if old == new {
-            return None;
-        }
-        // The sizes that OLD allowed and NEW does not.
-        let (min, max) = match self.end {
-            End::Lower => (old.unwrap_or(0), Some(new.unwrap_or(0).saturating_sub(1))),
-            End::Upper => (new.unwrap_or(i64::MAX).saturating_add(1), old),
-        };
-        let tightened = new.is_some() && max.is_none_or(|max| min <= max);
-        let text = |limit: Option<i64>| limit.map(|limit| limit.to_string());
-        let what = went(self.key, self.end.verb(tightened), text(old), text(new));
-        let (min, max) = (size(min), max.map(size));
-        Some(if !tightened && old.is_some() {
-            allows_more(&BOUND_LOOSENED, what)
-        } else if tightened && self.was_possible(node, min, max, finder) {
-            node.part.refuses(&BOUND_TIGHTENED, what, self.whom, Probe::Sized { min, max })
-        } else {
-            already_met(&BOUND_TIGHTENED, what)
-        })
-    }
-
-    /// Whether OLD's other keywords leave room for a value of such a size.
-    fn was_possible(
-        &self,
-        node: &Node<'_>,
-        min: usize,
-        max: Option<usize>,
-        finder: &mut Finder,
-    ) -> bool {
-        let old = node.old;
-        let fits = |size: usize| size >= min && max.is_none_or(|max| size <= max);
-        match (self.shape, Shape::of(old)) {
-            (wanted, shape) if !shape.may_be(wanted) => false,
-            (Shape::String, _) if !old.enum_values.is_empty() => old
-                .enum_values
-                .iter()
-                .filter_map(Value::as_str)
-                .any(|text| fits(text.chars().count())),
-            (Shape::String, _) => {
-                finder.find(Wanted::by(old).sized(min, max)) != Search::Impossible
-            }
-            (Shape::Object, Shape::Object) => {
-                let open = old.preserves_unknown_fields()
-                    || old.embedded_resource
-                    || old.additional_properties.is_some();
-                let defaulted = (node.new.properties.iter()).filter(|(key, field)| {
-                    field.default.is_some() && !old.properties.contains_key(*key)
-                });
-                let most = old.properties.len() + defaulted.count();
-                (open || most >= min) && max.is_none_or(|max| old.required.len() <= max)
-            }
-            _ => true,
-        }
-    }
 }

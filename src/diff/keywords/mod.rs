@@ -6,6 +6,7 @@ mod cel_rules;
 mod enums;
 mod junctors;
 mod merging;
+mod sizes;
 mod strings;
 mod types;
 mod values;
@@ -63,7 +64,7 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
     changes.extend(enums::compare(node, finder));
     changes.extend(bounds::numbers(node));
     changes.extend(bounds::multiple(node));
-    changes.extend(bounds::sizes(node, finder));
+    changes.extend(sizes::compare(node, finder));
     changes.extend(strings::pattern(node, finder));
     changes.extend(strings::format(node));
     changes.extend(merging::list(node));

@@ -231,6 +231,22 @@ fn a_limit_on_numbers_that_were_multiples_anyway_is_safe() {
 }
 
 #[test]
+fn integers_meet_limits_without_their_fractions() {
+    let number = |mut schema: Value| {
+        schema["type"] = "number".into();
+        field(schema)
+    };
+    for (old, new, lost) in [
+        (json!({"minimum": 0.7}), json!({"minimum": 0.5, "exclusiveMinimum": true}), 0),
+        (json!({}), json!({"minimum": 0.5}), -1),
+        (json!({"multipleOf": 1}), json!({"multipleOf": 0.5}), 1),
+    ] {
+        let run = diff(&pair(number(old), number(new)), &["old.json", "new.json"]).exits(1);
+        assert_eq!(run.findings()[0]["witness"]["spec"]["a"], lost);
+    }
+}
+
+#[test]
 fn tighter_status_has_a_witness_and_stays_a_warning() {
     let old = object(json!({"a": string(), "b": {"type": "integer"}}));
     let mut new = old.clone();

@@ -114,7 +114,11 @@ fn what_the_server_would_refuse_is_reported_at_the_rust_field() {
     let findings = generate(scratch.rust_crate(LIB), "v1::Cache, v1::Costly", "", 1);
     let line = LIB.lines().position(|line| line.contains("pub names")).unwrap() + 1;
     assert_eq!((&findings[0]["file"], &findings[0]["line"]), (&json!("src/lib.rs"), &json!(line)));
-    assert!(findings[0].to_string().contains("maxItems"), "{}", findings[0]);
+    assert!(
+        findings[0].to_string().contains("set maxItems on `names`, maxLength on `names[]`"),
+        "{}",
+        findings[0]
+    );
     assert!(!scratch.path("crds.yaml").exists());
 
     let findings = generate(&scratch, "v1::Large", "", 0);
