@@ -109,7 +109,18 @@ impl Job<'_> {
             let finding = Finding::new(&TARGET_NEARLY_MATCHED, message).file(file.path());
             Some(finding.line(object.layout.line).help("check its `apiVersion` and `kind`"))
         };
-        file.objects().into_iter().filter_map(near_miss).collect()
+        let bare_list = |object: Object<'_>| {
+            let (group, _) = split_api_version(object.api_version());
+            let kind = object.kind().strip_suffix("List")?;
+            object.value["items"].get(0)?;
+            let mut targets = self.migrations.iter().map(|migration| &migration.target);
+            targets.find(|target| !target.is_any() && target.has_kind(group, kind))?;
+            let message = format!("the items of this {kind}List are left alone; one has no `kind`");
+            let finding = Finding::new(&TARGET_NEARLY_MATCHED, message).file(file.path());
+            Some(finding.line(object.layout.line).help("give each its `apiVersion` and `kind`"))
+        };
+        let objects = file.objects().into_iter();
+        objects.filter_map(|object| near_miss(object).or_else(|| bare_list(object))).collect()
     }
 
     /// What the API server would refuse or prune among the objects of the targets' kinds.
