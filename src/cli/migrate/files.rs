@@ -4,10 +4,10 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use super::MigrationArgs;
+use super::progress::Progress;
 use crate::cli::{Context, Exit};
 use crate::finding::{Finding, Level, has_errors};
 use crate::input::{CrdSet, is_stdin, manifest_files};
@@ -78,7 +78,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         let outcomes = round.par_iter().map(|file| job.run(file)).collect::<Result<Vec<_>>>()?;
         for (file, outcome) in round.iter().zip(outcomes) {
             if let Some(diff) = totals.add(file, outcome, context.format) {
-                progress.0.suspend(|| print_diff(&diff))?;
+                progress.suspend(|| print_diff(&diff))?;
             }
         }
         progress.advance(round.len());
@@ -141,38 +141,6 @@ fn print_diff(diff: &str) -> Result<()> {
     report::print_styled(
         &diff.lines().map(|line| report::text::diff_line(line) + "\n").collect::<String>(),
     )
-}
-
-/// A bar on a terminal, and elsewhere a line now and then.
-struct Progress(ProgressBar);
-
-impl Progress {
-    /// Fewer files are done before anyone could read how far they have come.
-    const MANY_FILES: u64 = 2000;
-
-    fn new(files: usize) -> Self {
-        let style = ProgressStyle::with_template("{bar:40} {pos} of {len} files");
-        Self(
-            ProgressBar::new(files as u64)
-                .with_style(style.unwrap_or(ProgressStyle::default_bar())),
-        )
-    }
-
-    fn advance(&self, files: usize) {
-        let (before, total) = (self.0.position(), self.0.length().unwrap_or_default());
-        let done = before + files as u64;
-        self.0.set_position(done);
-        let is_long = total >= Self::MANY_FILES || self.0.elapsed().as_secs() >= 5;
-        if self.0.is_hidden() && is_long && done * 10 / total > before * 10 / total {
-            report::note(format_args!("{done} of {total} files"));
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
-    }
 }
 
 #[derive(Default)]

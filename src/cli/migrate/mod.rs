@@ -6,6 +6,7 @@ mod cluster;
 mod contract;
 mod files;
 mod plan;
+mod progress;
 #[cfg(feature = "cluster")]
 mod restore;
 

@@ -4,6 +4,7 @@
 //! read again, and unless it now means exactly what the engine made, the file is refused.
 
 mod draft;
+mod findings;
 mod lines;
 mod pass;
 mod piece;
@@ -23,16 +24,15 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use self::pass::{Mismatch, Pending};
+use self::pass::Pending;
 use self::splice::Kept;
 use self::transcribe::Cause;
 use super::engine::tree;
-use super::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED};
 use super::{Change, Conflict, Direction, Migration};
 use crate::finding::Finding;
 use crate::input::list_items;
 use crate::path::{FieldPath, Segment};
-use crate::yaml::{self, Document, NodeKind};
+use crate::yaml::{Document, NodeKind};
 
 /// A migrated file.
 pub struct Rewritten<'t> {
@@ -85,7 +85,7 @@ pub fn rewrite<'t>(
         matched.extend(&targets);
         for cause in causes(migration, direction) {
             let Ok(pending) = run_step(&mut file.documents, &targets, cause) else {
-                return Err(conflicts(text, &objects, migrations, direction));
+                return Err(findings::conflicts(text, &objects, migrations, direction));
             };
             if pending.is_empty() {
                 continue;
@@ -97,14 +97,14 @@ pub fn rewrite<'t>(
             }
             let (edited, documents) =
                 pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
-                    .map_err(|mismatch| vec![refusal(text, mismatch)])?;
+                    .map_err(|mismatch| vec![findings::refusal(text, mismatch)])?;
             (file.text, file.documents) = (edited.into(), documents);
         }
     }
     if !changed.is_empty() {
         settled(text, &mut file.documents, &objects, migrations, direction)?;
     }
-    file.warnings = losses(text, dropped);
+    file.warnings = findings::losses(text, dropped);
     Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
 }
 
@@ -187,86 +187,9 @@ fn settled(
                 !run_step(documents, &[place], *cause).is_ok_and(|pending| pending.is_empty())
             };
             if let Some(cause) = causes(migration, direction).find(acts) {
-                let step = cause.step().map_or("toVersion".into(), ToString::to_string);
-                let message = format!(
-                    "a second run would change this object again, with `{step}` of {}",
-                    migration.file.display()
-                );
-                let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message)
-                    .help("give migrations oldest first, or migrate this object by hand");
-                return Err(vec![finding.line(line_of(&original(text), place))]);
+                return Err(vec![findings::unsettled(text, place, cause)]);
             }
         }
     }
     Ok(())
-}
-
-/// The text as it was. Only findings need it, so it is read again rather than kept.
-fn original(text: &str) -> Vec<Document> {
-    yaml::read(text).unwrap_or_default()
-}
-
-fn line_of(documents: &[Document], place: &Place) -> Option<usize> {
-    Some(documents.get(place.document)?.layout.line_of(&place.path))
-}
-
-/// A finding for every object that has a conflict, and not only for the first.
-fn conflicts(
-    text: &str,
-    objects: &[Place],
-    migrations: &[Migration],
-    direction: Direction,
-) -> Vec<Finding> {
-    let mut documents = original(text);
-    let mut findings = Vec::new();
-    for place in objects {
-        let Document { value, layout, .. } = &mut documents[place.document];
-        let Some(object) = tree::get_mut(value, place.path.segments()) else { continue };
-        if let Some(conflict) = migrations.iter().find_map(|one| one.apply(object, direction).err())
-        {
-            let line = layout.line_of(&place.path.join(conflict.path.segments()));
-            findings.push(conflict.finding(object).line(line));
-        }
-    }
-    if findings.is_empty() {
-        findings.push(refusal(text, Mismatch { place: Place::default(), anchor: None }));
-    }
-    findings
-}
-
-fn losses(text: &str, dropped: Vec<(&Place, FieldPath)>) -> Vec<Finding> {
-    let documents = if dropped.is_empty() { Vec::new() } else { original(text) };
-    let warning = |(object, path): (&Place, FieldPath)| {
-        let place = Place { document: object.document, path: object.path.join(path.segments()) };
-        let finding = Finding::new(&VALUE_DROPPED, "`remove` loses this value");
-        finding.line(line_of(&documents, &place)).path(path)
-    };
-    dropped.into_iter().map(warning).collect()
-}
-
-fn refusal(text: &str, Mismatch { place, anchor }: Mismatch) -> Finding {
-    let documents = original(text);
-    let repeated = documents.get(place.document).and_then(|one| one.repeated_keys.first());
-    let finding = match (anchor, repeated) {
-        (Some(anchor), _) => {
-            let message = format!(
-                "this value is shared through the anchor `&{anchor}`, and no edit is right for \
-                 every alias or merge key that uses it"
-            );
-            Finding::new(&ANCHOR_SHARED, message)
-                .help(format!("write the value out in place of `*{anchor}`, and run again"))
-        }
-        (None, repeated) => {
-            let message = "the edited text would not mean what the migration makes of this value";
-            Finding::new(&EDIT_UNSAFE, message).help(match repeated {
-                Some((key, line)) => format!("`{key}` is given again on line {line}; remove one"),
-                None if text.replace("\r\n", "").contains('\r') => {
-                    "a line ends in a bare carriage return; save the file with LF or CRLF".into()
-                }
-                None if !text.ends_with('\n') => "end the file with a line break".into(),
-                None => "write the value as plain `key: value` lines, or migrate it by hand".into(),
-            })
-        }
-    };
-    finding.line(line_of(&documents, &place)).path(place.path)
 }

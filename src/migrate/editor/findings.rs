@@ -1,0 +1,92 @@
+//! Why a file is refused and what it loses, at the lines of its text as it was.
+
+use super::Place;
+use super::pass::Mismatch;
+use super::transcribe::Cause;
+use crate::finding::Finding;
+use crate::migrate::engine::tree;
+use crate::migrate::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED};
+use crate::migrate::{Direction, Migration};
+use crate::path::FieldPath;
+use crate::yaml::{self, Document};
+
+/// The text as it was. Only findings need it, so it is read again rather than kept.
+fn original(text: &str) -> Vec<Document> {
+    yaml::read(text).unwrap_or_default()
+}
+
+fn line_of(documents: &[Document], place: &Place) -> Option<usize> {
+    Some(documents.get(place.document)?.layout.line_of(&place.path))
+}
+
+/// A finding for every object that has a conflict, and not only for the first.
+pub fn conflicts(
+    text: &str,
+    objects: &[Place],
+    migrations: &[Migration],
+    direction: Direction,
+) -> Vec<Finding> {
+    let mut documents = original(text);
+    let mut findings = Vec::new();
+    for place in objects {
+        let Document { value, layout, .. } = &mut documents[place.document];
+        let Some(object) = tree::get_mut(value, place.path.segments()) else { continue };
+        if let Some(conflict) = migrations.iter().find_map(|one| one.apply(object, direction).err())
+        {
+            let line = layout.line_of(&place.path.join(conflict.path.segments()));
+            findings.push(conflict.finding(object).line(line));
+        }
+    }
+    if findings.is_empty() {
+        findings.push(refusal(text, Mismatch { place: Place::default(), anchor: None }));
+    }
+    findings
+}
+
+pub fn losses(text: &str, dropped: Vec<(&Place, FieldPath)>) -> Vec<Finding> {
+    let documents = if dropped.is_empty() { Vec::new() } else { original(text) };
+    let warning = |(object, path): (&Place, FieldPath)| {
+        let place = Place { document: object.document, path: object.path.join(path.segments()) };
+        let finding = Finding::new(&VALUE_DROPPED, "`remove` loses this value");
+        finding.line(line_of(&documents, &place)).path(path)
+    };
+    dropped.into_iter().map(warning).collect()
+}
+
+pub fn refusal(text: &str, Mismatch { place, anchor }: Mismatch) -> Finding {
+    let documents = original(text);
+    let repeated = documents.get(place.document).and_then(|one| one.repeated_keys.first());
+    let finding = match (anchor, repeated) {
+        (Some(anchor), _) => {
+            let message = format!(
+                "this value is shared through the anchor `&{anchor}`, and no edit is right for \
+                 every alias or merge key that uses it"
+            );
+            Finding::new(&ANCHOR_SHARED, message)
+                .help(format!("write the value out in place of `*{anchor}`, and run again"))
+        }
+        (None, repeated) => {
+            let message = "the edited text would not mean what the migration makes of this value";
+            Finding::new(&EDIT_UNSAFE, message).help(match repeated {
+                Some((key, line)) => format!("`{key}` is given again on line {line}; remove one"),
+                None if text.replace("\r\n", "").contains('\r') => {
+                    "a line ends in a bare carriage return; save the file with LF or CRLF".into()
+                }
+                None if !text.ends_with('\n') => "end the file with a line break".into(),
+                None => "write the value as plain `key: value` lines, or migrate it by hand".into(),
+            })
+        }
+    };
+    finding.line(line_of(&documents, &place)).path(place.path)
+}
+
+pub fn unsettled(text: &str, place: &Place, cause: Cause<'_>) -> Finding {
+    let step = cause.step().map_or("toVersion".into(), ToString::to_string);
+    let message = format!(
+        "a second run would change this object again, with `{step}` of {}",
+        cause.migration.file.display()
+    );
+    Finding::new(&MIGRATION_NOT_IDEMPOTENT, message)
+        .help("give migrations oldest first, or migrate this object by hand")
+        .line(line_of(&original(text), place))
+}
