@@ -41,13 +41,13 @@ pub fn run() {
     );
     let go_edit = median(|| small.after_edit("go/v1/types.go", &mut small.controller_gen()));
     print_versus("Edit one field, then `generate`", edit, &peer, go_edit);
-    let mut cargo = Command::new("cargo");
-    cargo
-        .args(["build", "--lib"])
-        .current_dir(small.0.root())
-        .env("CARGO_TARGET_DIR", shared_target_dir());
-    let build = median(|| small.after_edit("src/v1.rs", &mut cargo));
-    print_versus("The same", edit, "`cargo build --lib` alone", build);
+    for step in ["build", "check"] {
+        let mut cargo = Command::new("cargo");
+        cargo.args([step, "--lib"]).current_dir(small.0.root());
+        once(cargo.env("CARGO_TARGET_DIR", shared_target_dir()), &[0]);
+        let compiler = median(|| small.after_edit("src/v1.rs", &mut cargo));
+        print_versus("The same", edit, &format!("`cargo {step} --lib` alone"), compiler);
+    }
     print_versus("First `generate`, nothing compiled", cold, &peer, cold_go);
     let (large_check, large_edit) = large.measure();
     print_growth("`check`", large_check, check);

@@ -1,6 +1,6 @@
 //! `migrate files` against only parsing the same files.
 
-use crate::measure::{median, once, print_growth, print_versus};
+use crate::measure::{Cost, median, once, print_growth, print_versus};
 use crate::support::widget::WIDGET;
 use crate::support::{Scratch, repository};
 
@@ -42,8 +42,7 @@ pub fn run() {
 
     let small = Scratch::new();
     write_tree(&small, FILES);
-    // `fmt` parses every file to find the CRDs, and does no more with those that hold none.
-    let parsed = median(|| once(small.command().args(["fmt", "--check", "objects"]), &[0]));
+    let parsed = parse(&small);
     let checked = median(|| migrate(&small, "--check", 1));
     print_versus(
         "`migrate files --check`, 100,000 objects in 10,000 files",
@@ -54,14 +53,29 @@ pub fn run() {
     let cost = written(&small, FILES);
     print_versus("`migrate files --write` on the same", cost, "only parsing them", parsed);
     print_growth("`migrate files --write`", written(&Scratch::new(), FILES * 10), cost);
+
+    let single = Scratch::new();
+    single.write("objects/all.yaml", objects(0, 10_000)).write("objects/crd.yaml", WIDGET);
+    print_versus(
+        "`migrate files --check`, 10,000 objects in one file",
+        median(|| migrate(&single, "--check", 1)),
+        "only parsing them",
+        parse(&single),
+    );
+}
+
+/// `fmt` parses every file to find the CRDs, and does no more with those that hold none.
+fn parse(scratch: &Scratch) -> Cost {
+    median(|| once(scratch.command().args(["fmt", "--check", "objects"]), &[0]))
+}
+
+fn objects(file: usize, count: usize) -> String {
+    (0..count).map(|index| OBJECT.replace("NAME", &format!("site-{file}-{index}"))).collect()
 }
 
 fn write_tree(scratch: &Scratch, files: usize) -> &Scratch {
     for file in 0..files {
-        let text: String = (0..PER_FILE)
-            .map(|index| OBJECT.replace("NAME", &format!("site-{file}-{index}")))
-            .collect();
-        scratch.write(format!("objects/{}/{file}.yaml", file / 100), text);
+        scratch.write(format!("objects/{}/{file}.yaml", file / 100), objects(file, PER_FILE));
     }
     scratch.write("objects/crd.yaml", WIDGET)
 }
