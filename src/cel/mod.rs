@@ -20,4 +20,4 @@ mod value;
 
 pub use escape::escape;
 pub use lint::lint;
-pub use run::Rules;
+pub use run::{Rules, has_rules};

@@ -1,6 +1,6 @@
 //! A schema node as CEL sees it: a type, and the sizes that cost estimates assume.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::escape::{escape, unescape};
@@ -121,8 +121,10 @@ impl Shape {
             !(implied && matches!(name, "apiVersion" | "kind" | "metadata"))
                 && schema.properties.get(name).is_some_and(|property| property.default.is_some())
         };
-        let content: u64 = (properties.iter())
-            .filter(|(name, shape)| schema.requires(name) && !defaulted(name) && shape.is_typed())
+        let required: BTreeSet<_> = schema.required.iter().collect();
+        let content: u64 = (required.into_iter())
+            .filter_map(|name| Some((name, properties.get(name)?)))
+            .filter(|(name, shape)| !defaulted(name) && shape.is_typed())
             .map(|(name, shape)| name.len() as u64 + shape.min_bytes + 4)
             .sum();
         Self::sizeless(Form::Object(properties), 2 + content)

@@ -12,8 +12,7 @@ use crate::validate::DefaultChecker;
 
 pub fn check(root: &Schema, release: KubeVersion, rules_compile: bool) -> Vec<Finding> {
     let checker = LazyCell::new(|| DefaultChecker::new(root, release));
-    let rules = LazyCell::new(|| cel::Rules::compile(root, release));
-    let mut found = Vec::new();
+    let (mut found, mut with_rules) = (Vec::new(), Vec::new());
     root.walk(&mut |path, node| {
         // The server does not look at defaults below the values of a map.
         let Some(default) =
@@ -21,22 +20,19 @@ pub fn check(root: &Schema, release: KubeVersion, rules_compile: bool) -> Vec<Fi
         else {
             return;
         };
-        let mut faults = checker.check(path, default, node);
-        if rules_compile && !has_errors(&faults) && has_rules(node) {
-            faults.extend(
-                rules
-                    .check_default(path, default)
-                    .into_iter()
-                    .map(|fault| Finding { path: None, ..fault }),
-            );
+        let faults = checker.check(path, default, node);
+        if rules_compile && !has_errors(&faults) && cel::has_rules(node) {
+            with_rules.push((path.clone(), node));
         }
         found.extend(faults.into_iter().map(|fault| restated(fault, path)));
     });
+    if !with_rules.is_empty() {
+        let per_node = cel::Rules::compile(root, release).check_defaults(&with_rules);
+        for ((path, _), faults) in with_rules.iter().zip(per_node) {
+            found.extend(faults.into_iter().map(|fault| restated(fault, path)));
+        }
+    }
     found
-}
-
-fn has_rules(node: &Schema) -> bool {
-    !node.validations.is_empty() || node.children().any(|(_, child)| has_rules(child))
 }
 
 fn restated(fault: Finding, path: &FieldPath) -> Finding {

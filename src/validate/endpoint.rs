@@ -26,6 +26,9 @@ static STOPS_CEL: [&Rule; 5] = [
     &rules::VALUE_TOO_LONG,
 ];
 
+/// A hint searches the schema, so an object gets only so many.
+const HINTED_FIELDS: usize = 100;
+
 /// Stands for the five random characters that the server adds to a `generateName`.
 const NAME_SUFFIX: &str = "x7k2p";
 
@@ -77,7 +80,9 @@ impl Endpoint<'_> {
     pub fn judge(&self, object: &Value, old: Option<&Value>, write: Write) -> Verdict {
         let mut new = object.clone();
         let decoding = decode(&mut new, self.root);
-        let mut findings: Vec<_> = decoding.pruned.iter().map(|path| self.unknown(path)).collect();
+        let mut findings: Vec<_> = (decoding.pruned.iter().enumerate())
+            .map(|(index, path)| self.unknown(path, index < HINTED_FIELDS))
+            .collect();
         if !decoding.malformed.is_empty() {
             findings.extend(decoding.malformed);
             return Verdict { findings, stored: new };
@@ -106,15 +111,12 @@ impl Endpoint<'_> {
         Verdict { findings, stored: new }
     }
 
-    fn unknown(&self, path: &FieldPath) -> Finding {
-        let fields = self.prepared.fields.get_or_init(|| FieldIndex::of(self.root));
+    fn unknown(&self, path: &FieldPath, is_hinted: bool) -> Finding {
         let key = path.last_key().unwrap_or_default();
-        Finding::new(
-            &rules::FIELD_UNKNOWN,
-            format!("unknown field `{key}`, which the server would not keep"),
-        )
-        .path(path.clone())
-        .help(fields.hint(path, self.root, self.crd))
+        let message = format!("unknown field `{key}`, which the server would not keep");
+        let fields = self.prepared.fields.get_or_init(|| FieldIndex::of(self.root));
+        let help = is_hinted.then(|| fields.hint(path, self.root, self.crd));
+        Finding { help, ..Finding::new(&rules::FIELD_UNKNOWN, message).path(path.clone()) }
     }
 
     /// The old object as the server would read it from storage under this CRD.
@@ -170,40 +172,39 @@ impl Endpoint<'_> {
         found.extend(scale.into_iter().flat_map(|scale| scale::check_status(new, scale)));
         self.check_uniqueness(new, old, found);
         if !found.iter().any(|finding| finding.is_error() && STOPS_CEL.contains(&finding.rule)) {
-            found.extend(self.prepared.rules.check(new, old));
+            found.extend(self.prepared.rules.check(self.root, new, old));
         }
     }
 
+    /// An update is spared this if the old object fails it anywhere.
     fn check_uniqueness(&self, new: &Value, old: Option<&Value>, found: &mut Vec<Finding>) {
-        let mut old_faults = Vec::new();
-        if let Some(old) = old {
-            uniqueness::check(old, self.root, &Place::Root, &mut old_faults);
-        }
-        if old_faults.is_empty() {
-            uniqueness::check(new, self.root, &Place::Root, found);
+        let faults_of = |object| {
+            let mut faults = Vec::new();
+            uniqueness::check(object, self.root, &Place::Root, &mut faults);
+            faults
+        };
+        if old.is_none_or(|old| faults_of(old).is_empty()) {
+            // The schema's own check has mostly reported an item of the wrong type already.
+            let is_of_type = |fault: &Finding| fault.rule == &rules::VALUE_WRONG_TYPE;
+            let has_one = found.iter().any(|fault| fault.is_error() && is_of_type(fault));
+            found
+                .extend(faults_of(new).into_iter().filter(|fault| !(has_one && is_of_type(fault))));
         }
     }
 
     fn store(&self, object: &mut Value, found: &mut Vec<Finding>) {
         let status_default = self.root.properties.get("status").and_then(|s| s.default.as_ref());
         let regains_status = status_default.is_some() && object.get("status").is_none();
-        // Otherwise a read would return the object as it is.
-        if regains_status
-            || self.prepared.has_embedded_resources
-            || self.prepared.is_stored_otherwise
-        {
-            let storage = self.crd.storage_version().map_or("", |version| &version.name);
-            found.extend(
-                self.read_back(object)
-                    .into_iter()
-                    .filter(|_| self.prepared.is_stored_otherwise)
-                    .map(|path| {
-                        let message = format!("the storage version {storage} lacks this field");
-                        Finding::new(&rules::FIELD_NOT_STORED, message).path(path).help(
-                            "the write succeeds and the value is lost; the CRD needs a conversion",
-                        )
-                    }),
-            );
+        let Prepared { has_embedded_resources, is_stored_otherwise, .. } = *self.prepared;
+        if !(regains_status || has_embedded_resources || is_stored_otherwise) {
+            // A read would return the object as it is.
+            return;
+        }
+        let storage = self.crd.storage_version().map_or("", |version| &version.name);
+        for path in self.read_back(object).into_iter().filter(|_| is_stored_otherwise) {
+            let message = format!("the storage version {storage} lacks this field");
+            let help = "the write succeeds and the value is lost; the CRD needs a conversion";
+            found.push(Finding::new(&rules::FIELD_NOT_STORED, message).path(path).help(help));
         }
     }
 

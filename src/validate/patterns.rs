@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use regex::Regex;
-
-use crate::go::re2;
+use crate::go::re2::{self, Regex};
 use crate::model::Schema;
 
 #[derive(Default)]

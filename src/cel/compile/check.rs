@@ -10,10 +10,14 @@ use crate::cel::value::Val;
 use crate::kube_version::KubeVersion;
 
 /// Annotates the tree, given the types of `self` and `oldSelf`. Tells whether it uses `oldSelf`.
-pub fn check(expr: &mut Expr, selves: [Type; 2], version: KubeVersion) -> Result<bool, Problem> {
+pub fn check(
+    expr: &mut Expr,
+    selves: [Type; 2],
+    version: KubeVersion,
+    inference: Inference,
+) -> Result<bool, Problem> {
     let variables = ["self", "oldSelf"].map(String::from).into_iter().zip(selves).collect();
-    let mut checker =
-        Checker { version, variables, inference: Inference::default(), uses_old_self: false };
+    let mut checker = Checker { version, variables, inference, uses_old_self: false };
     let outcome = checker.check(expr).map(|_| checker.settle(expr));
     if checker.inference.gave_up() {
         return Err(Problem::too_complex());
@@ -71,7 +75,11 @@ impl Checker {
             }
             Kind::Loop(body) => self.check_loop(body)?,
         };
-        Ok(expr.ty.clone())
+        if self.inference.weigh(&expr.ty) {
+            Ok(expr.ty.clone())
+        } else {
+            Err(Problem::too_complex())
+        }
     }
 
     fn named_type(&self, expr: &Expr) -> Result<Option<(&'static str, Type)>, Problem> {

@@ -20,8 +20,11 @@ pub fn validate(expr: &mut Expr, version: KubeVersion) -> Result<(), Problem> {
     validate_within(expr, version, false)
 }
 
-fn validate_within(expr: &mut Expr, version: KubeVersion, in_format: bool) -> Result<(), Problem> {
-    let mut in_format = in_format;
+fn validate_within(
+    expr: &mut Expr,
+    version: KubeVersion,
+    mut in_format: bool,
+) -> Result<(), Problem> {
     match &expr.kind {
         Kind::List(items) if !in_format => one_type("list", items.iter().map(element_type))?,
         Kind::Map(entries) if !in_format => {
@@ -66,6 +69,10 @@ fn one_type<'a>(literal: &str, mut types: impl Iterator<Item = &'a Type>) -> Res
 
 /// Works out constant literals, conversions and patterns, so that no object pays for them.
 pub fn fold(expr: &mut Expr) -> Result<(), Problem> {
+    // The evaluator looks no deeper into a type, and the parameters can be large.
+    if let Type::Generic(_, parameters) = &mut expr.ty {
+        *parameters = Arc::default();
+    }
     let mut constant = true;
     for child in expr.children_mut() {
         fold(child)?;

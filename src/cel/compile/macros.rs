@@ -11,6 +11,9 @@ use crate::kube_version::KubeVersion;
 pub const NAMES: &str = "has all exists exists_one existsOne map filter transformList \
                          transformMap transformMapEntry optMap optFlatMap sortBy";
 
+/// What `optMap` adds around its receiver, the copy of that, and its body.
+pub const NODES_OF_OPT_MAP: usize = 9;
+
 pub fn copies_receiver(name: &str) -> bool {
     matches!(name, "optMap" | "optFlatMap")
 }

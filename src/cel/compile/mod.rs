@@ -10,6 +10,7 @@ mod unify;
 
 use std::sync::Arc;
 
+use self::unify::Inference;
 use super::rules;
 use super::shape::Shape;
 use super::tree::Expr;
@@ -26,10 +27,15 @@ pub struct Scope<'a> {
 }
 
 /// An expression that the server accepts, cost aside.
-pub struct Program {
+pub struct Compiled {
     /// As written, which is what the server estimates.
     pub checked: Expr,
-    /// With constants worked out, to be run.
+    pub program: Program,
+}
+
+/// What it takes to run an expression.
+pub struct Program {
+    /// With constants worked out.
     pub folded: Expr,
     pub uses_old_self: bool,
 }
@@ -70,16 +76,17 @@ pub fn excerpt(source: &str) -> String {
 }
 
 /// Compiles an expression that has to give a value of type `wanted`.
-pub fn compile(source: &str, wanted: &Type, scope: Scope) -> Result<Program, Problem> {
+pub fn compile(source: &str, wanted: &Type, scope: Scope) -> Result<Compiled, Problem> {
     let own = scope.shape.cel_type().ok_or_else(explain::untyped_self)?;
     let old = if scope.optional_old_self { Generic::Optional.of(own.clone()) } else { own.clone() };
     let mut checked = parse::parse(source, scope.version)?;
-    let uses_old_self = check::check(&mut checked, [own, old], scope.version)?;
+    let inference = Inference::new(source.len());
+    let uses_old_self = check::check(&mut checked, [own, old], scope.version, inference)?;
     let mut folded = checked.clone();
     literals::validate(&mut folded, scope.version)?;
     if checked.ty != *wanted {
         return Err(explain::wrong_result(&checked.ty, wanted));
     }
     literals::fold(&mut folded)?;
-    Ok(Program { checked, folded, uses_old_self })
+    Ok(Compiled { checked, program: Program { folded, uses_old_self } })
 }

@@ -13,14 +13,20 @@ use crate::kube_version::KubeVersion;
 /// How deep the server lets brackets nest, and operators.
 const MAX_DEPTH: u16 = 250;
 
-/// `optMap` copies its receiver, so a chain of them doubles with each link.
+/// `optMap` copies its receiver, so a chain of them doubles with each link. Without it there is
+/// about one node for each character at most.
+const MAX_NODES_PER_BYTE: usize = 8;
 const MAX_NODES: usize = 200_000;
+
+/// Each can put a value one level deeper, and functions on values recurse.
+const MAX_LITERALS: usize = 5000;
 
 pub fn parse(source: &str, version: KubeVersion) -> Result<Expr, Problem> {
     tokens::screen(source)?;
     let parser = PrattParser::new().max_recursion_depth(MAX_DEPTH - 1).enable_optional_syntax(true);
     let parsed = parser.parse(source).map_err(syntax_error)?;
-    Converter { version, depth: 0, nodes: 0 }.convert(&parsed)
+    let max_nodes = MAX_NODES.min(MAX_NODES_PER_BYTE * source.len());
+    Converter { version, depth: 0, nodes: 0, max_nodes, literals: 0 }.convert(&parsed)
 }
 
 fn syntax_error(errors: ParseErrors) -> Problem {
@@ -37,6 +43,9 @@ struct Converter {
     version: KubeVersion,
     depth: u16,
     nodes: usize,
+    max_nodes: usize,
+    /// List and map literals.
+    literals: usize,
 }
 
 impl Converter {
@@ -44,10 +53,11 @@ impl Converter {
         let nests = u16::from(counts_as_nesting(&node.expr));
         self.depth += nests;
         self.nodes += 1;
+        self.literals += usize::from(matches!(node.expr, ast::Expr::List(_) | ast::Expr::Map(_)));
         if self.depth > MAX_DEPTH {
             return Err(explain::syntax(&format!("operators nest more than {MAX_DEPTH} deep")));
         }
-        if self.nodes > MAX_NODES {
+        if self.nodes > self.max_nodes || self.literals > MAX_LITERALS {
             return Err(Problem::too_complex());
         }
         let converted = self.convert_kind(&node.expr);
@@ -123,7 +133,7 @@ impl Converter {
             return Ok(Expr::call(name, false, args));
         }
         if macros::copies_receiver(name) {
-            self.nodes += self.nodes - before;
+            self.nodes += self.nodes - before + macros::NODES_OF_OPT_MAP;
         }
         macros::expand_method(name, args, self.version)
     }

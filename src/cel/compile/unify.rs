@@ -6,18 +6,36 @@ use crate::cel::types::{Generic, Type};
 
 /// A type can double with each macro in a chain, so inference has to be able to give up.
 const MAX_STEPS: usize = 2_000_000;
+const MAX_STEPS_PER_BYTE: usize = 500;
 
-#[derive(Default)]
 pub struct Inference {
     bindings: Vec<Option<Type>>,
     /// Earlier bindings, to go back to when an attempt fails.
     trail: Vec<(usize, Option<Type>)>,
     steps: Cell<usize>,
+    max_steps: usize,
 }
 
 impl Inference {
+    /// For an expression of so many bytes.
+    pub fn new(bytes: usize) -> Self {
+        // The schema's own types need steps too, in the shortest of rules.
+        let max_steps = MAX_STEPS.min(MAX_STEPS_PER_BYTE * (bytes + 10));
+        Self { bindings: Vec::new(), trail: Vec::new(), steps: Cell::new(0), max_steps }
+    }
+
     pub fn gave_up(&self) -> bool {
-        self.steps.get() > MAX_STEPS
+        self.steps.get() > self.max_steps
+    }
+
+    /// Counts the parts of a type, which may be shared and so far more than were built. Tells
+    /// whether there are few enough to go on.
+    pub fn weigh(&self, ty: &Type) -> bool {
+        self.step()
+            && match ty {
+                Type::Generic(_, parameters) => parameters.iter().all(|ty| self.weigh(ty)),
+                _ => true,
+            }
     }
 
     fn step(&self) -> bool {

@@ -1,5 +1,7 @@
 //! What a call costs once its arguments are known.
 
+use std::net::IpAddr;
+
 use super::{Meter, NEW_LIST, Price, TEXT, cidr_cost, match_cost, scaled};
 use crate::cel::value::{Fault, Val};
 
@@ -10,7 +12,7 @@ impl Price {
         matches!(self, Scan | Rewrite | Replace | Split | Join | Find | Parse(_) | Validate)
     }
 
-    pub fn actual(self, args: &[Val], result: Option<&Val>, meter: &mut Meter) -> u64 {
+    pub fn actual(self, args: &[Val], result: Option<&Val>, meter: &Meter) -> u64 {
         let arg = |index: usize| size(&args[index]);
         let new_list = |size: u64, factor: f64| (size as f64 * factor) as u64 + 1 + NEW_LIST;
         match self {
@@ -52,7 +54,7 @@ impl Price {
             }
             Self::Pairs { .. } => {
                 let keys = &args[args.len() - 1];
-                let first = if let Val::List(list) = keys { list.iter().next() } else { None };
+                let first = if let Val::List(list) = keys { list.iter(meter).next() } else { None };
                 let of_text = matches!(first, Some(Ok(Val::Str(_) | Val::Bytes(_))));
                 new_list(size(keys).pow(2), if of_text { 2.0 + TEXT } else { 2.0 })
             }
@@ -64,29 +66,24 @@ fn size(value: &Val) -> u64 {
     match value {
         Val::Optional(Some(inner)) => size(inner),
         Val::Pattern(pattern) => pattern.characters,
-        Val::Ip(address) => {
-            if address.is_ipv4() {
-                4
-            } else {
-                16
-            }
-        }
+        Val::Ip(IpAddr::V4(_)) => 4,
+        Val::Ip(IpAddr::V6(_)) => 16,
         Val::Cidr(cidr) => cidr.length.div_ceil(8).into(),
         other => other.size().map_or(1, |size| size as u64),
     }
 }
 
-fn traversal(value: &Val, meter: &mut Meter) -> Result<u64, Fault> {
+fn traversal(value: &Val, meter: &Meter) -> Result<u64, Fault> {
     meter.work(1)?;
     match value {
         Val::Str(text) => Ok((text.len() as f64 * TEXT) as u64),
         Val::Bytes(bytes) => Ok((bytes.len() as f64 * TEXT) as u64),
         Val::List(list) => {
-            list.iter().map(|item| traversal(&item.unwrap_or_default(), meter)).sum()
+            list.iter(meter).map(|item| traversal(&item.unwrap_or_default(), meter)).sum()
         }
         Val::Map(map) => (map.keys(meter)?.iter())
             .map(|key| {
-                let entry = map.find(key).unwrap_or_default().unwrap_or_default();
+                let entry = map.find(key, meter).unwrap_or_default().unwrap_or_default();
                 Ok(traversal(key, meter)? + traversal(&entry, meter)?)
             })
             .sum(),

@@ -2,6 +2,8 @@
 //!
 //! The server's cost alone bounds neither: comparing two large objects costs next to nothing.
 
+use std::cell::Cell;
+
 use crate::cel::value::Fault;
 
 /// What one evaluation may cost.
@@ -32,39 +34,60 @@ impl Reading {
     }
 }
 
+/// Counts through a shared reference, since an iterator over a list and its user both need it.
 #[derive(Default)]
 pub struct Meter {
     /// Of the current evaluation.
-    pub cost: u64,
-    work: usize,
+    cost: Cell<u64>,
+    /// Of all evaluations so far.
+    work: Cell<usize>,
 }
 
 impl Meter {
-    pub fn charge(&mut self, cost: u64) {
-        self.cost = self.cost.saturating_add(cost);
+    pub fn cost(&self) -> u64 {
+        self.cost.get()
+    }
+
+    pub fn start_evaluation(&self) {
+        self.cost.set(0);
+    }
+
+    pub fn charge(&self, cost: u64) {
+        self.cost.set(self.cost().saturating_add(cost));
     }
 
     pub fn is_overworked(&self) -> bool {
-        self.work > WORK_LIMIT
+        self.work.get() > WORK_LIMIT
     }
 
-    pub fn work(&mut self, steps: usize) -> Result<(), Fault> {
-        self.work = self.work.saturating_add(steps);
-        let stop = self.is_overworked() || Reading::of(self.cost, RUN_LIMIT) == Reading::Over;
+    /// Counts steps, and leaves it to the next [`Self::work`] to stop.
+    pub fn count(&self, steps: usize) {
+        self.work.set(self.work.get().saturating_add(steps));
+    }
+
+    pub fn work(&self, steps: usize) -> Result<(), Fault> {
+        self.count(steps);
+        let stop = self.is_overworked() || Reading::of(self.cost(), RUN_LIMIT) == Reading::Over;
         if stop { Err(Fault::Stopped) } else { Ok(()) }
     }
 
-    pub fn read_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
+    /// For comparing or searching text.
+    pub fn read_bytes(&self, bytes: usize) -> Result<(), Fault> {
         self.work(bytes / 64)
     }
 
+    /// For taking text apart, which is far slower.
+    pub fn parse_bytes(&self, bytes: usize) -> Result<(), Fault> {
+        self.work(bytes / 2)
+    }
+
     /// To be called before allocating.
-    pub fn hold_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
+    pub fn hold_bytes(&self, bytes: usize) -> Result<(), Fault> {
         self.work(bytes / 4)
     }
 
     /// To be called before allocating.
-    pub fn hold_items(&mut self, items: usize) -> Result<(), Fault> {
+    pub fn hold_items(&self, items: usize) -> Result<(), Fault> {
         self.work(items.saturating_mul(10))
     }
 }

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::{Function, define, function, time};
-use crate::cel::cost::Price;
+use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Bytes, Double, Duration, Int, Str, Timestamp, Uint};
 use crate::cel::value::{Fault, Val, error, unknown};
 use crate::go::time::parse_go_duration;
@@ -38,8 +38,8 @@ pub static FUNCTIONS: &[Function] = &[
         [Str(text)] if text.starts_with('+') => not_a(text, "a uint")?,
         [Str(text)] => Uint(parsed(text, "a uint")?),
     }),
-    define!("double(T) double for int uint double string", Price::Unit, {
-        [Str(text)] => Double(parse_double(text)?),
+    define!("double(T) double for int uint double string", Price::Unit, |meter| {
+        [Str(text)] => Double(parse_double(parsing(text, meter)?)?),
         [number] => Double(number.as_double().ok_or(Fault::NoOverload)?),
     }),
     define!("bytes(bytes) bytes", Price::Unit, { [bytes @ Bytes(_)] => bytes.clone() }),
@@ -64,19 +64,19 @@ pub static FUNCTIONS: &[Function] = &[
             Val::text(to_text(bytes)?)
         }
     }),
-    define!("duration(T) duration for duration int string", Price::Unit, {
+    define!("duration(T) duration for duration int string", Price::Unit, |meter| {
         [Duration(length)] => Duration(*length),
-        [Str(text)] => match parse_go_duration(text) {
+        [Str(text)] => match parse_go_duration(parsing(text, meter)?) {
             Some(length) => Duration(length),
             None => not_a(text, "a duration such as `1h30m`")?,
         },
     }),
-    define!("timestamp(T) timestamp for timestamp int string", Price::Unit, {
+    define!("timestamp(T) timestamp for timestamp int string", Price::Unit, |meter| {
         [Timestamp(time)] => Timestamp(*time),
         [Int(seconds)] => {
             Timestamp(time::Timestamp::EPOCH.shifted(i128::from(*seconds) * time::SECOND)?)
         },
-        [Str(text)] => match time::Timestamp::of_rfc3339(text) {
+        [Str(text)] => match time::Timestamp::of_rfc3339(parsing(text, meter)?) {
             Some(time) => Timestamp(time.shifted(0)?),
             None => not_a(text, "a timestamp such as `2024-01-31T12:00:00Z`")?,
         },
@@ -85,6 +85,11 @@ pub static FUNCTIONS: &[Function] = &[
 
 pub fn not_a<T>(text: &str, what: &str) -> Result<T, Fault> {
     error(format!("`{text:.100}` is not {what}"))
+}
+
+/// Meters a parser that the server charges next to nothing for, however long its text.
+pub fn parsing<'t>(text: &'t str, meter: &Meter) -> Result<&'t str, Fault> {
+    meter.parse_bytes(text.len()).map(|()| text)
 }
 
 fn parsed<T: FromStr>(text: &str, what: &str) -> Result<T, Fault> {

@@ -24,13 +24,17 @@ pub static FUNCTIONS: &[Function] = &[
         Price::Scan,
         |meter| { [List(list)] => extreme(list, Ordering::Greater, meter)? }
     ),
-    define!("(list<int>) sum() int", Price::Scan, { [List(list)] => sum(list, Int(0))? }),
-    define!("(list<uint>) sum() uint", Price::Scan, { [List(list)] => sum(list, Uint(0))? }),
-    define!("(list<double>) sum() double", Price::Scan, {
-        [List(list)] => sum(list, Double(0.0))?
+    define!("(list<int>) sum() int", Price::Scan, |meter| {
+        [List(list)] => sum(list, Int(0), meter)?
     }),
-    define!("(list<duration>) sum() duration", Price::Scan, {
-        [List(list)] => sum(list, Duration(0))?
+    define!("(list<uint>) sum() uint", Price::Scan, |meter| {
+        [List(list)] => sum(list, Uint(0), meter)?
+    }),
+    define!("(list<double>) sum() double", Price::Scan, |meter| {
+        [List(list)] => sum(list, Double(0.0), meter)?
+    }),
+    define!("(list<duration>) sum() duration", Price::Scan, |meter| {
+        [List(list)] => sum(list, Duration(0), meter)?
     }),
     define!("(list<A>) indexOf(A) int", Price::Scan, |meter| {
         [List(list), item] => position(list, item, 0..list.len(), meter)?
@@ -102,7 +106,7 @@ pub static FUNCTIONS: &[Function] = &[
 ];
 
 /// An item of a type that has an order. Two such items of different types count as level.
-fn comparable<'a>(item: Outcome<'a>, meter: &mut Meter) -> Outcome<'a> {
+fn comparable<'a>(item: Outcome<'a>, meter: &Meter) -> Outcome<'a> {
     let item = item?;
     if item.compare(&item, meter) == Err(Fault::NoOverload) {
         Err(Fault::NoOverload)
@@ -111,9 +115,9 @@ fn comparable<'a>(item: Outcome<'a>, meter: &mut Meter) -> Outcome<'a> {
     }
 }
 
-fn is_sorted<'a>(list: &value::List<'a>, meter: &mut Meter) -> Outcome<'a> {
+fn is_sorted<'a>(list: &value::List<'a>, meter: &Meter) -> Outcome<'a> {
     let mut previous: Option<Val> = None;
-    for item in list.iter() {
+    for item in list.iter(meter) {
         let item = comparable(item, meter)?;
         if previous.is_some_and(|previous| previous.compare(&item, meter) == Ok(Ordering::Greater))
         {
@@ -124,9 +128,9 @@ fn is_sorted<'a>(list: &value::List<'a>, meter: &mut Meter) -> Outcome<'a> {
     Ok(Bool(true))
 }
 
-fn extreme<'a>(list: &value::List<'a>, better: Ordering, meter: &mut Meter) -> Outcome<'a> {
+fn extreme<'a>(list: &value::List<'a>, better: Ordering, meter: &Meter) -> Outcome<'a> {
     let mut best = None;
-    for item in list.iter() {
+    for item in list.iter(meter) {
         let item = comparable(item, meter)?;
         if best.as_ref().is_none_or(|best| item.compare(best, meter) == Ok(better)) {
             best = Some(item);
@@ -135,31 +139,26 @@ fn extreme<'a>(list: &value::List<'a>, better: Ordering, meter: &mut Meter) -> O
     best.map_or_else(|| error("an empty list has no least or greatest item"), Ok)
 }
 
-fn sum<'a>(list: &value::List<'a>, zero: Val<'a>) -> Outcome<'a> {
-    list.iter().try_fold(zero, |sum, item| add(&sum, &item?))
+fn sum<'a>(list: &value::List<'a>, zero: Val<'a>, meter: &Meter) -> Outcome<'a> {
+    list.iter(meter).try_fold(zero, |sum, item| add(&sum, &item?))
 }
 
 fn position<'a>(
     list: &value::List<'a>,
     wanted: &Val<'a>,
     order: impl Iterator<Item = usize>,
-    meter: &mut Meter,
+    meter: &Meter,
 ) -> Outcome<'a> {
     for index in order {
-        if lenient(list.get(index).and_then(|item| item.same(wanted, meter)), false)? {
+        if lenient(list.get(index, meter).and_then(|item| item.same(wanted, meter)), false)? {
             return Ok(Val::count(index));
         }
     }
     Ok(Int(-1))
 }
 
-fn intersects<'a>(
-    a: &value::List<'a>,
-    b: &value::List<'a>,
-    meter: &mut Meter,
-) -> Result<bool, Fault> {
-    meter.work(a.len())?;
-    for item in a.iter() {
+fn intersects<'a>(a: &value::List<'a>, b: &value::List<'a>, meter: &Meter) -> Result<bool, Fault> {
+    for item in a.iter(meter) {
         if lenient(item.and_then(|item| b.contains(&item, meter)), false)? {
             return Ok(true);
         }
@@ -170,9 +169,9 @@ fn intersects<'a>(
 fn includes<'a>(
     whole: &value::List<'a>,
     part: &value::List<'a>,
-    meter: &mut Meter,
+    meter: &Meter,
 ) -> Result<bool, Fault> {
-    for item in part.iter() {
+    for item in part.iter(meter) {
         if !whole.contains(&item?, meter)? {
             return Ok(false);
         }
@@ -180,21 +179,20 @@ fn includes<'a>(
     Ok(true)
 }
 
-fn slice<'a>(list: &value::List<'a>, start: i64, end: i64, meter: &mut Meter) -> Outcome<'a> {
+fn slice<'a>(list: &value::List<'a>, start: i64, end: i64, meter: &Meter) -> Outcome<'a> {
     match (usize::try_from(start), usize::try_from(end)) {
         (Ok(start), Ok(end)) if start <= end && end <= list.len() => {
             meter.hold_items(end - start)?;
-            (start..end).map(|index| list.get(index)).collect::<Result<_, _>>().map(Val::list)
+            (start..end)
+                .map(|index| list.get(index, meter))
+                .collect::<Result<_, _>>()
+                .map(Val::list)
         }
         _ => error(format!("a list of {} has no slice from {start} to {end}", list.len())),
     }
 }
 
-fn flatten<'a>(
-    list: &value::List<'a>,
-    depth: i64,
-    meter: &mut Meter,
-) -> Result<Vec<Val<'a>>, Fault> {
+fn flatten<'a>(list: &value::List<'a>, depth: i64, meter: &Meter) -> Result<Vec<Val<'a>>, Fault> {
     let mut flat = Vec::new();
     for item in list.to_vec(meter)? {
         match item {
@@ -205,7 +203,7 @@ fn flatten<'a>(
     Ok(flat)
 }
 
-fn distinct<'a>(list: &value::List<'a>, meter: &mut Meter) -> Outcome<'a> {
+fn distinct<'a>(list: &value::List<'a>, meter: &Meter) -> Outcome<'a> {
     let mut kept: Vec<Val> = Vec::new();
     for item in list.to_vec(meter)? {
         let mut repeats = kept.iter().map(|earlier| lenient(item.same(earlier, meter), false));
@@ -216,13 +214,16 @@ fn distinct<'a>(list: &value::List<'a>, meter: &mut Meter) -> Outcome<'a> {
     Ok(Val::list(kept))
 }
 
-fn sort<'a>(items: &value::List<'a>, keys: &value::List<'a>, meter: &mut Meter) -> Outcome<'a> {
+fn sort<'a>(items: &value::List<'a>, keys: &value::List<'a>, meter: &Meter) -> Outcome<'a> {
     let mut pairs: Vec<_> = keys.to_vec(meter)?.into_iter().zip(items.to_vec(meter)?).collect();
     for (key, _) in &pairs {
         if key.type_name() != pairs[0].0.type_name() || key.compare(key, meter).is_err() {
             return error("only items of one type that has an order can be sorted");
         }
     }
-    pairs.sort_by(|(a, _), (b, _)| a.compare(b, &mut Meter::default()).unwrap_or(Ordering::Equal));
+    // A meter that stopped halfway would make the order inconsistent, so the work is counted first.
+    let bytes: usize = pairs.iter().map(|(key, _)| 64 + key.text_bytes()).sum();
+    meter.read_bytes(bytes.saturating_mul(pairs.len().max(1).ilog2() as usize))?;
+    pairs.sort_by(|(a, _), (b, _)| a.compare(b, &Meter::default()).unwrap_or(Ordering::Equal));
     Ok(Val::list(pairs.into_iter().map(|(_, item)| item).collect()))
 }

@@ -60,7 +60,7 @@ pub struct Function {
 }
 
 /// Gets the values of all arguments, the receiver first.
-type Strict = for<'a> fn(&mut [Val<'a>], &mut Meter) -> Outcome<'a>;
+type Strict = for<'a> fn(&mut [Val<'a>], &Meter) -> Outcome<'a>;
 
 /// How a call is evaluated. The evaluator does all but the first itself.
 #[derive(Clone, Copy, Debug)]

@@ -131,8 +131,8 @@ pub static FUNCTIONS: &[Function] = &[
     define!("@in(A, list<A>) bool", Price::InList, |meter| {
         [item, List(list)] => Bool(list.contains(item, meter)?)
     }),
-    define!("@in(A, map<A,B>) bool", Price::Unit, {
-        [key, Map(map)] => Bool(map.find(key)?.is_some())
+    define!("@in(A, map<A,B>) bool", Price::Unit, |meter| {
+        [key, Map(map)] => Bool(map.find(key, meter)?.is_some())
     }),
     define!(
         "size(T) int for string bytes list<A> map<A,B>;
@@ -146,7 +146,7 @@ fn fits<T>(result: Option<T>) -> Result<T, Fault> {
     result.map_or_else(|| error("integer overflow"), Ok)
 }
 
-fn ordered<'a>(args: &[Val<'a>], meter: &mut Meter, holds: fn(Ordering) -> bool) -> Outcome<'a> {
+fn ordered<'a>(args: &[Val<'a>], meter: &Meter, holds: fn(Ordering) -> bool) -> Outcome<'a> {
     Ok(Bool(holds(args[0].compare(&args[1], meter)?)))
 }
 
@@ -164,23 +164,23 @@ pub fn add<'a>(a: &Val<'a>, b: &Val<'a>) -> Outcome<'a> {
 }
 
 /// Grows the result of `map` or `filter` in place.
-fn append<'a>(args: &mut [Val<'a>], meter: &mut Meter) -> Outcome<'a> {
+fn append<'a>(args: &mut [Val<'a>], meter: &Meter) -> Outcome<'a> {
     let [List(result), List(added)] = args else { return Err(Fault::NoOverload) };
     meter.hold_items(added.len())?;
     let items = result.items_mut().ok_or(Fault::NoOverload)?;
-    for item in added.iter() {
+    for item in added.iter(meter) {
         items.push(item?);
     }
     Ok(mem::take(&mut args[0]))
 }
 
 /// Grows the result of `transformMap` or `transformMapEntry` in place.
-fn insert<'a>(args: &mut [Val<'a>], meter: &mut Meter) -> Outcome<'a> {
+fn insert<'a>(args: &mut [Val<'a>], meter: &Meter) -> Outcome<'a> {
     let [Map(result), rest @ ..] = args else { return Err(Fault::NoOverload) };
     let added = match rest {
         [key, value] => vec![(key.clone(), value.clone())],
         [Map(map)] => (map.keys(meter)?.into_iter())
-            .map(|key| Ok((key.clone(), map.find(&key)?.unwrap_or_default())))
+            .map(|key| Ok((key.clone(), map.find(&key, meter)?.unwrap_or_default())))
             .collect::<Result<_, _>>()?,
         _ => return Err(Fault::NoOverload),
     };

@@ -50,14 +50,14 @@ pub static FUNCTIONS: &[Function] = &[
         Run::Index(Access::Optional),
     )
     .since(since::OPTIONALS),
-    define!("(list<A>) first() optional<A>", Price::Unit, {
-        [Val::List(list)] => Val::optional(list.iter().next().transpose()?)
+    define!("(list<A>) first() optional<A>", Price::Unit, |meter| {
+        [Val::List(list)] => Val::optional(list.iter(meter).next().transpose()?)
     })
     .since(since::MORE_OPTIONALS),
-    define!("(list<A>) last() optional<A>", Price::Unit, {
+    define!("(list<A>) last() optional<A>", Price::Unit, |meter| {
         [Val::List(list)] => {
             let last = list.len().checked_sub(1);
-            Val::optional(last.map(|last| list.get(last)).transpose()?)
+            Val::optional(last.map(|last| list.get(last, meter)).transpose()?)
         }
     })
     .since(since::MORE_OPTIONALS),

@@ -1,27 +1,21 @@
 //! `matches`, `find` and `findAll`.
 
-use std::borrow::Cow;
 use std::sync::OnceLock;
-
-use regex::Regex;
 
 use super::strings::{limit, slice};
 use super::{Function, define, function};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Int, Str};
-use crate::cel::value::{Fault, Outcome, Shared, Val};
-use crate::go::re2;
-
-/// What compiling a pattern from the object counts as, in the meter's steps.
-const COMPILE_WORK: usize = 5000;
+use crate::cel::value::{Fault, Outcome, Shared, Val, error, unknown};
+use crate::go::re2::{self, Regex};
 
 pub static FUNCTIONS: &[Function] = &[
     function("(string) matches(string) bool", Price::Matches, matches),
     function("matches(string, string) bool", Price::Unit, matches),
     define!("(string) find(string) string", Price::Find, |meter| {
-        [Str(text), pattern] => {
-            slice(text, regex(pattern, meter)?.find(text).map_or(0..0, |found| found.range()))
-        }
+        [Str(text), pattern] => search(text, pattern, meter, |regex| {
+            Ok(slice(text, regex.find_all(text).next().unwrap_or(0..0)))
+        })?
     }),
     define!(
         "(string) findAll(string) list<string>; (string) findAll(string, int) list<string>",
@@ -38,7 +32,7 @@ pub static FUNCTIONS: &[Function] = &[
 pub struct Pattern {
     source: String,
     pub characters: u64,
-    compiled: OnceLock<Result<Regex, Fault>>,
+    compiled: OnceLock<Result<Regex, re2::Error>>,
 }
 
 impl Pattern {
@@ -48,54 +42,60 @@ impl Pattern {
     }
 }
 
-fn compile(source: &str) -> Result<Regex, Fault> {
-    re2::compile(source).map_err(|error| match error {
-        re2::Error::Invalid(why) => {
-            Fault::Error(format!("`{source:.100}` is not an RE2 pattern: {why}"))
-        }
-        re2::Error::Unsupported(why) => {
-            Fault::Unknown(format!("`{source:.100}` cannot be run: {why}"))
-        }
-    })
-}
-
-fn regex<'p>(pattern: &'p Val, meter: &mut Meter) -> Result<Cow<'p, Regex>, Fault> {
-    match pattern {
-        Val::Pattern(pattern) => {
-            let compiled = pattern.compiled.get_or_init(|| compile(&pattern.source));
-            compiled.as_ref().map(Cow::Borrowed).map_err(Fault::clone)
-        }
-        Str(source) => {
-            // Counted repeats and Unicode classes can make a short pattern slow to compile.
-            let weight = 1 + 20 * source.matches(['{', '\\']).count();
-            meter.work(COMPILE_WORK * weight + 100 * source.len())?;
-            compile(source).map(Cow::Owned)
-        }
-        _ => Err(Fault::NoOverload),
-    }
-}
-
-fn matches<'a>(args: &mut [Val<'a>], meter: &mut Meter) -> Outcome<'a> {
-    let text = args[0].as_str().ok_or(Fault::NoOverload)?;
-    let pattern_length = if let Val::Pattern(pattern) = &args[1] {
-        pattern.source.len()
-    } else {
-        args[1].text_bytes()
-    };
-    meter.work(text.len() / 4 * (1 + pattern_length / 64))?;
-    Ok(Bool(regex(&args[1], meter)?.is_match(text)))
-}
-
-fn find_all<'a>(
-    text: &Shared<'a, str>,
+/// Runs `search` with the compiled pattern, having counted the work of one pass over `text`.
+fn search<'a>(
+    text: &str,
     pattern: &Val,
-    most: usize,
-    meter: &mut Meter,
+    meter: &Meter,
+    search: impl FnOnce(&Regex) -> Outcome<'a>,
 ) -> Outcome<'a> {
-    let mut found = Vec::new();
-    for each in regex(pattern, meter)?.find_iter(text).take(most) {
-        meter.hold_items(1)?;
-        found.push(slice(text, each.range()));
+    let (source, compiled) = match pattern {
+        Val::Pattern(pattern) => {
+            (&*pattern.source, pattern.compiled.get_or_init(|| re2::compile(&pattern.source)))
+        }
+        Str(source) => (&**source, &compile_anew(source, meter)?),
+        _ => return Err(Fault::NoOverload),
+    };
+    match compiled {
+        Ok(regex) => {
+            meter.work(text.len().saturating_mul(4 + regex.width()) / 16)?;
+            search(regex)
+        }
+        Err(re2::Error::Invalid(why)) => {
+            error(format!("`{source:.100}` is not an RE2 pattern: {why:.200}"))
+        }
+        Err(re2::Error::Unsupported(why)) => {
+            unknown(format!("`{source:.100}` cannot be run: {why}"))
+        }
     }
-    Ok(Val::list(found))
+}
+
+/// For a pattern that is not a constant.
+fn compile_anew(source: &str, meter: &Meter) -> Result<Result<Regex, re2::Error>, Fault> {
+    meter.work(5000 + 100 * source.len())?;
+    let compiled = re2::compile(source);
+    meter.hold_bytes(match &compiled {
+        Ok(regex) => regex.bytes(),
+        Err(re2::Error::Unsupported(_)) => re2::MAX_BYTES,
+        Err(re2::Error::Invalid(_)) => 0,
+    })?;
+    Ok(compiled)
+}
+
+fn matches<'a>(args: &mut [Val<'a>], meter: &Meter) -> Outcome<'a> {
+    let text = args[0].as_str().ok_or(Fault::NoOverload)?;
+    search(text, &args[1], meter, |regex| Ok(Bool(regex.is_match(text))))
+}
+
+fn find_all<'a>(text: &Shared<'a, str>, pattern: &Val, most: usize, meter: &Meter) -> Outcome<'a> {
+    search(text, pattern, meter, |regex| {
+        let mut found = Vec::new();
+        for range in regex.find_all(text).take(most) {
+            // To be sure of one match, the search may have read all the rest.
+            meter.read_bytes(text.len() - range.start)?;
+            meter.hold_items(1)?;
+            found.push(slice(text, range));
+        }
+        Ok(Val::list(found))
+    })
 }

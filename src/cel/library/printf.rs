@@ -82,8 +82,8 @@ fn takes(verb: char, arg: &Expr) -> bool {
     }
 }
 
-fn format<'a>(template: &str, args: &value::List, meter: &mut Meter) -> Outcome<'a> {
-    let (mut text, mut args) = (String::new(), args.iter());
+fn format<'a>(template: &str, args: &value::List, meter: &Meter) -> Outcome<'a> {
+    let (mut text, mut args) = (String::new(), args.iter(meter));
     for piece in pieces(template).map_err(Fault::Error)? {
         let piece = match piece {
             Piece::Text(literal) => literal.to_owned(),
@@ -99,12 +99,7 @@ fn format<'a>(template: &str, args: &value::List, meter: &mut Meter) -> Outcome<
     Ok(Val::text(text))
 }
 
-fn clause(
-    verb: char,
-    precision: Option<usize>,
-    arg: &Val,
-    meter: &mut Meter,
-) -> Result<String, Fault> {
+fn clause(verb: char, precision: Option<usize>, arg: &Val, meter: &Meter) -> Result<String, Fault> {
     let whole = |sign: &str, number: u64| match verb {
         'b' => format!("{sign}{number:b}"),
         'o' => format!("{sign}{number:o}"),
@@ -132,7 +127,7 @@ fn clause(
     })
 }
 
-fn hex(bytes: &[u8], meter: &mut Meter) -> Result<String, Fault> {
+fn hex(bytes: &[u8], meter: &Meter) -> Result<String, Fault> {
     meter.hold_bytes(2 * bytes.len())?;
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     Ok(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect())
@@ -149,12 +144,12 @@ fn with_commas(number: &str) -> String {
     text
 }
 
-fn plain(value: &Val, meter: &mut Meter) -> Result<String, Fault> {
+fn plain(value: &Val, meter: &Meter) -> Result<String, Fault> {
     Ok(match value {
         Null => "null".to_owned(),
         Val::Type(name) => (*name).to_owned(),
         List(list) => {
-            let items = list.iter().map(|item| nested(&item?, meter));
+            let items = list.iter(meter).map(|item| nested(&item?, meter));
             format!("[{}]", items.collect::<Result<Vec<_>, _>>()?.join(", "))
         }
         Map(map) => {
@@ -162,7 +157,7 @@ fn plain(value: &Val, meter: &mut Meter) -> Result<String, Fault> {
             for key in map.keys(meter)? {
                 entries.push([
                     nested(&key, meter)?,
-                    nested(&map.find(&key)?.unwrap_or_default(), meter)?,
+                    nested(&map.find(&key, meter)?.unwrap_or_default(), meter)?,
                 ]);
             }
             entries.sort();
@@ -176,7 +171,7 @@ fn plain(value: &Val, meter: &mut Meter) -> Result<String, Fault> {
 }
 
 /// Inside a list or map, values are written as literals.
-fn nested(value: &Val, meter: &mut Meter) -> Result<String, Fault> {
+fn nested(value: &Val, meter: &Meter) -> Result<String, Fault> {
     let text = plain(value, meter)?;
     meter.hold_bytes(24 + text.len())?;
     let is_plain = |c: char| c.is_alphanumeric() || matches!(c, ' '..='~' | '\x07'..='\r');

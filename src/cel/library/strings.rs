@@ -101,7 +101,7 @@ pub fn slice<'a>(text: &Shared<'a, str>, range: Range<usize>) -> Val<'a> {
     }
 }
 
-fn built<'a>(text: String, meter: &mut Meter) -> Outcome<'a> {
+fn built<'a>(text: String, meter: &Meter) -> Outcome<'a> {
     meter.hold_bytes(text.len())?;
     Ok(Val::text(text))
 }
@@ -133,18 +133,13 @@ fn index_of<'a>(text: &str, part: &str, from: i64, backwards: bool) -> Outcome<'
     Ok(position(text, found))
 }
 
-fn replace<'a>(text: &str, old: &str, new: &str, most: usize, meter: &mut Meter) -> Outcome<'a> {
+fn replace<'a>(text: &str, old: &str, new: &str, most: usize, meter: &Meter) -> Outcome<'a> {
     let added = text.matches(old).take(most).count().saturating_mul(new.len());
     meter.hold_bytes(text.len().saturating_add(added))?;
     Ok(Val::text(text.replacen(old, new, most)))
 }
 
-fn split<'a>(
-    text: &Shared<'a, str>,
-    separator: &str,
-    most: usize,
-    meter: &mut Meter,
-) -> Outcome<'a> {
+fn split<'a>(text: &Shared<'a, str>, separator: &str, most: usize, meter: &Meter) -> Outcome<'a> {
     if most == 0 || (text.is_empty() && separator.is_empty()) {
         return Ok(Val::list(Vec::new()));
     }
@@ -160,9 +155,9 @@ fn split<'a>(
     Ok(Val::list(parts))
 }
 
-fn join<'a>(items: &value::List, separator: &str, meter: &mut Meter) -> Outcome<'a> {
+fn join<'a>(items: &value::List, separator: &str, meter: &Meter) -> Outcome<'a> {
     let mut joined = String::new();
-    for (index, item) in items.iter().enumerate() {
+    for (index, item) in items.iter(meter).enumerate() {
         let item = item?;
         let parts =
             [if index == 0 { "" } else { separator }, item.as_str().ok_or(Fault::NoOverload)?];

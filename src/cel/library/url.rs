@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::conversions::not_a;
+use super::conversions::{not_a, parsing};
 use super::{Function, define, function};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Str};
@@ -11,8 +11,8 @@ use crate::cel::value::{Entries, Fault, Outcome, Val, unknown};
 use crate::go::url::Url as Request;
 
 pub static FUNCTIONS: &[Function] = &[
-    define!("isURL(string) bool", Price::Unit, {
-        [Str(text)] => Bool(Request::parse_request(text).is_some())
+    define!("isURL(string) bool", Price::Unit, |meter| {
+        [Str(text)] => Bool(Request::parse_request(parsing(text, meter)?).is_some())
     }),
     define!("url(string) URL", Price::Rewrite, {
         [Str(text)] => match Url::parse(text) {
@@ -85,10 +85,11 @@ impl Url {
         (host.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(host), port)
     }
 
-    fn query<'a>(&self, meter: &mut Meter) -> Outcome<'a> {
+    fn query<'a>(&self, meter: &Meter) -> Outcome<'a> {
         let text = |bytes: Vec<u8>| {
             String::from_utf8(bytes).or_else(|_| unknown("a URL's query is not UTF-8"))
         };
+        meter.parse_bytes(self.query.len())?;
         let mut values = BTreeMap::<_, Vec<_>>::new();
         for pair in self
             .query
@@ -110,7 +111,7 @@ impl Url {
     }
 }
 
-fn part<'a>(args: &[Val], meter: &mut Meter, part: fn(&Url) -> &str) -> Outcome<'a> {
+fn part<'a>(args: &[Val], meter: &Meter, part: fn(&Url) -> &str) -> Outcome<'a> {
     let [Val::Url(url)] = args else { return Err(Fault::NoOverload) };
     meter.hold_bytes(part(url).len())?;
     Ok(Val::text(part(url)))

@@ -6,7 +6,7 @@ mod entry;
 use std::sync::Arc;
 
 use self::budget::{Budget, Charge};
-use super::compile::{Program, Scope, compile, excerpt};
+use super::compile::{Compiled, Program, Scope, compile, excerpt};
 use super::rules::{ENTRY_INVALID, OLD_SELF_UNAVAILABLE};
 use super::shape::Shape;
 use super::types::Type;
@@ -98,18 +98,13 @@ impl<'a> Linter<'a> {
     ) -> Option<Program> {
         let is_rule = field == "rule";
         let wanted = if is_rule { Type::Bool } else { Type::String };
-        let program = compile(source, &wanted, scope)
+        let Compiled { checked, program } = compile(source, &wanted, scope)
             .map_err(|problem| findings.push(problem.finding(&format!("in the {field}"), source)))
             .ok()?;
         // The server counts a message once, however often its rule can occur.
         let ancestors = if is_rule { &self.ancestors[..] } else { &[] };
-        let charge = Charge {
-            field,
-            expr: &program.checked,
-            shape: scope.shape,
-            path: &self.path,
-            ancestors,
-        };
+        let charge =
+            Charge { field, expr: &checked, shape: scope.shape, path: &self.path, ancestors };
         findings.extend(self.budget.spend(&charge).map(|finding| finding.detail(excerpt(source))));
         Some(program)
     }

@@ -17,7 +17,6 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn run(&mut self, expr: &'a Expr, own: Outcome<'a>, old: Outcome<'a>) -> Outcome<'a> {
-        self.meter.cost = 0;
         self.slots.clear();
         self.slots.extend([own, old]);
         self.evaluate(expr)
@@ -35,6 +34,7 @@ impl<'a> Machine<'a> {
 
     /// Evaluates without the charge for starting a lookup, which a chain of them pays once.
     fn resolve(&mut self, expr: &'a Expr) -> Outcome<'a> {
+        self.meter.count(1);
         match &expr.kind {
             Kind::Constant(value) => Ok(value.borrowed()),
             Kind::TypeName(name) => Ok(Val::Type(name)),
@@ -46,9 +46,9 @@ impl<'a> Machine<'a> {
                 outcome => outcome.clone().map(reread),
             },
             Kind::Select(operand, field, access) => {
-                self.look_up(operand, *access, |_, container| {
+                self.look_up(operand, *access, |machine, container| {
                     let found = match container {
-                        Val::Map(map) => map.field(field)?,
+                        Val::Map(map) => map.field(field, &machine.meter)?,
                         Val::List(_) => return Err(Fault::NoOverload),
                         _ => None,
                     };
@@ -64,7 +64,10 @@ impl<'a> Machine<'a> {
             Kind::Map(entries) => {
                 self.meter.charge(NEW_MAP);
                 self.meter.hold_items(entries.len() * 3 + 24)?;
-                build_map(entries, |part| self.evaluate(part))
+                build_map(entries, |part| {
+                    let value = self.evaluate(part)?;
+                    self.meter.read_bytes(value.text_bytes()).map(|()| value)
+                })
             }
             Kind::Loop(body) => self.run_loop(body),
         }
@@ -85,7 +88,6 @@ impl<'a> Machine<'a> {
             other => (other, false),
         };
         let found = find(self, &container).inspect_err(|_| self.meter.charge(1))?;
-        self.note_decoding(found.as_ref().ok())?;
         let may_be_absent = in_optional || access == Access::Optional;
         self.meter.charge((found.is_ok() || !may_be_absent).into());
         match access {
@@ -95,24 +97,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Bytes are decoded each time that they are read from the object.
-    fn note_decoding(&mut self, value: Option<&Val>) -> Result<(), Fault> {
-        match value {
-            Some(Val::Bytes(bytes)) => self.meter.hold_bytes(bytes.len()),
-            _ => Ok(()),
-        }
-    }
-
     fn call(&mut self, call: &'a Call) -> Outcome<'a> {
         let args = &call.args;
         match call.overloads[0].function.run {
             Run::Strict(_) => match args.as_slice() {
                 [a] => match self.evaluate(a) {
-                    Ok(a) => dispatch(call, &mut [a], &mut self.meter),
+                    Ok(a) => dispatch(call, &mut [a], &self.meter),
                     Err(fault) => self.pass_on(fault, call, &[Val::Null]),
                 },
                 [a, b] => match (self.evaluate(a), self.evaluate(b)) {
-                    (Ok(a), Ok(b)) => dispatch(call, &mut [a, b], &mut self.meter),
+                    (Ok(a), Ok(b)) => dispatch(call, &mut [a, b], &self.meter),
                     (Err(fault), b) => {
                         self.pass_on(fault, call, &[Val::Null, b.unwrap_or_default()])
                     }
@@ -121,7 +115,7 @@ impl<'a> Machine<'a> {
                 _ => {
                     let values: Result<Vec<_>, _> =
                         args.iter().map(|arg| self.evaluate(arg)).collect();
-                    dispatch(call, &mut values?, &mut self.meter)
+                    dispatch(call, &mut values?, &self.meter)
                 }
             },
             Run::Logic { decided_by } => self.logic(args, decided_by),
@@ -139,7 +133,7 @@ impl<'a> Machine<'a> {
             }
             Run::Index(access) => self.look_up(&args[0], access, |machine, container| {
                 let key = machine.resolve(&args[1])?;
-                Ok(index(container, &key, &mut machine.meter)?.ok_or(Missing::Key(key)))
+                Ok(index(container, &key, &machine.meter)?.ok_or(Missing::Key(key)))
             }),
             Run::OrElse { unwraps } => match self.evaluate(&args[0])? {
                 Val::Optional(None) => self.evaluate(&args[1]),
@@ -152,7 +146,7 @@ impl<'a> Machine<'a> {
     /// A call on an error costs as much as one on a value without length.
     fn pass_on(&mut self, fault: Fault, call: &Call, args: &[Val]) -> Outcome<'a> {
         self.meter.read_bytes(args.iter().map(Val::text_bytes).sum())?;
-        charge(call, call.overloads[0].function.price, args, None, &mut self.meter);
+        charge(call, call.overloads[0].function.price, args, None, &self.meter);
         Err(fault)
     }
 
@@ -192,7 +186,7 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Fault> {
         let (length, keys) = match range {
             Val::List(list) => (list.len(), Vec::new()),
-            Val::Map(map) => (map.len(), map.keys(&mut self.meter)?),
+            Val::Map(map) => (map.len(), map.keys(&self.meter)?),
             _ => return Err(Fault::NoOverload),
         };
         let has_two = body.variables.len() == 2;
@@ -201,14 +195,13 @@ impl<'a> Machine<'a> {
             self.slots.truncate(accumulator + 1);
             match (range, keys.get(position)) {
                 (Val::Map(map), Some(key)) => {
-                    let value = has_two.then(|| map.find(key).map(Option::unwrap_or_default));
+                    let value =
+                        has_two.then(|| map.find(key, &self.meter).map(Option::unwrap_or_default));
                     self.slots.extend([Ok(key.clone())].into_iter().chain(value));
                 }
                 (Val::List(list), _) => {
                     self.slots.extend(has_two.then(|| Ok(Val::count(position))));
-                    let item = list.get(position);
-                    self.note_decoding(item.as_ref().ok())?;
-                    self.slots.push(item);
+                    self.slots.push(list.get(position, &self.meter));
                 }
                 _ => break,
             }

@@ -19,11 +19,17 @@ use crate::path::FieldPath;
 /// A longer result of a `messageExpression` is not used.
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
 
+/// What a finding counts as, in the meter's steps.
+const FINDING_STEPS: usize = 1000;
+
+const OVERWORKED: &str = "this rule and the rest need too much time or memory";
+
 pub struct Judge<'a> {
     version: KubeVersion,
     ratchets: bool,
     machine: Machine<'a>,
-    spent: u64,
+    /// The cost of all evaluations so far.
+    pub spent: u64,
     /// Set once a limit is reached, after which no rule runs.
     pub has_stopped: bool,
     pub findings: Vec<Finding>,
@@ -42,38 +48,58 @@ impl<'a> Judge<'a> {
         old: Option<&'a Value>,
         unchanged: Unchanged,
     ) {
-        let read = |json| Val::from_json(json, &node.shape);
         for entry in &node.entries {
-            if self.has_stopped {
+            if !self.may_go_on(entry) {
                 return;
             }
             let program = match entry.rule(&node.shape, self.version) {
                 Ok(program) => program,
                 Err(problem) => {
                     let message = format!("the rule cannot be compiled: {}", problem.message);
-                    self.findings.push(
-                        finding(&NOT_CHECKED, entry, message)
-                            .help("run `crdsmith lint` on the CRD"),
-                    );
+                    let finding = finding(&NOT_CHECKED, entry, message);
+                    self.report(finding.help("run `crdsmith lint` on the CRD"));
                     continue;
                 }
             };
+            self.machine.meter.start_evaluation();
+            let read = |json| Val::from_json(json, &node.shape, &self.machine.meter);
             let old_self = match old {
                 _ if !program.uses_old_self => Ok(Val::Null),
                 _ if entry.optional_old_self => old.map(read).transpose().map(Val::optional),
                 Some(old) => read(old),
                 None => continue,
             };
-            match self.evaluate(entry, &program.folded, read(value), old_self) {
+            let own = read(value);
+            match self.evaluate(entry, &program.folded, own, old_self) {
                 Ok(Val::Bool(true)) | Err(Fault::Stopped) => {}
                 Ok(_) => {
                     let message = self.message(node, entry, value, old);
                     let forgiven = self.ratchets && !program.uses_old_self && unchanged();
-                    self.findings.push(failure(entry, message, forgiven));
+                    self.report(failure(entry, message, forgiven));
                 }
-                Err(fault) => self.findings.push(evaluation_error(entry, fault)),
+                Err(fault) => self.report(evaluation_error(entry, fault)),
             }
         }
+    }
+
+    /// A rule counts as work even if it is passed over.
+    fn may_go_on(&mut self, entry: &Entry) -> bool {
+        self.machine.meter.count(1);
+        if !self.has_stopped && self.machine.meter.is_overworked() {
+            self.stop(&NOT_CHECKED, entry, OVERWORKED);
+        }
+        !self.has_stopped
+    }
+
+    fn stop(&mut self, rule: &'static Rule, entry: &Entry, message: &str) {
+        self.findings.push(finding(rule, entry, message));
+        self.has_stopped = true;
+    }
+
+    /// Findings count as work too, since `false` costs the server nothing.
+    fn report(&mut self, finding: Finding) {
+        self.machine.meter.count(FINDING_STEPS + finding.message.len());
+        self.findings.push(finding);
     }
 
     /// Runs an expression within the limits. If it reaches one, that is reported here.
@@ -85,26 +111,24 @@ impl<'a> Judge<'a> {
         old: Outcome<'a>,
     ) -> Outcome<'a> {
         let outcome = self.machine.run(expr, own, old);
-        let meter = &self.machine.meter;
+        let cost = self.machine.meter.cost();
         let before = Reading::of(self.spent, OBJECT_LIMIT);
-        self.spent = self.spent.saturating_add(meter.cost);
-        let (run, object) =
-            (Reading::of(meter.cost, RUN_LIMIT), Reading::of(self.spent, OBJECT_LIMIT));
+        self.spent = self.spent.saturating_add(cost);
+        let (run, object) = (Reading::of(cost, RUN_LIMIT), Reading::of(self.spent, OBJECT_LIMIT));
         let (rule, message) = if run == Reading::Over {
             (&RUNTIME_COST_EXCEEDED, "the rule costs more than one evaluation may")
         } else if object == Reading::Over {
             (&RUNTIME_COST_EXCEEDED, "the rules cost more than they may on one object")
-        } else if meter.is_overworked() {
-            (&NOT_CHECKED, "this rule and the rest need too much time or memory")
+        } else if self.machine.meter.is_overworked() {
+            (&NOT_CHECKED, OVERWORKED)
         } else {
             if run != Reading::Within || object != before {
                 let message = "the cost of the rules is too close to the server's limit to call";
-                self.findings.push(finding(&NOT_CHECKED, entry, message).with("cost", meter.cost));
+                self.report(finding(&NOT_CHECKED, entry, message).with("cost", cost));
             }
             return outcome;
         };
-        self.findings.push(finding(rule, entry, message));
-        self.has_stopped = true;
+        self.stop(rule, entry, message);
         Err(Fault::Stopped)
     }
 
@@ -121,9 +145,9 @@ impl<'a> Judge<'a> {
                 entry.rule(&node.shape, self.version).as_ref().is_ok_and(|rule| rule.uses_old_self)
             };
             let old = old.filter(|_| node.entries.iter().any(is_transition));
-            let old =
-                old.map_or_else(|| error("no oldSelf"), |old| Val::from_json(old, &node.shape));
-            let own = Val::from_json(value, &node.shape);
+            self.machine.meter.start_evaluation();
+            let read = |json| Val::from_json(json, &node.shape, &self.machine.meter);
+            let (own, old) = (read(value), old.map_or_else(|| error("no oldSelf"), read));
             let text = self.evaluate(entry, &program.folded, own, old).ok()?;
             let text = text.as_str()?.trim();
             (!text.is_empty() && text.len() <= MAX_MESSAGE_BYTES && !text.contains('\n'))

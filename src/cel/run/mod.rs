@@ -16,7 +16,7 @@ use super::compile::{Problem, Program, Scope, compile};
 use super::field_path;
 use super::shape::Shape;
 use super::types::Type;
-use crate::finding::{Finding, has_errors};
+use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::model::{CelRule, Schema};
 use crate::path::{FieldPath, Segment};
@@ -25,7 +25,7 @@ use crate::ratchet;
 /// The rules of one version's schema. Each is compiled once, when an object first meets it.
 pub struct Rules {
     /// None if the schema has no rules.
-    root: Option<(Node, Schema)>,
+    root: Option<Node>,
     version: KubeVersion,
 }
 
@@ -50,35 +50,31 @@ struct Entry {
 impl Rules {
     pub fn compile(root: &Schema, version: KubeVersion) -> Self {
         let node = has_rules(root).then(|| Node::of(root, &Shape::of(root, true), version));
-        Self { root: node.flatten().map(|node| (node, root.clone())), version }
+        Self { root: node.flatten(), version }
     }
 
-    /// Judges a pruned and defaulted object, as an update if there is an `old` one.
-    pub fn check(&self, object: &Value, old: Option<&Value>) -> Vec<Finding> {
-        let Some((node, schema)) = &self.root else { return Vec::new() };
+    /// Judges a pruned and defaulted object, as an update if there is an `old` one. `schema` is the
+    /// one that the rules were compiled from.
+    pub fn check(&self, schema: &Schema, object: &Value, old: Option<&Value>) -> Vec<Finding> {
+        let Some(node) = &self.root else { return Vec::new() };
         let ratchets = self.version.at_least(ratchet::SINCE);
         Judge::new(self.version, ratchets).run(node, object, old.map(|old| Past { old, schema }))
     }
 
-    /// Judges the default of the schema node at `path`: against itself, then as a new value.
-    pub fn check_default(&self, path: &FieldPath, default: &Value) -> Vec<Finding> {
-        let found = self.root.as_ref().and_then(|(root, schema)| {
-            Some((path.segments().iter().try_fold(root, Node::child)?, schema.at(path)?))
-        });
-        let Some((node, schema)) = found else { return Vec::new() };
-        let run = |past| Judge::new(self.version, false).run(node, default, past);
-        let mut findings = run(Some(Past { old: default, schema }));
-        if !has_errors(&findings) {
-            findings.extend(run(None).into_iter().filter(Finding::is_error));
-        }
-        for finding in &mut findings {
-            finding.path = finding.path.take().map(|inner| path.join(inner.segments()));
-        }
-        findings
+    /// The findings for the default of each of these nodes, at paths inside that default. As on the
+    /// server, all of them share the budget of one object.
+    pub fn check_defaults(&self, nodes: &[(FieldPath, &Schema)]) -> Vec<Vec<Finding>> {
+        let mut judge = Judge::new(self.version, false);
+        let mut check = |(path, schema): &(FieldPath, _)| {
+            let node = path.segments().iter().try_fold(self.root.as_ref()?, Node::child)?;
+            Some(judge.run_default(node, *schema))
+        };
+        nodes.iter().map(|node| check(node).unwrap_or_default()).collect()
     }
 }
 
-fn has_rules(schema: &Schema) -> bool {
+/// Whether there is a rule at or below the node.
+pub fn has_rules(schema: &Schema) -> bool {
     let mut children =
         schema.properties.values().chain(schema.item_schema()).chain(schema.value_schema());
     !schema.validations.is_empty() || children.any(has_rules)
@@ -119,20 +115,26 @@ impl Node {
 
 impl Entry {
     /// A server runs stored rules one release before it takes them in a new CRD.
-    fn scope<'a>(&self, shape: &'a Arc<Shape>, version: KubeVersion) -> Scope<'a> {
+    fn compile(
+        &self,
+        source: &str,
+        wanted: &Type,
+        shape: &Arc<Shape>,
+        version: KubeVersion,
+    ) -> Result<Program, Problem> {
         let version = KubeVersion { minor: version.minor.saturating_add(1) };
-        Scope { shape, optional_old_self: self.optional_old_self, version }
+        let scope = Scope { shape, optional_old_self: self.optional_old_self, version };
+        compile(source, wanted, scope).map(|compiled| compiled.program)
     }
 
     fn rule(&self, shape: &Arc<Shape>, version: KubeVersion) -> &Result<Program, Problem> {
-        self.rule
-            .get_or_init(|| compile(&self.source.rule, &Type::Bool, self.scope(shape, version)))
+        self.rule.get_or_init(|| self.compile(&self.source.rule, &Type::Bool, shape, version))
     }
 
     fn message(&self, shape: &Arc<Shape>, version: KubeVersion) -> Option<&Program> {
         let source = self.source.message_expression.as_ref()?;
         self.message
-            .get_or_init(|| compile(source, &Type::String, self.scope(shape, version)).ok())
+            .get_or_init(|| self.compile(source, &Type::String, shape, version).ok())
             .as_ref()
     }
 }

@@ -2,8 +2,12 @@
 
 use crate::cel::cost::{Meter, Price};
 use crate::cel::library::Run;
+use crate::cel::shape::REQUEST_BYTES;
 use crate::cel::tree::{Call, Element, Expr, Kind};
-use crate::cel::value::{Entries, Fault, Outcome, Val, error};
+use crate::cel::value::{Entries, Fault, Outcome, Val, error, unknown};
+
+/// Taking text apart can need many times its size, and a rule can build text of any size.
+const MAX_ARGUMENT_BYTES: usize = 2 * REQUEST_BYTES as usize;
 
 /// The value of a literal or a conversion whose parts are constants.
 pub fn evaluate_constant(expr: &Expr) -> Outcome<'static> {
@@ -12,7 +16,7 @@ pub fn evaluate_constant(expr: &Expr) -> Outcome<'static> {
         Kind::TypeName(name) => Ok(Val::Type(name)),
         Kind::List(items) => build_list(items, constant),
         Kind::Map(entries) => build_map(entries, constant),
-        Kind::Call(call) => dispatch(call, &mut [constant(&call.args[0])?], &mut Meter::default()),
+        Kind::Call(call) => dispatch(call, &mut [constant(&call.args[0])?], &Meter::default()),
         _ => constant(expr),
     }
 }
@@ -26,7 +30,7 @@ pub enum Missing<'a> {
 impl Missing<'_> {
     pub fn fault(self) -> Fault {
         Fault::Error(match self {
-            Self::Field(name) => format!("no such key: {name}"),
+            Self::Field(name) => format!("no such key: {name:.100}"),
             Self::Key(Val::Str(key)) => format!("no such key: {:.100}", &*key),
             Self::Key(Val::Int(index)) => format!("nothing at index {index}"),
             Self::Key(other) => format!("no such key of type {}", other.type_name()),
@@ -37,28 +41,34 @@ impl Missing<'_> {
 pub fn index<'a>(
     container: &Val<'a>,
     key: &Val<'a>,
-    meter: &mut Meter,
+    meter: &Meter,
 ) -> Result<Option<Val<'a>>, Fault> {
     match container {
-        Val::Map(map) => {
-            meter.read_bytes(key.as_str().map_or(0, str::len))?;
-            map.find(key)
-        }
+        Val::Map(map) => map.find(key, meter),
         Val::List(list) if list.kind().is_some() && !matches!(key, Val::Int(_)) => {
             Err(Fault::NoOverload)
         }
         Val::List(list) => {
             let index =
                 key.as_double().filter(|index| index.fract() == 0.0).ok_or(Fault::NoOverload)?;
-            (0.0..list.len() as f64).contains(&index).then(|| list.get(index as usize)).transpose()
+            (0.0..list.len() as f64)
+                .contains(&index)
+                .then(|| list.get(index as usize, meter))
+                .transpose()
         }
         _ => Ok(None),
     }
 }
 
 /// Tries the overloads that the static types left, and charges for the call.
-pub fn dispatch<'a>(call: &Call, args: &mut [Val<'a>], meter: &mut Meter) -> Outcome<'a> {
-    meter.read_bytes(args.iter().map(Val::text_bytes).sum())?;
+pub fn dispatch<'a>(call: &Call, args: &mut [Val<'a>], meter: &Meter) -> Outcome<'a> {
+    let bytes = args.iter().map(Val::text_bytes).sum();
+    meter.read_bytes(bytes)?;
+    if bytes > MAX_ARGUMENT_BYTES {
+        // The cost alone may settle the verdict.
+        charge(call, call.overloads[0].function.price, args, None, meter);
+        return unknown("it calls a function on more than 6 MiB of text");
+    }
     let (mut price, mut outcome) = (Price::Unit, Err(Fault::NoOverload));
     for overload in &call.overloads {
         let Run::Strict(run) = overload.function.run else { break };
@@ -72,7 +82,7 @@ pub fn dispatch<'a>(call: &Call, args: &mut [Val<'a>], meter: &mut Meter) -> Out
     outcome
 }
 
-pub fn charge(call: &Call, price: Price, args: &[Val], result: Option<&Val>, meter: &mut Meter) {
+pub fn charge(call: &Call, price: Price, args: &[Val], result: Option<&Val>, meter: &Meter) {
     let cost = match (price, call.args.get(1).and_then(Expr::as_constant)) {
         // The server looks into a constant list for free.
         (Price::InList, Some(_)) => 0,

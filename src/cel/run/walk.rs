@@ -1,12 +1,13 @@
 //! The walk over an object, which pairs each value with its old self.
 
 use std::cell::LazyCell;
+use std::mem;
 
 use serde_json::Value;
 
 use super::Node;
 use super::judge::Judge;
-use crate::finding::Finding;
+use crate::finding::{Finding, has_errors};
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
 use crate::ratchet::{OldItems, is_unchanged};
@@ -29,10 +30,29 @@ impl<'a> Past<'a> {
 pub type Unchanged<'a> = &'a dyn Fn() -> bool;
 
 impl<'a> Judge<'a> {
-    pub fn run(mut self, node: &'a Node, value: &'a Value, past: Option<Past<'a>>) -> Vec<Finding> {
+    pub fn run(
+        &mut self,
+        node: &'a Node,
+        value: &'a Value,
+        past: Option<Past<'a>>,
+    ) -> Vec<Finding> {
         // A whole object always changes, if only in its metadata.
         self.visit(node, value, past, &|| false, true);
-        self.findings
+        mem::take(&mut self.findings)
+    }
+
+    /// Judges a default against itself, then as a new value. Only the costlier run counts.
+    pub fn run_default(&mut self, node: &'a Node, schema: &'a Schema) -> Vec<Finding> {
+        let Some(default) = &schema.default else { return Vec::new() };
+        let before = self.spent;
+        let mut findings = self.run(node, default, Some(Past { old: default, schema }));
+        if !has_errors(&findings) {
+            let first = mem::replace(&mut self.spent, before);
+            let again = self.run(node, default, None).into_iter();
+            findings.extend(again.filter(|finding| finding.is_error() || self.has_stopped));
+            self.spent = self.spent.max(first);
+        }
+        findings
     }
 
     fn visit(

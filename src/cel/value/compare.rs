@@ -10,7 +10,7 @@ use crate::cel::shape::RAW;
 
 impl<'a> Val<'a> {
     /// `==`.
-    pub fn equals(&self, other: &Self, meter: &mut Meter) -> Result<bool, Fault> {
+    pub fn equals(&self, other: &Self, meter: &Meter) -> Result<bool, Fault> {
         match (self, other) {
             (Self::Null, _) | (_, Self::Null) => {
                 Ok(matches!((self, other), (Self::Null, Self::Null)))
@@ -20,12 +20,12 @@ impl<'a> Val<'a> {
     }
 
     /// Whether `==` gives false, not true and not an error.
-    pub(super) fn surely_differs(&self, other: &Self, meter: &mut Meter) -> Result<bool, Fault> {
+    pub(super) fn surely_differs(&self, other: &Self, meter: &Meter) -> Result<bool, Fault> {
         Ok(!lenient(self.equals(other, meter), true)?)
     }
 
     /// Equality as collections ask it of their items, where null gets no special treatment.
-    pub fn same(&self, other: &Self, meter: &mut Meter) -> Result<bool, Fault> {
+    pub fn same(&self, other: &Self, meter: &Meter) -> Result<bool, Fault> {
         meter.read_bytes(64 + self.text_bytes().min(other.text_bytes()))?;
         Ok(match (self, other) {
             (Self::Str(a), Self::Str(b)) => a == b,
@@ -57,9 +57,8 @@ impl<'a> Val<'a> {
         })
     }
 
-    pub fn compare(&self, other: &Self, meter: &mut Meter) -> Result<Ordering, Fault> {
-        let mut bytes =
-            |a: &[u8], b: &[u8]| meter.read_bytes(a.len().min(b.len())).map(|()| a.cmp(b));
+    pub fn compare(&self, other: &Self, meter: &Meter) -> Result<Ordering, Fault> {
+        let bytes = |a: &[u8], b: &[u8]| meter.read_bytes(a.len().min(b.len())).map(|()| a.cmp(b));
         Ok(match (self, other) {
             (Self::Int(a), Self::Int(b)) | (Self::Duration(a), Self::Duration(b)) => a.cmp(b),
             (Self::Uint(a), Self::Uint(b)) => a.cmp(b),
@@ -86,6 +85,6 @@ impl<'a> Val<'a> {
     }
 }
 
-fn same_json(a: &Value, b: &Value, meter: &mut Meter) -> Result<bool, Fault> {
-    Val::from_json(a, &RAW)?.equals(&Val::from_json(b, &RAW)?, meter)
+fn same_json(a: &Value, b: &Value, meter: &Meter) -> Result<bool, Fault> {
+    Val::from_json(a, &RAW, meter)?.equals(&Val::from_json(b, &RAW, meter)?, meter)
 }

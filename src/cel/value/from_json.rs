@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde_json::{Number, Value};
 
-use super::{List, Map, Outcome, Shared, Val, error, unknown};
+use super::{List, Map, Outcome, Shared, Val, error};
+use crate::cel::cost::Meter;
 use crate::cel::library::Timestamp;
 use crate::cel::shape::{Form, RAW, Shape};
 use crate::go::time::parse_duration;
@@ -15,10 +16,8 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
 
-const MAX_TIME_BYTES: usize = 256;
-
 impl<'a> Val<'a> {
-    pub fn from_json(json: &'a Value, shape: &'a Shape) -> Outcome<'a> {
+    pub fn from_json(json: &'a Value, shape: &'a Shape, meter: &Meter) -> Outcome<'a> {
         let value = match (json, &shape.form) {
             (Value::String(text), Form::String | Form::IntOrString | Form::Raw) => {
                 Some(Self::Str(Shared::Borrowed(text)))
@@ -38,24 +37,24 @@ impl<'a> Val<'a> {
             (Value::Null, form) => {
                 (shape.nullable || matches!(form, Form::Raw)).then_some(Self::Null)
             }
-            (Value::String(text), Form::Duration | Form::DateTime)
-                if text.len() > MAX_TIME_BYTES =>
-            {
-                return unknown("a duration or date-time is too long to be read again and again");
-            }
-            (Value::String(text), Form::Duration) => parse_duration(text).map(Self::Duration),
-            (Value::String(text), Form::Date) => Timestamp::of_date(text).map(Self::Timestamp),
-            (Value::String(text), Form::DateTime) => {
-                Timestamp::of_date_time(text).map(Self::Timestamp)
-            }
-            (Value::String(text), Form::Bytes) => {
-                let bytes = BASE64.decode(text.replace(['\r', '\n'], ""));
-                bytes.ok().map(|bytes| Self::Bytes(bytes.into()))
+            (Value::String(text), Form::Duration | Form::Date | Form::DateTime | Form::Bytes) => {
+                // These are decoded anew each time that a rule reads them.
+                meter.parse_bytes(text.len())?;
+                Self::decoded(text, &shape.form)
             }
             (_, Form::Hidden) => Some(Self::Hidden(json)),
             _ => None,
         };
         value.map_or_else(|| error(mismatch(&shape.form)), Ok)
+    }
+
+    fn decoded(text: &str, form: &Form) -> Option<Self> {
+        match form {
+            Form::Duration => parse_duration(text).map(Self::Duration),
+            Form::Date => Timestamp::of_date(text).map(Self::Timestamp),
+            Form::DateTime => Timestamp::of_date_time(text).map(Self::Timestamp),
+            _ => Some(Self::Bytes(BASE64.decode(text.replace(['\r', '\n'], "")).ok()?.into())),
+        }
     }
 
     /// What is left of an optional's content when the server reads the optional from a variable or

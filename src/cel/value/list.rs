@@ -25,22 +25,23 @@ impl<'a> List<'a> {
     }
 
     /// The item at `index`, which is below `len()`.
-    pub fn get(&self, index: usize) -> Outcome<'a> {
+    pub fn get(&self, index: usize, meter: &Meter) -> Outcome<'a> {
+        meter.work(1)?;
         match self {
             Self::Json(items, shape) => {
-                Val::from_json(&items[index], shape.element().map_or(&RAW, |item| item))
+                Val::from_json(&items[index], shape.element().map_or(&RAW, |item| item), meter)
             }
             Self::Built(items, _) => Ok(items[index].clone()),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Outcome<'a>> {
-        (0..self.len()).map(|index| self.get(index))
+    pub fn iter(&self, meter: &Meter) -> impl Iterator<Item = Outcome<'a>> {
+        (0..self.len()).map(|index| self.get(index, meter))
     }
 
-    pub fn to_vec(&self, meter: &mut Meter) -> Result<Vec<Val<'a>>, Fault> {
+    pub fn to_vec(&self, meter: &Meter) -> Result<Vec<Val<'a>>, Fault> {
         meter.hold_items(self.len())?;
-        self.iter().collect()
+        self.iter(meter).collect()
     }
 
     fn shape(&self) -> Option<&'a Shape> {
@@ -59,9 +60,9 @@ impl<'a> List<'a> {
     }
 
     /// Lists with a schema pass on a failed comparison of items; the others ignore it.
-    pub fn contains(&self, wanted: &Val<'a>, meter: &mut Meter) -> Result<bool, Fault> {
+    pub fn contains(&self, wanted: &Val<'a>, meter: &Meter) -> Result<bool, Fault> {
         let (typed, mut failure) = (self.kind().is_some(), None);
-        for item in self.iter() {
+        for item in self.iter(meter) {
             let compare = |item: Val<'a>| {
                 if typed { item.same(wanted, meter) } else { wanted.same(&item, meter) }
             };
@@ -77,7 +78,7 @@ impl<'a> List<'a> {
     }
 
     /// The left side's list type decides whether order matters.
-    pub(super) fn same(&self, other: &Val<'a>, meter: &mut Meter) -> Result<bool, Fault> {
+    pub(super) fn same(&self, other: &Val<'a>, meter: &Meter) -> Result<bool, Fault> {
         let Val::List(other) = other else {
             return self.kind().map_or(Ok(false), |_| Err(Fault::NoOverload));
         };
@@ -85,22 +86,28 @@ impl<'a> List<'a> {
             return Ok(false);
         }
         match self.kind() {
-            None => all(self.iter().zip(other.iter()), |(own, theirs)| {
+            None => all(self.iter(meter).zip(other.iter(meter)), |(own, theirs)| {
                 Ok(!own?.surely_differs(&theirs?, meter)?)
             }),
             Some(ListKind::Atomic) => {
-                all(self.iter().zip(other.iter()), |(own, theirs)| own?.same(&theirs?, meter))
+                all(self.iter(meter).zip(other.iter(meter)), |(own, theirs)| {
+                    own?.same(&theirs?, meter)
+                })
             }
             Some(ListKind::Set) => {
                 let members = self.members(meter)?;
-                all(other.iter(), |item| Ok(member(&item?)?.is_some_and(|m| members.contains(&m))))
+                all(other.iter(meter), |item| {
+                    Ok(member(&item?, meter)?.is_some_and(|m| members.contains(&m)))
+                })
             }
             Some(ListKind::Map(keys)) => {
                 let positions = self.positions(keys, meter)?;
-                all(other.iter(), |item| {
+                all(other.iter(meter), |item| {
                     let item = item?;
-                    let position = positions.get(&identity(&item, keys)?);
-                    position.map_or(Ok(false), |position| self.get(*position)?.same(&item, meter))
+                    let position = positions.get(&identity(&item, keys, meter)?);
+                    position.map_or(Ok(false), |position| {
+                        self.get(*position, meter)?.same(&item, meter)
+                    })
                 })
             }
         }
@@ -115,12 +122,13 @@ impl<'a> List<'a> {
     }
 
     /// `+`: a union for sets, a merge by key for map lists.
-    pub fn concat(&self, other: &Self, meter: &mut Meter) -> Result<Self, Fault> {
+    pub fn concat(&self, other: &Self, meter: &Meter) -> Result<Self, Fault> {
         let Some(shape) = self.shape() else {
             if self.len() == 0 {
                 return Ok(other.clone());
             }
-            let items = [self.to_vec(meter)?, other.to_vec(meter)?].concat();
+            let mut items = self.to_vec(meter)?;
+            items.append(&mut other.to_vec(meter)?);
             return Ok(Self::Built(Shared::Owned(items.into()), None));
         };
         let (mut items, added) = (self.to_vec(meter)?, other.to_vec(meter)?);
@@ -133,7 +141,7 @@ impl<'a> List<'a> {
             Some(ListKind::Set) => {
                 let mut members = self.members(meter)?;
                 for item in added {
-                    if member(&item)?.is_none_or(|key| members.insert(key)) {
+                    if member(&item, meter)?.is_none_or(|key| members.insert(key)) {
                         items.push(item);
                     }
                 }
@@ -141,7 +149,7 @@ impl<'a> List<'a> {
             Some(ListKind::Map(keys)) => {
                 let positions = self.positions(keys, meter)?;
                 for item in added {
-                    match positions.get(&identity(&item, keys)?) {
+                    match positions.get(&identity(&item, keys, meter)?) {
                         Some(position) => items[*position] = item,
                         None => items.push(item),
                     }
@@ -153,22 +161,27 @@ impl<'a> List<'a> {
     }
 
     /// A set holds its items as JSON has them, so a typed `1.0` or duration is not found in it.
-    fn members(&self, meter: &mut Meter) -> Result<BTreeSet<Key<'a>>, Fault> {
+    fn members(&self, meter: &Meter) -> Result<BTreeSet<Key<'a>>, Fault> {
         meter.hold_items(self.len())?;
         let raw = match self {
             Self::Json(items, _) => Self::Json(items, &RAW),
             built => built.clone(),
         };
-        raw.iter().filter_map(|item| item.and_then(|item| member(&item)).transpose()).collect()
+        raw.iter(meter)
+            .filter_map(|item| item.and_then(|item| member(&item, meter)).transpose())
+            .collect()
     }
 
     fn positions(
         &self,
         keys: &[String],
-        meter: &mut Meter,
+        meter: &Meter,
     ) -> Result<BTreeMap<Vec<Option<Key<'a>>>, usize>, Fault> {
         meter.hold_items(self.len())?;
-        self.iter().enumerate().map(|(index, item)| Ok((identity(&item?, keys)?, index))).collect()
+        self.iter(meter)
+            .enumerate()
+            .map(|(index, item)| Ok((identity(&item?, keys, meter)?, index)))
+            .collect()
     }
 }
 
@@ -179,7 +192,8 @@ pub(super) fn all<T>(
     items.map(test).find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true))
 }
 
-fn member<'a>(item: &Val<'a>) -> Result<Option<Key<'a>>, Fault> {
+fn member<'a>(item: &Val<'a>, meter: &Meter) -> Result<Option<Key<'a>>, Fault> {
+    meter.read_bytes(item.text_bytes())?;
     match item {
         Val::List(_) | Val::Map(_) | Val::Bytes(_) => {
             error("the server cannot compare or join sets of objects, lists or bytes")
@@ -188,12 +202,22 @@ fn member<'a>(item: &Val<'a>) -> Result<Option<Key<'a>>, Fault> {
     }
 }
 
-fn identity<'a>(item: &Val<'a>, keys: &[String]) -> Result<Vec<Option<Key<'a>>>, Fault> {
+fn identity<'a>(
+    item: &Val<'a>,
+    keys: &[String],
+    meter: &Meter,
+) -> Result<Vec<Option<Key<'a>>>, Fault> {
     let Val::Map(Map::Json(entries, _)) = item else {
         return unknown("a map list meets items that are not part of the object");
     };
-    let part = |key| Key::of(&Val::from_json(entries.get(key)?, &RAW).ok()?);
-    Ok(keys.iter().map(part).collect())
+    meter.hold_items(keys.len())?;
+    let part = |key| {
+        let Some(json) = entries.get(key) else { return Ok(None) };
+        let value = Val::from_json(json, &RAW, meter)?;
+        meter.read_bytes(value.text_bytes())?;
+        Ok(Key::of(&value))
+    };
+    keys.iter().map(part).collect()
 }
 
 /// The server reads added items by the list's schema once more, as if they were JSON.

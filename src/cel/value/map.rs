@@ -113,21 +113,23 @@ impl<'a> Map<'a> {
         }
     }
 
-    pub fn field(&self, field: &'a Field) -> Found<'a> {
+    pub fn field(&self, field: &'a Field, meter: &Meter) -> Found<'a> {
+        meter.read_bytes(field.name.len())?;
         match (self, &field.property) {
             (Self::Json(entries, Shape { form: Form::Object(properties), .. }), property) => {
                 // A null property counts as absent.
                 let present = property.as_ref().and_then(|property| {
                     let json = entries.get(property).filter(|json| !json.is_null())?;
-                    Some(Val::from_json(json, properties.get(property)?))
+                    Some(Val::from_json(json, properties.get(property)?, meter))
                 });
                 present.transpose()
             }
-            _ => self.find(&Val::Str(Shared::Borrowed(&field.name))),
+            _ => self.find(&Val::Str(Shared::Borrowed(&field.name)), meter),
         }
     }
 
-    pub fn find(&self, key: &Val<'a>) -> Found<'a> {
+    pub fn find(&self, key: &Val<'a>, meter: &Meter) -> Found<'a> {
+        meter.read_bytes(key.text_bytes())?;
         let (entries, shape) = match self {
             Self::Built(entries) => return Ok(entries.find(key)),
             Self::Json(entries, shape) => (*entries, *shape),
@@ -142,17 +144,18 @@ impl<'a> Map<'a> {
             (Some(key), Form::Map(values)) => entries.get(key).map(|json| (json, &**values)),
             (Some(key), _) => entries.get(key).map(|json| (json, &RAW)),
         };
-        found.map(|(json, shape)| Val::from_json(json, shape)).transpose()
+        found.map(|(json, shape)| Val::from_json(json, shape, meter)).transpose()
     }
 
-    pub fn keys(&self, meter: &mut Meter) -> Result<Vec<Val<'a>>, Fault> {
-        meter.work(self.len())?;
+    pub fn keys(&self, meter: &Meter) -> Result<Vec<Val<'a>>, Fault> {
+        meter.hold_items(self.len())?;
         Ok(match self {
             Self::Built(entries) => entries.0.values().map(|(key, _)| key.clone()).collect(),
             Self::Json(entries, Shape { form: Form::Object(properties), .. }) => {
                 if entries.keys().any(|key| !properties.contains_key(key)) {
                     return unknown("the rule loops over an object that has unknown fields");
                 }
+                meter.parse_bytes(entries.keys().map(String::len).sum())?;
                 let name = |key: &String| Val::text(escape(key).unwrap_or_else(|| key.clone()));
                 entries.keys().map(name).collect()
             }
@@ -162,7 +165,7 @@ impl<'a> Map<'a> {
         })
     }
 
-    pub(super) fn same(&self, other: &Val<'a>, meter: &mut Meter) -> Result<bool, Fault> {
+    pub(super) fn same(&self, other: &Val<'a>, meter: &Meter) -> Result<bool, Fault> {
         let typed = match self {
             Self::Json(entries, shape) if !matches!(shape.form, Form::Raw) => {
                 Some((*entries, *shape))
@@ -176,12 +179,15 @@ impl<'a> Map<'a> {
             return Ok(false);
         }
         let Some((entries, shape)) = typed else {
-            return all(self.keys(meter)?.iter(), |key| match (self.find(key)?, other.find(key)) {
-                (Some(own), Ok(Some(theirs))) => Ok(!own.surely_differs(&theirs, meter)?),
-                (_, theirs) => Ok(theirs.is_err()),
+            return all(self.keys(meter)?.iter(), |key| {
+                match (self.find(key, meter)?, other.find(key, meter)) {
+                    (Some(own), Ok(Some(theirs))) => Ok(!own.surely_differs(&theirs, meter)?),
+                    (_, theirs) => Ok(theirs.is_err()),
+                }
             });
         };
         all(entries.iter(), |(key, json)| {
+            meter.read_bytes(64 + key.len())?;
             if shape.properties().is_some_and(|properties| !properties.contains_key(key)) {
                 // An unknown field differs only from one of the same name.
                 return match other {
@@ -192,7 +198,7 @@ impl<'a> Map<'a> {
                 };
             }
             let key = Val::Str(Shared::Borrowed(key));
-            match (self.find(&key)?, other.find(&key)?) {
+            match (self.find(&key, meter)?, other.find(&key, meter)?) {
                 (Some(own), Some(theirs)) => own.same(&theirs, meter),
                 (own, theirs) => Ok(own.is_none() && theirs.is_none()),
             }

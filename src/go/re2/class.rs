@@ -28,14 +28,15 @@ fn range(low: u32, high: u32) -> String {
     if low > high { NOTHING.into() } else { format!("{}-{}", single(low), single(high)) }
 }
 
-/// What follows a `[`, up to its `]`.
-pub fn bracketed(rest: &mut &str) -> Result<String, String> {
+/// What follows a `[`, up to its `]`. The last `plain_end` bytes hold no `:]`.
+pub fn bracketed(rest: &mut &str, plain_end: usize) -> Result<String, String> {
     let mut class = String::from("[");
     if rest.starts_with('^') {
         class.extend(take(rest));
     }
     loop {
-        match posix_class(rest)? {
+        let named = if rest.len() > plain_end { posix_class(rest)? } else { None };
+        match named {
             Some(named) => class += &named,
             None => class += &escaped_class(rest)?.map_or_else(|| member(rest), Ok)?,
         }

@@ -5,31 +5,34 @@
 //! written out again in a form that can mean only one thing.
 
 mod class;
+mod size;
 #[cfg(test)]
 mod tests;
 mod translate;
 
 use std::fmt;
+use std::ops::Range;
 
-use regex::{Regex, RegexBuilder};
+use self::size::Lease;
+use self::translate::{MAX_DEPTH, Translation};
 
-use self::translate::MAX_DEPTH;
-pub use self::translate::translate;
-
-const COMPILED_BYTES: usize = 64 << 20;
+/// The most memory that one compiled pattern may take.
+pub const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     /// Go refuses the pattern.
     Invalid(String),
     /// Go takes the pattern, but it cannot be run here.
-    Unsupported(String),
+    Unsupported(&'static str),
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Invalid(reason) | Self::Unsupported(reason)) = self;
-        f.write_str(reason)
+        f.write_str(match self {
+            Self::Invalid(reason) => reason,
+            Self::Unsupported(reason) => reason,
+        })
     }
 }
 
@@ -38,11 +41,51 @@ pub fn check(pattern: &str) -> Result<(), String> {
     translate(pattern).map(drop)
 }
 
-/// A regex that matches what the pattern matches in Go. Its groups do not capture.
+/// The pattern in the syntax of the regex crate, or why Go refuses it.
+pub fn translate(pattern: &str) -> Result<String, String> {
+    Translation::of(pattern).map(|translation| translation.text)
+}
+
 pub fn compile(pattern: &str) -> Result<Regex, Error> {
-    RegexBuilder::new(&translate(pattern).map_err(Error::Invalid)?)
-        .size_limit(COMPILED_BYTES)
+    const TOO_LARGE: Error = Error::Unsupported("the pattern is too large to compile");
+    let Translation { text, size } = Translation::of(pattern).map_err(Error::Invalid)?;
+    if size.bytes > MAX_BYTES {
+        return Err(TOO_LARGE);
+    }
+    let lease = Lease::take(size.bytes)
+        .ok_or(Error::Unsupported("the other patterns have used up the memory for compiling"))?;
+    let compiled = regex::RegexBuilder::new(&text)
+        .size_limit(MAX_BYTES)
         .nest_limit(4 * MAX_DEPTH as u32)
         .build()
-        .map_err(|_| Error::Unsupported("the pattern is too large to compile".into()))
+        .map_err(|_| TOO_LARGE)?;
+    Ok(Regex { compiled, width: size.width, lease })
+}
+
+/// Matches what its pattern matches in Go.
+#[derive(Debug)]
+pub struct Regex {
+    compiled: regex::Regex,
+    width: usize,
+    lease: Lease,
+}
+
+impl Regex {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.compiled.is_match(text)
+    }
+
+    pub fn find_all(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.compiled.find_iter(text).map(|found| found.range())
+    }
+
+    /// The most steps that a search takes for each character.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        self.lease.bytes()
+    }
 }

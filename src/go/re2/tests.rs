@@ -39,6 +39,12 @@ fn what_go_refuses_is_invalid() {
 }
 
 #[test]
+fn the_size_counts_each_copy_of_a_repeat() {
+    assert_eq!(compile(r"^(a|[bc]{2,5}){10}d*$").unwrap().width(), 63);
+    assert!(matches!(compile(r"(\pL\pN){1000}"), Err(Error::Unsupported(_))));
+}
+
+#[test]
 fn whatever_go_takes_compiles() {
     let pieces: Vec<_> =
         r"a é - ^ $ . | ( ) (?i) (?: [ [^ ] * + ? {2} {1,} { } \ \d \W \pL \b \B \Q \E : &"

@@ -1,6 +1,7 @@
 //! Groups, flags and repeats.
 
 use super::class;
+use super::size::Size;
 
 pub const MAX_DEPTH: usize = 1000;
 
@@ -19,6 +20,7 @@ struct Flags {
 #[derive(Clone, Copy)]
 struct Operand {
     start: usize,
+    size_before: Size,
     copies: usize,
     is_repeat: bool,
 }
@@ -26,6 +28,7 @@ struct Operand {
 #[derive(Default)]
 struct Group {
     start: usize,
+    size_before: Size,
     flags: Flags,
     most_copies: usize,
 }
@@ -33,24 +36,35 @@ struct Group {
 #[derive(Default)]
 struct Translator<'a> {
     rest: &'a str,
+    /// How much of the pattern's end holds no `:]`, to save searching there again and again.
+    plain_end: usize,
     out: String,
+    size: Size,
     group: Group,
     enclosing: Vec<Group>,
     operand: Option<Operand>,
 }
 
-/// The pattern in the syntax of the regex crate, or why Go refuses it.
-pub fn translate(pattern: &str) -> Result<String, String> {
-    let mut translator = Translator { rest: pattern, ..Translator::default() };
-    while let Some(next) = translator.rest.chars().next() {
-        if !translator.repeat()? {
-            translator.token(next)?;
+/// A pattern in the syntax of the regex crate. Its groups do not capture.
+pub struct Translation {
+    pub text: String,
+    pub size: Size,
+}
+
+impl Translation {
+    /// An error says why Go refuses the pattern.
+    pub fn of(pattern: &str) -> Result<Self, String> {
+        let plain_end = pattern.rsplit_once(":]").map_or(pattern, |(_, end)| end).len();
+        let mut translator = Translator { rest: pattern, plain_end, ..Translator::default() };
+        while let Some(next) = translator.rest.chars().next() {
+            if !translator.repeat()? {
+                translator.token(next)?;
+            }
         }
-    }
-    if translator.enclosing.is_empty() {
-        Ok(translator.out)
-    } else {
-        Err("a `(` is never closed".into())
+        if !translator.enclosing.is_empty() {
+            return Err("a `(` is never closed".into());
+        }
+        Ok(Self { text: translator.out, size: translator.size })
     }
 }
 
@@ -60,8 +74,10 @@ impl Translator<'_> {
     }
 
     fn atom(&mut self, text: &str) {
-        self.operand = Some(Operand { start: self.out.len(), copies: 1, is_repeat: false });
+        let (start, size_before) = (self.out.len(), self.size);
+        self.operand = Some(Operand { start, size_before, copies: 1, is_repeat: false });
         self.out.push_str(text);
+        self.size.add(text);
     }
 
     fn characters(&mut self, class: &str) {
@@ -89,7 +105,7 @@ impl Translator<'_> {
             '$' => self.atom(if flags.multi_line { "(?m:$)" } else { "$" }),
             '.' => self.atom(if flags.dot_matches_newline { "(?s:.)" } else { "." }),
             '[' => {
-                let class = class::bracketed(&mut self.rest)?;
+                let class = class::bracketed(&mut self.rest, self.plain_end)?;
                 self.characters(&class);
             }
             _ => self.characters(&class::single(next.into())),
@@ -136,7 +152,7 @@ impl Translator<'_> {
         if self.enclosing.len() == MAX_DEPTH {
             return Err(format!("groups nest deeper than {MAX_DEPTH} levels"));
         }
-        let inner = Group { start: self.out.len(), flags, most_copies: 1 };
+        let inner = Group { start: self.out.len(), size_before: self.size, flags, most_copies: 1 };
         self.enclosing.push(std::mem::replace(&mut self.group, inner));
         self.out.push_str("(?:");
         self.operand = None;
@@ -164,9 +180,10 @@ impl Translator<'_> {
 
     fn close(&mut self) -> Result<(), String> {
         let outer = self.enclosing.pop().ok_or("a `)` closes nothing")?;
-        let Group { start, most_copies: copies, .. } = std::mem::replace(&mut self.group, outer);
+        let Group { start, size_before, most_copies: copies, .. } =
+            std::mem::replace(&mut self.group, outer);
         self.out.push(')');
-        self.operand = Some(Operand { start, copies, is_repeat: false });
+        self.operand = Some(Operand { start, size_before, copies, is_repeat: false });
         self.group.most_copies = self.group.most_copies.max(copies);
         Ok(())
     }
@@ -196,6 +213,7 @@ impl Translator<'_> {
             self.out.push(')');
         }
         self.out.extend([written, if lazy { "?" } else { "" }]);
+        self.size.repeat(operand.size_before, most.unwrap_or(least).max(1));
         self.operand = Some(Operand { copies, is_repeat: true, ..operand });
         self.group.most_copies = self.group.most_copies.max(copies);
         Ok(true)

@@ -35,7 +35,13 @@ fn huge_rules_are_not_analysed() {
         "1+".repeat(40_000) + "1 > 0",
         "true?true:".repeat(9000) + "true",
         format!("optional.of(1){}.hasValue()", ".optMap(x, x)".repeat(60)),
+        format!("optional.of(1){}.hasValue()", ".optMap(x, x)".repeat(12)),
         format!("[1]{} == []", ".map(x, {x: x})".repeat(60)),
+        format!("[1]{}.all(x, [{}] != [])", ".map(x, {x: x})".repeat(14), "{x: x}, ".repeat(4000)),
+        format!(
+            "[1]{} == []",
+            format!(".map(x, dyn({}x{}))", "[".repeat(50), "]".repeat(50)).repeat(110)
+        ),
     ] {
         assert_eq!(ids(&lint(&rule)), ["cel-not-checked"], "{rule:.40}");
     }
@@ -53,6 +59,39 @@ fn work_that_the_server_does_not_count_is_bounded_too() {
     ] {
         assert_eq!(ids(&validate(rule, &long)), ["cel-not-checked"], "{rule}");
     }
+}
+
+#[test]
+fn work_that_costs_nothing_stops_all_the_same() {
+    let free = "false || ".repeat(2000);
+    let objects = json!({
+        "many": vec![""; 200],
+        "free": "1s".repeat(100_000),
+        "blob": "AAAA".repeat(100_000),
+    });
+    for rule in [
+        &format!("self.many.all(a, self.many.filter(b, {free} false) == [])"),
+        "[self.free.replace('s', self.free.substring(0, 70))].all(s, !isSemver(s))",
+        "self.many.all(a, self.many.all(b, !isURL(self.free)))",
+        "self.many.all(a, self.many.all(b, self.blob != b''))",
+        "self.many.all(a, self.free.matches(a + '(.?){1000}z') || true)",
+    ] {
+        let mut schema = sample::schema();
+        schema["properties"]["blob"]["maxLength"].take();
+        let crd = sample::crd("big", &sample::with_rules(schema, &[rule.into()]));
+        let findings = sample::validate(&crd, &sample::object(&crd, "s", &objects), None);
+        assert_eq!(ids(&findings), ["cel-not-checked"], "{rule:.80}");
+    }
+}
+
+#[test]
+fn findings_do_not_pile_up_without_end() {
+    let rules = vec![json!({"rule": "false", "message": "a".repeat(50_000)}); 20];
+    let items = json!({"type": "integer", "x-kubernetes-validations": rules});
+    let crd = sample::crd("big", &json!({"type": "array", "items": items}));
+    let findings = sample::validate(&crd, &sample::object(&crd, "s", &json!(vec![0; 9000])), None);
+    assert!(findings.len() < 1000);
+    assert_eq!(ids(&findings).last(), Some(&"cel-not-checked"));
 }
 
 #[test]

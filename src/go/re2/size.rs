@@ -1,0 +1,61 @@
+//! What a pattern will take once it is compiled. Nine characters, `\pL{1000}`, take 50 MB.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// What all the compiled patterns of the process may take at one time.
+const MAX_HELD_BYTES: usize = 256 << 20;
+
+const PLAIN_ATOM_BYTES: usize = 512;
+const UNICODE_CLASS_BYTES: usize = 48 << 10;
+
+/// An estimate, with counted repeats written out.
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    /// The number of characters, classes and anchors.
+    pub width: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    /// Adds a character, class or anchor, as it was translated.
+    pub fn add(&mut self, atom: &str) {
+        let folds_much =
+            atom.starts_with("(?i") && (atom.contains(r"-\x{") || atom.contains("[[^"));
+        let is_large = folds_much || atom.contains(r"\p");
+        let bytes = if is_large { UNICODE_CLASS_BYTES } else { PLAIN_ATOM_BYTES };
+        self.width = self.width.saturating_add(1);
+        self.bytes = self.bytes.saturating_add(bytes + atom.len());
+    }
+
+    /// Makes `copies` of all that was added since the size was `before`.
+    pub fn repeat(&mut self, before: Self, copies: usize) {
+        let repeated = |now: usize, before: usize| {
+            (now - before).saturating_mul(copies).saturating_add(before)
+        };
+        self.width = repeated(self.width, before.width);
+        self.bytes = repeated(self.bytes, before.bytes);
+    }
+}
+
+static HELD_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// A share of [`MAX_HELD_BYTES`], which is given back when it is dropped.
+#[derive(Debug)]
+pub struct Lease(usize);
+
+impl Lease {
+    pub fn take(bytes: usize) -> Option<Self> {
+        let (lease, held) = (Self(bytes), HELD_BYTES.fetch_add(bytes, Ordering::Relaxed));
+        (held + bytes <= MAX_HELD_BYTES).then_some(lease)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        HELD_BYTES.fetch_sub(self.0, Ordering::Relaxed);
+    }
+}
