@@ -86,8 +86,10 @@ pub fn listed(paths: &[PathBuf]) -> String {
 }
 
 fn lint_files(crds: &[CrdFile], release: KubeVersion, settings: &Settings) -> Vec<Finding> {
-    let mut per_crd: Vec<_> =
-        crds.par_iter().map(|one| lint::all(&one.crd, release, settings)).collect();
+    let of_one = |CrdFile { crd, layout, .. }: &CrdFile| {
+        [settings.apply(lint::empty_lists(crd, layout)), lint::all(crd, release, settings)].concat()
+    };
+    let mut per_crd: Vec<_> = crds.par_iter().map(of_one).collect();
     for (index, finding) in lint::taken_names(crds.iter().map(|one| &one.crd)) {
         per_crd[index].extend(settings.apply(vec![finding]));
     }

@@ -13,11 +13,16 @@ use crate::validate::is_resource_key;
 struct Site<'a> {
     path: &'a FieldPath,
     node: &'a Schema,
-    is_required: bool,
+    root: &'a Schema,
     has_status_subresource: bool,
 }
 
 impl Site<'_> {
+    fn is_required(&self) -> bool {
+        let parent = self.path.parent().and_then(|parent| self.root.at(&parent));
+        parent.zip(self.path.last_key()).is_some_and(|(parent, key)| parent.requires(key))
+    }
+
     fn name(&self) -> &str {
         self.path.last_key().unwrap_or_default()
     }
@@ -95,7 +100,7 @@ static CONVENTIONS: [Convention; 18] = [
     },
     Convention {
         rule: &rules::FIELD_REQUIRED_WITH_DEFAULT,
-        is_broken: |site| site.is_required && site.node.default.is_some(),
+        is_broken: |site| site.node.default.is_some() && site.is_required(),
         message: "the field is required and has a default",
         help: "make it optional, or remove the default",
     },
@@ -182,7 +187,7 @@ static CONVENTIONS: [Convention; 18] = [
         rule: &rules::STATUS_FIELD_REQUIRED,
         is_broken: |site| {
             let steps = site.path.segments();
-            site.is_required && steps.len() <= 2 && steps.first() == Some(&Segment::key("status"))
+            steps.len() <= 2 && steps.first() == Some(&Segment::key("status")) && site.is_required()
         },
         message: "the status, or a field of it, is required",
         help: "make it optional",
@@ -215,15 +220,8 @@ pub fn check(version: &Version, root: &Schema, settings: &Settings) -> Vec<Findi
         if matches!(path.segments(), [Segment::Key(top), ..] if is_resource_key(top)) {
             return;
         }
-        let parent = path.parent().and_then(|parent| root.at(&parent));
-        let is_required =
-            parent.zip(path.last_key()).is_some_and(|(parent, key)| parent.requires(key));
-        let site = Site {
-            path,
-            node,
-            is_required,
-            has_status_subresource: version.has_status_subresource(),
-        };
+        let site =
+            Site { path, node, root, has_status_subresource: version.has_status_subresource() };
         for Convention { rule, message, help, .. } in
             wanted.iter().filter(|one| (one.is_broken)(&site))
         {

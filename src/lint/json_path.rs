@@ -84,7 +84,7 @@ fn descend(steps: Vec<Step>, root: &Schema) -> Target<'_> {
             }
             (_, Step::Key(_)) if node.additional_properties.is_some() => return Target::Unknown,
             (_, Step::Key(key)) => {
-                return missing(&key, node.properties.keys().map(String::as_str));
+                return Target::Nothing(no_field(&key, node.properties.keys().map(String::as_str)));
             }
             _ => return Target::Nothing("`[...]` follows a field that is not a list".into()),
         };
@@ -96,13 +96,13 @@ fn descend(steps: Vec<Step>, root: &Schema) -> Target<'_> {
 fn in_metadata<'a>(step: Option<Step>) -> Target<'a> {
     match step {
         Some(Step::Key(key)) if metadata_keys().all(|known| known != key) => {
-            missing(&key, metadata_keys())
+            Target::Nothing(no_field(&key, metadata_keys()))
         }
         _ => Target::Unknown,
     }
 }
 
-fn missing<'a, 'b>(key: &str, known: impl Iterator<Item = &'b str>) -> Target<'a> {
+pub fn no_field<'a>(key: &str, known: impl Iterator<Item = &'a str>) -> String {
     let hint = did_you_mean(key, known).map(|hint| format!("; {hint}")).unwrap_or_default();
-    Target::Nothing(format!("there is no field `{key}`{hint}"))
+    format!("there is no field `{key}`{hint}")
 }

@@ -1,8 +1,9 @@
 //! What may stand inside `allOf`, `anyOf`, `oneOf` and `not`.
 
+use super::faults::Faults;
 use super::given;
 use super::rules::SCHEMA_JUNCTOR_INVALID;
-use super::structure::{Faults, check_keywords, essence, type_of};
+use super::structure::{check_keywords, essence, type_of};
 use crate::model::{AdditionalProperties, Schema, SchemaType};
 use crate::path::Segment;
 
@@ -33,19 +34,26 @@ pub fn check(node: &Schema, faults: &mut Faults) {
 /// The one place where a branch may have a type.
 fn has_int_or_string_branches(node: &Schema) -> bool {
     let wanted = [SchemaType::Integer, SchemaType::String].map(Schema::of_type);
-    node.any_of.iter().map(essence).eq(wanted)
+    let seen = |branch: &Schema| Schema {
+        additional_properties: branch.additional_properties.clone().filter(|_| !is_closed(branch)),
+        ..essence(branch)
+    };
+    node.any_of.iter().map(seen).eq(wanted)
+}
+
+/// In a branch, the server overlooks `additionalProperties: false`.
+fn is_closed(branch: &Schema) -> bool {
+    matches!(branch.additional_properties, Some(AdditionalProperties::Allowed(false)))
 }
 
 fn check_branch(branch: &Schema, junctor: &str, may_type: bool, faults: &mut Faults) {
-    let is_closed =
-        matches!(branch.additional_properties, Some(AdditionalProperties::Allowed(false)));
     let structural_keywords = [
         ("type", type_of(branch).is_some()),
         ("default", branch.default.is_some()),
         ("title", given(&branch.title).is_some()),
         ("description", given(&branch.description).is_some()),
         ("nullable", branch.nullable),
-        ("additionalProperties", branch.additional_properties.is_some() && !is_closed),
+        ("additionalProperties", branch.additional_properties.is_some() && !is_closed(branch)),
         ("properties.metadata", branch.properties.contains_key("metadata")),
         ("x-kubernetes-preserve-unknown-fields", branch.preserves_unknown_fields()),
         ("x-kubernetes-embedded-resource", branch.embedded_resource),

@@ -1,7 +1,7 @@
 //! `x-kubernetes-list-type`, its keys, and `x-kubernetes-map-type`.
 
+use super::faults::Faults;
 use super::rules::SCHEMA_LIST_TYPE_INVALID as RULE;
-use super::structure::Faults;
 use crate::model::{Schema, SchemaType};
 use crate::path::Segment;
 use crate::wording::did_you_mean;

@@ -8,10 +8,12 @@ mod conventions;
 mod conversion;
 mod defaults;
 mod envelope;
+mod faults;
 mod json_path;
 mod junctors;
 mod list_types;
 mod regrets;
+mod resources;
 pub mod rules;
 mod selectable;
 mod settings;
@@ -20,6 +22,7 @@ mod structure;
 mod unknown_keys;
 
 pub use envelope::taken_names;
+pub use resources::empty_lists;
 pub use settings::{RuleId, Setting, Settings};
 
 use crate::cel;
@@ -40,7 +43,7 @@ pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding>
     let mut found = unknown_keys::in_envelope(crd, release);
     found.extend(columns::dangling(crd));
     found.extend(per_schema(crd, |version, root| {
-        let mut found = regrets::check(root, release);
+        let mut found = regrets::check(root, version.has_status_subresource(), release);
         found.extend(unknown_keys::in_schema(root));
         found.extend(conventions::check(version, root, settings));
         found

@@ -1,13 +1,16 @@
 //! What the server lets through in a schema, and users come to regret.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use serde_json::Number;
 
+use super::faults::Faults;
 use super::given;
 use super::rules::{
     CONDITIONS_NOT_MAP_LIST, SCHEMA_CONTENT_PRUNED, SCHEMA_DEFAULT_UNREACHED,
     SCHEMA_FORMAT_UNKNOWN, SCHEMA_UNSATISFIABLE,
 };
-use super::structure::Faults;
 use crate::finding::Finding;
 use crate::go::formats::{FORMATS, Format};
 use crate::kube_version::KubeVersion;
@@ -16,8 +19,14 @@ use crate::path::{FieldPath, Segment};
 use crate::validate::{is_resource_key, is_resource_metadata};
 use crate::wording::did_you_mean;
 
-pub fn check(root: &Schema, release: KubeVersion) -> Vec<Finding> {
+pub fn check(root: &Schema, has_status_subresource: bool, release: KubeVersion) -> Vec<Finding> {
     let mut found = Vec::new();
+    if has_status_subresource && root.requires("status") {
+        let message = "`status` is required, but the status subresource drops it from each new \
+                       object, so none can be created";
+        let finding = Finding::new(&SCHEMA_UNSATISFIABLE, message).help("make `status` optional");
+        found.push(finding.path(FieldPath::root().key("status")));
+    }
     root.walk(&mut |path, node| {
         let faults = &mut Faults { path, found: &mut found };
         check_format(node, release, faults);
@@ -33,7 +42,7 @@ pub fn check(root: &Schema, release: KubeVersion) -> Vec<Finding> {
 
 fn check_format(node: &Schema, release: KubeVersion, faults: &mut Faults) {
     let Some(name) = given(&node.format) else { return };
-    let help = match node.schema_type {
+    let help: String = match node.schema_type {
         Some(SchemaType::Integer) if matches!(name, "int32" | "int64") => return,
         Some(SchemaType::Integer) => "use int32 or int64, with `minimum` and `maximum`".into(),
         Some(SchemaType::Number) if matches!(name, "float" | "double") => return,
@@ -49,7 +58,7 @@ fn check_format(node: &Schema, release: KubeVersion, faults: &mut Faults) {
     faults.add(
         &SCHEMA_FORMAT_UNKNOWN,
         format!("the server ignores the format `{name}` here"),
-        String::as_str(&help),
+        help,
     );
 }
 
@@ -85,10 +94,7 @@ fn check_bounds(node: &Schema, faults: &mut Faults) {
 /// Whether the node lists Kubernetes conditions, going by its name and place.
 pub fn is_conditions(path: &FieldPath, node: &Schema) -> bool {
     path.last_key() == Some("conditions")
-        && path
-            .segments()
-            .first()
-            .is_some_and(|first| matches!(first, Segment::Key(key) if key == "status"))
+        && matches!(path.segments(), [Segment::Key(top), ..] if top == "status")
         && node.is(SchemaType::Array)
 }
 
@@ -105,31 +111,29 @@ fn check_conditions(node: &Schema, faults: &mut Faults) {
 }
 
 fn check_child_defaults(node: &Schema, faults: &mut Faults) {
+    let required = LazyCell::new(|| node.required.iter().collect::<HashSet<_>>());
     for (key, parent) in &node.properties {
-        let is_status = faults.path.is_root() && key == "status";
-        let has_default = |name: &String| {
-            parent.properties.get(name).is_some_and(|field| field.default.is_some())
-        };
-        if is_status
-            || parent.default.is_some()
-            || node.requires(key)
-            || !parent.required.iter().all(has_default)
-        {
-            continue;
-        }
         // Absent and empty text are the same to a reader, so nothing is lost with those.
         let defaulted: Vec<_> = (parent.properties.iter())
             .filter(|(_, field)| field.default.as_ref().is_some_and(|default| default != ""))
             .map(|(name, _)| name.as_str())
             .collect();
-        if !defaulted.is_empty() {
-            let message = format!(
-                "an object without `{key}` gets no default for `{}`",
-                defaulted.join("`, `")
-            );
-            let help = format!("give `{key}` the default `{{}}`, unless its absence has a meaning");
-            faults.add_below(&[Segment::key(key)], &SCHEMA_DEFAULT_UNREACHED, message, &help);
+        let is_status = faults.path.is_root() && key == "status";
+        let has_default = |name: &String| {
+            parent.properties.get(name).is_some_and(|field| field.default.is_some())
+        };
+        if defaulted.is_empty()
+            || is_status
+            || parent.default.is_some()
+            || required.contains(key)
+            || !parent.required.iter().all(has_default)
+        {
+            continue;
         }
+        let message =
+            format!("an object without `{key}` gets no default for `{}`", defaulted.join("`, `"));
+        let help = format!("give `{key}` the default `{{}}`, unless its absence has a meaning");
+        faults.add_below(&[Segment::key(key)], &SCHEMA_DEFAULT_UNREACHED, message, help);
     }
 }
 

@@ -122,8 +122,9 @@ crate::finding::rules! {
          that are not objects. Declare the fields, or set `x-kubernetes-preserve-unknown-fields`.";
     SCHEMA_UNSATISFIABLE: "schema-unsatisfiable", Warning,
         "A schema refuses values that it seems to allow.",
-        "A required field is not declared and so is pruned first, a lower bound is above the upper \
-         one, or a bound or factor does not survive the server's conversion to a 64-bit integer.";
+        "A required field is not declared and so is pruned first, `status` is required although \
+         its subresource drops it from new objects, a lower bound is above the upper one, or a \
+         bound or factor does not survive the server's conversion to a 64-bit integer.";
     CONDITIONS_NOT_MAP_LIST: "conditions-not-map-list", Warning,
         "A status's conditions are not a map list keyed by `type`.",
         "Under server-side apply an atomic list has one owner, so two controllers overwrite each \

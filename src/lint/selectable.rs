@@ -1,12 +1,12 @@
 //! `selectableFields`.
 
+use super::json_path::no_field;
 use super::rules::SELECTABLE_FIELD_INVALID;
 use super::{listed, versions};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Schema, SchemaType};
 use crate::path::FieldPath;
-use crate::wording::did_you_mean;
 
 pub const KEY: &str = "selectableFields";
 const MOST: usize = 8;
@@ -64,9 +64,7 @@ fn path_fault(path: &str, root: &Schema) -> Option<String> {
         let Some(child) =
             node.properties.get(key).or(node.value_schema()).filter(|_| !key.is_empty())
         else {
-            let hint = did_you_mean(key, node.properties.keys().map(String::as_str));
-            let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
-            return Some(format!("there is no field `{key}`{hint}"));
+            return Some(no_field(key, node.properties.keys().map(String::as_str)));
         };
         node = child;
     }

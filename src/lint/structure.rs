@@ -2,16 +2,13 @@
 
 use serde_json::Value;
 
-use super::rules::{
-    SCHEMA_KEYWORD_FORBIDDEN, SCHEMA_PATTERN_INVALID, SCHEMA_RESOURCE_INVALID, SCHEMA_ROOT_INVALID,
-    SCHEMA_TYPE_INVALID,
-};
+use super::faults::Faults;
+use super::resources::{check_resource, check_root};
+use super::rules::{SCHEMA_KEYWORD_FORBIDDEN, SCHEMA_PATTERN_INVALID, SCHEMA_TYPE_INVALID};
 use super::{given, junctors, list_types};
-use crate::finding::{Finding, Rule};
+use crate::finding::Finding;
 use crate::go::re2;
 use crate::model::{AdditionalProperties, Items, Schema, SchemaType};
-use crate::path::{FieldPath, Segment};
-use crate::validate::is_resource_key;
 
 /// JSON Schema keywords that the server knows only to refuse, and what to use instead.
 pub const FORBIDDEN_KEYWORDS: [(&str, &str); 7] = [
@@ -23,34 +20,6 @@ pub const FORBIDDEN_KEYWORDS: [(&str, &str); 7] = [
     ("patternProperties", "use `additionalProperties`, and a CEL rule on the keys"),
     ("additionalItems", "give `items` one schema"),
 ];
-
-/// Collects the findings about one schema node.
-pub struct Faults<'a> {
-    pub path: &'a FieldPath,
-    pub found: &'a mut Vec<Finding>,
-}
-
-impl Faults<'_> {
-    pub fn add(
-        &mut self,
-        rule: &'static Rule,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) {
-        self.found.push(Finding::new(rule, message).path(self.path.clone()).help(help));
-    }
-
-    /// Adds a finding about one of the node's children.
-    pub fn add_below(
-        &mut self,
-        steps: &[Segment],
-        rule: &'static Rule,
-        message: impl Into<String>,
-        help: &str,
-    ) {
-        Faults { path: &self.path.join(steps), found: self.found }.add(rule, message, help);
-    }
-}
 
 pub fn check(root: &Schema, has_status_subresource: bool) -> Vec<Finding> {
     let mut found = Vec::new();
@@ -82,6 +51,7 @@ pub fn essence(node: &Schema) -> Schema {
         title: text(&node.title),
         format: text(&node.format),
         pattern: text(&node.pattern),
+        items: node.items.clone().filter(|items| *items != Items::Tuple(Vec::new())),
         example: None,
         external_docs: None,
         extra: Default::default(),
@@ -89,43 +59,8 @@ pub fn essence(node: &Schema) -> Schema {
     }
 }
 
-fn check_root(root: &Schema, has_status_subresource: bool, faults: &mut Faults) {
-    let mut refuse = |message: String, help: &str| faults.add(&SCHEMA_ROOT_INVALID, message, help);
-    if let Some(other) = type_of(root).filter(|_| !root.is(SchemaType::Object)) {
-        refuse(format!("the root has type {other}"), "set `type: object`");
-    }
-    if root.nullable {
-        refuse("the root is nullable".into(), "remove `nullable`");
-    }
-    if root.additional_properties.is_some() {
-        let help = "use `properties`, or `x-kubernetes-preserve-unknown-fields: true`";
-        refuse("the root has `additionalProperties`".into(), help);
-    }
-    let whole_object_keywords = [
-        ("allOf", !root.all_of.is_empty()),
-        ("anyOf", !root.any_of.is_empty()),
-        ("oneOf", !root.one_of.is_empty()),
-        ("not", root.not.is_some()),
-        ("enum", !root.enum_values.is_empty()),
-        ("default", root.default.is_some()),
-        ("definitions", root.extra.get("definitions").is_some_and(Value::is_object)),
-        ("patternProperties", root.extra.get("patternProperties").is_some_and(Value::is_object)),
-        ("minProperties", root.min_properties.is_some()),
-        ("maxProperties", root.max_properties.is_some()),
-        ("x-kubernetes-embedded-resource", root.embedded_resource),
-        ("x-kubernetes-int-or-string", root.int_or_string),
-        ("x-kubernetes-map-type", root.map_type.is_some()),
-    ];
-    for (keyword, _) in
-        whole_object_keywords.iter().filter(|(_, set)| *set && has_status_subresource)
-    {
-        let message = format!("the root cannot have `{keyword}` with the status subresource on");
-        refuse(message, "move it under `spec`, or say it with a CEL rule");
-    }
-}
-
 fn check_type(node: &Schema, faults: &mut Faults) {
-    let (message, help) = match type_of(node) {
+    let (message, help): (String, _) = match type_of(node) {
         Some(SchemaType::Other(name)) if name == "null" => {
             ("`null` is not a type in a CRD".into(), "give it another type and `nullable: true`")
         }
@@ -142,7 +77,7 @@ fn check_type(node: &Schema, faults: &mut Faults) {
         ),
         _ => return,
     };
-    faults.add(&SCHEMA_TYPE_INVALID, String::as_str(&message), help);
+    faults.add(&SCHEMA_TYPE_INVALID, message, help);
 }
 
 /// What holds inside junctors as well as outside.
@@ -189,55 +124,4 @@ fn counts_as_set(keyword: &str, value: &Value) -> bool {
         ("definitions" | "patternProperties", Value::Object(entries)) => !entries.is_empty(),
         _ => true,
     }
-}
-
-fn check_resource(node: &Schema, faults: &mut Faults) {
-    let rule = &SCHEMA_RESOURCE_INVALID;
-    let has_content = !node.properties.is_empty() || node.preserves_unknown_fields();
-    let is_struct = node.is(SchemaType::Object) && node.additional_properties.is_none();
-    if node.embedded_resource && !(is_struct && has_content) {
-        let help = "give it `type: object`, no `additionalProperties`, and `properties` or \
-                    `x-kubernetes-preserve-unknown-fields: true`";
-        faults.add(rule, "an embedded resource must be an object with fields", help);
-    }
-    let is_root = faults.path.is_root();
-    for (key, field) in node.properties.iter().filter(|(key, _)| is_resource_key(key)) {
-        let wanted = if key == "metadata" { SchemaType::Object } else { SchemaType::String };
-        let step = [Segment::key(key)];
-        if !field.is(wanted.clone()) {
-            let help = format!("set `type: {wanted}`");
-            faults.add_below(
-                &step,
-                rule,
-                format!("a resource's `{key}` has the wrong type"),
-                &help,
-            );
-        }
-        if is_root && key == "metadata" && constrains_more_than_names(field) {
-            let message = "the root's metadata may declare only `name` and `generateName`";
-            let help = "remove all else but `type: object`, the description too";
-            faults.add_below(&step, rule, message, help);
-        }
-        field.walk(&mut |below, inner| {
-            let steps = [&step, below.segments()].concat();
-            if inner.default.is_some() && (is_root || steps.contains(&Segment::Values)) {
-                faults.add_below(
-                    &steps,
-                    rule,
-                    format!("no default is allowed here in `{key}`"),
-                    "remove it",
-                );
-            }
-            if inner.embedded_resource {
-                let help = "remove `x-kubernetes-embedded-resource`";
-                faults.add_below(&steps, rule, format!("`{key}` cannot embed a resource"), help);
-            }
-        });
-    }
-}
-
-fn constrains_more_than_names(metadata: &Schema) -> bool {
-    let mut rest = Schema { schema_type: None, default: None, ..essence(metadata) };
-    rest.properties.retain(|key, _| key != "name" && key != "generateName");
-    rest != Schema::default()
 }

@@ -78,6 +78,16 @@ fn a_schema_finding_names_crd_version_field_and_next_step() {
 }
 
 #[test]
+fn an_empty_list_at_the_root_is_refused_too() {
+    let scratch = with_fixture("schema-root-invalid");
+    scratch.edit("crd.yaml", "[{required: [size]}]", "[]");
+    let findings = scratch.run(&["lint", "--format=json", "."]).exits(1).findings();
+    assert_eq!(reported(&findings), [("schema-root-invalid".to_owned(), json!(16))]);
+    scratch.edit("crd.yaml", "anyOf: []", "anyOf: null");
+    scratch.run(&["lint", "."]).exits(0);
+}
+
+#[test]
 fn the_size_finding_lists_the_largest_paths() {
     let run = with_fixture("crd-too-large-to-apply").run(&["lint", "crd.yaml"]).exits(0);
     run.says("room for 262144")

@@ -76,6 +76,42 @@ fn mutated_crds_get_the_servers_verdict() {
     assert!((cases.len() / 4..cases.len() * 3 / 4).contains(&accepted), "{accepted}");
 }
 
+#[test]
+fn keywords_that_say_nothing_get_the_servers_verdict() {
+    let lists = "allOf anyOf oneOf enum required items x-kubernetes-list-map-keys \
+                 x-kubernetes-validations";
+    let mut cases = Vec::new();
+    for key in lists.split(' ') {
+        let empty = json!({"type": "object", key: []});
+        for root in [json!({"type": "object", "properties": {"metadata": empty}}), empty] {
+            let mut crd = random::crd(GROUP, "empties", root.clone());
+            cases.push((root.to_string(), crd.clone()));
+            crd["spec"]["versions"][0]["subresources"] = json!({"status": {}});
+            cases.push((format!("{root} with a status"), crd));
+        }
+    }
+    for (key, value) in [("additionalProperties", json!(false)), ("items", json!([]))] {
+        let branches = json!([{"type": "integer", key: value}, {"type": "string"}]);
+        let spec = json!({"x-kubernetes-int-or-string": true, "anyOf": branches});
+        cases.push((spec.to_string(), with_spec("empties", spec)));
+    }
+    assert_eq!(assert_agreement(&cases), cases.len() - 11);
+}
+
+#[test]
+fn defaults_share_one_cost_budget() {
+    let costly = json!({
+        "type": "array", "maxItems": 900, "items": {"type": "integer"}, "default": vec![0; 900],
+        "x-kubernetes-validations": [{"rule": "sets.intersects(self, self)"}],
+    });
+    let cases = [12, 13].map(|count| {
+        let fields: Value = (0..count).map(|index| (format!("f{index}"), costly.clone())).collect();
+        let spec = json!({"type": "object", "properties": fields});
+        (format!("{count} defaults"), with_spec("defaults", spec))
+    });
+    assert_eq!(assert_agreement(&cases), 1);
+}
+
 /// The largest size below `refused` that is accepted.
 fn last_accepted(
     mut accepted: usize,
