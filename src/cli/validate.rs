@@ -13,9 +13,9 @@ use crate::finding::{Finding, has_errors};
 use crate::input::{CrdFile, CrdSet, File, is_stdin, manifest_files};
 use crate::kube_version::KubeVersion;
 use crate::report::{self, Failure, Format, Report};
-use crate::validate::Catalog;
-use crate::validate::files::{Job, OldObjects, Stored, Tally};
+use crate::validate::files::{Job, Stored, Tally};
 use crate::validate::rules::{OBJECT_CRD_DOUBTFUL, OBJECTS_UNMATCHED};
+use crate::validate::{Catalog, OldObjects};
 use crate::wording::count;
 use crate::{lint, yaml};
 
@@ -146,7 +146,8 @@ fn doubts(crds: &[CrdFile], name: &str, release: KubeVersion) -> Vec<Finding> {
         );
         Finding::new(&OBJECT_CRD_DOUBTFUL, message).crd(name).help("give only one to --crds")
     });
-    let refused = lint::refusals(&used.crd, release).into_iter().next().map(|refusal| {
+    let refusals = [lint::refusals(&used.crd, release), lint::empty_lists(&used.crd, &used.layout)];
+    let refused = refusals.into_iter().flatten().next().map(|refusal| {
         let message = format!("the server would refuse this CRD: {}", refusal.message);
         let rule = &OBJECT_CRD_DOUBTFUL;
         Finding { rule, message, detail: None, ..refusal }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::describe::json_bytes;
+use super::decode::ETCD_BYTES;
+use super::describe::{json_bytes, least_json_bytes};
 use super::rules::{METADATA_INVALID, OBJECT_KIND_MISSPELLED, OBJECT_TOO_LARGE};
 use super::{Validator, Verdict};
 use crate::finding::Finding;
@@ -13,9 +14,6 @@ use crate::kube_version::KubeVersion;
 use crate::model::{Crd, split_api_version};
 use crate::path::FieldPath;
 use crate::wording::closest;
-
-/// The largest value that etcd stores unless it is set up otherwise.
-pub const ETCD_BYTES: usize = 1536 << 10;
 
 pub struct Catalog(Vec<Validator>);
 
@@ -69,8 +67,9 @@ impl Catalog {
 impl Verdict {
     /// Places the findings in the file that holds the judged object.
     pub fn located(mut self, object: Object, file: &Path) -> Self {
-        let bytes = json_bytes(&self.stored);
-        if bytes > ETCD_BYTES {
+        let is_small = 32 * least_json_bytes(&self.stored) <= ETCD_BYTES;
+        let bytes = if is_small { 0 } else { json_bytes(&self.stored) };
+        if bytes > ETCD_BYTES && self.findings.iter().all(|one| one.rule != &OBJECT_TOO_LARGE) {
             let message = format!("the object is {bytes} bytes; etcd stores at most {ETCD_BYTES}");
             self.findings.push(Finding::new(&OBJECT_TOO_LARGE, message).help("split it"));
         }

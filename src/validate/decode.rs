@@ -3,11 +3,16 @@
 
 use serde_json::{Map, Value};
 
+use super::describe::least_json_bytes;
 use super::object_meta;
 use super::place::Place;
+use super::rules::OBJECT_TOO_LARGE;
 use crate::finding::Finding;
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
+
+/// The largest value that etcd stores unless it is set up otherwise.
+pub const ETCD_BYTES: usize = 1536 << 10;
 
 /// The keys that every resource has, whatever its schema says.
 pub fn is_resource_key(key: &str) -> bool {
@@ -38,8 +43,14 @@ pub struct Decoding {
 
 /// Makes a whole object what the server would have in hand.
 pub fn decode(object: &mut Value, root: &Schema) -> Decoding {
-    let decoding = prune(object, root);
-    fill_defaults(object, root);
+    let (mut decoding, mut room) = (prune(object, root), ETCD_BYTES);
+    if fill_defaults(object, root, &mut room).is_none() {
+        let message = format!(
+            "the defaults alone are over {ETCD_BYTES} bytes, which is all that etcd stores"
+        );
+        let finding = Finding::new(&OBJECT_TOO_LARGE, message);
+        decoding.malformed.push(finding.help("make the CRD's defaults smaller"));
+    }
     decoding
 }
 
@@ -111,31 +122,36 @@ fn is_dropped_null(value: &Value, schema: &Schema) -> bool {
     value.is_null() && !schema.nullable && schema.default.is_none()
 }
 
-fn fill_defaults(value: &mut Value, schema: &Schema) {
+/// Each default takes its size from `room`. Defaults within defaults multiply, so this gives up
+/// when there is none left.
+fn fill_defaults(value: &mut Value, schema: &Schema, room: &mut usize) -> Option<()> {
+    let mut copy = |key: &str, default: &Value| {
+        *room = room.checked_sub(key.len() + least_json_bytes(default))?;
+        Some(default.clone())
+    };
     if let Some(default) = schema.default.as_ref().filter(|_| value.is_null() && !schema.nullable) {
-        value.clone_from(default);
+        *value = copy("", default)?;
     }
-    match value {
-        Value::Object(fields) => {
+    match (value, schema.item_schema()) {
+        (Value::Object(fields), _) => {
             for (key, child) in &schema.properties {
                 if let Some(default) = child.default.as_ref().filter(|_| !fields.contains_key(key))
                 {
-                    fields.insert(key.clone(), default.clone());
+                    fields.insert(key.clone(), copy(key, default)?);
                 }
             }
             for (key, value) in fields {
                 if matches!(value, Value::Null | Value::Object(_) | Value::Array(_))
                     && let Some(child) = field_schema(schema, key)
                 {
-                    fill_defaults(value, child);
+                    fill_defaults(value, child, room)?;
                 }
             }
         }
-        Value::Array(items) => {
-            if let Some(item_schema) = schema.item_schema() {
-                items.iter_mut().for_each(|item| fill_defaults(item, item_schema));
-            }
+        (Value::Array(items), Some(item_schema)) => {
+            items.iter_mut().try_for_each(|item| fill_defaults(item, item_schema, room))?;
         }
         _ => {}
     }
+    Some(())
 }

@@ -36,6 +36,18 @@ pub fn quoting_help(value: &Value) -> Option<String> {
     }
 }
 
+/// A quick stand-in for [`json_bytes`], which is no less than this and under 32 times as much.
+pub fn least_json_bytes(value: &Value) -> usize {
+    1 + match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(least_json_bytes).sum(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| key.len() + least_json_bytes(field)).sum()
+        }
+        _ => 0,
+    }
+}
+
 /// The length of the JSON that Go writes, which spells `<`, `>` and `&` with six bytes each.
 pub fn json_bytes(value: &(impl serde::Serialize + ?Sized)) -> usize {
     struct Counter(usize);

@@ -7,8 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Catalog;
-pub use super::old_objects::OldObjects;
+use super::{Catalog, OldObjects};
 use crate::finding::{Finding, has_errors};
 use crate::input::{File, Object, Text};
 

@@ -134,7 +134,8 @@ impl Keywords<'_> {
             Subject::Default => schema.format.as_ref().is_some_and(|name| !name.is_empty()),
         };
         let is_let_by = (value.is_string() || value.is_array()) && !is_numeric();
-        if if has_format { is_let_by } else { !is_typed } {
+        let passes = if has_format { is_let_by } else { !is_typed };
+        if passes {
             return None;
         }
         let wanted = match &schema.schema_type {

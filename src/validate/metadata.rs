@@ -1,5 +1,7 @@
 //! The server's own rules for names, labels, annotations, finalizers and owners.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::decode::{Decoding, field_schema};
@@ -64,8 +66,10 @@ pub fn check_root(metadata: &Value, old: Option<&Value>, found: &mut Vec<Finding
             found.push(at.key(key).finding(&METADATA_INVALID, message));
         }
     }
-    let is_new = |finalizer| items(&old["finalizers"]).all(|(_, old)| old != finalizer);
-    if !old["deletionTimestamp"].is_null() && items(&metadata["finalizers"]).any(|f| is_new(f.1)) {
+    let finalizers = |of| items(of).map(|(_, name)| text(name)).collect::<HashSet<_>>();
+    if !old["deletionTimestamp"].is_null()
+        && !finalizers(&metadata["finalizers"]).is_subset(&finalizers(&old["finalizers"]))
+    {
         let message = "no finalizer can be added to an object that is being deleted";
         found.push(at.key("finalizers").finding(&METADATA_INVALID, message));
     }

@@ -23,10 +23,11 @@ mod scale;
 mod uniqueness;
 mod validator;
 
-pub use catalog::{Catalog, ETCD_BYTES};
-pub use decode::{decode, is_resource_key, is_resource_metadata};
+pub use catalog::Catalog;
+pub use decode::{ETCD_BYTES, decode, is_resource_key, is_resource_metadata};
 pub use defaults::DefaultChecker;
 pub use describe::json_bytes;
 pub use metadata::{ANNOTATION_BYTES, faults as metadata_faults};
 pub use object_meta::keys as metadata_keys;
+pub use old_objects::OldObjects;
 pub use validator::{Validator, Verdict};

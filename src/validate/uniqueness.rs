@@ -63,11 +63,7 @@ fn check_set(items: &[Value], at: &Place, found: &mut Vec<Finding>) {
 fn check_map_list(items: &[Value], keys: &[String], at: &Place, found: &mut Vec<Finding>) {
     if let Some(index) = items.iter().position(|item| !item.is_object() && !item.is_null()) {
         let message = format!("expected an object, found {}", typed(&items[index]));
-        let finding = at.index(index).finding(&VALUE_WRONG_TYPE, message);
-        if !found.contains(&finding) {
-            found.push(finding);
-        }
-        return;
+        return found.push(at.index(index).finding(&VALUE_WRONG_TYPE, message));
     }
     for (index, first) in
         repeats(items, |item| keys.iter().map(|key| item.get(key)).collect::<Vec<_>>())

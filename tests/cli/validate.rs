@@ -141,6 +141,21 @@ fn stored_shows_the_object_pruned_and_defaulted() {
 }
 
 #[test]
+fn defaults_that_multiply_are_too_large() {
+    let level = |inner, _| {
+        let items = json!({"type": "object", "properties": {"a": inner}});
+        json!({"type": "array", "items": items, "default": vec![json!({}); 100]})
+    };
+    let nested = (0..8).fold(json!({"type": "string"}), level);
+    let scratch = with_crd();
+    scratch.edit("crds/crd.yaml", "{type: string, format: uri}", &nested.to_string());
+    assert_eq!(
+        validate(&scratch, &[], &widget("a", "spec: {}")).exits(1).rules(),
+        ["object-too-large"]
+    );
+}
+
+#[test]
 fn a_generated_name_is_enough_and_is_not_invented() {
     let object = widget("a", "").replace("name: a", "generateName: a-");
     let report = validate(&with_crd(), &["--stored"], &object).exits(0).json();
