@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Problem;
-use crate::cel::library::{Pattern, check_format_call, since};
+use crate::cel::library::{Pattern, Run, check_format_call, since};
 use crate::cel::rules::{LITERAL_INVALID, TYPE_MISMATCH};
 use crate::cel::run::evaluate_constant;
 use crate::cel::tree::{Call, Element, Expr, Kind};
@@ -95,6 +95,10 @@ pub fn fold(expr: &mut Expr) -> Result<(), Problem> {
             }
             false
         }
+        Kind::Call(call) if matches!(call.overloads[0].function.run, Run::Index(_)) => {
+            call.args[1].as_constant().map_or(Ok(()), check_key)?;
+            false
+        }
         Kind::Call(call) => constant && CONVERSIONS.contains(&call.name.as_str()),
         _ => false,
     };
@@ -109,6 +113,14 @@ pub fn fold(expr: &mut Expr) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+fn check_key(key: &Val) -> Result<(), Problem> {
+    if matches!(key, Val::Bool(_) | Val::Int(_) | Val::Uint(_) | Val::Double(_) | Val::Str(_)) {
+        return Ok(());
+    }
+    let message = format!("a constant of type {} cannot be an index or key", key.type_name());
+    Err(Problem::new(&LITERAL_INVALID, message).help("use a string, number or bool".to_owned()))
 }
 
 fn constant_pattern(expr: &Expr) -> Result<Option<Pattern>, Problem> {
