@@ -27,7 +27,7 @@ static STOPS_CEL: [&Rule; 5] = [
 ];
 
 /// A hint searches the schema, so an object gets only so many.
-const HINTED_FIELDS: usize = 100;
+const HINTED_FIELDS: usize = 20;
 
 /// Stands for the five random characters that the server adds to a `generateName`.
 const NAME_SUFFIX: &str = "x7k2p";
