@@ -65,11 +65,11 @@ impl Rules {
     /// server, all of them share the budget of one object.
     pub fn check_defaults(&self, nodes: &[(FieldPath, &Schema)]) -> Vec<Vec<Finding>> {
         let mut judge = Judge::new(self.version, false);
-        let mut check = |(path, schema): &(FieldPath, _)| {
+        let found = nodes.iter().map(|(path, schema)| {
             let node = path.segments().iter().try_fold(self.root.as_ref()?, Node::child)?;
-            Some(judge.run_default(node, *schema))
-        };
-        nodes.iter().map(|node| check(node).unwrap_or_default()).collect()
+            Some(judge.run_default(node, schema))
+        });
+        found.map(Option::unwrap_or_default).collect()
     }
 }
 
