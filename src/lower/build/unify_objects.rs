@@ -87,7 +87,7 @@ fn find_tag(choices: &[Choice]) -> Option<&str> {
         let mut seen = Vec::new();
         let mut open = 0;
         for Choice { schema, .. } in choices {
-            let tag = schema.properties.get(*key).filter(|_| schema.requires(key));
+            let tag = schema.properties.get(key).filter(|_| schema.requires(key));
             let Some(tag) = tag.filter(|tag| tag.is(SchemaType::String)) else { return false };
             if tag.enum_values.iter().any(|value| seen.contains(&value)) {
                 return false;
