@@ -60,12 +60,8 @@ impl Transition {
 /// Whether the overlay makes such a change to keep a step's old form acceptable, or to mark it.
 fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
     let Some(path) = &change.path else { return false };
-    let ends = match step {
-        Step::Move { from, to, .. } => vec![from, to],
-        _ => vec![step.path()],
-    };
-    let is_at = ends.contains(&path);
-    let is_above = ends.iter().any(|end| end.starts_with(path));
+    let is_at = step.paths().any(|end| end == path);
+    let is_above = step.paths().any(|end| end.starts_with(path));
     let is_within = path.starts_with(step.path());
     let is_tombstone = phase == Phase::Tombstone && path == step.path();
     // A field without a type takes no rule, so its tombstone stands on the parent.
