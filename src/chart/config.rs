@@ -154,10 +154,11 @@ with_target! {
 }
 
 impl Chart {
-    /// Those of `chart check`, and those of each rendered file.
-    pub fn all_values_files(&self) -> impl Iterator<Item = &PathBuf> {
+    /// The files that rendering reads and `generate` never writes, relative to the config.
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
         let rendered = self.rendered.iter().flat_map(|rendered| &rendered.values_files);
-        self.values_files.iter().chain(rendered)
+        let own = ["Chart.yaml", "values.yaml"].map(|name| self.dir.join(name));
+        self.values_files.iter().chain(rendered).cloned().chain(own)
     }
 
     /// The key at fault and what is wrong, if the keys do not go together.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::config::Chart;
@@ -14,6 +14,7 @@ use crate::generate::{self, FreshFile};
 use crate::input::Text;
 use crate::kube_version::KubeVersion;
 use crate::report::Failure;
+use crate::write::resolved;
 use crate::{lower, probe};
 
 pub const VALUES_SCHEMA: &str = "values.schema.json";
@@ -77,6 +78,15 @@ pub fn rendered_files(
     let mut files = Vec::new();
     for chart in project.config.charts.iter().filter(|chart| !chart.rendered.is_empty()) {
         let directory = directory(project, chart)?;
+        let templates = resolved(&directory.join("templates"));
+        let mut paths = chart.rendered.iter().map(|rendered| project.path(&rendered.file));
+        if let Some(path) = paths.find(|path| resolved(path).starts_with(&templates)) {
+            bail!(
+                "{} would be rendered into itself; in {}, put it outside the chart's templates/",
+                path.display(),
+                project.file.display()
+            );
+        }
         let staged = staging::stage(&directory, fresh, pruned)?;
         for rendered in &chart.rendered {
             let rendering = Rendering {

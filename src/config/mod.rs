@@ -157,7 +157,8 @@ impl Project {
             .chain(migrations.iter().map(|migration| &migration.file))
             .chain(header_file)
             .chain(outputs.iter().filter_map(|output| output.header_file.as_ref()))
-            .chain(charts.iter().flat_map(chart::Chart::all_values_files))
+            .cloned()
+            .chain(charts.iter().flat_map(chart::Chart::inputs))
             .map(|path| self.path(path))
             .chain([self.file.clone()])
     }
