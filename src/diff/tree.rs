@@ -129,10 +129,8 @@ impl<'a> Walk<'a> {
             place.old.pop();
             place.new.pop();
         }
-        for (key, field) in new
-            .properties
-            .iter()
-            .filter(|(key, _)| has_fields && !old.properties.contains_key(*key))
+        for (key, field) in
+            new.properties.iter().filter(|(key, _)| has_fields && !old.properties.contains_key(key))
         {
             self.added.push(Stray::new(field, new, old, place.key(key)));
         }

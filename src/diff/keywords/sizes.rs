@@ -82,7 +82,7 @@ impl Size {
                     || old.embedded_resource
                     || old.additional_properties.is_some();
                 let defaulted = (node.new.properties.iter()).filter(|(key, field)| {
-                    field.default.is_some() && !old.properties.contains_key(*key)
+                    field.default.is_some() && !old.properties.contains_key(key)
                 });
                 let most = old.properties.len() + defaulted.count();
                 (open || most >= min) && max.is_none_or(|max| old.required.len() <= max)

@@ -110,7 +110,7 @@ fn map_key(list: &Schema, value: &Schema) -> Option<Option<String>> {
         return None;
     }
     let only_in_items: Vec<_> = (item.properties.iter())
-        .filter(|(key, field)| Shape::of(field).is_scalar() && !value.properties.contains_key(*key))
+        .filter(|(key, field)| Shape::of(field).is_scalar() && !value.properties.contains_key(key))
         .map(|(key, _)| key.clone())
         .collect();
     Some(match (list.list_map_keys.as_slice(), only_in_items.as_slice()) {
