@@ -34,6 +34,9 @@ const MOST_VALUES: usize = 60_000;
 /// wide, and decides nothing about them.
 const MOST_ILLUSTRATIONS: usize = 500;
 
+/// How many bytes of JSON their witnesses may have together. Each holds every required field.
+const ILLUSTRATION_BYTES: usize = 4 << 20;
+
 /// How many smaller objects are tried once a witness is found.
 const SHRINK_STEPS: usize = 300;
 
@@ -68,11 +71,14 @@ pub fn for_changes(
     let breaks = changes.iter().filter(is_break);
     let breaks: Breaks<'_> =
         breaks.filter_map(|it| Some((it.version.as_deref()?, it.old_path.as_ref()?))).collect();
-    let mut illustrations_left = MOST_ILLUSTRATIONS;
+    let (mut illustrations, mut bytes) = (0, 0);
     let search = |change| {
         let search = Search::new(&old, &new, change, &breaks)?;
         if !search.change.is_suspicion {
-            illustrations_left = illustrations_left.checked_sub(1)?;
+            illustrations += 1;
+            if illustrations > MOST_ILLUSTRATIONS || bytes > ILLUSTRATION_BYTES {
+                return None;
+            }
         }
         let is_twin = |it: &&Change| {
             it.path == change.path && it.probe == change.probe && has_same_schemas(it, change)
@@ -81,6 +87,7 @@ pub fn for_changes(
             return None;
         }
         let witness = search.run(&mut finder);
+        bytes += witness.as_ref().map_or(0, |witness| witness.object.to_string().len());
         failed.extend(witness.is_none().then_some(change));
         witness
     };

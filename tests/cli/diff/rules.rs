@@ -277,3 +277,18 @@ fn giving_an_open_map_a_schema_for_any_value_is_safe() {
     assert_eq!(changes(map(json!(true)), map(anything)), ["info unknown-fields-preserved spec.a"]);
     assert!(!changes(map(json!(true)), map(string()))[0].starts_with("info"));
 }
+
+#[test]
+fn witnesses_of_a_flood_of_breaks_are_bounded_in_number_and_size() {
+    let witnesses = |count: usize, field: Value| {
+        let mut old = object((0..count).map(|at| (format!("f{at}"), string())).collect());
+        (old["properties"]["kept"], old["required"]) = (field.clone(), json!(["kept"]));
+        let new = object(json!({"kept": field}));
+        let mut findings = diff(&pair(old, new), &["old.json", "new.json"]).exits(1).findings();
+        findings.retain(|finding| finding["level"] == "error");
+        assert_eq!(findings.len(), count);
+        findings.iter().filter(|finding| finding.get("witness").is_some()).count()
+    };
+    assert_eq!(witnesses(520, string()), 500);
+    assert_eq!(witnesses(20, json!({"type": "string", "minLength": 1 << 18})), 16);
+}
