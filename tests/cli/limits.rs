@@ -99,6 +99,16 @@ fn a_cel_rule_that_would_run_for_hours() {
 }
 
 #[test]
+fn a_cel_rule_on_which_every_witness_would_run_out_of_budget() {
+    let rule = (0..100).fold("true".to_owned(), |rule, n| format!("[1, 2].all(x{n}, {rule})"));
+    let ruled =
+        format!("minimum: 1\n                x-kubernetes-validations: [{{rule: '{rule}'}}]");
+    let scratch = Scratch::new();
+    scratch.write("old.yaml", WIDGET).write("new.yaml", WIDGET.replace("minimum: 1", &ruled));
+    capped(&scratch, &["diff", "old.yaml", "new.yaml"]).exits(0).says("1 risky");
+}
+
+#[test]
 fn types_that_multiply_when_inlined() {
     let level = |n: usize| {
         format!(

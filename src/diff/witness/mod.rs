@@ -9,6 +9,7 @@ mod sample;
 mod scalars;
 mod spine;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -17,6 +18,7 @@ use self::sample::Sampler;
 use super::change::{Change, Probe};
 use super::outcome::{Outcome, is_cel};
 use super::patterns::Finder;
+use crate::cel::rules::RUNTIME_COST_EXCEEDED;
 use crate::exact_path;
 use crate::finding::{Finding, Level};
 use crate::kube_version::KubeVersion;
@@ -29,6 +31,9 @@ const ATTEMPTS: u64 = 300;
 
 /// How many values all of those candidates may hold together.
 const MOST_VALUES: usize = 60_000;
+
+/// How many of them may use up the server's budget for CEL, which takes long each time.
+const MOST_OVERRUNS: usize = 4;
 
 /// How many of a CRD's certain breaks are searched. Each search costs as much as the schema is
 /// wide, and decides nothing about them.
@@ -105,6 +110,7 @@ struct Search<'a> {
     probe: &'a Probe,
     /// The paths of other breaking changes, whose effects do not speak for this one.
     others: Vec<&'a FieldPath>,
+    overruns: Cell<usize>,
 }
 
 impl<'a> Search<'a> {
@@ -127,7 +133,7 @@ impl<'a> Search<'a> {
                 .filter_map(move |(_, path)| (*path != own || !is_certain).then_some(*path))
         });
         let others = others.collect();
-        Some(Self { old, new, version, change, probe, others })
+        Some(Self { old, new, version, change, probe, others, overruns: Cell::new(0) })
     }
 
     fn run(&self, finder: &mut Finder) -> Option<Witness> {
@@ -136,7 +142,7 @@ impl<'a> Search<'a> {
         let is_transition =
             matches!(self.probe, Probe::Rule(rule) if rule.rule.contains("oldSelf"));
         let (mut previous, mut values_left) = (Value::Null, MOST_VALUES);
-        for attempt in 0..ATTEMPTS {
+        for attempt in (0..ATTEMPTS).take_while(|_| self.may_go_on()) {
             let mut candidate = |variant| {
                 Sampler::new(finder, &mut values_left, attempt)
                     .whole_object(crd, version, &path, self.probe, variant)
@@ -151,7 +157,7 @@ impl<'a> Search<'a> {
             }
             if is_transition && let Some(other) = candidate(1) {
                 for (before, after) in [(&object, &other), (&other, &object)] {
-                    if Outcome::of(self.old, before, None).is_clean()
+                    if self.outcome(self.old, before, None).is_clean()
                         && self.holds(after, Some(before))
                     {
                         return Some(Witness {
@@ -166,9 +172,20 @@ impl<'a> Search<'a> {
         None
     }
 
+    fn may_go_on(&self) -> bool {
+        self.overruns.get() < MOST_OVERRUNS
+    }
+
+    fn outcome(&self, side: &Validator, object: &Value, before: Option<&Value>) -> Outcome {
+        let outcome = Outcome::of(side, object, before);
+        let overran = outcome.faults.iter().any(|fault| fault.rule == &RUNTIME_COST_EXCEEDED);
+        self.overruns.update(|overruns| overruns + usize::from(overran));
+        outcome
+    }
+
     fn holds(&self, object: &Value, before: Option<&Value>) -> bool {
-        Outcome::of(self.old, object, before).is_clean()
-            && self.shows_change(&Outcome::of(self.new, object, before))
+        self.outcome(self.old, object, before).is_clean()
+            && self.shows_change(&self.outcome(self.new, object, before))
     }
 
     fn shows_change(&self, outcome: &Outcome) -> bool {
@@ -205,7 +222,7 @@ impl<'a> Search<'a> {
     fn shrunk(&self, mut object: Value) -> Value {
         let keep = self.change.old_path.as_ref().filter(|_| *self.probe != Probe::Absent);
         let mut pending = vec![FieldPath::root()];
-        for _ in 0..SHRINK_STEPS {
+        for _ in (0..SHRINK_STEPS).take_while(|_| self.may_go_on()) {
             let Some(path) = pending.pop() else { break };
             let mut smaller = object.clone();
             let still_there =
