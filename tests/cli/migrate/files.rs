@@ -109,11 +109,14 @@ fn migrations_run_in_order_and_back_across_versions() {
     let scratch = project();
     let across = HEADER.replace("version: v1", "version: v1, toVersion: v2");
     scratch.write("v2.yaml", across + "- move: {from: spec.new, to: spec.new.value}\n");
-    scratch.write("a.yaml", widget("old: 1"));
+    let other = "apiVersion: v1\nkind: ConfigMap\nspec: {old: 1}\n";
+    let among_others = |widget: String| [other, &widget, other].join("---\n");
+    scratch.write("a.yaml", among_others(widget("old: 1")));
     files(&scratch, &["-m", "v2.yaml", "--write", "a.yaml"]).exits(0);
-    assert_eq!(scratch.read("a.yaml"), widget("new:\n    value: 1").replace("/v1", "/v2"));
+    let migrated = widget("new:\n    value: 1").replace("/v1", "/v2");
+    assert_eq!(scratch.read("a.yaml"), among_others(migrated));
     files(&scratch, &["-m", "v2.yaml", "--write", "--reverse", "a.yaml"]).exits(0);
-    assert_eq!(scratch.read("a.yaml"), widget("old: 1"));
+    assert_eq!(scratch.read("a.yaml"), among_others(widget("old: 1")));
 }
 
 #[test]
