@@ -100,6 +100,14 @@ fn errors_have_line_and_column() {
 }
 
 #[test]
+fn a_plain_value_does_not_go_on_after_a_comment() {
+    for margin in ["  ", "\t", "\t "] {
+        assert!(read(&format!("a: b\n{margin}# c\n  d\n")).is_err(), "{margin:?}");
+        assert_eq!(value(&format!("a: b\n  c\n{margin}# d\ne: f")), json!({"a": "b c", "e": "f"}));
+    }
+}
+
+#[test]
 fn spans_hold_the_value_and_nothing_else() {
     let text = "a: 'x' # c\nb: &n !!str |- # c\n  one\n  two \n\n# c\nc:\n- d: [1, {e: 2}] # c\n  f: # c\n\ng: >\nh: é # c\n";
     assert_eq!(spelled(text, "a"), "'x'");

@@ -68,7 +68,7 @@ fn operations(old: &Lines<'_>, new: &Lines<'_>, kept: &[Kept], has_bom: bool) ->
             new_len,
         })
     };
-    for run in kept {
+    for run in kept.iter().filter(|run| run.length > 0) {
         let (mut i, mut j) = (old.number_at(run.old), new.number_at(run.new));
         let last = old.number_at(run.old + run.length - 1);
         while i <= last {

@@ -100,6 +100,13 @@ impl<'a> Reader<'a> {
             node.anchor = Some(name.into());
         }
         let value = match event {
+            // The parser passes over such a comment and goes on with the value. go-yaml stops.
+            Event::Scalar { style: granit_parser::ScalarStyle::Plain { .. }, .. }
+                if span.end.line() > span.start.line()
+                    && self.source.text.get(start..end).is_some_and(has_comment) =>
+            {
+                Err("a comment stands inside this unquoted value; move it above".into())
+            }
             Event::Scalar { value, style: written, tag, .. } => {
                 let (style, text) = self.scalar(&mut node, &written, &span);
                 scalars::value(text.unwrap_or_else(|| value.into_owned()), style, tag.as_deref())
@@ -149,7 +156,7 @@ impl<'a> Reader<'a> {
             node.span = spans::block_scalar(&self.source.text, header.clone(), node.span.end);
             let is_folded = matches!(written, Written::Folded { .. });
             let after_header = original.and_then(|text| text.get(header.end..));
-            return (style, after_header.map(|text| unfold::block(text, &syntax, is_folded)));
+            return (style, after_header.map(|text| unfold::block(text, syntax, is_folded)));
         }
         (style, original.and_then(|text| unfold::flowing(text.get(node.span.clone())?, style)))
     }
@@ -212,4 +219,8 @@ impl<'a> Reader<'a> {
             node.span.end = bracket + 1;
         }
     }
+}
+
+fn has_comment(plain: &str) -> bool {
+    plain.contains("\t#") || plain.contains(" #")
 }
