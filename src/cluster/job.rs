@@ -11,7 +11,7 @@ use super::run::Run;
 use super::subject::Subject;
 use super::survey::Survey;
 use super::tally::Tally;
-use super::{guard, pass, served, shared_lists, within};
+use super::{guard, pass, scale, served, shared_lists, within};
 use crate::finding::{Finding, Level, has_errors};
 use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
 use crate::migrate::{loosened, steps_of};
@@ -64,8 +64,7 @@ impl Job {
                 .map(|one| if is_early(&one) { one.level(Level::Warning) } else { one }),
         );
         if phases.is_none() {
-            let level = if request.controller_ready { Level::Error } else { Level::Warning };
-            run.findings.extend(scale_left_behind(&subject).map(|finding| finding.level(level)));
+            run.findings.extend(scale_left_behind(&subject));
         }
         Ok(Self { subject, phases, across, is_tombstoned, can_judge })
     }
@@ -221,7 +220,9 @@ fn faults_of_delivered(client: &Client, subject: &Subject) -> Result<Vec<Finding
 fn scale_left_behind(subject: &Subject) -> Option<Finding> {
     let live = &subject.installed.crd;
     let message = "the cluster's CRD points /scale at the old path, which the rewrite empties";
-    let help = "deliver `phase: tombstone` just before the run with --controller-ready";
-    (phases::scale_moved(live, &subject.within) != *live)
-        .then(|| Finding::new(&CRD_PHASE_MISSING, message).crd(live.name()).help(help))
+    let help = "pause autoscalers until the objects are rewritten and the generated CRD is \
+                delivered, or pass --crds";
+    let finding = Finding::new(&CRD_PHASE_MISSING, message).crd(live.name()).help(help);
+    let is_left = subject.within.iter().any(|migration| scale::moves_replicas(live, migration));
+    is_left.then(|| finding.level(Level::Warning))
 }

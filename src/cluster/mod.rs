@@ -31,6 +31,7 @@ mod relabel;
 pub mod restore;
 mod rewrite;
 mod run;
+mod scale;
 mod served;
 mod shared_lists;
 mod subject;

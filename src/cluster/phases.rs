@@ -4,12 +4,13 @@ use anyhow::Result;
 
 use super::contract_note::{ANNOTATION as NOTE, Note};
 use super::guard::has_webhook;
+use super::scale::aim_scale;
 use super::served;
 use super::subject::Subject;
 use crate::config::Phase;
 use crate::finding::Finding;
 use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
-use crate::migrate::{Direction, Migration, aim_scale, overlay, steps_of};
+use crate::migrate::{Direction, Migration, overlay, steps_of};
 use crate::model::{Crd, Version};
 use crate::report::Failure;
 

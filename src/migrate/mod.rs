@@ -27,7 +27,7 @@ pub use self::engine::{Change, Conflict, Direction, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::load::{Listed, listed, load_all};
 #[cfg(feature = "cluster")]
-pub use self::overlay::{aim_scale, loosened};
+pub use self::overlay::loosened;
 pub use self::overlay::{overlay, overlay_all};
 pub use self::plan::{Plan, Versions};
 pub use self::target::Target;

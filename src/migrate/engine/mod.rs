@@ -48,7 +48,7 @@ impl Migration {
     }
 
     /// The steps with their indices, in the order in which they run.
-    pub(super) fn steps_in(&self, direction: Direction) -> impl Iterator<Item = (usize, &Step)> {
+    pub fn steps_in(&self, direction: Direction) -> impl Iterator<Item = (usize, &Step)> {
         let count = self.steps.len();
         let index = move |n| if direction == Direction::Forward { n } else { count - 1 - n };
         (0..count).map(index).map(|index| (index, &self.steps[index]))

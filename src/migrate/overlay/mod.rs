@@ -4,16 +4,14 @@
 
 mod narrow;
 mod relax;
-mod scale;
 #[cfg(test)]
 mod tests;
 mod tombstone;
 mod widen;
 
-pub use self::scale::aim_scale;
 use self::widen::Widening;
 use super::rules::MIGRATION_UNMATCHED;
-use super::{Direction, Listed, Migration, Step};
+use super::{Listed, Migration, Step};
 use crate::config::Phase;
 use crate::finding::Finding;
 use crate::model::{Crd, Schema, Version};
@@ -46,9 +44,6 @@ pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
                 if *phase == Phase::Done { Ok(()) } else { overlay(crd, migration, *phase, None) }
             });
             findings.extend(laid.err().map(|finding| *finding));
-            if *phase == Phase::Expand {
-                aim_scale(crd, migration, Direction::ReverseLossy);
-            }
         }
     }
     findings

@@ -85,26 +85,18 @@ fn a_target_without_a_crd_is_an_error_unless_it_is_built_in() {
 }
 
 #[test]
-fn scale_stays_on_the_old_path_while_that_takes_writes() {
+fn scale_names_the_new_path_in_every_phase() {
     let new = "properties: {new: {type: object, properties: {count: {type: integer}}}}";
-    let (first, wrap) =
-        ("move: {from: spec.first, to: spec.old}", "wrapObject: {path: spec.new, key: count}");
-    for (migrations, expected) in [
-        (&[("expand", RENAME)][..], ".spec.old.count"),
-        (&[("expand", wrap)], ".spec.new"),
-        (&[("expand", first), ("expand", RENAME)], ".spec.first.count"),
-        (&[("tombstone", first), ("expand", RENAME)], ".spec.old.count"),
-        (&[("tombstone", RENAME)], ".spec.new.count"),
-        (&[("expand", "move: {from: status.old, to: spec.new}")], ".spec.new.count"),
-    ] {
-        let (scratch, _) = generate(new, migrations);
-        let scale = "subresources: {scale: {specReplicasPath: .spec.new.count, statusReplicasPath: .status.count}}";
-        scratch.edit("crd.yaml", "served:", &format!("{scale}\n    served:"));
+    let scale = "{specReplicasPath: .spec.new.count, statusReplicasPath: .status.count}";
+    for phase in ["expand", "tombstone", "done"] {
+        let (scratch, _) = generate(new, &[(phase, RENAME)]);
+        scratch.edit(
+            "crd.yaml",
+            "served:",
+            &format!("subresources: {{scale: {scale}}}\n    served:"),
+        );
         scratch.run(&["generate"]).exits(0);
         let text = scratch.read("out.yaml");
-        assert!(
-            text.contains(&format!("specReplicasPath: {expected}\n")),
-            "{migrations:?}: {text}"
-        );
+        assert!(text.contains("specReplicasPath: .spec.new.count\n"), "{phase}: {text}");
     }
 }

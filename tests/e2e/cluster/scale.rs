@@ -55,15 +55,11 @@ fn scaling_works_before_and_after_the_rewrite() {
 }
 
 #[test]
-fn a_crd_from_git_needs_its_tombstone_before_the_rewrite() {
+fn a_crd_from_git_scales_again_once_the_objects_are_rewritten() {
     let fleets = scalable("gitscale");
+    let plan = fleets.run("migrate cluster -m move.yaml").exits(0);
+    plan.reports("crd-phase-missing", "points /scale at the old path");
     fleets.deliver("expand");
-    scale_up(&fleets, "count", 4);
-    let migrate = "migrate cluster --apply --controller-ready";
-    fleets.run(migrate).exits(1).reports("crd-phase-missing", "points /scale at the old path");
-    scale_up(&fleets, "count", 5);
-
-    fleets.deliver("tombstone");
-    fleets.run(migrate).exits(0);
-    scale_up(&fleets, "size", 6);
+    fleets.run("migrate cluster --apply --controller-ready").exits(0);
+    scale_up(&fleets, "size", 4);
 }

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use crate::limits::NESTING;
-use crate::migrate::engine::tree::plant;
-use crate::migrate::{Direction, Migration, Step};
+use crate::migrate::{Direction, Migration, Step, plant};
 use crate::model::Crd;
 use crate::path::{FieldPath, Segment};
 
@@ -23,6 +22,16 @@ pub fn aim_scale(crd: &mut Crd, migration: &Migration, direction: Direction) {
             scale.spec_replicas_path = format!(".{}", keys.join("."));
         }
     }
+}
+
+/// Whether the migration takes the replicas away from the place that `/scale` names.
+pub fn moves_replicas(crd: &Crd, migration: &Migration) -> bool {
+    let own = crd.spec.versions.iter().filter(|one| migration.target.has_version(&one.name));
+    own.filter_map(|version| version.subresources.as_ref()?.scale.as_ref()).any(|scale| {
+        let path = &scale.spec_replicas_path;
+        followed(path, migration, Direction::Forward)
+            .is_some_and(|keys| *path != format!(".{}", keys.join(".")))
+    })
 }
 
 /// The keys that lead to the value at `json_path` after the run, if `/scale` can take them.
