@@ -11,7 +11,6 @@ use super::permissions::{self, Writes};
 use super::rewrite::{Goal, Ownership};
 use super::{discover, last_applied};
 use crate::finding::{Finding, Level};
-use crate::migrate::rules::MIGRATION_INVALID;
 use crate::migrate::{Conflict, Direction, Migration, Step, steps_of};
 use crate::model::Crd;
 use crate::path::FieldPath;
@@ -41,7 +40,6 @@ impl Subject {
         for (name, migrations) in discover::crd_names(client, migrations)? {
             let (across, within): (Vec<_>, Vec<_>) =
                 migrations.into_iter().partition(|one| one.target.to_version.is_some());
-            within.iter().try_for_each(refuse_changes_of_identity).map_err(Failure::from)?;
             let installed = Installed::read(client, &name);
             let has_status = installed.as_ref().map_or(true, |one| {
                 one.crd.spec.versions.iter().any(|version| version.has_status_subresource())
@@ -112,25 +110,25 @@ impl Subject {
     }
 }
 
-/// A write under another name or resourceVersion would miss its object, which looks like a deletion.
-fn refuse_changes_of_identity(migration: &Migration) -> Result<(), Box<Finding>> {
+/// A write under another name or uid would miss its object, which looks like a deletion.
+fn keeps_identity(before: &Value, after: &Value) -> Result<(), Conflict> {
+    let changed = |keys: &[&str], at: FieldPath, before: &Value, after: &Value| {
+        keys.iter().find(|key| before[**key] != after[**key]).map(|key| at.key(*key))
+    };
+    let root = FieldPath::root();
     let metadata = ["name", "namespace", "uid", "resourceVersion", "managedFields"];
-    let mut fixed = Vec::from(["apiVersion", "kind"].map(|key| FieldPath::root().key(key)));
-    fixed.extend(metadata.map(|key| FieldPath::root().key("metadata").key(key)));
-    for (index, step) in migration.steps.iter().enumerate() {
-        if let Some(field) = fixed.iter().find(|field| step.paths().any(|path| path.covers(field)))
-        {
-            let message = format!("`{step}` reaches {field}, which a stored object cannot change");
-            let help = "run this step on manifests alone, with `crdsmith migrate files`";
-            let finding = Finding::new(&MIGRATION_INVALID, message).help(help);
-            return Err(migration.locate(finding, Some(index)).into());
-        }
-    }
-    Ok(())
+    let changed = changed(&metadata, root.key("metadata"), &before["metadata"], &after["metadata"])
+        .or_else(|| changed(&["apiVersion", "kind"], root, before, after));
+    let Some(path) = changed else { return Ok(()) };
+    Err(Conflict {
+        message: format!("a step changes {path}, which a stored object cannot do"),
+        help: "run that step on manifests alone, with `crdsmith migrate files`",
+        path,
+    })
 }
 
 /// What migrations within one version make of an object.
-pub fn migrated(migrations: &[Migration], object: &Value) -> Result<Goal, Conflict> {
+pub fn migrated(migrations: &[Migration], stored: &Value) -> Result<Goal, Conflict> {
     let apply = |value: &mut Value| {
         let mut changes = Vec::new();
         for migration in migrations {
@@ -140,8 +138,9 @@ pub fn migrated(migrations: &[Migration], object: &Value) -> Result<Goal, Confli
         }
         Ok::<_, Conflict>(changes)
     };
-    let mut object = object.clone();
+    let mut object = stored.clone();
     let changes = apply(&mut object)?;
+    keeps_identity(stored, &object)?;
     // A manifest that cannot be migrated has been overtaken by the object, which can.
     if let Some(mut manifest) = last_applied::read(&object)
         && apply(&mut manifest).is_ok_and(|changes| !changes.is_empty())

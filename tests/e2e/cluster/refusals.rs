@@ -100,7 +100,13 @@ fn a_crd_that_hides_values_or_is_refused_is_not_installed() {
         "kind: Fleet",
         &["mapValues: {path: metadata.name, values: {a: b}}"],
     );
-    fleets.run("migrate cluster -m name.yaml").exits(2).says("reaches metadata.name");
+    let rename = "migrate cluster -m name.yaml --apply --controller-ready";
+    fleets.run(rename).exits(1).reports("object-unmigratable", "changes metadata.name");
+    // A step that is meant for manifests, and changes no stored object, is no obstacle.
+    let step = "default: {path: metadata.namespace, value: other}";
+    fleets.write_migration("name.yaml", "kind: Fleet", &[step]);
+    fleets.run(rename).exits(0);
+    assert_eq!(before.0, fleets.list());
     fleets.scratch.edit("move.yaml", "Fleet", "Fleat");
     fleets.run(MIGRATE).exits(2).says("did you mean `Fleet`?");
 }
