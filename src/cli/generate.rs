@@ -1,6 +1,6 @@
 //! `crdsmith generate`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::cli::{Context, Exit, outputs};
 use crate::finding::{Level, has_errors};
@@ -64,8 +64,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 fn print(kinds: &[String], context: &Context) -> Result<Exit> {
     let project = context.project()?;
-    let file = project.file.display();
-    ensure!(!project.config.sources.is_empty(), "{file} has no `sources`; add one");
+    if project.config.sources.is_empty() {
+        let file = project.file.display();
+        report::note(format_args!("{file} has no `sources`, so there is no CRD to print"));
+    }
     let fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
     report::note_findings(&fresh.findings);
     if !has_errors(&fresh.findings) {

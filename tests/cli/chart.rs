@@ -38,5 +38,5 @@ fn no_output_replaces_or_feeds_the_chart() {
         assert_eq!(scratch.snapshot(), before);
     }
     scratch.write("crdsmith.yaml", "version: 1\ncharts: [{dir: chart}]\n");
-    without_helm(&scratch, &["generate", "--stdout"]).exits(2).says("has no `sources`");
+    without_helm(&scratch, &["generate", "--stdout"]).exits(0).says("has no `sources`");
 }
