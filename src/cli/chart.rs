@@ -7,13 +7,16 @@ use crate::report::Report;
 use crate::wording::count;
 use crate::{chart, generate};
 
-#[derive(Debug, clap::Subcommand)]
-pub enum Command {
-    /// Render charts and prove that values reach their workloads
-    #[command(after_help = "\
+const EXAMPLES: &str = "\
 Examples:
   crdsmith chart check                  Run the probes of every chart in the config
-  HELM=bin/helm crdsmith chart check    Use a helm that is not on the PATH")]
+  HELM=bin/helm crdsmith chart check    Use a helm that is not on the PATH";
+
+#[derive(Debug, clap::Subcommand)]
+#[command(after_help = EXAMPLES)]
+pub enum Command {
+    /// Render charts and prove that values reach their workloads
+    #[command(after_help = EXAMPLES)]
     Check,
 }
 

@@ -78,10 +78,8 @@ pub enum Step {
         item: Value,
         /// The keys on which an item must agree to count as this one. The default is all.
         #[serde(default, rename = "match")]
-        #[schemars(!default)]
         match_keys: Names,
         #[serde(default)]
-        #[schemars(!default)]
         at: End,
         /// Also add it where the list's parent is absent.
         #[serde(default)]

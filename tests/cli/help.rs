@@ -10,8 +10,8 @@ fn every_command_has_examples() {
     while let Some(command) = pending.pop() {
         let args: Vec<_> = command.iter().map(String::as_str).chain(["--help"]).collect();
         let help = scratch.run(&args).exits(0).stdout;
+        assert!(help.contains("Examples:"), "{command:?} has no examples");
         let Some((_, listed)) = help.split_once("Commands:\n") else {
-            assert!(help.contains("Examples:"), "{command:?} has no examples");
             leaves += 1;
             continue;
         };
@@ -31,6 +31,14 @@ fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         Scratch::new().run(&["completions", shell]).exits(0).says("migrate");
     }
+}
+
+#[test]
+fn the_migration_schema_requires_no_optional_key_of_ensure() {
+    let schema = Scratch::new().run(&["schema", "migration"]).exits(0).json();
+    let steps = schema["definitions"]["Step"]["oneOf"].as_array().unwrap();
+    let ensure = steps.iter().find_map(|step| step["properties"].get("ensure")).unwrap();
+    assert_eq!(ensure["required"], serde_json::json!(["path", "item"]));
 }
 
 #[test]

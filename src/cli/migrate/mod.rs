@@ -58,6 +58,10 @@ impl MigrationArgs {
 }
 
 #[derive(Debug, clap::Subcommand)]
+#[command(after_help = "\
+Examples:
+  crdsmith migrate plan > move.yaml                     Write the migration that the diff implies
+  crdsmith migrate files -m move.yaml --write deploy    Rewrite manifests")]
 pub enum Command {
     Plan(plan::Args),
     Files(files::Args),
