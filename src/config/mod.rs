@@ -1,5 +1,6 @@
 //! `crdsmith.yaml`.
 
+mod conversion;
 mod load;
 mod output;
 pub mod rules;
@@ -15,10 +16,11 @@ use serde::Deserialize;
 pub use self::load::find;
 pub use self::output::{Destination, Output, Template, is_file_name};
 pub use self::source::Source;
-use crate::finding::Finding;
+use crate::finding::{Finding, Rule};
 use crate::kube_version::KubeVersion;
 use crate::path::FieldPath;
 use crate::report::Failure;
+use crate::wording::did_you_mean;
 use crate::yaml::Node;
 use crate::{chart, diff, lint};
 
@@ -116,8 +118,33 @@ pub struct Project {
 impl Project {
     /// A finding about the config's value at `path`, such as `outputs[1].kinds`.
     pub fn problem(&self, path: FieldPath, message: impl Into<String>) -> Finding {
+        self.finding(&rules::CONFIG_INVALID, path, message)
+    }
+
+    fn finding(&self, rule: &'static Rule, path: FieldPath, message: impl Into<String>) -> Finding {
         let line = self.layout.as_ref().map(|layout| layout.line_of(&path));
-        Finding::new(&rules::CONFIG_INVALID, message).file(&self.file).line(line).path(path)
+        Finding::new(rule, message).file(&self.file).line(line).path(path)
+    }
+
+    /// What is wrong with the config, but does not keep it from being used.
+    pub fn warnings(&self) -> Vec<Finding> {
+        let schema = conversion::schema();
+        let mut unknown = Vec::new();
+        for (index, source) in self.config.sources.iter().enumerate() {
+            let at = FieldPath::root().key("sources").index(index).key("conversion");
+            for (kind, given) in &source.conversion {
+                let given = serde_json::json!(given);
+                unknown.extend(conversion::unknown_keys(&given, &schema, &at.key(kind)));
+            }
+        }
+        let warning = |(path, known): (FieldPath, Vec<&str>)| {
+            let key = path.last_key().unwrap_or_default();
+            let message = format!("unknown key `{key}`: `kubectl apply` refuses a CRD that has it");
+            let help = did_you_mean(key, known.iter().copied())
+                .unwrap_or_else(|| format!("use one of {}", known.join(", ")));
+            self.finding(&rules::CONFIG_KEY_UNKNOWN, path, message).help(help)
+        };
+        unknown.into_iter().map(warning).collect()
     }
 
     /// The directory that holds the config. Never empty, so a process can be started in it.

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{Problem, problem_at};
+use super::{Problem, conversion, problem_at};
 use crate::kube_version::KubeVersion;
 use crate::model::Conversion;
 use crate::path::FieldPath;
@@ -17,6 +17,7 @@ use crate::path::FieldPath;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[serde(expecting = "a map such as {package: api, types: [Widget]} or {files: crds}")]
 #[schemars(extend("oneOf" = [{"required": ["package", "types"]}, {"required": ["files"]}]))]
+#[schemars(transform = add_alias)]
 pub struct Source {
     /// A cargo package with a library target.
     pub package: Option<String>,
@@ -66,8 +67,20 @@ pub struct Source {
     pub zero_values: BTreeMap<String, BTreeMap<FieldPath, Value>>,
     /// `spec.conversion`, by kind or CRD name.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Map<String, Value>>")]
+    #[schemars(with = "BTreeMap<String, Value>")]
+    #[schemars(extend("additionalProperties" = conversion::schema()))]
     pub conversion: BTreeMap<String, Conversion>,
+}
+
+/// schemars leaves aliases out.
+fn add_alias(schema: &mut schemars::Schema) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        let description = "controller-gen's name for `preserveUnknownFields`.";
+        properties.insert(
+            "deprecatedV1beta1CompatibilityPreserveUnknownFields".to_owned(),
+            json!({"description": description, "type": ["boolean", "null"]}),
+        );
+    }
 }
 
 /// How long descriptions may be below one field.

@@ -134,3 +134,48 @@ fn editors_get_a_schema_of_each_format() {
         assert_eq!(schema["additionalProperties"], false);
     }
 }
+
+#[test]
+fn the_schema_has_every_key_of_a_source() {
+    let schema = Scratch::new().run(&["schema", "config"]).exits(0).json();
+    let keys = &schema["definitions"]["Source"]["properties"];
+    let long = "deprecatedV1beta1CompatibilityPreserveUnknownFields";
+    assert_eq!(keys[long]["type"], keys["preserveUnknownFields"]["type"]);
+    assert_eq!(keys["conversion"]["additionalProperties"]["additionalProperties"], false);
+
+    let scratch = project(GOOD.replace("files: in", &format!("{{files: in, {long}: false}}")));
+    scratch.run(&["generate"]).exits(0);
+    assert!(scratch.read("out/example.com_widgets.yaml").contains("preserveUnknownFields: false"));
+}
+
+#[test]
+fn unknown_keys_of_a_conversion_warn_at_their_lines() {
+    let source = "files: in
+    conversion:
+      Widget:
+        strategy: Webhook
+        timeout: 3
+        webhook:
+          conversionReviewVersions: [v1]
+          conversionReviewVersion: v1
+          clientConfig:
+            cabundle: ''
+            service: {namespace: a, name: b, port: 443, pth: /convert}";
+    let scratch = project(GOOD.replace("files: in", source));
+    for command in ["generate", "check"] {
+        let findings = scratch.run(&[command, "--format=json"]).exits(0).findings();
+        assert!(findings.iter().all(|it| it["rule"] == "config-key-unknown"), "{findings:?}");
+        let mut hints: Vec<_> = (findings.iter())
+            .map(|it| (it["line"].as_u64().unwrap(), it["help"].as_str().unwrap()))
+            .collect();
+        hints.sort();
+        let expected = [
+            (7, "use one of strategy, webhook"),
+            (10, "did you mean `conversionReviewVersions`?"),
+            (12, "did you mean `caBundle`?"),
+            (13, "did you mean `path`?"),
+        ];
+        assert_eq!(hints, expected);
+    }
+    assert!(scratch.read("out/example.com_widgets.yaml").contains("pth: /convert"));
+}
