@@ -6,6 +6,10 @@ pub const FILE_BYTES: u64 = 256 << 20;
 /// How deep YAML and JSON collections may nest. Real CRDs stay under 60.
 pub const NESTING: usize = 256;
 
+/// How many tokens of a Rust declaration may be open at once, and how many imports may lead to
+/// one another.
+pub const RUST_NESTING: usize = 1_000;
+
 /// How many values the aliases of one file may expand to.
 pub const ALIAS_VALUES: usize = 500_000;
 

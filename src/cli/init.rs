@@ -11,7 +11,7 @@ use crate::kube_version::KubeVersion;
 use crate::probe::{self, ApiPackage, Discovery};
 use crate::report::{self, Failure, Format, Report};
 use crate::wording::count;
-use crate::write;
+use crate::{lower, write};
 
 const EXAMPLES: &str = "\
 A CRD type has #[derive(CustomResource)], or derives JsonSchema and has `+groupName=...` in its doc
@@ -50,16 +50,22 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         file.display()
     );
     let directory = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let discovery = probe::discover(args.manifest_path.as_deref(), directory)?;
+    let mut discovery = probe::discover(args.manifest_path.as_deref(), directory)?;
+    let unread = lower::unread_markers(&discovery.module_comments);
     if discovery.packages.is_empty() {
         if !discovery.findings.is_empty() {
             return Err(Failure(discovery.findings).into());
         }
+        let cause = unread.first().and_then(|first| {
+            Some(format!(" ({}:{}: {})", first.file.as_ref()?, first.line?, first.message))
+        });
         bail!(
-            "found no CRD type; give a struct `#[derive(JsonSchema)]`, and either `CustomResource` \
-             or the doc line `/// +groupName=example.com`; to start from CRD files, see `crdsmith import`"
+            "found no CRD type{}; give a struct `#[derive(JsonSchema)]`, and either `CustomResource` \
+             or the doc line `/// +groupName=example.com`; to start from CRD files, see `crdsmith import`",
+            cause.unwrap_or_default()
         );
     }
+    discovery.findings.extend(unread);
     write::replace(&file, config_text(&discovery, context.kube_version(None)).as_bytes())?;
 
     let summary = format!("Wrote {}", file.display());

@@ -64,7 +64,7 @@ impl Fresh {
     }
 
     fn new(project: &Project, kube: KubeVersion) -> Result<Self> {
-        let mut fresh = Self::default();
+        let mut fresh = Self { findings: project.warnings(), ..Self::default() };
         for (index, source) in project.config.sources.iter().enumerate() {
             match &source.files {
                 Some(files) => {
@@ -109,13 +109,9 @@ impl Fresh {
         self.findings.extend(probed.findings);
         let lowered: Vec<_> =
             probed.types.par_iter().map(|raw| lower::crd(raw, &probed.index, source)).collect();
+        self.add_findings(lower::unread_markers(&probed.index.module_comments));
         for (lowered, findings) in lowered {
-            // A type that several kinds share has its faults once.
-            for finding in findings {
-                if !self.findings.contains(&finding) {
-                    self.findings.push(finding);
-                }
-            }
+            self.add_findings(findings);
             let Some(lower::Lowered { mut crd, claims_storage, origins }) = lowered else {
                 continue;
             };
@@ -129,6 +125,15 @@ impl Fresh {
                 sources: [index].into(),
                 claim_storage,
             });
+        }
+    }
+
+    /// A type or module that several kinds share has its faults once.
+    fn add_findings(&mut self, findings: Vec<Finding>) {
+        for finding in findings {
+            if !self.findings.contains(&finding) {
+                self.findings.push(finding);
+            }
         }
     }
 

@@ -23,6 +23,7 @@ mod report;
 mod root;
 pub mod rules;
 mod tree;
+mod unread;
 
 use serde_json::Value;
 
@@ -30,6 +31,7 @@ pub use self::doc::read_doc;
 pub use self::draft7::respelled;
 pub use self::origins::Origins;
 use self::report::Report;
+pub use self::unread::unread_markers;
 use crate::config::Source;
 use crate::finding::{Finding, has_errors};
 use crate::model::Crd;

@@ -24,6 +24,11 @@ crate::finding::rules! {
         "Two markers say different things, and controller-gen's order of precedence decides: a \
          type's `Enum` beats its field's, `+kubebuilder:default` beats `+default`, and `Optional` \
          beats `Required`. Remove the one that loses.";
+    MARKER_UNREAD: "marker-unread", Warning,
+        "A marker on a module reaches no type.",
+        "A module's markers are read from its `//!` comment, for the types that it declares itself. \
+         One on `mod name;`, in a parent module or in a plain `//` comment changes no CRD. Move it \
+         to the type, or to the `//!` comment of the type's own module.";
     ROOT_INVALID: "root-invalid", Error,
         "A listed type is not a kind.",
         "A root type either comes from `#[derive(CustomResource)]`, or is a struct with \

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::cargo::{Cargo, failure, nearest_package};
-use super::notice::{Notice, relative};
+use super::notice::{Notice, relative, shown};
 use super::rules::PACKAGE_NOT_A_LIBRARY;
 use super::unusable::{not_a_library, schemars_too_old};
 use super::workspace::{Package, Target, Workspace};
 use super::{listing, openapi};
 use crate::finding::{Finding, Level, has_errors};
-use crate::source::{Crate, Declared, Tree};
+use crate::source::{Crate, Declared, ModuleComment, Tree};
 use crate::write::resolved;
 
 #[derive(Debug, Default)]
@@ -23,6 +23,7 @@ pub struct Discovery {
     pub manifest_path: Option<PathBuf>,
     /// What has to change before some of the types can be used.
     pub findings: Vec<Finding>,
+    pub module_comments: Vec<ModuleComment>,
 }
 
 #[derive(Debug)]
@@ -110,6 +111,9 @@ impl Discovery {
         let mut default_tree = with(&[]);
         let mut found = roots(&mut default_tree);
         self.findings.extend(Notice::of_skipped_files(&default_tree).map(Notice::into_finding));
+        let comments = default_tree.module_comments().into_iter();
+        self.module_comments
+            .extend(comments.map(|it| ModuleComment { file: shown(&it.file), ..it }));
 
         // Start from every feature, and drop each that no type needs.
         let mut features: Vec<_> =

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::{RULES, SOURCE_UNREADABLE};
 use crate::finding::{Finding, Rule};
-use crate::source::Tree;
+use crate::source::{Reason, Tree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Notice {
@@ -34,10 +34,13 @@ impl Notice {
         Self { file: Some(file.to_owned()), line: line.into(), ..self }
     }
 
-    /// One for each file that the scan had to leave out.
+    /// One for each file or item that the scan had to leave out.
     pub fn of_skipped_files(tree: &Tree) -> impl Iterator<Item = Self> {
         tree.skipped.iter().map(|skipped| {
-            let message = format!("cannot read this Rust file: {}", skipped.reason);
+            let message = match &skipped.reason {
+                Reason::Unreadable(why) => format!("cannot read this Rust file: {why}"),
+                Reason::TooDeep => "this Rust item nests too deeply to be read".to_owned(),
+            };
             let help = "types in it are not found, and their markers have no lines";
             Self::new(&SOURCE_UNREADABLE, message, help).at(&skipped.file, skipped.line)
         })

@@ -58,9 +58,9 @@ crate::finding::rules! {
         "No CRD is written for it, so no check notices when it changes. Add it to the source's \
          `types`, or to `skipTypes` if that is intended.";
     SOURCE_UNREADABLE: "source-unreadable", Warning,
-        "A Rust file of the package cannot be read or parsed.",
+        "A Rust file of the package cannot be read or parsed, or an item in it nests too deeply.",
         "crdsmith reads the source for what schemars does not report: CRD types, aliases, markers on \
-         flattened structs, and lines for messages. It goes on without this file.";
+         flattened structs, and lines for messages. It goes on without this file or item.";
 }
 
 #[cfg(test)]

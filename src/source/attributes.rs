@@ -107,6 +107,6 @@ fn text(value: &[TokenTree]) -> String {
     value.iter().cloned().collect::<TokenStream>().to_string()
 }
 
-fn is_punct(token: &TokenTree, wanted: char) -> bool {
+pub fn is_punct(token: &TokenTree, wanted: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
 }

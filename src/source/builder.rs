@@ -1,11 +1,12 @@
 //! Copies declarations from the tree into the index, along with every type that they name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::attributes::Annotations;
+use super::outline::parse_type;
 use super::rename::Rules;
 use super::resolve::Resolved;
 use super::scan::name_of;
@@ -20,6 +21,8 @@ pub struct IndexBuilder<'a> {
     /// Each item's declaration. Those past the end of the index are still to be copied.
     wanted: Vec<DeclarationId>,
     ids: BTreeMap<DeclarationId, ItemId>,
+    /// Those that were added by their path.
+    listed: BTreeSet<DeclarationId>,
     /// By `schema_id` without type arguments, for the first `named` declarations.
     by_schema_id: BTreeMap<String, DeclarationId>,
     named: usize,
@@ -31,6 +34,7 @@ impl<'a> IndexBuilder<'a> {
             tree,
             wanted: Vec::new(),
             ids: BTreeMap::new(),
+            listed: BTreeSet::new(),
             by_schema_id: BTreeMap::new(),
             named: 0,
         }
@@ -38,7 +42,9 @@ impl<'a> IndexBuilder<'a> {
 
     /// Adds the type that a path from the first crate's root names.
     pub fn add_path(&mut self, path: &str) -> Option<ItemId> {
-        self.tree.find(path).map(|declaration| self.add(declaration))
+        let declaration = self.tree.find(path)?;
+        self.listed.insert(declaration);
+        Some(self.add(declaration))
     }
 
     /// Adds the type whose derived `JsonSchema::schema_id` this is: its module's path, its name
@@ -64,7 +70,10 @@ impl<'a> IndexBuilder<'a> {
             let declaration = self.tree.declarations[next].clone();
             items.push(self.item(&declaration));
         }
-        Index { items }
+        Index {
+            items,
+            module_comments: self.tree.module_comments_around(&self.wanted, &self.listed),
+        }
     }
 
     fn add(&mut self, declaration: DeclarationId) -> ItemId {
@@ -88,6 +97,9 @@ impl<'a> IndexBuilder<'a> {
         let kube = matches!(owner.syntax, Syntax::KubeRoot(_)).then(|| annotations.kube.clone());
         let proxy = ["from", "try_from"].iter().find_map(|name| annotations.attributes.value(name));
         let read_as = proxy.map(|text| self.type_in_text(owner, text));
+        let defaults = (owner.parameters.iter())
+            .map(|(_, default)| default.as_ref().map_or(Type::Unknown, |ty| self.ty(owner, ty)))
+            .collect();
         let module = &self.tree.modules[owner.module];
         Item {
             name: owner.name.clone(),
@@ -102,6 +114,7 @@ impl<'a> IndexBuilder<'a> {
                 None => annotations.derives_schema(),
             },
             is_spec: kube.is_none() && annotations.kube_root().is_some(),
+            defaults,
             body,
             read_as,
             kube,
@@ -200,7 +213,7 @@ impl<'a> IndexBuilder<'a> {
     }
 
     fn type_in_text(&mut self, owner: &Declaration, text: &str) -> Type {
-        syn::parse_str(text).map_or(Type::Unknown, |ty| self.ty(owner, &ty))
+        parse_type(text).map_or(Type::Unknown, |ty| self.ty(owner, &ty))
     }
 
     fn ty(&mut self, owner: &Declaration, ty: &syn::Type) -> Type {
@@ -224,7 +237,7 @@ impl<'a> IndexBuilder<'a> {
         let colons = path.leading_colon.iter().map(|_| String::new());
         let mut names: Vec<_> =
             colons.chain(path.segments.iter().map(|segment| name_of(&segment.ident))).collect();
-        let parameter = owner.parameters.iter().position(|name| names.first() == Some(name));
+        let parameter = owner.parameters.iter().position(|(name, _)| names.first() == Some(name));
         if let Some(position) = parameter {
             return if names.len() == 1 { Type::Parameter(position) } else { Type::Unknown };
         }
@@ -238,6 +251,7 @@ impl<'a> IndexBuilder<'a> {
         {
             arguments.extend(written.args.iter().filter_map(|argument| match argument {
                 syn::GenericArgument::Type(ty) => Some(self.ty(owner, ty)),
+                syn::GenericArgument::Const(_) => Some(Type::Unknown),
                 _ => None,
             }));
         }

@@ -1,6 +1,7 @@
 //! Ordinary `//` comments, which the parser drops.
 
 use std::collections::BTreeMap;
+use std::ops::RangeBounds;
 
 use super::DocLine;
 
@@ -19,8 +20,13 @@ impl Comments {
     /// Those that start with `+`, among the attributes of what stands at `line` or directly above.
     pub fn markers_above(&self, attributes: &[syn::Attribute], line: usize) -> Vec<DocLine> {
         let start = attributes.first().map_or(line, |first| first.pound_token.span.start().line);
-        let above = (1..start).rev().take_while(|number| self.0.contains_key(number));
-        let comments = self.0.range(above.last().unwrap_or(start).min(line)..line);
+        // A module's inner attributes follow its name.
+        let above = (1..start.min(line)).rev().take_while(|number| self.0.contains_key(number));
+        self.markers_in(above.last().unwrap_or(start).min(line)..line)
+    }
+
+    pub fn markers_in(&self, lines: impl RangeBounds<usize>) -> Vec<DocLine> {
+        let comments = self.0.range(lines);
         let markers = comments.filter(|(_, text)| text.trim_start().starts_with('+'));
         markers.map(|(line, text)| DocLine { line: *line, text: text.clone() }).collect()
     }

@@ -10,12 +10,33 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Index {
     pub(super) items: Vec<Item>,
+    pub module_comments: Vec<ModuleComment>,
 }
 
 impl Index {
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.items.iter_mut().map(|item| &mut item.file)
+        let of_comments = self.module_comments.iter_mut().map(|comment| &mut comment.file);
+        self.items.iter_mut().map(|item| &mut item.file).chain(of_comments)
     }
+}
+
+/// A comment about a module, in which some markers would have no effect.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModuleComment {
+    pub module: String,
+    pub file: PathBuf,
+    pub docs: Docs,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reach {
+    /// It stands on `mod name;`, or is a plain comment.
+    Unread,
+    /// The module itself declares no type that would read it.
+    NoType,
+    /// The module declares types, but the kinds lie in modules inside it.
+    NoKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -45,6 +66,8 @@ pub struct Item {
     pub derives_schema: bool,
     /// It carries `#[derive(CustomResource)]` itself, and so is the spec of some root.
     pub is_spec: bool,
+    /// The default of each type or const parameter, or `Unknown`.
+    pub defaults: Vec<Type>,
     pub body: Body,
     /// The type that `#[serde(from)]` or `try_from` reads in its place.
     pub read_as: Option<Type>,
@@ -113,7 +136,7 @@ pub enum Type {
     /// references are left out, as in the schema.
     Foreign(String, Vec<Type>),
     Tuple(Vec<Type>),
-    /// The type parameter at this position among those of the enclosing item.
+    /// The type or const parameter at this position among those of the enclosing item.
     Parameter(usize),
     /// `#[schemars(schema_with)]`, an associated type or a macro.
     Unknown,
@@ -126,6 +149,13 @@ pub struct Docs {
     pub incomplete: bool,
     /// Ordinary `//` comments above it that start with `+`, as a marker would in Go.
     pub plain: Vec<DocLine>,
+}
+
+impl Docs {
+    pub(super) fn has_marker(&self, marker: &str) -> bool {
+        let names = self.lines.iter().filter_map(|line| line.text.split('=').next());
+        names.into_iter().any(|name| name.trim_matches([' ', '\t', '*']) == marker)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

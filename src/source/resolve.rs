@@ -1,6 +1,7 @@
 //! From a path in a module to what it names, through imports, globs and other crates.
 
 use super::tree::{Binding, DeclarationId, ModuleId, Target, Tree, Visibility};
+use crate::limits;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Resolved {
@@ -12,19 +13,25 @@ pub(super) enum Resolved {
 
 impl Tree {
     pub(super) fn resolve(&mut self, from: ModuleId, path: &[String]) -> Resolved {
-        let foreign = || Resolved::Foreign(path.last().cloned().unwrap_or_default());
+        self.resolving += 1;
+        let is_shallow = self.resolving <= limits::RUST_NESTING;
+        let found = is_shallow.then(|| self.walk(from, path)).flatten();
+        self.resolving -= 1;
+        found.unwrap_or_else(|| Resolved::Foreign(path.last().cloned().unwrap_or_default()))
+    }
+
+    fn walk(&mut self, from: ModuleId, path: &[String]) -> Option<Resolved> {
         let (start, rest) = match path {
-            [] => return foreign(),
+            [] => return None,
             [colons, name, rest @ ..] if colons.is_empty() => (self.dependency(from, name), rest),
             [name, rest @ ..] => {
                 (self.step(from, name).or_else(|| self.dependency(from, name)), rest)
             }
         };
-        let end = rest.iter().fold(start, |reached, name| match reached? {
+        rest.iter().fold(start, |reached, name| match reached? {
             Resolved::Module(module) => self.step(module, name),
             _ => None,
-        });
-        end.unwrap_or_else(foreign)
+        })
     }
 
     fn step(&mut self, module: ModuleId, name: &str) -> Option<Resolved> {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 
-use super::Docs;
 use super::resolve::Resolved;
 use super::tree::{Declaration, DeclarationId, ModuleId, Syntax, Tree};
 
@@ -75,8 +74,8 @@ impl Tree {
 
     fn is_root(&self, declaration: &Declaration) -> bool {
         let annotations = &declaration.annotations;
-        let skipped = has_marker(&annotations.docs, "+kubebuilder:skip")
-            || has_marker(&self.modules[declaration.module].docs, "+kubebuilder:skip");
+        let skipped = annotations.docs.has_marker("+kubebuilder:skip")
+            || self.modules[declaration.module].docs.has_marker("+kubebuilder:skip");
         !skipped
             && match declaration.syntax {
                 // Without a schema it only reads somebody else's resource, as kopium's types do.
@@ -86,12 +85,11 @@ impl Tree {
                 }
                 Syntax::Struct(_) => {
                     // As in Go, the group may stand on the module.
-                    let is_root_of_module =
-                        has_marker(&annotations.docs, "+kubebuilder:object:root")
-                            && has_marker(&self.modules[declaration.module].docs, "+groupName");
+                    let is_root_of_module = annotations.docs.has_marker("+kubebuilder:object:root")
+                        && self.modules[declaration.module].docs.has_marker("+groupName");
                     annotations.kube_root().is_none()
                         && annotations.derives_schema()
-                        && (has_marker(&annotations.docs, "+groupName") || is_root_of_module)
+                        && (annotations.docs.has_marker("+groupName") || is_root_of_module)
                 }
                 Syntax::Enum(_) | Syntax::Alias(_) => false,
             }
@@ -127,11 +125,4 @@ impl Tree {
         }
         exports
     }
-}
-
-fn has_marker(docs: &Docs, marker: &str) -> bool {
-    let name = |text: &'_ str| {
-        text.split('=').next().unwrap_or_default().trim_matches([' ', '\t', '*']) == marker
-    };
-    docs.lines.iter().any(|line| name(&line.text))
 }

@@ -5,10 +5,12 @@ use std::rc::Rc;
 
 use syn::ext::IdentExt;
 
+use super::Docs;
 use super::attributes::Annotations;
 use super::comments::Comments;
+use super::outline::Outline;
 use super::tree::{
-    Binding, Crate, Declaration, Module, ModuleId, Skipped, Syntax, Target, Tree, UsePath,
+    Binding, Crate, Declaration, Module, ModuleId, Reason, Skipped, Syntax, Target, Tree, UsePath,
     Visibility,
 };
 
@@ -22,6 +24,8 @@ struct Place<'a> {
     directory: &'a Path,
     /// What `#[path]` is relative to.
     path_base: &'a Path,
+    /// How many modules and included files lie around them.
+    depth: usize,
 }
 
 impl Tree {
@@ -37,9 +41,9 @@ impl Tree {
         }
         let Crate { name, root, .. } = self.crates[in_crate].clone();
         let module = self.modules.len();
-        self.modules.push(Module { in_crate, path: name, ..Module::default() });
+        self.modules.push(Module { in_crate, path: name, file: root.clone(), ..Module::default() });
         self.root_modules.insert(in_crate, module);
-        self.read_file(module, &root, directory_of(&root));
+        self.read_file(module, &root, directory_of(&root), 0);
         module
     }
 
@@ -47,23 +51,27 @@ impl Tree {
         Annotations::read(of, &self.crates[self.modules[module].in_crate].features)
     }
 
-    fn read_file(&mut self, module: ModuleId, file: &Path, directory: &Path) {
+    fn read_file(&mut self, module: ModuleId, file: &Path, directory: &Path, depth: usize) {
         let identity = file.canonicalize().unwrap_or_else(|_| file.to_owned());
         if self.open_files.contains(&identity) {
             return;
         }
-        let (parsed, comments) = match parse(file) {
+        let skipped = |line, reason| Skipped { file: file.to_owned(), line, reason };
+        let Parsed { syntax: parsed, comments, header, too_deep } = match parse(file, depth) {
             Ok(parsed) => parsed,
-            Err(skipped) => return self.skipped.push(skipped),
+            Err((line, why)) => return self.skipped.push(skipped(line, Reason::Unreadable(why))),
         };
         let annotations = self.annotations(module, &parsed.attrs);
         if annotations.excluded {
             return;
         }
+        self.skipped.extend(too_deep.into_iter().map(|line| skipped(Some(line), Reason::TooDeep)));
         self.modules[module].docs.lines.extend(annotations.docs.lines);
+        self.modules[module].unread.push((file.to_owned(), header));
         self.open_files.push(identity);
         let comments = &Rc::new(comments);
-        let place = Place { module, file, comments, directory, path_base: directory_of(file) };
+        let place =
+            Place { module, file, comments, directory, path_base: directory_of(file), depth };
         parsed.items.into_iter().for_each(|item| self.read_item(place, item));
         self.open_files.pop();
     }
@@ -96,7 +104,7 @@ impl Tree {
             {
                 if let Ok(name) = item.mac.parse_body::<syn::LitStr>() {
                     let file = directory_of(place.file).join(name.value());
-                    self.read_file(place.module, &file, directory_of(&file));
+                    self.read_file(place.module, &file, directory_of(&file), place.depth + 1);
                 }
             }
             _ => {}
@@ -122,18 +130,30 @@ impl Tree {
 
         let given = annotations.path.map(|path| place.path_base.join(path));
         let directory = place.directory.join(&name);
+        let plain = place.comments.markers_above(&item.attrs, item.ident.span().start().line);
+        let (own, unread) = match item.content {
+            Some(_) => (annotations.docs, Docs::default()),
+            None => (Docs::default(), annotations.docs),
+        };
+        self.modules[module].docs = own;
+        self.modules[module].unread.push((place.file.to_owned(), Docs { plain, ..unread }));
+        let depth = place.depth + 1;
         match (item.content, given) {
             (Some((_, items)), given) => {
-                self.modules[module].docs = annotations.docs;
+                self.modules[module].file = place.file.to_owned();
                 let directory = &given.unwrap_or(directory);
-                let place = Place { module, directory, path_base: directory, ..place };
+                let place = Place { module, directory, path_base: directory, depth, ..place };
                 items.into_iter().for_each(|item| self.read_item(place, item));
             }
-            (None, Some(file)) => self.read_file(module, &file, directory_of(&file)),
+            (None, Some(file)) => {
+                self.read_file(module, &file, directory_of(&file), depth);
+                self.modules[module].file = file;
+            }
             (None, None) => {
                 let nested = Some(directory.join("mod.rs")).filter(|file| file.is_file());
                 let file = nested.unwrap_or_else(|| directory.with_extension("rs"));
-                self.read_file(module, &file, &directory);
+                self.read_file(module, &file, &directory, depth);
+                self.modules[module].file = file;
             }
         }
     }
@@ -168,7 +188,7 @@ impl Tree {
                 line,
                 comments: comments.clone(),
                 annotations,
-                parameters: generics.type_params().map(|each| name_of(&each.ident)).collect(),
+                parameters: generics.params.iter().filter_map(parameter).collect(),
                 syntax,
             }));
         }
@@ -207,12 +227,36 @@ impl Tree {
     }
 }
 
-fn parse(file: &Path) -> Result<(syn::File, Comments), Skipped> {
-    let skipped = |line, reason: String| Skipped { file: file.to_owned(), line, reason };
-    let text = std::fs::read_to_string(file).map_err(|error| skipped(None, error.to_string()))?;
-    let parsed = syn::parse_file(&text)
-        .map_err(|error| skipped(Some(error.span().start().line), error.to_string()))?;
-    Ok((parsed, Comments::of(&text)))
+struct Parsed {
+    syntax: syn::File,
+    comments: Comments,
+    /// The plain comments atop the file, where Go has a package's markers.
+    header: Docs,
+    too_deep: Vec<usize>,
+}
+
+fn parse(file: &Path, depth: usize) -> Result<Parsed, (Option<usize>, String)> {
+    let at_line = |error: syn::Error| (Some(error.span().start().line), error.to_string());
+    let text = std::fs::read_to_string(file).map_err(|error| (None, error.to_string()))?;
+    let Outline { tokens, too_deep, header_end, starts_with_declaration } =
+        Outline::of(&text, depth).map_err(|error| at_line(error.into()))?;
+    let comments = Comments::of(&text);
+    let mut plain = comments.markers_in(..header_end.unwrap_or(usize::MAX));
+    if let Some(line) = header_end.filter(|_| starts_with_declaration) {
+        plain.truncate(plain.len().saturating_sub(comments.markers_above(&[], line).len()));
+    }
+    let header = Docs { plain, ..Docs::default() };
+    Ok(Parsed { syntax: syn::parse2(tokens).map_err(at_line)?, comments, header, too_deep })
+}
+
+fn parameter(written: &syn::GenericParam) -> Option<(String, Option<syn::Type>)> {
+    match written {
+        syn::GenericParam::Type(it) => {
+            Some((name_of(&it.ident), it.default.clone().map(|(_, ty)| ty)))
+        }
+        syn::GenericParam::Const(it) => Some((name_of(&it.ident), None)),
+        syn::GenericParam::Lifetime(_) => None,
+    }
 }
 
 fn directory_of(file: &Path) -> &Path {

@@ -243,3 +243,20 @@ fn a_marked_root_may_take_its_group_from_its_module() {
     let roots = tree.declared().into_iter().filter(|declared| declared.is_root);
     assert_eq!(roots.map(|root| root.path).collect::<Vec<_>>(), ["A"]);
 }
+
+#[test]
+fn finds_declarations_among_any_other_items() {
+    let lib = format!(
+        "#!/usr/bin/env cargo
+        const C: u8 = if true {{ 1 }} else {{ 2 }} + 1; static S: P = P {{}};
+        pub(crate) struct A<const N: usize = {{ 1 }}> {{}}
+        impl<T> X<{{ 1 }}> for T {{ type Y = u8; }} fn f() -> impl Sized + use<> {{}}
+        extern \"C\" {{}} macro_rules! m {{ () => {{ struct Hidden; }} }} m!(); m! {{}}
+        use self::{{A as B}}; enum E {{ V = 1 << 2 }} union U {{ a: u8 }} type F = A<{{ 2 }}>;
+        {}struct All(B, E, F, Hidden, #[schemars(with = \"{}u8\")] u8) where fn(): Sized;",
+        "/// A long comment.\n".repeat(2_000),
+        "&".repeat(100_000),
+    );
+    let expected = ["0: api::A", "1: api::E", "2: api::F", "3: Hidden", "4: ?"];
+    assert_eq!(shape(&[("api/lib.rs", &lib)], "All"), expected);
+}

@@ -20,12 +20,18 @@ pub struct Crate {
     pub renames: BTreeMap<String, String>,
 }
 
-/// A source file that is left out, and why.
+/// A source file or an item that is left out, and why.
 #[derive(Debug)]
 pub struct Skipped {
     pub file: PathBuf,
     pub line: Option<usize>,
-    pub reason: String,
+    pub reason: Reason,
+}
+
+#[derive(Debug)]
+pub enum Reason {
+    Unreadable(String),
+    TooDeep,
 }
 
 pub(super) type ModuleId = usize;
@@ -40,6 +46,8 @@ pub struct Tree {
     pub(super) declarations: Vec<Rc<Declaration>>,
     /// The imports being followed, which may form a cycle.
     pub(super) following: Vec<(ModuleId, String)>,
+    /// How many paths are being resolved, each for the sake of the one before.
+    pub(super) resolving: usize,
     /// The files being read, which `#[path]` can lead back to.
     pub(super) open_files: Vec<PathBuf>,
     pub skipped: Vec<Skipped>,
@@ -52,6 +60,10 @@ pub(super) struct Module {
     /// Starts with the crate's name.
     pub path: String,
     pub docs: Docs,
+    /// Where `docs` stand.
+    pub file: PathBuf,
+    /// The comments on its `mod` declaration and the plain ones atop its file, with their files.
+    pub unread: Vec<(PathBuf, Docs)>,
     /// Imports of all namespaces land here, so a name may have several.
     pub names: BTreeMap<String, Vec<Binding>>,
     pub globs: Vec<(Visibility, UsePath)>,
@@ -89,7 +101,8 @@ pub(super) struct Declaration {
     pub line: usize,
     pub comments: Rc<Comments>,
     pub annotations: Annotations,
-    pub parameters: Vec<String>,
+    /// Type and const parameters, and the defaults of the former.
+    pub parameters: Vec<(String, Option<syn::Type>)>,
     pub syntax: Syntax,
 }
 

@@ -139,3 +139,82 @@ fn says_what_keeps_types_from_being_used() {
     assert_eq!(run.rules(), ["source-unreadable", "type-private", "schemars-too-old"]);
     assert_eq!(config(&scratch, "crdsmith.yaml")["sources"][0]["types"], json!(["types::Widget"]));
 }
+
+#[test]
+fn a_marker_on_a_mod_declaration_warns_and_changes_nothing() {
+    let scratch = Scratch::new();
+    let lib = "/// +versionName=v2\npub mod v1;\n/// +optional\n/// +kubebuilder:rbac:verbs=get\nmod run;\n";
+    scratch.rust_crate(lib).write("src/v1.rs", GADGET).write("src/run.rs", "");
+    for command in ["init", "generate", "check"] {
+        let findings = scratch.run(&[command, "--format=json"]).exits(0).findings();
+        let found: Vec<_> =
+            findings.iter().map(|it| json!([it["rule"], it["file"], it["line"]])).collect();
+        assert_eq!(found, [json!(["marker-unread", "src/lib.rs", 1])], "{command}");
+    }
+    assert!(scratch.read("generated/example.com_gadgets.yaml").contains("- name: v1\n"));
+
+    scratch.write("src/v1.rs", GADGET.replace("groupName=example.com", "kubebuilder:object:root"));
+    scratch.write("src/lib.rs", "/// +groupName=example.com\npub mod v1;\n");
+    scratch.run(&["init", "--force"]).exits(2).says("found no CRD type (src/lib.rs:1: ");
+}
+
+/// Each source nests `depth` levels in another way.
+fn nested_sources(depth: usize) -> Vec<String> {
+    let nest = |open: &str, core: &str, close: &str| {
+        format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
+    };
+    let types = [
+        ("(", ",)"),
+        ("[", "]"),
+        ("A<", ">"),
+        ("A<fn() -> u8, ", ">"),
+        ("&", ""),
+        ("fn() -> ", ""),
+    ];
+    let values = [
+        ("(", ")"),
+        ("{", "}"),
+        ("!", ""),
+        ("return ", ""),
+        ("|a, b| ", ""),
+        ("a = ", ""),
+        ("", "?"),
+    ];
+    let mut sources = vec![
+        nest("mod a {", "", "}"),
+        format!("use {};", nest("a::", "b", "")),
+        format!("#[{}] struct A;", nest("cfg_attr(a,", "b", ")")),
+        format!("#![cfg({})]", nest("all(", "", ")")),
+    ];
+    sources.extend(types.map(|(open, close)| format!("type A = {};", nest(open, "u8", close))));
+    sources
+        .extend(values.map(|(open, close)| format!("enum A {{ B = {} }}", nest(open, "1", close))));
+    sources
+}
+
+#[test]
+fn deep_source_is_left_out_and_the_rest_of_its_file_is_read() {
+    let scratch = Scratch::new();
+    let too_deep = nested_sources(20_000);
+    // These come close to the limit from below, for each number of tokens that a level takes.
+    let near = [240, 330, 490, 990].into_iter().flat_map(nested_sources);
+    let body = format!("fn f() {{ {}{} }}", "(".repeat(20_000), ")".repeat(20_000));
+    let mut lib = "pub mod chain;\n".to_owned();
+    for (at, source) in too_deep.iter().cloned().chain([body]).chain(near).enumerate() {
+        scratch.write(format!("src/m{at}.rs"), format!("{source}\n{GADGET}"));
+        lib += &format!("pub mod m{at};\n");
+    }
+    let chain = (0..50_000).map(|at| format!("use self::a{} as a{at};\n", at + 1));
+    scratch.write("src/chain.rs", format!("pub use a0 as b;\n{}", chain.collect::<String>()));
+
+    let run = scratch.rust_crate(&lib).run(&["init", "--format=json"]).exits(0);
+    assert_eq!(run.json()["types"]["demo"].as_array().unwrap().len(), too_deep.len() * 5 + 1);
+    let findings = run.findings();
+    assert!(
+        findings.iter().all(|it| it["message"] == "this Rust item nests too deeply to be read")
+    );
+    let warns =
+        |at| findings.iter().any(|it| it["file"] == format!("src/m{at}.rs") && it["line"] == 1);
+    assert!((0..too_deep.len()).all(warns), "{findings:?}");
+    assert!(!warns(too_deep.len()), "a function's body is not read");
+}
