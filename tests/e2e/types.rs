@@ -120,3 +120,16 @@ fn the_server_agrees_with_serde_on_every_shape() {
     }
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
+
+#[test]
+fn a_merge_patch_can_set_an_adjacent_content_to_none() {
+    let golden = std::fs::read_to_string(fixture("shapes/absent_content.yaml")).unwrap();
+    let crd: Value = serde_yaml::from_str(&golden.replace("shapes.", "patched.")).unwrap();
+    let server = Server::shared();
+    server.install_crd(&crd);
+    let collection = collection_path(&crd, "v1", "default");
+    server.post(&collection, &object(&crd, &json!({"limit": {"t": "Plain", "c": 1}}), "a")).ok();
+    let none = json!({"limit": {"t": "Plain", "c": null}});
+    let stored = server.merge_patch(&format!("{collection}/a"), &none).ok();
+    assert_eq!(stored["limit"], json!({"t": "Plain"}));
+}

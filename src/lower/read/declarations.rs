@@ -42,8 +42,8 @@ pub struct Trail<'a> {
     pub options: usize,
     /// The written type is, or contains, k8s-openapi's `ByteString`.
     pub holds_bytes: bool,
-    /// The type that `#[serde(from)]` reads in place of the content.
-    pub read_as: Option<Type>,
+    /// What `#[serde(from)]` reads in place of the content.
+    pub read_as: Option<Content<'a>>,
 }
 
 #[derive(Clone, Default)]
@@ -64,7 +64,11 @@ pub struct Owner<'a> {
     /// The item's name, or `Item::Variant`.
     pub name: String,
     pub arguments: Vec<Type>,
+    /// The enums that `#[serde(from)]` reads in place of this one.
+    pub proxies: Vec<Enum<'a>>,
 }
+
+pub type Enum<'a> = (Owner<'a>, &'a [Variant]);
 
 impl<'a> Owner<'a> {
     fn site(&self, name: String, line: usize) -> Site {
@@ -99,7 +103,25 @@ impl<'a> Owner<'a> {
             is_derived: true,
         };
         let content = Content::Fields(Self { name, ..self.clone() }, &variant.fields);
-        Trail { declarations: vec![declaration], content, ..Trail::default() }
+        let read_as = self.proxy_of(variant).map(|(proxy, it)| proxy.variant(it).content);
+        Trail { declarations: vec![declaration], content, read_as, ..Trail::default() }
+    }
+
+    /// The variant whose attributes say how serde reads this one, if it reads it at all.
+    pub fn read_variant(&self, variant: &'a Variant) -> Option<(&Self, &'a Variant)> {
+        if self.proxies.is_empty() { Some((self, variant)) } else { self.proxy_of(variant) }
+    }
+
+    fn proxy_of(&self, variant: &Variant) -> Option<(&Self, &'a Variant)> {
+        let all =
+            || self.proxies.iter().flat_map(|(proxy, all)| all.iter().map(move |it| (proxy, it)));
+        // An untagged variant has no name that serde reads, so its fields tell.
+        let has_same_fields = |(proxy, other): &(&Self, &Variant)| {
+            proxy.item.attributes.has("untagged")
+                && variant.fields.first().is_some_and(|field| field.name != "0")
+                && variant.fields.iter().map(|it| &it.key).eq(other.fields.iter().map(|it| &it.key))
+        };
+        all().find(|(_, other)| other.key == variant.key).or_else(|| all().find(has_same_fields))
     }
 
     pub fn module(&self) -> Declaration<'a> {
@@ -156,7 +178,15 @@ impl<'a> Trail<'a> {
     pub fn enter(&mut self, index: &'a Index) {
         let Content::Type(Type::Item(id, arguments)) = &self.content else { return };
         let item = &index[*id];
-        let owner = Owner { item, name: item.name.clone(), arguments: arguments.clone() };
+        let mut owner = Owner {
+            item,
+            name: item.name.clone(),
+            arguments: arguments.clone(),
+            proxies: Vec::new(),
+        };
+        for default in item.defaults.iter().skip(arguments.len()) {
+            owner.arguments.push(owner.substitute(default));
+        }
         let is_alias = matches!(item.body, Body::Alias(_));
         self.declarations.push(Declaration {
             role: if is_kind(item) { Role::Kind } else { Role::Type },
@@ -168,7 +198,7 @@ impl<'a> Trail<'a> {
             is_derived: item.derives_schema && !is_alias,
         });
         if self.read_as.is_none() && item.derives_schema {
-            self.read_as = item.read_as.as_ref().map(|ty| owner.substitute(ty));
+            self.read_as = item.read_as.as_ref().map(|ty| Content::Type(owner.substitute(ty)));
         }
         self.content = match &item.body {
             Body::Alias(ty) => Content::Type(owner.substitute(ty)),

@@ -1,12 +1,10 @@
 //! Finds the declarations behind the properties of one object.
 
-use super::declarations::{Content, Declaration, LONGEST_TRAIL, Owner, Trail, is_skipped};
+use super::declarations::{Content, Declaration, Enum, LONGEST_TRAIL, Owner, Trail, is_skipped};
 use crate::lower::doc::Doc;
 use crate::lower::marker::Effect;
 use crate::lower::tree::{FieldSource, Role};
-use crate::source::{Attributes, Field, Index, Type, Variant};
-
-pub type Enum<'a> = (Owner<'a>, &'a [Variant]);
+use crate::source::{Attributes, Field, Index, Type};
 
 /// The declarations behind one object, with flattened ones spread out.
 #[derive(Default)]
@@ -26,29 +24,46 @@ pub struct Members<'a> {
 
 impl<'a> Members<'a> {
     pub fn of(trail: &Trail<'a>, index: &'a Index) -> Self {
-        let mut members = Self::declared(&trail.content, index);
-        let mut proxy = Trail::of_type(trail.read_as.as_ref());
-        proxy.unfold(index, |_| true);
-        let proxy = Self::declared(&proxy.content, index);
-        members.enums.extend(proxy.enums);
-        // A field of both keeps its own markers, but is read by the proxy's names.
-        for (field, trail, source) in proxy.fields {
-            match members.fields.iter_mut().find(|(own, ..)| own.key == field.key) {
-                Some((.., own)) => own.aliases = source.aliases,
-                None => members.fields.push((field, trail, source)),
-            }
-        }
-        members
+        Self::at_depth(trail, index, false, 0)
     }
 
-    fn declared(content: &Content<'a>, index: &'a Index) -> Self {
+    fn at_depth(trail: &Trail<'a>, index: &'a Index, optional: bool, depth: usize) -> Self {
         let mut members = Self::default();
-        match content {
-            Content::Fields(owner, fields) => members.add(owner, fields, index, false, 0),
+        match &trail.content {
+            Content::Fields(owner, fields) => members.add(owner, fields, index, optional, depth),
             Content::Variants(owner, variants) => members.enums.push((owner.clone(), variants)),
             _ => {}
         }
+        members.add_proxy(trail, 0, index, optional, depth);
         members
+    }
+
+    /// Adds what `#[serde(from)]` reads in place of `trail`, whose enums start at `first_enum`.
+    /// A field or variant of both keeps its own markers, but is read by the proxy's names.
+    fn add_proxy(
+        &mut self,
+        trail: &Trail<'a>,
+        first_enum: usize,
+        index: &'a Index,
+        optional: bool,
+        depth: usize,
+    ) {
+        let Some(content) = trail.read_as.clone().filter(|_| depth < LONGEST_TRAIL) else { return };
+        let mut proxy = Trail { content, ..Trail::default() };
+        proxy.unfold(index, |_| true);
+        let proxy = Self::at_depth(&proxy, index, optional, depth + 1);
+        // A proxy may have a proxy of its own, and only the last is read.
+        let read = proxy.enums.iter().filter(|(owner, _)| owner.proxies.is_empty());
+        for (owner, _) in &mut self.enums[first_enum..] {
+            owner.proxies = read.clone().cloned().collect();
+        }
+        self.enums.extend(proxy.enums);
+        for (field, trail, source) in proxy.fields {
+            match self.fields.iter_mut().find(|(own, ..)| own.key == field.key) {
+                Some((.., own)) => own.aliases = source.aliases,
+                None => self.fields.push((field, trail, source)),
+            }
+        }
     }
 
     fn add(
@@ -73,9 +88,10 @@ impl<'a> Members<'a> {
             } else if depth < LONGEST_TRAIL {
                 self.lends_description |= owner.item.kube.is_none();
                 trail.unfold(index, |_| true);
+                let (optional, first_enum) = (optional || trail.options > 0, self.enums.len());
                 match &trail.content {
                     Content::Fields(owner, fields) => {
-                        self.add(owner, fields, index, optional || trail.options > 0, depth + 1);
+                        self.add(owner, fields, index, optional, depth + 1);
                     }
                     Content::Variants(owner, variants) => {
                         self.enums.push((owner.clone(), variants))
@@ -85,6 +101,7 @@ impl<'a> Members<'a> {
                     }
                     _ => self.rest = Some(trail.argument(1)),
                 }
+                self.add_proxy(&trail, first_enum, index, optional, depth);
                 // The spec of a `no_spec` derive is the kind, and describes it.
                 let describes = owner.item.kube.as_ref().is_some_and(|kube| !kube.has("doc"));
                 let declarations = trail.declarations.into_iter().rev();

@@ -183,7 +183,10 @@ impl<'a> Reader<'a> {
             (Content::Type(ty @ Type::Item(id, _)), known) if known.is_none_or(|it| it == id) => {
                 Some(ty.clone())
             }
-            (_, known) => known.map(|id| Type::Item(*id, Vec::new())),
+            // Its arguments are out of sight, and need not be the defaults.
+            (_, known) => {
+                known.map(|id| Type::Item(*id, vec![Type::Unknown; self.index[*id].defaults.len()]))
+            }
         };
         let mut trail = Trail::of_type(ty.as_ref());
         trail.enter(self.index);

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::declarations::{Content, Trail};
+use super::declarations::{Content, Enum, Trail};
 use super::keywords::JUNCTORS;
-use super::members::{Enum, Members, aliases};
+use super::members::{Members, aliases};
 use super::{Reader, known_types};
 use crate::lower::marker::strings;
 use crate::lower::tree::{
@@ -31,7 +31,7 @@ impl<'a> Reader<'a> {
             let (trail, source) = match (declared, &trail.content) {
                 (Some((_, trail, source)), _) => (trail.clone(), source.clone()),
                 (None, Content::Wrapper(wrapped, data)) if wrapped == key => {
-                    ((**data).clone(), FieldSource::default())
+                    ((**data).clone(), FieldSource { keeps_null: true, ..FieldSource::default() })
                 }
                 // A map whose keys are an enum has a property for each.
                 (None, Content::Type(_)) => {
@@ -61,9 +61,12 @@ impl<'a> Reader<'a> {
 
     fn key_aliases(&self, mut keys: Trail<'a>, key: &str) -> Vec<String> {
         keys.unfold(self.index, |_| true);
-        let Content::Variants(_, variants) = keys.content else { return Vec::new() };
-        let variant = variants.iter().find(|variant| variant.key == key);
-        variant.map(|variant| aliases(&variant.attributes, key)).unwrap_or_default()
+        let found =
+            Members::of(&keys, self.index).enums.into_iter().find_map(|(owner, variants)| {
+                let (_, read) = owner.read_variant(variants.iter().find(|it| it.key == key)?)?;
+                Some(aliases(&read.attributes, key))
+            });
+        found.unwrap_or_default()
     }
 
     fn rest(

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Reader;
-use super::declarations::{Content, Owner, Trail};
-use super::members::{Enum, aliases};
+use super::declarations::{Content, Enum, Owner, Trail};
+use super::members::aliases;
 use crate::lower::marker::strings;
 use crate::lower::tree::{Layer, Node, Role, Shape, Site, Union, Variant};
 use crate::source;
@@ -37,6 +37,19 @@ impl<'a> Tagging<'a> {
                 branch["properties"][tag]["const"].as_str()
             }
             Self::Untagged => None,
+        }
+    }
+
+    /// The branch under each name that serde reads the variant by.
+    fn spellings(self, branch: Value, read: Option<&source::Variant>) -> Vec<Value> {
+        match read {
+            Some(read) if read.attributes.serde.has("other") => vec![self.renamed(&branch, None)],
+            Some(read) if !matches!(self, Self::Untagged) => {
+                let aliases = aliases(&read.attributes, &read.key);
+                let others = aliases.iter().map(|alias| self.renamed(&branch, Some(alias)));
+                std::iter::once(branch.clone()).chain(others).collect()
+            }
+            _ => vec![branch],
         }
     }
 
@@ -158,16 +171,15 @@ impl<'a> Reader<'a> {
     ) {
         let tagging = Tagging::of(owner.item, variant);
         union.internally_tagged |= matches!(tagging, Tagging::Internal { .. });
-        let serde = &variant.attributes.serde;
-        let mut spellings = vec![match serde.has("other") {
-            true => tagging.renamed(branch, None),
-            false => branch.clone(),
-        }];
-        if !matches!(tagging, Tagging::Untagged) && !serde.has("other") {
-            let aliases = aliases(&variant.attributes, &variant.key);
-            spellings.extend(aliases.iter().map(|alias| tagging.renamed(branch, Some(alias))));
+        let mut branch = branch.clone();
+        let read = owner.read_variant(variant);
+        if let Tagging::Adjacent { content, .. } = tagging
+            && read.is_some_and(|(owner, read)| self.reads_without_content(owner, read))
+            && let Some(Value::Array(required)) = branch.get_mut("required")
+        {
+            required.retain(|key| key != content);
         }
-        for mut branch in spellings {
+        for mut branch in tagging.spellings(branch, read.map(|(_, read)| read)) {
             let mut trail = owner.variant(variant);
             let key = match tagging {
                 Tagging::External if branch.get("required").is_some() => tagging.name_in(&branch),
@@ -185,6 +197,19 @@ impl<'a> Reader<'a> {
             let node = self.variant(&branch, trail, flattened, site);
             union.variants.push(Variant { name: variant.name.clone(), node });
         }
+    }
+
+    /// serde takes an absent content for `None`, and a merge patch makes the written null absent.
+    fn reads_without_content(&self, owner: &Owner<'a>, variant: &'a source::Variant) -> bool {
+        let mut trail = owner.variant(variant);
+        trail.unfold(self.index, |id| {
+            let item = &self.index[id];
+            matches!(item.body, source::Body::Alias(_)) || item.attributes.has("transparent")
+        });
+        let is_custom = |it: &source::Attributes| {
+            ["with", "deserialize_with", "schema_with", "required"].iter().any(|name| it.has(name))
+        };
+        trail.options > 0 && !trail.declarations.iter().any(|it| is_custom(it.attributes))
     }
 
     fn variant(&mut self, branch: &Value, trail: Trail<'a>, flattened: bool, site: &Site) -> Node {
