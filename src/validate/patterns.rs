@@ -1,13 +1,12 @@
 //! A schema's patterns, each compiled once and only if a value meets it.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
 
-use crate::go::re2::{self, Regex};
+use crate::go::re2::{self, Kept};
 use crate::model::Schema;
 
 #[derive(Default)]
-pub struct Patterns(HashMap<String, OnceLock<Result<Regex, re2::Error>>>);
+pub struct Patterns(HashMap<String, Kept>);
 
 impl Patterns {
     pub fn of(root: &Schema) -> Self {
@@ -29,8 +28,7 @@ impl Patterns {
     }
 
     pub fn is_match(&self, pattern: &str, text: &str) -> Result<bool, re2::Error> {
-        let unlisted = OnceLock::new();
-        let regex = self.0.get(pattern).unwrap_or(&unlisted).get_or_init(|| re2::compile(pattern));
-        regex.as_ref().map(|regex| regex.is_match(text)).map_err(Clone::clone)
+        let unlisted = Kept::default();
+        Ok(self.0.get(pattern).unwrap_or(&unlisted).get(pattern)?.is_match(text))
     }
 }

@@ -18,6 +18,12 @@ fn capped(scratch: &Scratch, args: &[&str]) -> Run {
     Run::of(shell.args(args).current_dir(scratch.root()))
 }
 
+fn widget(size: &str) -> String {
+    format!(
+        "apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: a}}\nspec: {{size: {size}}}\n"
+    )
+}
+
 fn refused_by_every_reader(scratch: &Scratch, words: &str) {
     scratch
         .write("crd.yaml", WIDGET)
@@ -46,7 +52,7 @@ fn a_huge_file() {
 #[test]
 fn endless_nesting() {
     for text in ["[".repeat(100_000), "{a: ".repeat(100_000), "- ".repeat(100_000)] {
-        refused_by_every_reader(Scratch::new().write("bad.yaml", text), "limit");
+        refused_by_every_reader(Scratch::new().write("bad.yaml", text), "limit of 256 levels");
     }
 }
 
@@ -94,7 +100,7 @@ fn a_cel_rule_that_would_run_for_hours() {
     );
     let scratch = Scratch::new();
     scratch.write("crd.yaml", WIDGET.replace("minimum: 1\n                type: integer", &list));
-    scratch.write("a.yaml", format!("apiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: a}}\nspec: {{size: [{}]}}\n", "1, ".repeat(2000)));
+    scratch.write("a.yaml", widget(&format!("[{}]", "1, ".repeat(2000))));
     capped(&scratch, &["validate", "--crds", "crd.yaml", "a.yaml"]).exits(1).says("cost");
 }
 
@@ -106,6 +112,19 @@ fn a_cel_rule_on_which_every_witness_would_run_out_of_budget() {
     let scratch = Scratch::new();
     scratch.write("old.yaml", WIDGET).write("new.yaml", WIDGET.replace("minimum: 1", &ruled));
     capped(&scratch, &["diff", "old.yaml", "new.yaml"]).exits(0).says("1 risky");
+}
+
+#[test]
+fn patterns_past_the_memory_for_keeping_them_are_still_checked() {
+    // Each compiles to some 12 MB.
+    let field = |n: usize| format!("f{n}: {{type: string, pattern: '^\\pL{{0,{}}}$'}}", 256 + n);
+    let fields: Vec<_> = (0..24).map(field).collect();
+    let object = format!("type: object\n                properties: {{{}}}", fields.join(", "));
+    let values: Vec<_> = (0..24).map(|n| format!("f{n}: '1'")).collect();
+    let scratch = Scratch::new();
+    scratch.write("crd.yaml", WIDGET.replace("minimum: 1\n                type: integer", &object));
+    scratch.write("a.yaml", widget(&format!("{{{}}}", values.join(", "))));
+    scratch.run(&["validate", "--crds", "crd.yaml", "a.yaml"]).exits(1).says("24 errors");
 }
 
 #[test]

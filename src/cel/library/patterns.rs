@@ -1,13 +1,13 @@
 //! `matches`, `find` and `findAll`.
 
-use std::sync::OnceLock;
+use std::borrow::Cow;
 
 use super::strings::{limit, slice};
 use super::{Function, define, function};
 use crate::cel::cost::{Meter, Price};
 use crate::cel::value::Val::{Bool, Int, Str};
 use crate::cel::value::{Fault, Outcome, Shared, Val, error, unknown};
-use crate::go::re2::{self, Regex};
+use crate::go::re2::{self, Kept, Regex};
 
 pub static FUNCTIONS: &[Function] = &[
     function("(string) matches(string) bool", Price::Matches, matches),
@@ -32,13 +32,13 @@ pub static FUNCTIONS: &[Function] = &[
 pub struct Pattern {
     source: String,
     pub characters: u64,
-    compiled: OnceLock<Result<Regex, re2::Error>>,
+    compiled: Kept,
 }
 
 impl Pattern {
     pub fn new(source: &str) -> Self {
         let characters = source.chars().count() as u64;
-        Self { source: source.to_owned(), characters, compiled: OnceLock::new() }
+        Self { source: source.to_owned(), characters, compiled: Kept::default() }
     }
 }
 
@@ -51,15 +51,19 @@ fn search<'a>(
 ) -> Outcome<'a> {
     let (source, compiled) = match pattern {
         Val::Pattern(pattern) => {
-            (&*pattern.source, pattern.compiled.get_or_init(|| re2::compile(&pattern.source)))
+            let compiled = pattern.compiled.get(&pattern.source);
+            if let Ok(Cow::Owned(for_this_use)) = &compiled {
+                meter.work(for_this_use.bytes() / 16)?;
+            }
+            (&*pattern.source, compiled)
         }
-        Str(source) => (&**source, &compile_anew(source, meter)?),
+        Str(source) => (&**source, compile_anew(source, meter)?.map(Cow::Owned)),
         _ => return Err(Fault::NoOverload),
     };
     match compiled {
         Ok(regex) => {
             meter.work(text.len().saturating_mul(4 + regex.width()) / 16)?;
-            search(regex)
+            search(&regex)
         }
         Err(re2::Error::Invalid(why)) => {
             error(format!("`{source:.100}` is not an RE2 pattern: {why:.200}"))

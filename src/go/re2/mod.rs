@@ -5,6 +5,7 @@
 //! written out again in a form that can mean only one thing.
 
 mod class;
+mod kept;
 mod size;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,8 @@ mod translate;
 use std::fmt;
 use std::ops::Range;
 
-use self::size::Lease;
+pub use self::kept::Kept;
+use self::size::Size;
 use self::translate::{MAX_DEPTH, Translation};
 
 /// The most memory that one compiled pattern may take.
@@ -52,22 +54,19 @@ pub fn compile(pattern: &str) -> Result<Regex, Error> {
     if size.bytes > MAX_BYTES {
         return Err(TOO_LARGE);
     }
-    let lease = Lease::take(size.bytes)
-        .ok_or(Error::Unsupported("the other patterns have used up the memory for compiling"))?;
     let compiled = regex::RegexBuilder::new(&text)
         .size_limit(MAX_BYTES)
         .nest_limit(4 * MAX_DEPTH as u32)
         .build()
         .map_err(|_| TOO_LARGE)?;
-    Ok(Regex { compiled, width: size.width, lease })
+    Ok(Regex { compiled, size })
 }
 
 /// Matches what its pattern matches in Go.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Regex {
     compiled: regex::Regex,
-    width: usize,
-    lease: Lease,
+    size: Size,
 }
 
 impl Regex {
@@ -81,11 +80,11 @@ impl Regex {
 
     /// The most steps that a search takes for each character.
     pub fn width(&self) -> usize {
-        self.width
+        self.size.width
     }
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        self.lease.bytes()
+        self.size.bytes
     }
 }

@@ -1,15 +1,10 @@
 //! What a pattern will take once it is compiled. Nine characters, `\pL{1000}`, take 50 MB.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-/// What all the compiled patterns of the process may take at one time.
-const MAX_HELD_BYTES: usize = 256 << 20;
-
 const PLAIN_ATOM_BYTES: usize = 512;
 const UNICODE_CLASS_BYTES: usize = 48 << 10;
 
 /// An estimate, with counted repeats written out.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Size {
     /// The number of characters, classes and anchors.
     pub width: usize,
@@ -34,28 +29,5 @@ impl Size {
         };
         self.width = repeated(self.width, before.width);
         self.bytes = repeated(self.bytes, before.bytes);
-    }
-}
-
-static HELD_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-/// A share of [`MAX_HELD_BYTES`], which is given back when it is dropped.
-#[derive(Debug)]
-pub struct Lease(usize);
-
-impl Lease {
-    pub fn take(bytes: usize) -> Option<Self> {
-        let (lease, held) = (Self(bytes), HELD_BYTES.fetch_add(bytes, Ordering::Relaxed));
-        (held + bytes <= MAX_HELD_BYTES).then_some(lease)
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.0
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        HELD_BYTES.fetch_sub(self.0, Ordering::Relaxed);
     }
 }
