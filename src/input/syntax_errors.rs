@@ -23,12 +23,25 @@ pub fn explain(path: &Path, text: &str, error: &SyntaxError) -> Finding {
             .help("render it with `helm template` and give crdsmith the result");
     }
     let finding = invalid(path, error);
-    match lines().find(|(_, line)| *line == error.line) {
-        Some((text, _)) if text.trim_start_matches(' ').starts_with('\t') => {
-            finding.help("this line is indented with a tab; YAML needs spaces")
-        }
-        _ => finding,
+    let at_fault = lines().nth(error.line.saturating_sub(1));
+    if at_fault.is_some_and(|(text, _)| text.trim_start_matches(' ').starts_with('\t')) {
+        return finding.help("this line is indented with a tab; YAML needs spaces");
     }
+    // Such a line reads as plain text, so the parser only trips further down.
+    let suspects = lines().take(error.line).filter(|(text, _)| has_false_space(text));
+    match suspects.last() {
+        Some((_, line)) => finding.help(format!(
+            "line {line} has a no-break space or the like, which is text to YAML; use plain spaces"
+        )),
+        None => finding,
+    }
+}
+
+/// Whether Unicode white space, as pasted from a web page, indents the line or follows its key.
+fn has_false_space(line: &str) -> bool {
+    let is_false = |c: char| c.is_whitespace() && !c.is_ascii();
+    line.trim_start_matches([' ', '-']).starts_with(is_false)
+        || line.split_once(':').is_some_and(|(_, value)| value.starts_with(is_false))
 }
 
 /// Whether `{{` stands where a key or value would, or before something that only Helm provides.
@@ -50,4 +63,21 @@ pub fn invalid(path: &Path, error: &SyntaxError) -> Finding {
         .file(path)
         .line(error.line)
         .column(error.column)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn white_space_that_yaml_does_not_take_is_named() {
+        for (text, cause) in [
+            ("a:\n\tb: 1\n", "indented with a tab"),
+            ("a:\u{A0}b\nc: d\n", "line 1 has a no-break space"),
+            ("a:\n  b: 1\n\u{2003}\u{2003}c: 2\n  d: 3\n", "line 3 has a no-break space"),
+        ] {
+            let finding = explain("a.yaml".as_ref(), text, &crate::yaml::read(text).unwrap_err());
+            assert!(finding.help.as_ref().is_some_and(|help| help.contains(cause)), "{finding:?}");
+        }
+    }
 }

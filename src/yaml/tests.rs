@@ -57,6 +57,13 @@ fn the_last_of_a_repeated_key_wins_and_is_noted() {
 }
 
 #[test]
+fn a_block_scalar_ends_in_a_line_feed_even_if_the_file_does_not() {
+    assert_eq!(value("a:\n- |\n  text"), json!({"a": ["text\n"]}));
+    assert_eq!(value("a: |-\n  text"), json!({"a": "text"}));
+    assert_eq!(spelled("a: >\n  text", "a"), ">\n  text");
+}
+
+#[test]
 fn empty_documents_are_left_out() {
     assert_eq!(read("---\n# nothing\n---\na: 1\n---\n").unwrap().len(), 1);
     assert_eq!(read("").unwrap(), []);

@@ -53,7 +53,8 @@ kept: |+
   text
 
 omitted:
-"#;
+unended: |
+  text"#;
     let scratch = Scratch::new();
     scratch.write("in.yaml", text);
     assert_eq!(

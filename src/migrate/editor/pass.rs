@@ -50,7 +50,7 @@ pub fn write_changes(
         // A layout is many times the size of its text, so the old one goes before the new one comes.
         documents.clear();
         pending.retain(|object| !object.changes.is_empty());
-        // A block scalar that has become the last value needs its line break, though.
+        // Blank lines that a last block scalar keeps need theirs, though.
         if pending.is_empty()
             && !added.is_empty()
             && let Some(bare) = edited.strip_suffix(added)

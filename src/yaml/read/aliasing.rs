@@ -75,10 +75,11 @@ impl Anchors {
 }
 
 pub fn check_depth(depth: usize) -> Result<(), String> {
-    if depth <= limits::NESTING {
-        return Ok(());
-    }
-    Err(format!("values nest deeper than the limit of {} levels", limits::NESTING))
+    if depth <= limits::NESTING { Ok(()) } else { Err(too_deep()) }
+}
+
+pub fn too_deep() -> String {
+    format!("values nest deeper than the limit of {} levels", limits::NESTING)
 }
 
 /// How much a value holds once its aliases are expanded.

@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use self::mask::Masked;
 use self::reader::Reader;
-use super::{Node, SyntaxError};
+use super::string_style::is_break;
+use super::{Node, NodeKind, ScalarStyle, SyntaxError};
 
 /// One document of a stream.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +26,27 @@ pub struct Document {
 
 /// Reads every document of YAML or JSON text. Empty documents are left out.
 pub fn read(text: &str) -> Result<Vec<Document>, SyntaxError> {
+    let documents = read_any_stream(text)?;
+    // kubectl gives the last line its line feed, which only a block scalar can tell.
+    if !text.ends_with(is_break) && documents.last().is_some_and(|last| ends_in_block(&last.layout))
+    {
+        drop(documents);
+        return read_any_stream(&format!("{text}\n"));
+    }
+    Ok(documents)
+}
+
+fn ends_in_block(node: &Node) -> bool {
+    match &node.kind {
+        NodeKind::Sequence { items, .. } => items.last().is_some_and(ends_in_block),
+        NodeKind::Mapping { entries, .. } => {
+            entries.last().is_some_and(|last| ends_in_block(&last.value))
+        }
+        kind => *kind == NodeKind::Scalar(ScalarStyle::Block),
+    }
+}
+
+fn read_any_stream(text: &str) -> Result<Vec<Document>, SyntaxError> {
     let masked = Masked::breaks(text);
     // In JSON, Unicode's line breaks are text.
     if masked.differs()

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use granit_parser::{Event, Marker, Parser, Span, StrInput, StructureStyle};
+use granit_parser::{ErrorKind, Event, Marker, Parser, Span, StrInput, StructureStyle};
 use serde_json::{Map, Value};
 
 use super::aliasing::{self, Anchors};
 use super::mask::Masked;
 use super::{Document, scalars, spans, unfold};
+use crate::limits;
 use crate::yaml::{Entry, Node, NodeKind, ScalarStyle, SyntaxError};
 
 pub struct Reader<'a> {
@@ -27,12 +28,14 @@ type Parsed<T> = Result<T, SyntaxError>;
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a Masked<'a>, part: Range<usize>, lines_before: usize) -> Self {
-        // The rest of these options make the parser behave as libyaml, from which go-yaml descends.
+        // Those for block scalars make the parser behave as libyaml, from which go-yaml descends.
         let options = granit_parser::options! {
             emit_comments: false,
             emit_anchor_events: true,
             block_scalar_eof_without_line_feed: true,
             block_scalar_indent_at_least_one: true,
+            flow_nesting_limit: limits::NESTING,
+            block_nesting_limit: limits::NESTING,
         };
         Self {
             source,
@@ -65,7 +68,13 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Parsed<(Event<'a>, Span)> {
         match self.parser.next_event() {
             Some(Ok(event)) => Ok(event),
-            Some(Err(error)) => Err(self.error(self.offset(error.marker()), error.info())),
+            Some(Err(error)) => {
+                let message = match error.kind() {
+                    ErrorKind::RecursionLimitExceeded => aliasing::too_deep(),
+                    _ => error.info(),
+                };
+                Err(self.error(self.offset(error.marker()), message))
+            }
             None => Err(self.error(self.source.text.len(), "the text ends too early")),
         }
     }

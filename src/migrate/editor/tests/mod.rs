@@ -85,6 +85,8 @@ fn a_missing_last_line_break_stays_missing() {
     let migration = migration("- move: {from: a.x, to: b.x}");
     let edited = edit("b:\n  k: 1\na:\n  x: 2", &migration, Direction::Forward);
     assert_eq!(edited.unwrap(), "b:\n  k: 1\n  x: 2");
+    let edited = edit("a:\n  x: |\n    text", &migration, Direction::Forward);
+    assert_eq!(edited.unwrap(), "b:\n  x: |\n    text");
 }
 
 const REVERSIBLE: &str = "
