@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::rules::OUTPUT_UNWRITABLE;
@@ -96,13 +98,30 @@ fn quoted(action: String) -> String {
     {
         return action;
     }
-    let escaped = |part: &str| {
-        let (text, action) = part.split_at(part.find("{{").unwrap_or(part.len()));
+    // Text that is already escaped for double quotes stays as it is.
+    if ACTION.split(&action).all(|text| QUOTED_BODY.is_match(text)) {
+        return format!("\"{action}\"");
+    }
+    let mut actions = ACTION.find_iter(&action).map(|found| found.as_str());
+    let escaped = ACTION.split(&action).map(|text| {
         let json = Value::from(text).to_string();
-        format!("{}{action}", &json[1..json.len() - 1])
-    };
-    format!("\"{}\"", action.split_inclusive("}}").map(escaped).collect::<String>())
+        format!("{}{}", &json[1..json.len() - 1], actions.next().unwrap_or_default())
+    });
+    format!("\"{}\"", escaped.collect::<String>())
 }
+
+/// A Go template action. Its strings and comments may hold `}}`.
+static ACTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)\{\{(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|/\*.*?\*/|.)*?\}\}"#)
+        .expect("the pattern is valid")
+});
+
+/// What YAML allows between double quotes.
+static QUOTED_BODY: LazyLock<Regex> = LazyLock::new(|| {
+    let escape = r#"[0abtnvfre"\\N_LP \t\n]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}"#;
+    Regex::new(&format!(r#"^(?:[^"\\\p{{Cc}}]|[\t\n]|\\(?:{escape}))*$"#))
+        .expect("the pattern is valid")
+});
 
 /// A whole file.
 pub fn file<'a>(

@@ -91,13 +91,23 @@ fn a_header_stays_a_comment() {
 }
 
 #[test]
-fn text_around_a_template_action_is_escaped() {
-    let scratch = project(
-        r#"  - {file: out.yaml, template: {}, annotations: {a: '"x" {{ include "y" . }} \z'}}"#,
-    );
-    scratch.run(&["generate"]).exits(0);
-    let text = scratch.read("out.yaml");
-    assert!(text.contains(r#"a: "\"x\" {{ include "y" . }} \\z""#), "{text}");
+fn text_around_a_template_action_is_escaped_once() {
+    for (given, written) in [
+        (r#""x" {{ include "y" . }} \z"#, r#"\"x\" {{ include "y" . }} \\z"#),
+        (r#"{{ printf "%s}}" "a" }}-x"#, r#"{{ printf "%s}}" "a" }}-x"#),
+        (
+            r#""{{ printf `}}%s` "a" }}{{/* }} " */}}""#,
+            r#"\"{{ printf `}}%s` "a" }}{{/* }} " */}}\""#,
+        ),
+        (r#"{\"a\": \"{{ .Release.Name }}\"}"#, r#"{\"a\": \"{{ .Release.Name }}\"}"#),
+    ] {
+        let scratch = project(&format!(
+            "  - {{file: out.yaml, template: {{}}, annotations: {{a: '{given}'}}}}"
+        ));
+        scratch.run(&["generate"]).exits(0);
+        let text = scratch.read("out.yaml");
+        assert!(text.contains(&format!("a: \"{written}\"\n")), "{text}");
+    }
 }
 
 #[test]
