@@ -90,7 +90,7 @@ fn destination(
             continue;
         }
         let parent = tree::get(object, place.segments()).unwrap_or(&Value::Null);
-        match tree::children(parent, segment).as_slice() {
+        match segment.select(parent).as_slice() {
             [(only, _)] => place.push(only.clone()),
             [] if matches!(segment, Segment::Match { .. }) => place.push(segment.clone()),
             found => {

@@ -4,38 +4,11 @@ use serde_json::{Map, Value, json};
 
 use super::Conflict;
 pub use crate::exact_path::{get, get_mut, take};
-use crate::path::{FieldPath, Segment};
+use crate::path::{self, FieldPath, Segment};
 
 /// The exact paths of the values that `pattern` selects.
 pub fn find(root: &Value, pattern: &[Segment]) -> Vec<FieldPath> {
-    fn walk(value: &Value, rest: &[Segment], at: &mut FieldPath, found: &mut Vec<FieldPath>) {
-        let Some((segment, rest)) = rest.split_first() else { return found.push(at.clone()) };
-        for (step, child) in children(value, segment) {
-            at.push(step);
-            walk(child, rest, at, found);
-            at.pop();
-        }
-    }
-    let mut found = Vec::new();
-    walk(root, pattern, &mut FieldPath::root(), &mut found);
-    found
-}
-
-/// The children of `value` that one segment selects.
-pub fn children<'a>(value: &'a Value, segment: &Segment) -> Vec<(Segment, &'a Value)> {
-    match (segment, value) {
-        (Segment::Key(key), Value::Object(map)) => {
-            map.get(key).map(|child| (segment.clone(), child)).into_iter().collect()
-        }
-        (Segment::Values, Value::Object(map)) => {
-            map.iter().map(|(key, child)| (Segment::key(key), child)).collect()
-        }
-        (_, Value::Array(items)) => (items.iter().enumerate())
-            .filter(|(index, item)| segment.selects_item(*index, item))
-            .map(|(index, item)| (Segment::Index(index), item))
-            .collect(),
-        _ => Vec::new(),
-    }
+    path::select(pattern, root).into_iter().map(|(path, _)| path).collect()
 }
 
 /// Where a value was put.
