@@ -68,9 +68,9 @@ impl Entries {
     }
 }
 
-impl FromIterator<Entry> for Entries {
-    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let written: Box<[Entry]> = entries.into_iter().collect();
+impl From<Vec<Entry>> for Entries {
+    fn from(entries: Vec<Entry>) -> Self {
+        let written = entries.into_boxed_slice();
         let positions = (written.len() > Self::MOST_SEARCHED).then(|| {
             let named = written.iter().zip(0..).filter(|(entry, _)| !entry.is_merge);
             Box::new(named.map(|(entry, position)| (entry.name.clone(), position)).collect())

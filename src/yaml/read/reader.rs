@@ -30,7 +30,6 @@ impl<'a> Reader<'a> {
     pub fn new(source: &'a Masked<'a>, part: Range<usize>, lines_before: usize) -> Self {
         // Those for block scalars make the parser behave as libyaml, from which go-yaml descends.
         let options = granit_parser::options! {
-            emit_comments: false,
             emit_anchor_events: true,
             block_scalar_eof_without_line_feed: true,
             block_scalar_indent_at_least_one: true,
@@ -196,7 +195,7 @@ impl<'a> Reader<'a> {
             let (event, span) = self.next()?;
             if let Event::MappingEnd { .. } = event {
                 self.close(node, flow, &span);
-                let entries = self.entries.drain(first..).collect();
+                let entries = self.entries.split_off(first).into();
                 node.kind = NodeKind::Mapping { flow, entries };
                 return Ok(Value::Object(map));
             }
