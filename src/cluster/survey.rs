@@ -48,8 +48,8 @@ pub struct Survey<'a> {
     collection: &'a Collection,
     migrations: &'a [Migration],
     /// The CRD under which objects are rewritten, and the final one, where they are known.
-    during: Option<&'a Validator>,
-    done: Option<&'a Validator>,
+    during: Option<&'a Validator<'a>>,
+    done: Option<&'a Validator<'a>>,
     /// `changed` counts the objects that would change, and `findings` the failures.
     tally: Tally,
     warnings: Findings,
@@ -61,8 +61,8 @@ impl<'a> Survey<'a> {
     pub fn new(
         collection: &'a Collection,
         migrations: &'a [Migration],
-        during: Option<&'a Validator>,
-        done: Option<&'a Validator>,
+        during: Option<&'a Validator<'a>>,
+        done: Option<&'a Validator<'a>>,
     ) -> Self {
         let (tally, warnings, outdated, hidden) = Default::default();
         Self { collection, migrations, during, done, tally, warnings, outdated, hidden }

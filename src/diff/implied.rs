@@ -9,11 +9,13 @@ use crate::path::FieldPath;
 /// names them. So what only `other` names there is given to `schema` too, without constraints.
 pub fn with_implied_fields<'a>(schema: &'a Schema, other: &Schema) -> Cow<'a, Schema> {
     let mut resources = vec![FieldPath::root()];
-    schema.walk(&mut |path, node| {
-        if node.embedded_resource && other.at(path).is_some_and(|node| node.embedded_resource) {
-            resources.push(path.clone());
-        }
-    });
+    if schema.has_embedded_resources() {
+        schema.walk(&mut |path, node| {
+            if node.embedded_resource && other.at(path).is_some_and(|node| node.embedded_resource) {
+                resources.push(path.clone());
+            }
+        });
+    }
     let mut completed = Cow::Borrowed(schema);
     for (path, key) in
         resources.iter().flat_map(|path| ["apiVersion", "kind", "metadata"].map(|key| (path, key)))

@@ -163,7 +163,7 @@ fn what_is_called_safe_keeps_every_valid_object() {
             continue;
         }
         safe_edits += 1;
-        let [old, new] = [old, new].map(|crd| Validator::new(&crd, KubeVersion::default()));
+        let [old, new] = [&old, &new].map(|crd| Validator::new(crd, KubeVersion::default()));
         for _ in 0..30 {
             let spec = value(random, &before);
             let object = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": spec});

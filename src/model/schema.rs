@@ -226,6 +226,13 @@ impl Schema {
             .chain(self.value_schema().map(|child| (Segment::Values, child)))
     }
 
+    /// Whether this node or any below it is an embedded resource.
+    pub fn has_embedded_resources(&self) -> bool {
+        let mut below =
+            self.properties.values().chain(self.item_schema()).chain(self.value_schema());
+        self.embedded_resource || below.any(Schema::has_embedded_resources)
+    }
+
     /// Visits this node and all below it, parents first.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&FieldPath, &'a Schema)) {
         self.walk_from(&mut FieldPath::root(), visit);

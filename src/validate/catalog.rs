@@ -1,5 +1,6 @@
 //! A set of CRDs that judges the objects in users' files.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::Value;
@@ -15,16 +16,16 @@ use crate::model::{Crd, split_api_version};
 use crate::path::FieldPath;
 use crate::wording::closest;
 
-pub struct Catalog(Vec<Validator>);
+pub struct Catalog(Vec<Validator<'static>>);
 
 impl Catalog {
     /// Of two CRDs for one kind, the later one holds.
     pub fn new(crds: impl IntoIterator<Item = Crd>, release: KubeVersion) -> Self {
-        Self(crds.into_iter().map(|crd| Validator::owning(crd, release)).collect())
+        Self(crds.into_iter().map(|crd| Validator::of(Cow::Owned(crd), release)).collect())
     }
 
     /// The validator for the object's group and kind, if there is a CRD for them.
-    pub fn validator(&self, object: &Value) -> Option<&Validator> {
+    pub fn validator(&self, object: &Value) -> Option<&Validator<'_>> {
         let (group, kind) = (group_of(object), object["kind"].as_str()?);
         self.0.iter().rfind(|found| {
             let spec = &found.crd().spec;

@@ -50,14 +50,12 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(crd: &Crd, root: &Schema, release: KubeVersion) -> Self {
-        let mut has_embedded_resources = false;
-        root.walk(&mut |_, node| has_embedded_resources |= node.embedded_resource);
         let is_other = |stored: &Schema| !std::ptr::eq(stored, root) && stored != root;
         Self {
             patterns: Patterns::of(root),
             rules: cel::Rules::compile(root, release),
             fields: OnceLock::new(),
-            has_embedded_resources,
+            has_embedded_resources: root.has_embedded_resources(),
             is_stored_otherwise: !has_webhook(crd)
                 && crd.storage_version().and_then(Version::root).is_some_and(is_other),
         }

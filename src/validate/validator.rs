@@ -1,5 +1,6 @@
 //! One CRD's verdict on an object.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use serde_json::Value;
@@ -23,22 +24,24 @@ pub struct Verdict {
 }
 
 /// Judges objects of one kind. A version's patterns and rules are compiled on first use.
-pub struct Validator {
-    crd: Crd,
+pub struct Validator<'a> {
+    crd: Cow<'a, Crd>,
     release: KubeVersion,
     versions: Vec<OnceLock<Prepared>>,
 }
 
-impl Validator {
-    pub fn new(crd: &Crd, release: KubeVersion) -> Self {
-        Self::owning(crd.clone(), release)
+impl<'a> Validator<'a> {
+    pub fn new(crd: &'a Crd, release: KubeVersion) -> Self {
+        Self::of(Cow::Borrowed(crd), release)
     }
 
-    pub(super) fn owning(mut crd: Crd, release: KubeVersion) -> Self {
+    pub(super) fn of(mut crd: Cow<'a, Crd>, release: KubeVersion) -> Self {
         // Without a schema the CRD would not install; there is nothing to hold objects to.
-        for version in &mut crd.spec.versions {
-            let anything = || Schema { preserve_unknown_fields: Some(true), ..Schema::default() };
-            version.schema.get_or_insert_default().root.get_or_insert_with(anything);
+        let anything = || Schema { preserve_unknown_fields: Some(true), ..Schema::default() };
+        if crd.spec.versions.iter().any(|version| version.root().is_none()) {
+            for version in &mut crd.to_mut().spec.versions {
+                version.schema.get_or_insert_default().root.get_or_insert_with(anything);
+            }
         }
         let versions = crd.spec.versions.iter().map(|_| OnceLock::new()).collect();
         Self { crd, release, versions }

@@ -103,8 +103,8 @@ pub fn for_changes(
 type Breaks<'a> = BTreeSet<(&'a str, &'a FieldPath)>;
 
 struct Search<'a> {
-    old: &'a Validator,
-    new: &'a Validator,
+    old: &'a Validator<'a>,
+    new: &'a Validator<'a>,
     version: &'a Version,
     change: &'a Change,
     probe: &'a Probe,
@@ -115,8 +115,8 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(
-        old: &'a Validator,
-        new: &'a Validator,
+        old: &'a Validator<'a>,
+        new: &'a Validator<'a>,
         change: &'a Change,
         breaks: &Breaks<'a>,
     ) -> Option<Self> {
