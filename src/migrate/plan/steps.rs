@@ -1,25 +1,31 @@
 //! A plan's other steps. They run after the moves, so their paths are those of the new schema.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::proposal::{Proposal, scalar, value};
 use crate::diff::{Change, Kind, Reshape};
 use crate::model::Schema;
 use crate::path::FieldPath;
+use crate::wording::count;
+
+/// Each removed field asks about its new siblings, so all of them would make a quadratic text.
+const MOST_NAMED: usize = 20;
 
 pub fn propose(changes: &[&Change], new: &Schema) -> Vec<Proposal> {
     let mut changes: Vec<_> = changes.iter().filter_map(|c| Some((*c, c.path.as_ref()?))).collect();
     // A value takes its new shape before anything inside it is looked at.
     changes.sort_by_key(|(change, _)| !matches!(change.kind, Kind::Retyped(_)));
-    let added = |gone: &FieldPath| -> Vec<_> {
-        let beside = |(change, path): &&(&Change, &FieldPath)| {
-            matches!(change.kind, Kind::Added | Kind::Required { .. })
-                && path.parent() == gone.parent()
-        };
-        changes.iter().filter(beside).map(|(_, path)| path.to_string()).collect()
-    };
+    let mut added_under = BTreeMap::<_, Vec<_>>::new();
+    for (change, path) in &changes {
+        if matches!(change.kind, Kind::Added | Kind::Required { .. }) {
+            added_under.entry(path.parent()).or_default().push(path.to_string());
+        }
+    }
+    let added = |gone: &FieldPath| added_under.get(&gone.parent()).map_or(&[][..], Vec::as_slice);
     let propose = |(change, path): &(&Change, &FieldPath)| match &change.kind {
-        Kind::Removed => Some(removal(path, &added(path))),
+        Kind::Removed => Some(removal(path, added(path))),
         Kind::Required { old_default } => Some(requirement(path, old_default.as_ref())),
         Kind::EnumValuesRemoved { removed, allowed, .. } => Some(mapping(path, removed, allowed)),
         Kind::Retyped(Some(how)) => Some(reshaping(path, how, new).comment(sentence(change))),
@@ -42,10 +48,12 @@ fn removal(path: &FieldPath, added_beside: &[String]) -> Proposal {
     if added_beside.is_empty() {
         return step;
     }
-    step.ask(format!(
-        "May the values of {path} be lost, or do they belong in the new {}?",
-        added_beside.join(" or ")
-    ))
+    let (named, others) = added_beside.split_at(added_beside.len().min(MOST_NAMED));
+    let mut places = named.join(" or ");
+    if !others.is_empty() {
+        places += &format!(" or {}", count(others.len(), "other field"));
+    }
+    step.ask(format!("May the values of {path} be lost, or do they belong in the new {places}?"))
 }
 
 fn requirement(path: &FieldPath, old_default: Option<&Value>) -> Proposal {
@@ -63,10 +71,13 @@ fn mapping(path: &FieldPath, removed: &[Value], allowed: &[Value]) -> Proposal {
         .set("values", Some(String::new()));
     // `read_only` to `ReadOnly` is a change of spelling. Anything else is a change of meaning.
     let folded = |one: &Value| Some(one.as_str()?.to_lowercase().replace(['_', '-'], ""));
+    let mut spellings = BTreeMap::<_, Vec<_>>::new();
+    for (meaning, new) in allowed.iter().filter_map(|new| Some((folded(new)?, new))) {
+        spellings.entry(meaning).or_default().push(new);
+    }
     for old in removed {
-        let mut same =
-            allowed.iter().filter(|new| folded(old).is_some() && folded(new) == folded(old));
-        let respelled = same.next().filter(|_| same.next().is_none());
+        let same = folded(old).and_then(|meaning| spellings.get(&meaning));
+        let respelled = same.filter(|same| same.len() == 1).map(|same| same[0]);
         step = step.set(&format!("  {}", value(old)), respelled.map(value));
     }
     step

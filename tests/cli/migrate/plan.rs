@@ -97,3 +97,11 @@ fn sides_without_a_common_crd_are_an_error() {
     scratch.write("old.yaml", new.replace("example.com", "example.org")).write("new.yaml", new);
     scratch.run(&["migrate", "plan", "old.yaml", "new.yaml"]).exits(2).says("no CRD in common");
 }
+
+#[test]
+fn a_removal_among_many_new_fields_names_only_some() {
+    let fields: Vec<_> = (10..40).map(|n| format!("new{n}: {{type: boolean}}")).collect();
+    let new = crd(&format!("properties: {{{}}}", fields.join(", ")));
+    let text = plan(&crd(&format!("properties: {{{ZONES}}}")), &new).read("plan.yaml");
+    assert!(text.contains("spec.new28 or spec.new29 or 10 other fields?"), "{text}");
+}
