@@ -16,9 +16,9 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
     for version in old.spec.versions.iter().filter(|version| new.version(&version.name).is_none()) {
         add(version, vec![removed(old, version, new)]);
     }
-    for version in &new.spec.versions {
+    // A CRD in the middle of an edit may repeat a version's name, or store two.
+    for version in new.spec.versions.iter().filter(|it| !old.spec.versions.contains(it)) {
         match old.version(&version.name) {
-            Some(before) if before == version => {}
             Some(before) => add(version, stayed(before, version)),
             None => add(
                 version,
@@ -28,7 +28,7 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
         // Where the old storage version is gone altogether, that finding covers it.
         if let Some(before) = old.storage_version().filter(|it| new.version(&it.name).is_some())
             && version.storage
-            && before.name != version.name
+            && !old.version(&version.name).is_some_and(|it| it.storage)
         {
             let (from, to) = (&before.name, &version.name);
             let what = format!("now the storage version, in place of {from}");
