@@ -63,7 +63,7 @@ pub fn canonical(file: &File) -> Result<Option<Canonical>, Box<Finding>> {
         return Ok(None);
     }
     text += &source[copied..];
-    Ok(Some(Canonical { text: text.replace("\r\n", "\n"), warnings }))
+    Ok(Some(Canonical { text: text.replace("\r\n", "\n").replace('\r', "\n"), warnings }))
 }
 
 fn holds_crd(value: &Value) -> bool {
