@@ -1,6 +1,6 @@
 //! Migration files, and what they do to manifests, CRDs and stored objects.
 
-use super::text;
+use super::{text, values};
 use crate::config::Phase;
 use crate::conversion::Converter;
 use crate::input::CrdSet;
@@ -60,7 +60,6 @@ pub fn migration(input: &str) {
 }
 
 fn check_edit(input: &str, documents: Vec<Document>, migrations: &[Migration]) {
-    let values = |read: Vec<Document>| read.into_iter().map(|it| it.value).collect::<Vec<_>>();
     let Ok(edited) = migrate::rewrite(input, documents, migrations, Direction::Forward) else {
         return;
     };

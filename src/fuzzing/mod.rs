@@ -9,9 +9,14 @@ pub use self::crds::{cel, crd, diff};
 pub use self::migrations::{editor, migration};
 pub use self::syntax::{emitter, markers, paths, reader};
 use crate::input::Text;
+use crate::yaml::Document;
 
 fn text(content: &str) -> Text {
     Text { path: "fuzz.yaml".into(), text: content.to_owned(), encoding: Default::default() }
+}
+
+fn values(documents: Vec<Document>) -> Vec<serde_json::Value> {
+    documents.into_iter().map(|document| document.value).collect()
 }
 
 /// Runs a property on a stack as large as the command line has.

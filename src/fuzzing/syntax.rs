@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::values;
 use crate::path::FieldPath;
-use crate::yaml::{Document, Node, NodeKind};
+use crate::yaml::{Node, NodeKind};
 use crate::{lower, yaml};
 
 /// Any doc comment can be read.
@@ -32,7 +33,6 @@ pub fn reader(input: &str) {
             _ => {}
         }
     }
-    let values = |read: Vec<Document>| read.into_iter().map(|it| it.value).collect::<Vec<_>>();
     for document in yaml::read(input).unwrap_or_default() {
         check_spans(input, &document.layout);
     }

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::pattern;
+
 /// Longer runs are merged, since inserting takes quadratic time.
 const LONGEST_RUN: usize = 512;
 
@@ -70,15 +72,11 @@ fn digit_run(text: &str, start: i64) -> (i64, usize) {
 
 // Go tests Unicode categories L and Nd, which are narrower than Rust's predicates.
 fn is_letter(c: char) -> bool {
-    static LETTER: LazyLock<Regex> = LazyLock::new(|| category(r"\p{L}"));
+    static LETTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{L}"));
     if c.is_ascii() { c.is_ascii_alphabetic() } else { LETTER.is_match(c.encode_utf8(&mut [0; 4])) }
 }
 
 fn is_digit(c: char) -> bool {
-    static DIGIT: LazyLock<Regex> = LazyLock::new(|| category(r"\p{Nd}"));
+    static DIGIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\p{Nd}"));
     if c.is_ascii() { c.is_ascii_digit() } else { DIGIT.is_match(c.encode_utf8(&mut [0; 4])) }
-}
-
-fn category(class: &str) -> Regex {
-    Regex::new(class).expect("the pattern is a constant")
 }

@@ -19,3 +19,7 @@ pub use error::SyntaxError;
 pub use layout::{Entry, Node, NodeKind, ScalarStyle};
 pub use read::{Document, read};
 pub use resolve::reads_as_non_string;
+
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is a constant")
+}

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Number;
 
+use super::pattern;
+
 /// The meaning of a plain scalar.
 #[derive(Debug, PartialEq)]
 pub enum Plain {
@@ -102,8 +104,4 @@ fn is_timestamp(text: &str) -> bool {
         jiff::civil::Date::new(year.ok()?, month.ok()?, day.ok()?).ok()
     };
     text.as_bytes().get(4) == Some(&b'-') && date().is_some()
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
 }

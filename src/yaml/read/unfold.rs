@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use granit_parser::{BlockScalarSyntax, Chomping, Event, Parser};
 use regex::{Captures, Regex};
 
-use crate::yaml::ScalarStyle;
 use crate::yaml::string_style::is_break;
+use crate::yaml::{ScalarStyle, pattern};
 
 /// A plain or quoted scalar.
 pub fn flowing(spelling: &str, style: ScalarStyle) -> Option<String> {
@@ -99,8 +99,4 @@ fn double_quoted(spelling: &str) -> Option<String> {
         Event::Scalar { value, .. } => Some(value.into_owned()),
         _ => None,
     })
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant")
 }
