@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::backup::Backup;
 use super::client::Client;
 use super::collection::Collection;
-use super::guard::has_webhook;
 use super::managers::Managers;
 use super::object::{missing, pruned};
 use super::relabel::Relabel;
@@ -52,7 +51,7 @@ impl Across {
             Some(format!("stores {}, which no migration leads to", version.name))
         } else if !version.served {
             Some(format!("does not serve its storage version {}", version.name))
-        } else if has_steps && has_others && !has_webhook(crd) {
+        } else if has_steps && has_others && !crd.has_webhook() {
             let lack = "has no conversion webhook, so its versions would only be relabelled and \
                         moved values lost";
             Some(lack.into())

@@ -23,10 +23,6 @@ pub fn stored_schemas<'a>(live: &'a Crd, wanted: &'a Crd) -> Option<(Collection,
     Some((collection, [now?, next?]))
 }
 
-pub fn has_webhook(crd: &Crd) -> bool {
-    crd.spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook")
-}
-
 pub fn hidden_by(client: &Client, installed: &Installed, wanted: &Crd) -> Result<Vec<Finding>> {
     let live = &installed.crd;
     let Some(collection) = Collection::as_stored(live) else { return Ok(Vec::new()) };
@@ -34,7 +30,7 @@ pub fn hidden_by(client: &Client, installed: &Installed, wanted: &Crd) -> Result
         live.version(&version.name)
             .is_some_and(|now| (now.root(), now.storage) == (version.root(), version.storage))
     };
-    if wanted.spec.versions.iter().all(is_unchanged) && has_webhook(wanted) == has_webhook(live) {
+    if wanted.spec.versions.iter().all(is_unchanged) && wanted.has_webhook() == live.has_webhook() {
         return Ok(Vec::new());
     }
     let is_stored =
@@ -42,7 +38,7 @@ pub fn hidden_by(client: &Client, installed: &Installed, wanted: &Crd) -> Result
     let mut findings = Vec::new();
     for version in wanted.spec.versions.iter().filter(is_stored) {
         // With a webhook each version has a shape of its own; without, they share one.
-        let seen = if has_webhook(wanted) {
+        let seen = if wanted.has_webhook() {
             Collection::served(live, &version.name)
         } else {
             Some(collection.clone())

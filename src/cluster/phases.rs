@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::contract_note::{ANNOTATION as NOTE, Note};
-use super::guard::has_webhook;
 use super::scale::aim_scale;
 use super::served;
 use super::subject::Subject;
@@ -29,7 +28,7 @@ impl Phases {
         let live = &subject.installed.crd;
         let mut new = new.clone();
         // The webhook's address is often patched in when the CRD is deployed.
-        if new.spec.conversion.is_none() && new.spec.versions.len() > 1 && has_webhook(live) {
+        if new.spec.conversion.is_none() && new.spec.versions.len() > 1 && live.has_webhook() {
             new.spec.conversion.clone_from(&live.spec.conversion);
         }
         let at = |phase| laid(&new, &subject.within, phase, old.or(Some(live)));

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::change::{Change, listed};
-use super::envelope::has_webhook;
 use super::rules::VERSIONS_DIVERGE;
 use super::{Kind, tree};
 use crate::finding::Level;
@@ -38,7 +37,7 @@ pub fn all(crd: &Crd) -> Vec<(&Version, &Version, Vec<Change>)> {
 /// The disagreements that NEW brings. `reported` are the CRD's other changes.
 pub fn compare(old: &Crd, new: &Crd, reported: &[Change]) -> Vec<Change> {
     // Without the webhook, `conversion-changed` is the cause.
-    if has_webhook(new) || has_webhook(old) || old.spec.versions == new.spec.versions {
+    if new.has_webhook() || old.has_webhook() || old.spec.versions == new.spec.versions {
         return Vec::new();
     }
     let now = all(new);

@@ -125,10 +125,6 @@ fn names(old_crd: &Crd, new_crd: &Crd) -> Vec<Change> {
     changes
 }
 
-pub fn has_webhook(crd: &Crd) -> bool {
-    crd.spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook")
-}
-
 /// `spec.conversion` with the server's defaults, and without the CA that a cluster injects.
 fn conversion_settings(crd: &Crd) -> Value {
     let mut conversion = crd.spec.conversion.clone().unwrap_or_default();
@@ -156,7 +152,7 @@ fn conversion(old: &Crd, new: &Crd) -> Option<Change> {
         let other_ca = ca_bundle(old).zip(ca_bundle(new)).is_some_and(|(old, new)| old != new);
         return other_ca.then(|| Change::new(rule, "the conversion webhook's CA changed", depends));
     }
-    Some(match (has_webhook(old), has_webhook(new)) {
+    Some(match (old.has_webhook(), new.has_webhook()) {
         (false, true) => Change::new(rule, "conversion webhook added", depends),
         (true, false) if super::divergence::all(new).is_empty() => {
             let effect = "objects still stored in another version are relabelled, not converted";

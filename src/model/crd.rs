@@ -270,6 +270,11 @@ impl Crd {
         self.spec.versions.iter().find(|version| version.name == name)
     }
 
+    /// Whether a webhook converts between its versions.
+    pub fn has_webhook(&self) -> bool {
+        self.spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook")
+    }
+
     pub fn storage_version(&self) -> Option<&Version> {
         self.spec.versions.iter().find(|version| version.storage)
     }

@@ -56,14 +56,10 @@ impl Prepared {
             rules: cel::Rules::compile(root, release),
             fields: OnceLock::new(),
             has_embedded_resources: root.has_embedded_resources(),
-            is_stored_otherwise: !has_webhook(crd)
+            is_stored_otherwise: !crd.has_webhook()
                 && crd.storage_version().and_then(Version::root).is_some_and(is_other),
         }
     }
-}
-
-fn has_webhook(crd: &Crd) -> bool {
-    crd.spec.conversion.as_ref().is_some_and(|conversion| conversion.strategy == "Webhook")
 }
 
 pub struct Endpoint<'a> {
@@ -120,7 +116,7 @@ impl Endpoint<'_> {
     /// The old object as the server would read it from storage under this CRD.
     fn read_old(&self, old: &Value, new: &Value, findings: &mut Vec<Finding>) -> Option<Value> {
         let version = version_of(old);
-        if version != self.version.name && has_webhook(self.crd) {
+        if version != self.version.name && self.crd.has_webhook() {
             let message = format!(
                 "judged as a create: only the webhook can convert the old {version} object"
             );
