@@ -1,14 +1,19 @@
 //! Every rule, grouped by the command that reports it.
 
-use crate::finding::Rule;
-use crate::{
-    cel, chart, config, diff, generate, import, input, lint, lower, migrate, probe, validate,
-};
+use crdsmith_core::apiserver::{cel, lint, validate};
+use crdsmith_core::finding::{Failure, Rule};
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::wording::did_you_mean;
+use crdsmith_core::{document, migration};
+
+use crate::config::{Project, Waiver};
+use crate::rust::{import, lower, probe};
+use crate::{chart, config, diff, generate, migrate};
 
 /// Headings of the rule reference, and their rules.
 pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
     [
-        ("Reading files", [input::rules::RULES, config::rules::RULES].concat()),
+        ("Reading files", [document::rules::RULES, config::rules::RULES].concat()),
         (
             "generate, check and fmt",
             [probe::rules::RULES, lower::rules::RULES, generate::rules::RULES].concat(),
@@ -17,7 +22,7 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
         ("validate", validate::rules::RULES.to_vec()),
         ("CEL, in lint and validate", cel::rules::RULES.to_vec()),
         ("diff", diff::rules::RULES.to_vec()),
-        ("migrate", [migrate::rules::RULES, migrate::cluster_rules::RULES].concat()),
+        ("migrate", [migration::rules::RULES, migrate::cluster_rules::RULES].concat()),
         ("import", import::rules::RULES.to_vec()),
         ("Charts", chart::rules::RULES.to_vec()),
     ]
@@ -30,12 +35,30 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 /// The rule with this id, or a message with a spelling hint.
 pub fn find(id: &str) -> Result<&'static Rule, String> {
     all().find(|rule| rule.id == id).ok_or_else(|| {
-        let hint = crate::wording::did_you_mean(id, all().map(|rule| rule.id));
+        let hint = did_you_mean(id, all().map(|rule| rule.id));
         format!(
             "there is no rule `{id}`; {}",
             hint.as_deref().unwrap_or("`crdsmith explain` lists them")
         )
     })
+}
+
+/// Refuses a config that names a rule which does not exist.
+pub fn check_ids(project: &Project) -> Result<(), Failure> {
+    let at = |key| FieldPath::root().key(key);
+    let in_lint = (project.config.lint.rule_ids())
+        .filter_map(|(path, id)| Some((at("lint").join(path.segments()), find(id).err()?)));
+    let diff_ids = || diff::rules::RULES.iter().map(|rule| rule.id);
+    let in_waivers = (project.config.waivers.iter().enumerate())
+        .filter(|(_, waiver)| diff_ids().all(|id| id != waiver.rule))
+        .map(|(index, Waiver { rule, .. })| {
+            let hint = did_you_mean(rule, diff_ids());
+            let hint = hint.as_deref().unwrap_or("use the id that the finding shows");
+            (at("waivers").index(index).key("rule"), format!("`diff` has no rule `{rule}`; {hint}"))
+        });
+    let problems = in_lint.chain(in_waivers).map(|(path, message)| project.problem(path, message));
+    let findings: Vec<_> = problems.collect();
+    if findings.is_empty() { Ok(()) } else { Err(Failure(findings)) }
 }
 
 #[cfg(test)]

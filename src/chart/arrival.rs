@@ -1,8 +1,7 @@
 //! Whether a value arrived whole. A chart may add to it, but not drop or change a part.
 
+use crdsmith_core::path::FieldPath;
 use serde_json::Value;
-
-use crate::path::FieldPath;
 
 /// The paths in `sent` of the parts that `found` lacks or has changed.
 pub fn missing(sent: &Value, found: &Value) -> Vec<FieldPath> {

@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use anyhow::Result;
+use crdsmith_core::finding::{Failure, Finding, has_errors};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::config::{Probe, Requirement};
 use super::helm::Rendering;
 use super::outputs::{VALUES_SCHEMA, directory, unrenderable, values_schema};
 use super::resources::Resources;
 use super::rules::{VALUE_REFUSED, WORKLOAD_NOT_FOUND};
-use super::workload::{Manifest, Target};
+use super::workload::Manifest;
 use super::{probes, sample, values};
 use crate::config::Project;
-use crate::finding::{Finding, has_errors};
-use crate::kube_version::KubeVersion;
-use crate::model::Crd;
-use crate::path::FieldPath;
-use crate::report::Failure;
+use crate::config::chart::{Probe, Requirement};
+use crate::config::workloads::Target;
 
 /// The findings about chart `index` of the config. `fresh` are the CRDs of its sources.
 pub fn check(

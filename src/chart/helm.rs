@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use crdsmith_core::document::Text;
+use crdsmith_core::kube_version::KubeVersion;
 use serde_json::Value;
 
 use super::workload::Manifest;
-use crate::input::Text;
-use crate::kube_version::KubeVersion;
 
 /// One way to render a chart.
 #[derive(Clone)]

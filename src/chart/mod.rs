@@ -4,7 +4,6 @@
 
 mod arrival;
 mod check;
-mod config;
 mod helm;
 mod outputs;
 mod probes;
@@ -17,5 +16,4 @@ mod values_table;
 mod workload;
 
 pub use self::check::check;
-pub use self::config::Chart;
 pub use self::outputs::{rendered_files, values_files};

@@ -3,19 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::kube_version::KubeVersion;
 use serde_json::{Value, json};
 
-use super::config::Chart;
 use super::helm::Rendering;
 use super::{staging, values, values_table};
 use crate::config::Project;
-use crate::finding::Finding;
+use crate::config::chart::Chart;
 use crate::generate::{self, FreshFile};
-use crate::input::Text;
-use crate::kube_version::KubeVersion;
-use crate::report::Failure;
+use crate::input::read_text;
+use crate::rust::{lower, probe};
 use crate::write::resolved;
-use crate::{lower, probe};
 
 pub const VALUES_SCHEMA: &str = "values.schema.json";
 
@@ -54,7 +53,7 @@ pub fn values_files(
         let directory = directory(project, chart)?;
         let Some(schema) = values_schema(project, chart, kube, findings)? else { continue };
         if let Some(page) = &chart.values_table {
-            let page = Text::read(&project.path(page)).map_err(Failure::from)?;
+            let page = read_text(&project.path(page)).map_err(Failure::from)?;
             match values_table::replace(&page, &schema, &values::defaults(&directory)?) {
                 Ok(text) => files.push(FreshFile { path: page.path, text }),
                 Err(finding) => findings.push(*finding),

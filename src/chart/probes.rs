@@ -1,12 +1,12 @@
 //! What a probe or requirement finds in one rendered object.
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use super::rules::{EMPTY_KEY_RENDERED, REQUIRED_ITEM_MISSING, VALUE_NOT_DELIVERED};
 use super::workload::Manifest;
 use super::{arrival, values};
-use crate::finding::Finding;
-use crate::path::{FieldPath, Segment};
 
 const SHOWN_PARTS: usize = 6;
 

@@ -1,15 +1,16 @@
 //! The CRDs and custom resources that a chart renders.
 
+use crdsmith_core::apiserver::validate::Catalog;
+use crdsmith_core::apiserver::validate::rules::FIELD_UNKNOWN;
+use crdsmith_core::finding::Finding;
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::{CRD_KIND, Crd, split_api_version};
+use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
 use super::rules::CHART_CRD_STALE;
 use super::workload::Manifest;
-use crate::finding::Finding;
 use crate::generate::drift;
-use crate::kube_version::KubeVersion;
-use crate::model::{CRD_KIND, Crd, split_api_version};
-use crate::path::FieldPath;
-use crate::validate::{Catalog, rules::FIELD_UNKNOWN};
 
 /// The CRDs that a cluster has once the chart is installed.
 pub struct Resources(Catalog);

@@ -1,6 +1,6 @@
 //! What `chart check` reports.
 
-crate::finding::rules! {
+crdsmith_core::finding::rules! {
     VALUE_NOT_DELIVERED: "value-not-delivered", Error,
         "A chart value does not arrive whole in a workload that a probe names.",
         "crdsmith rendered the chart with a recognisable value and did not find all of it in the \

@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
+use crdsmith_core::model::split_api_version;
+use crdsmith_core::path::{FieldPath, Segment};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use crate::kubernetes;
-use crate::model::split_api_version;
-use crate::path::{FieldPath, Segment};
+use crate::rust::kubernetes;
 
 /// Enough for an affinity; it also ends a schema that refers to itself.
 const DEPTH: usize = 16;

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use crdsmith_core::finding::Failure;
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Map, Value, json};
 
 use crate::config::Project;
-use crate::input::File;
-use crate::path::{FieldPath, Segment};
-use crate::report::Failure;
+use crate::input::read_file;
 
 /// The chart's values.yaml, which it need not have.
 pub fn defaults(chart: &Path) -> Result<Value> {
@@ -28,7 +28,7 @@ pub fn layers(
 
 pub fn read(file: &Path) -> Result<Value> {
     let mut values = json!({});
-    for document in File::read(file).map_err(Failure::from)?.documents {
+    for document in read_file(file).map_err(Failure::from)?.documents {
         if !document.value.is_null() {
             merge(&mut values, &document.value);
         }

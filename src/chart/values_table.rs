@@ -1,13 +1,13 @@
 //! A Markdown table of a chart's values, kept between two comments in a page.
 
+use crdsmith_core::document::Text;
+use crdsmith_core::finding::Finding;
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::yaml::Encoding;
 use serde_json::Value;
 
 use super::rules::VALUES_TABLE_UNMARKED;
-use crate::finding::Finding;
-use crate::input::Text;
-use crate::path::{FieldPath, Segment};
 use crate::report::markdown::{code, paragraphs, row};
-use crate::yaml::Encoding;
 
 const START: &str = "<!-- crdsmith:values -->";
 const END: &str = "<!-- /crdsmith:values -->";

@@ -1,10 +1,10 @@
 //! `crdsmith chart`.
 
 use anyhow::{Result, ensure};
+use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit};
 use crate::report::Report;
-use crate::wording::count;
 use crate::{chart, generate};
 
 const EXAMPLES: &str = "\

@@ -1,11 +1,11 @@
 //! `crdsmith check`.
 
 use anyhow::Result;
+use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit, outputs};
 use crate::generate::drift;
 use crate::report::Report;
-use crate::wording::count;
 
 /// Compare every output with fresh output; write nothing
 #[derive(Debug, clap::Args)]

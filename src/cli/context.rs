@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use crdsmith_core::document::rules::{FILE_IS_TEMPLATE, FILE_UNREADABLE, YAML_INVALID};
+use crdsmith_core::finding::{Finding, has_errors};
+use crdsmith_core::kube_version::KubeVersion;
 
 use crate::config::{self, Project};
-use crate::finding::{Finding, has_errors};
-use crate::input::rules::{FILE_IS_TEMPLATE, FILE_UNREADABLE, YAML_INVALID};
-use crate::kube_version::KubeVersion;
 use crate::report::{Format, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +60,10 @@ impl Context {
 
     /// The config if there is one. A broken one is an error even so.
     pub fn project_if_any(&self) -> Result<Option<Project>> {
-        self.config.clone().or_else(config::find).map(|file| Project::load(&file)).transpose()
+        let Some(file) = self.config.clone().or_else(config::find) else { return Ok(None) };
+        let project = Project::load(&file)?;
+        crate::rules::check_ids(&project)?;
+        Ok(Some(project))
     }
 
     pub fn kube_version(&self, project: Option<&Project>) -> KubeVersion {

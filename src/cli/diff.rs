@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use crdsmith_core::finding::Level;
 
 use crate::cli::{Context, Exit};
-use crate::diff::{self, Sides, Source};
-use crate::finding::Level;
 use crate::input::is_stdin;
 use crate::report;
+use crate::review::{Sides, Source};
 
 const AFTER_HELP: &str = "\
 A side is a file, a directory, `-`, `git:REF` (the configured outputs at that ref), `git:REF:PATH`
@@ -66,7 +66,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = context.project_if_any()?;
     let kube = context.kube_version(project.as_ref());
     let sides = Sides::read(args.old.as_ref(), args.new.as_ref(), project.as_ref(), kube)?;
-    let review = diff::review(&sides, project.as_ref(), &args.objects, kube)?;
+    let review = crate::review::review(&sides, project.as_ref(), &args.objects, kube)?;
     report::print_styled(&review.render(context.format, args.all)?)?;
     // Freeing large schemas node by node takes a noticeable part of the run, which ends here.
     std::mem::forget(sides);

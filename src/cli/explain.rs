@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use crdsmith_core::finding::Rule;
 use serde_json::json;
 
 use crate::cli::{Context, Exit};
-use crate::finding::Rule;
 use crate::report::markdown::{code, prose, row};
 use crate::report::text::{BOLD, level_style};
 use crate::report::{self, Format};

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::wording::count;
 use rayon::prelude::*;
 
 use crate::cli::{Context, Exit};
-use crate::finding::Finding;
-use crate::generate::{canonical, rules::FILE_NOT_CANONICAL};
-use crate::input::{File, is_stdin, manifest_files};
-use crate::report::{self, Failure, Report, excerpt};
-use crate::wording::count;
+use crate::generate::canonical;
+use crate::generate::rules::FILE_NOT_CANONICAL;
+use crate::input::{is_stdin, manifest_files, read_file};
+use crate::report::{self, Report, excerpt};
 use crate::write::Batch;
 
 /// Put CRD files in canonical form, as controller-gen writes them
@@ -75,7 +76,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 fn format(path: &Path, check: bool) -> Result<Outcome, Box<Finding>> {
-    let file = File::read(path)?;
+    let file = read_file(path)?;
     let Some(canonical) = canonical(&file)? else { return Ok(Outcome::default()) };
     let mut outcome = Outcome { findings: canonical.warnings, holds_crd: true, rewritten: None };
     let (old, encoding) = (&file.source.text, file.source.encoding);
@@ -94,7 +95,7 @@ fn format(path: &Path, check: bool) -> Result<Outcome, Box<Finding>> {
 }
 
 fn filter(stdin: &Path) -> Result<Exit> {
-    let file = File::read(stdin).map_err(Failure::from)?;
+    let file = read_file(stdin).map_err(Failure::from)?;
     let canonical = canonical(&file).map_err(Failure::from)?;
     let Some(canonical) = canonical else { anyhow::bail!("there is no CRD in standard input") };
     report::note_findings(&canonical.warnings);

@@ -1,12 +1,12 @@
 //! `crdsmith generate`.
 
 use anyhow::Result;
+use crdsmith_core::finding::{Level, has_errors};
+use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit, outputs};
-use crate::finding::{Level, has_errors};
 use crate::generate::{Fresh, drift};
 use crate::report::{self, Report};
-use crate::wording::count;
 use crate::write;
 
 /// Write every output

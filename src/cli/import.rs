@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use crdsmith_core::document::{CrdSet, File};
+use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::wording::count;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::cli::{Context, Exit};
-use crate::finding::Finding;
-use crate::import::{self, Options, PackageName, rules};
-use crate::input::{CrdSet, File, manifest_files};
-use crate::report::{Failure, Report};
-use crate::wording::count;
+use crate::input::{manifest_files, read_file};
+use crate::report::Report;
+use crate::rust::import::{self, Options, PackageName, rules};
 use crate::{config, write};
 
 /// Turn CRD YAML into a crate of Rust types
@@ -86,7 +87,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
 fn read(paths: &[PathBuf]) -> Result<Vec<File>> {
     let read =
-        |path: PathBuf| File::read(&path).map_or_else(|fault| Either::Right(*fault), Either::Left);
+        |path: PathBuf| read_file(&path).map_or_else(|fault| Either::Right(*fault), Either::Left);
     let (files, faults): (_, Vec<_>) = manifest_files(paths)?.into_par_iter().partition_map(read);
     if faults.is_empty() { Ok(files) } else { Err(Failure(faults).into()) }
 }

@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use crdsmith_core::finding::Failure;
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::wording::count;
 use serde_json::Value;
 
 use crate::cli::{Context, Exit};
 use crate::config::{FILE_NAME, FORMAT_VERSION};
-use crate::kube_version::KubeVersion;
-use crate::probe::{self, ApiPackage, Discovery};
-use crate::report::{self, Failure, Format, Report};
-use crate::wording::count;
-use crate::{lower, write};
+use crate::report::{self, Format, Report};
+use crate::rust::lower;
+use crate::rust::probe::{self, ApiPackage, Discovery};
+use crate::write;
 
 const EXAMPLES: &str = "\
 A CRD type has #[derive(CustomResource)], or derives JsonSchema and has `+groupName=...` in its doc
@@ -126,7 +128,7 @@ fn source_text(package: &ApiPackage, manifest_path: Option<&Path>) -> String {
 /// Quotes only what would not read back as the same string.
 fn scalar(text: &str) -> String {
     let is_simple = text.chars().all(|c| c.is_alphanumeric() || "_-:./".contains(c));
-    let reads_back =
-        crate::yaml::read(text).is_ok_and(|read| read.first().is_some_and(|it| it.value == text));
+    let reads_back = crdsmith_core::yaml::read(text)
+        .is_ok_and(|read| read.first().is_some_and(|it| it.value == text));
     if is_simple && reads_back { text.to_owned() } else { Value::from(text).to_string() }
 }

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use crdsmith_core::apiserver::lint::{self, RuleId, Setting, Settings};
+use crdsmith_core::document::{CrdFile, CrdSet};
+use crdsmith_core::finding::{Finding, has_errors};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::wording::count;
 use rayon::prelude::*;
 
 use crate::cli::{Context, Exit};
-use crate::finding::{Finding, has_errors};
 use crate::generate::fresh_lint;
-use crate::input::{CrdFile, CrdSet};
-use crate::kube_version::KubeVersion;
-use crate::lint::{self, RuleId, Setting, Settings};
+use crate::input::read_crds;
 use crate::report::Report;
-use crate::wording::count;
 
 /// Say whether the API server would accept a CRD
 #[derive(Debug, clap::Args)]
@@ -37,7 +38,7 @@ pub struct Args {
 
 fn rule_setting(text: &str) -> Result<(RuleId, Setting), String> {
     let (id, level) = text.split_once('=').ok_or("write it like `field-is-float=error`")?;
-    Ok((id.parse()?, level.parse()?))
+    Ok((RuleId(crate::rules::find(id)?.id.into()), level.parse()?))
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -60,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         );
         (findings, crds, 0)
     } else {
-        let CrdSet { crds, findings: unread, skipped } = CrdSet::read(&args.paths)?;
+        let CrdSet { crds, findings: unread, skipped } = read_crds(&args.paths)?;
         let next_step = match skipped {
             0 => "check the path",
             _ => "for objects of other kinds, use `crdsmith validate`",

@@ -21,10 +21,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use crdsmith_core::finding::Failure;
+use crdsmith_core::limits;
 
 use self::context::{Context, Exit};
-use crate::limits;
-use crate::report::{self, Failure, Format, Report};
+use crate::report::{self, Format, Report};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -132,8 +133,8 @@ fn print_failure(error: anyhow::Error, format: Format) {
             }
         }
         Err(error) => {
-            let style = report::text::level_style(crate::finding::Level::Error);
-            let message = report::text::inert(&format!("{error:#}"));
+            let style = report::text::level_style(crdsmith_core::finding::Level::Error);
+            let message = crdsmith_core::wording::inert(&format!("{error:#}"));
             report::note(format_args!("{style}error{style:#}: {message}"));
         }
     }

@@ -1,10 +1,10 @@
 //! The plan that `generate` applies and `check` prints.
 
 use anyhow::{Result, ensure};
+use crdsmith_core::finding::{Finding, has_errors};
 
 use crate::chart;
 use crate::cli::Context;
-use crate::finding::{Finding, has_errors};
 use crate::generate::{Fresh, Plan};
 
 /// There is no plan if there is an error among the findings.

@@ -1,11 +1,11 @@
 //! `crdsmith schema`.
 
 use anyhow::Result;
+use crdsmith_core::migration::MigrationFile;
 use schemars::generate::SchemaSettings;
 
 use crate::cli::Exit;
 use crate::config::Config;
-use crate::migrate::MigrationFile;
 use crate::report;
 
 /// Print the JSON Schema of crdsmith's own files, for editors

@@ -4,20 +4,22 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use crdsmith_core::apiserver::lint;
+use crdsmith_core::apiserver::validate::rules::{OBJECT_CRD_DOUBTFUL, OBJECTS_UNMATCHED};
+use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
+use crdsmith_core::document::{CrdFile, CrdSet};
+use crdsmith_core::finding::{Failure, Finding, has_errors};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::wording::count;
+use crdsmith_core::yaml;
 use rayon::prelude::*;
 
 use super::lint::listed;
 use crate::cli::{Context, Exit};
 use crate::config::Project;
-use crate::finding::{Finding, has_errors};
-use crate::input::{CrdFile, CrdSet, File, is_stdin, manifest_files};
-use crate::kube_version::KubeVersion;
-use crate::report::{self, Failure, Format, Report};
-use crate::validate::files::{Job, Stored, Tally};
-use crate::validate::rules::{OBJECT_CRD_DOUBTFUL, OBJECTS_UNMATCHED};
-use crate::validate::{Catalog, OldObjects};
-use crate::wording::count;
-use crate::{lint, yaml};
+use crate::input::validate::{Job, Stored, Tally};
+use crate::input::{is_stdin, manifest_files, read_crds, read_file};
+use crate::report::{self, Format, Report};
 
 const LISTED_KINDS: usize = 6;
 
@@ -68,7 +70,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         listed(&args.paths)
     );
 
-    let (crds, mut findings) = read_crds(&args.crds, project.as_ref())?;
+    let (crds, mut findings) = given_crds(&args.crds, project.as_ref())?;
     let catalog = Catalog::new(crds.iter().map(|one| one.crd.clone()), release);
     let old = read_old(&args.old, &catalog)?;
     let is_status_write = args.subresource.is_some();
@@ -101,7 +103,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 /// The CRDs, and errors for those that could not be read while others could.
-fn read_crds(paths: &[PathBuf], project: Option<&Project>) -> Result<(Vec<CrdFile>, Vec<Finding>)> {
+fn given_crds(
+    paths: &[PathBuf],
+    project: Option<&Project>,
+) -> Result<(Vec<CrdFile>, Vec<Finding>)> {
     let mut paths = paths.to_vec();
     if paths.is_empty() {
         let output = project.and_then(|project| Some(project.path(project.crd_outputs().next()?)));
@@ -114,7 +119,7 @@ fn read_crds(paths: &[PathBuf], project: Option<&Project>) -> Result<(Vec<CrdFil
         );
         paths.push(output);
     }
-    let CrdSet { crds, mut findings, .. } = CrdSet::read(&paths)?;
+    let CrdSet { crds, mut findings, .. } = read_crds(&paths)?;
     findings.retain(Finding::is_error);
     if crds.is_empty() && has_errors(&findings) {
         return Err(Failure(findings).into());
@@ -126,7 +131,7 @@ fn read_crds(paths: &[PathBuf], project: Option<&Project>) -> Result<(Vec<CrdFil
 /// An unread file would turn updates into creates, so it stops the run.
 fn read_old(paths: &[PathBuf], catalog: &Catalog) -> Result<OldObjects> {
     let known_objects = |path: &PathBuf| {
-        let file = File::read(path).map_err(Failure::from)?;
+        let file = read_file(path).map_err(Failure::from)?;
         let values = file.objects().into_iter().map(|object| object.value);
         Ok(values.filter(|value| catalog.validator(value).is_some()).cloned().collect())
     };

@@ -4,13 +4,13 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use crdsmith_core::conversion::Converter;
+use crdsmith_core::migration::Migration;
+use crdsmith_core::model::Crd;
 
 use super::migrate::MigrationArgs;
 use crate::cli::{Context, Exit};
-use crate::conversion::Converter;
-use crate::input::CrdSet;
-use crate::migrate::Migration;
-use crate::model::Crd;
+use crate::input::read_crds;
 use crate::{report, webhook};
 
 const AFTER_HELP: &str = "\
@@ -46,7 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let migrations = args.migrations.load(context)?;
-    let crds = CrdSet::read(&args.crds)?.complete()?;
+    let crds = read_crds(&args.crds)?.complete()?;
     let crds: Vec<_> = crds.into_iter().map(|file| file.crd).collect();
     if !args.crds.is_empty() {
         migrations.iter().try_for_each(|migration| require_schemas(migration, &crds))?;

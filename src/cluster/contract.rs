@@ -1,22 +1,22 @@
 //! `migrate contract`: drops old paths and old versions that nothing needs any more.
 
 use anyhow::Result;
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::{Migration, Phase};
+use crdsmith_core::model::{Crd, split_api_version};
+use crdsmith_core::wording::count;
 
-use super::client::Client;
-use super::connection::Connection;
-use super::managers::Managers;
-use super::permissions::Writes;
+use super::api::client::Client;
+use super::api::connection::Connection;
+use super::api::permissions::Writes;
+use super::crds::{guard, phases};
+use super::objects::tally::Tally;
+use super::objects::{pass, survey};
+use super::ownership::managers::Managers;
 use super::run::{Run, announce};
 use super::subject::{Subject, migrated};
-use super::tally::Tally;
-use super::{guard, pass, phases, survey};
-use crate::config::Phase;
-use crate::finding::{Finding, Level};
-use crate::migrate::Migration;
 use crate::migrate::cluster_rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
-use crate::model::{Crd, split_api_version};
 use crate::report::Report;
-use crate::wording::count;
 
 const MIGRATE_FIRST: &str = "run `crdsmith migrate cluster --apply` to the end first";
 

@@ -1,22 +1,24 @@
 //! What each stage of `migrate cluster` does to one CRD and its objects.
 
 use anyhow::Result;
+use crdsmith_core::apiserver::validate::Validator;
+use crdsmith_core::finding::{Finding, Level, has_errors};
+use crdsmith_core::migration::steps_of;
+use crdsmith_core::model::Crd;
 
-use super::across::Across;
+use super::api::client::Client;
 use super::backup::Backup;
-use super::client::Client;
+use super::crds::phases::{self, Phases};
+use super::crds::{guard, scale, served, shared_lists};
 use super::migrate::Request;
-use super::phases::{self, Phases};
+use super::objects::across::Across;
+use super::objects::survey::Survey;
+use super::objects::tally::Tally;
+use super::objects::{pass, within};
 use super::run::Run;
 use super::subject::Subject;
-use super::survey::Survey;
-use super::tally::Tally;
-use super::{guard, pass, scale, served, shared_lists, within};
-use crate::finding::{Finding, Level, has_errors};
 use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
-use crate::migrate::{loosened, steps_of};
-use crate::model::Crd;
-use crate::validate::Validator;
+use crate::migrate::loosened;
 
 /// A subject, and the way ahead of it.
 pub struct Job {

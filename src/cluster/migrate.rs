@@ -5,20 +5,20 @@
 use std::path::Path;
 
 use anyhow::Result;
+use crdsmith_core::finding::Finding;
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Migration;
+use crdsmith_core::model::Crd;
+use crdsmith_core::wording::count;
 
+use super::api::client::Client;
+use super::api::connection::Connection;
 use super::backup::Backup;
-use super::client::Client;
-use super::connection::Connection;
 use super::job::Job;
 use super::run::{Run, announce};
 use super::subject::Subject;
-use crate::finding::Finding;
-use crate::kube_version::KubeVersion;
-use crate::migrate::Migration;
 use crate::migrate::cluster_rules::CONTROLLER_NOT_READY;
-use crate::model::Crd;
 use crate::report::{self, Report};
-use crate::wording::count;
 
 pub struct Request<'a> {
     pub migrations: &'a [Migration],

@@ -3,24 +3,24 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use crdsmith_core::finding::{Failure, Finding, Level};
+use crdsmith_core::model::{Crd, Version, split_api_version};
+use crdsmith_core::wording::count;
 
+use super::api::client::Client;
+use super::api::collection::Collection;
+use super::api::connection::Connection;
+use super::api::permissions::{self, Writes};
 use super::backup::Backup;
-use super::client::Client;
-use super::collection::Collection;
-use super::connection::Connection;
-use super::history::History;
-use super::install::Installed;
-use super::object::uid;
-use super::permissions::{self, Writes};
-use super::put_back::PutBack;
-use super::rewrite::Writer;
+use super::backup::history::History;
+use super::backup::put_back::PutBack;
+use super::crds::install::Installed;
+use super::crds::{guard, phases};
+use super::objects::object::uid;
+use super::objects::rewrite::Writer;
 use super::run::{Run, announce};
-use super::{guard, phases};
-use crate::finding::{Finding, Level};
 use crate::migrate::cluster_rules::RESTORE_INCOMPLETE;
-use crate::model::{Crd, Version, split_api_version};
-use crate::report::{Failure, Report};
-use crate::wording::count;
+use crate::report::Report;
 
 pub struct Request<'a> {
     pub backup: &'a Path,

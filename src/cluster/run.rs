@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
+use crdsmith_core::finding::{Finding, has_errors};
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::wording::count;
 use serde_json::json;
 
-use super::client::Client;
-use super::install::Installed;
-use super::managers::Managers;
-use super::tally::Tally;
-use crate::finding::{Finding, has_errors};
+use super::api::client::Client;
+use super::crds::install::Installed;
+use super::objects::tally::Tally;
+use super::ownership::managers::Managers;
 use crate::migrate::cluster_rules::CLUSTER_PLAN;
-use crate::path::FieldPath;
 use crate::report::{self, Report};
-use crate::wording::count;
 
 #[derive(Default)]
 pub struct Run {

@@ -1,20 +1,20 @@
 //! One CRD of the cluster, with the migrations that are for it.
 
 use anyhow::{Context, Result};
+use crdsmith_core::finding::{Failure, Finding, Level};
+use crdsmith_core::migration::{Conflict, Direction, Migration, Step, steps_of};
+use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use super::client::Client;
-use super::collection::Collection;
-use super::install::Installed;
-use super::object::is_in_status;
-use super::permissions::{self, Writes};
-use super::rewrite::{Goal, Ownership};
-use super::{discover, last_applied};
-use crate::finding::{Finding, Level};
-use crate::migrate::{Conflict, Direction, Migration, Step, steps_of};
-use crate::model::Crd;
-use crate::path::FieldPath;
-use crate::report::Failure;
+use super::api::client::Client;
+use super::api::collection::Collection;
+use super::api::permissions::{self, Writes};
+use super::crds::discover;
+use super::crds::install::Installed;
+use super::objects::object::is_in_status;
+use super::objects::rewrite::{Goal, Ownership};
+use super::ownership::last_applied;
 
 pub struct Subject {
     pub installed: Installed,

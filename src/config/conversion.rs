@@ -1,8 +1,7 @@
 //! The keys of a source's `conversion`, which is copied into the CRD whatever it holds.
 
+use crdsmith_core::path::FieldPath;
 use serde_json::{Value, json};
-
-use crate::path::FieldPath;
 
 /// `spec.conversion`, as JSON Schema.
 pub fn schema() -> Value {

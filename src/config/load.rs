@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use crdsmith_core::document::{File, Text};
+use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::wording::with_spelling_hint;
 use serde_json::Value;
 
 use super::rules::CONFIG_INVALID;
 use super::{
     Config, FILE_NAME, FORMAT_VERSION, Output, Problem, Project, Source, header_problem, problem_at,
 };
-use crate::chart::Chart;
-use crate::finding::Finding;
-use crate::input::{File, Text};
-use crate::path::FieldPath;
-use crate::report::Failure;
-use crate::wording::with_spelling_hint;
+use crate::config::chart::Chart;
+use crate::input::read_text;
 
 /// The nearest config at or above the current directory, as a relative path.
 pub fn find() -> Option<PathBuf> {
@@ -25,7 +25,7 @@ pub fn find() -> Option<PathBuf> {
 
 impl Project {
     pub fn load(file: &Path) -> Result<Self> {
-        Self::parse(Text::read(file).map_err(Failure::from)?)
+        Self::parse(read_text(file).map_err(Failure::from)?)
     }
 
     pub fn parse(text: Text) -> Result<Self> {

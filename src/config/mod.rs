@@ -1,14 +1,24 @@
 //! `crdsmith.yaml`.
 
+pub mod chart;
 mod conversion;
 mod load;
 mod output;
 pub mod rules;
 mod source;
+mod waiver;
+pub mod workloads;
 
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
+use crdsmith_core::apiserver::lint;
+use crdsmith_core::finding::{Failure, Finding, Rule};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Phase;
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::wording::did_you_mean;
+use crdsmith_core::yaml::Node;
 use ignore::gitignore::GitignoreBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,13 +26,7 @@ use serde::Deserialize;
 pub use self::load::find;
 pub use self::output::{Destination, Output, Template, is_file_name};
 pub use self::source::Source;
-use crate::finding::{Finding, Rule};
-use crate::kube_version::KubeVersion;
-use crate::path::FieldPath;
-use crate::report::Failure;
-use crate::wording::did_you_mean;
-use crate::yaml::Node;
-use crate::{chart, diff, lint};
+pub use self::waiver::Waiver;
 
 pub const FILE_NAME: &str = "crdsmith.yaml";
 
@@ -64,7 +68,7 @@ pub struct Config {
     pub lint: lint::Settings,
     /// Intended breaks that `diff` accepts.
     #[serde(default)]
-    pub waivers: Vec<diff::Waiver>,
+    pub waivers: Vec<Waiver>,
     /// Helm charts that follow the types.
     #[serde(default)]
     pub charts: Vec<chart::Chart>,
@@ -80,18 +84,6 @@ pub struct MigrationEntry {
     /// The default is `expand`.
     #[serde(default)]
     pub phase: Phase,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Phase {
-    /// The CRD keeps the old path beside the new one.
-    #[default]
-    Expand,
-    /// The CRD keeps the old path but refuses new use of it.
-    Tombstone,
-    /// The old path is gone.
-    Done,
 }
 
 /// The value at fault in the config or in one of its entries, and what is wrong with it.

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use crdsmith_core::apiserver::go::names;
+use crdsmith_core::path::FieldPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Problem, header_problem, problem_at};
-use crate::go::names;
-use crate::path::FieldPath;
 
 /// One place that the CRDs go to. It has one of `dir`, `file`, `reference` and `jsonSchemas`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! What can be wrong with the config.
 
-crate::finding::rules! {
+crdsmith_core::finding::rules! {
     CONFIG_INVALID: "config-invalid", Error,
         "crdsmith.yaml has an unknown key, a wrong value, or keys that do not go together.",
         "Unknown keys are errors, so that a mistyped one cannot pass unnoticed. \

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::Conversion;
+use crdsmith_core::path::FieldPath;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Problem, conversion, problem_at};
-use crate::kube_version::KubeVersion;
-use crate::model::Conversion;
-use crate::path::FieldPath;
 
 /// A cargo package with API types, or CRD files that something else made.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

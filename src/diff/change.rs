@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::finding::{Finding, Level, Rule};
+use crdsmith_core::model::{CelRule, Extra, Schema};
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::wording::cut;
 use serde_json::Value;
-
-use crate::finding::{Finding, Level, Rule};
-use crate::model::{CelRule, Extra, Schema};
-use crate::path::FieldPath;
-use crate::wording::cut;
 
 /// One difference, already classified.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,10 +28,10 @@ pub struct Change {
     pub help: Option<String>,
     pub detail: Option<String>,
     /// The migration file that accounts for it.
-    pub(super) settled_by: Option<String>,
-    pub(super) probe: Option<Probe>,
+    pub settled_by: Option<String>,
+    pub probe: Option<Probe>,
     /// Whether only a witness can tell that anything breaks.
-    pub(super) is_suspicion: bool,
+    pub is_suspicion: bool,
 }
 
 /// What a migration has to know about a change.
@@ -86,7 +85,7 @@ pub enum Reshape {
 
 /// What to put at a change's path to show that it breaks.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Probe {
+pub enum Probe {
     /// Any value.
     Present,
     Absent,
@@ -108,11 +107,7 @@ pub(super) enum Probe {
 }
 
 impl Change {
-    pub(super) fn new(
-        rule: &'static Rule,
-        what: impl Into<String>,
-        effect: impl Into<String>,
-    ) -> Self {
+    pub fn new(rule: &'static Rule, what: impl Into<String>, effect: impl Into<String>) -> Self {
         Self {
             rule,
             level: rule.level,
@@ -132,7 +127,7 @@ impl Change {
     }
 
     /// A difference that no rule claims.
-    pub(super) fn unclassified(key: &str, old: Option<&Value>, new: Option<&Value>) -> Self {
+    pub fn unclassified(key: &str, old: Option<&Value>, new: Option<&Value>) -> Self {
         let side = |value: Option<&Value>| value.map_or("nothing".into(), quote);
         let what = format!("`{key}` changed from {} to {}", side(old), side(new));
         let full = |value: Option<&Value>| value.map(Value::to_string);
@@ -140,38 +135,38 @@ impl Change {
             .both_if_long(full(old).as_deref(), full(new).as_deref())
     }
 
-    pub(super) fn level(self, level: Level) -> Self {
+    pub fn level(self, level: Level) -> Self {
         Self { level, ..self }
     }
 
-    pub(super) fn kind(self, kind: Kind) -> Self {
+    pub fn kind(self, kind: Kind) -> Self {
         Self { kind, ..self }
     }
 
-    pub(super) fn help(self, help: impl Into<String>) -> Self {
+    pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
-    pub(super) fn probe(self, probe: Probe) -> Self {
+    pub fn probe(self, probe: Probe) -> Self {
         Self { probe: Some(probe), ..self }
     }
 
     /// The change may break what `probe` finds.
-    pub(super) fn suspicion(self, probe: Probe) -> Self {
+    pub fn suspicion(self, probe: Probe) -> Self {
         Self { is_suspicion: true, ..self.probe(probe) }
     }
 
     /// Makes it info, because nobody is affected after all.
-    pub(super) fn defuse(&mut self, effect: String) {
+    pub fn defuse(&mut self, effect: String) {
         (self.level, self.effect, self.probe, self.help) = (Level::Info, effect, None, None);
     }
 
-    pub(super) fn at(self, old_path: &FieldPath, path: &FieldPath) -> Self {
+    pub fn at(self, old_path: &FieldPath, path: &FieldPath) -> Self {
         Self { old_path: Some(old_path.clone()), path: Some(path.clone()), ..self }
     }
 
     /// Keeps the whole texts where the message had to cut one.
-    pub(super) fn both_if_long(self, old: Option<&str>, new: Option<&str>) -> Self {
+    pub fn both_if_long(self, old: Option<&str>, new: Option<&str>) -> Self {
         if [old, new].into_iter().flatten().all(|text| text.chars().count() <= QUOTE_CHARS) {
             return self;
         }
@@ -211,13 +206,13 @@ fn one_line(text: &str) -> String {
 }
 
 /// Users' text in backticks, on one line, cut if it is long.
-pub(super) fn quote_text(text: &str) -> String {
+pub fn quote_text(text: &str) -> String {
     let text = one_line(text);
     format!("`{}`", if text.is_empty() { "\"\"".into() } else { cut(&text, QUOTE_CHARS) })
 }
 
 /// Two texts in backticks. Long ones are cut down to where they differ.
-pub(super) fn quote_difference(old: &str, new: &str) -> [String; 2] {
+pub fn quote_difference(old: &str, new: &str) -> [String; 2] {
     const CONTEXT: usize = 16;
     let [old, new] = [old, new].map(|text| one_line(text).chars().collect::<Vec<_>>());
     let is_long = old.len().max(new.len()) > QUOTE_CHARS;
@@ -233,12 +228,12 @@ pub(super) fn quote_difference(old: &str, new: &str) -> [String; 2] {
     })
 }
 
-pub(super) fn quote(value: &Value) -> String {
+pub fn quote(value: &Value) -> String {
     quote_text(&value.to_string())
 }
 
 /// "a, b, c and 4 more".
-pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     const SHOWN: usize = 8;
     let items: Vec<_> = items.into_iter().collect();
     match items.len().checked_sub(SHOWN) {
@@ -248,13 +243,13 @@ pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// A change for each key whose value differs between two maps of keys that the model lacks.
-pub(super) fn unclassified_keys(old: &Extra, new: &Extra) -> Vec<Change> {
+pub fn unclassified_keys(old: &Extra, new: &Extra) -> Vec<Change> {
     let change = |key: &String| Change::unclassified(key, old.get(key), new.get(key));
     changed_keys(old, new).map(change).collect()
 }
 
 /// The keys that came, went or have another value.
-pub(super) fn changed_keys<'a, T: PartialEq>(
+pub fn changed_keys<'a, T: PartialEq>(
     old: &'a BTreeMap<String, T>,
     new: &'a BTreeMap<String, T>,
 ) -> impl Iterator<Item = &'a String> {
@@ -263,6 +258,6 @@ pub(super) fn changed_keys<'a, T: PartialEq>(
 }
 
 /// The items of `all` that `others` lacks.
-pub(super) fn without<'a, T: PartialEq>(all: &'a [T], others: &[T]) -> Vec<&'a T> {
+pub fn without<'a, T: PartialEq>(all: &'a [T], others: &[T]) -> Vec<&'a T> {
     all.iter().filter(|item| !others.contains(item)).collect()
 }

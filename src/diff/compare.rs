@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::model::{Crd, Version};
 use rayon::prelude::*;
 
 use super::change::Change;
 use super::rules::{CRD_ADDED, CRD_REMOVED};
 use super::{divergence, envelope, versions};
-use crate::model::{Crd, Version};
 
 /// Every change from `old` to `new`, by CRD name, version and path. It builds no witnesses.
 pub fn compare<'a>(

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::wording::count;
+
 use super::change::{Change, listed};
 use super::rules::VERSIONS_DIVERGE;
 use super::{Kind, tree};
-use crate::finding::Level;
-use crate::model::{Crd, Version};
-use crate::wording::count;
 
 /// What objects written as `from` meet when they are taken as `to`.
 pub fn breaks(from: &Version, to: &Version) -> Vec<Change> {

@@ -1,11 +1,11 @@
 //! What a version offers beside its schema: subresources, columns and selectable fields.
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::{PrinterColumn, SelectableField, Subresources, Version};
 use serde_json::json;
 
 use super::change::{Change, quote_text, unclassified_keys};
 use super::rules::*;
-use crate::finding::Level;
-use crate::model::{PrinterColumn, SelectableField, Subresources, Version};
 
 pub fn compare(old: &Version, new: &Version) -> Vec<Change> {
     let subresources_of = |version: &Version| version.subresources.clone().unwrap_or_default();

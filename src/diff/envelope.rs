@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::{Crd, Names};
+use crdsmith_core::path::FieldPath;
 use serde_json::{Value, json};
 
 use super::change::{Change, changed_keys, listed, quote_text, unclassified_keys, without};
 use super::rules::*;
-use crate::finding::Level;
-use crate::model::{Crd, Names};
-use crate::path::FieldPath;
 
 /// Annotations that say which tool last touched the CRD, not what it is.
 const BOOKKEEPING: [&str; 2] =

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use crdsmith_core::apiserver::validate::is_resource_key;
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::{FieldPath, Segment};
+
 use super::change::{Change, Kind, Probe, quote};
 use super::part::Part;
 use super::rules::*;
 use super::shape::describe;
 use super::tree::Place;
-use crate::finding::Level;
-use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
-use crate::validate::is_resource_key;
 
 /// A field that only one of the two schemas has.
 pub struct Stray<'a> {

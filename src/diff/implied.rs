@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Schema, SchemaType};
-use crate::path::FieldPath;
+use crdsmith_core::model::{Schema, SchemaType};
+use crdsmith_core::path::FieldPath;
 
 /// The server keeps a resource's `apiVersion`, `kind` and `metadata` whether or not the schema
 /// names them. So what only `other` names there is given to `schema` too, without constraints.

@@ -6,11 +6,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::{FieldPath, Segment};
 use heck::ToSnakeCase;
 
 use super::shape::Shape;
-use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
 
 /// Names so common that two fields share them by chance.
 const COMMON_NAMES: &[&str] = &[

@@ -1,10 +1,9 @@
 //! What a schema change does to users.
 //!
-//! `compare` is pure: two sets of CRDs in, classified changes out. `review` adds what needs
-//! more: the project's migrations and waivers, witnesses, and the user's objects.
+//! Two sets of CRDs in, classified changes out. Nothing here does I/O.
 
-mod change;
-mod compare;
+pub mod change;
+pub mod compare;
 mod divergence;
 mod endpoints;
 mod envelope;
@@ -13,25 +12,16 @@ mod implied;
 mod keywords;
 mod likeness;
 mod moves;
-mod objects;
-mod outcome;
-mod part;
+pub mod outcome;
+pub mod part;
 mod patterns;
 #[cfg(test)]
 mod property_test;
-mod render;
-mod review;
 pub mod rules;
-mod settle;
-mod shape;
-mod sides;
+pub mod shape;
 mod tree;
 mod versions;
-mod waiver;
-mod witness;
+pub mod witness;
 
 pub use change::{Change, Kind, Reshape};
 pub use compare::{compare, compare_versions};
-pub use review::review;
-pub use sides::{Sides, Source};
-pub use waiver::Waiver;

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::{FieldPath, Segment};
+
 use super::fields::Stray;
 use super::likeness::{Likeness, Profile};
-use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
 
 /// How many named levels into a removed or added subtree the end of a move may lie.
 const DEEPEST: usize = 3;

@@ -1,11 +1,10 @@
 //! What a CRD does with one whole object, status included.
 
+use crdsmith_core::apiserver::validate::Validator;
+use crdsmith_core::apiserver::validate::rules::FIELD_UNKNOWN;
+use crdsmith_core::finding::Finding;
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
-
-use crate::finding::Finding;
-use crate::path::{FieldPath, Segment};
-use crate::validate::Validator;
-use crate::validate::rules::FIELD_UNKNOWN;
 
 pub struct Outcome {
     /// Why the server refuses it, even from a client that lets unknown fields be dropped.
@@ -42,7 +41,7 @@ impl Outcome {
 
 /// Whether a CEL rule found the fault. Several may stand at one path.
 pub fn is_cel(fault: &Finding) -> bool {
-    crate::cel::rules::RULES.contains(&fault.rule)
+    crdsmith_core::apiserver::cel::rules::RULES.contains(&fault.rule)
 }
 
 fn collect_lost(

@@ -1,8 +1,9 @@
 //! Spec and status, in which the same change has different effects.
 
+use crdsmith_core::finding::{Level, Rule};
+use crdsmith_core::path::{FieldPath, Segment};
+
 use super::change::{Change, Probe};
-use crate::finding::{Level, Rule};
-use crate::path::{FieldPath, Segment};
 
 /// Who writes a field and who reads it. Users write spec and the controller reads it; with status
 /// it is the other way round, so what is safe in one is a risk in the other.

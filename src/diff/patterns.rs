@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use crdsmith_core::apiserver::go::re2;
+use crdsmith_core::model::Schema;
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson;
@@ -12,8 +14,6 @@ use regex_automata::util::start;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::shape::size;
-use crate::go::re2;
-use crate::model::Schema;
 
 /// How many states one search may visit before it is undecided.
 const MOST_STATES: usize = 100_000;

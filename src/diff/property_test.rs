@@ -1,13 +1,13 @@
 //! Where `diff` reports neither error nor warning, valid objects stay valid and unpruned.
 
+use crdsmith_core::apiserver::validate::Validator;
+use crdsmith_core::finding::Level;
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::Crd;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::outcome::Outcome;
-use crate::finding::Level;
-use crate::kube_version::KubeVersion;
-use crate::model::Crd;
-use crate::validate::Validator;
 
 const KEYS: [&str; 3] = ["a", "b", "c"];
 const TEXTS: [&str; 7] = ["", "a", "b", "ab", "aab", "1", "2020-01-01"];
@@ -158,7 +158,9 @@ fn what_is_called_safe_keeps_every_valid_object() {
             continue;
         }
         // Such as one whose rule names a field that is not there, or whose default is invalid.
-        let is_refused = |crd: &Crd| !crate::lint::refusals(crd, KubeVersion::default()).is_empty();
+        let is_refused = |crd: &Crd| {
+            !crdsmith_core::apiserver::lint::refusals(crd, KubeVersion::default()).is_empty()
+        };
         if is_refused(&old) || is_refused(&new) {
             continue;
         }

@@ -1,6 +1,6 @@
 //! The rules of `diff`. An error is breaking, a warning risky, and info safe.
 
-crate::finding::rules! {
+crdsmith_core::finding::rules! {
     CRD_ADDED: "crd-added", Info,
         "A CRD is new.",
         "Nothing uses it yet. Its schema is not reviewed field by field; `crdsmith lint` checks \

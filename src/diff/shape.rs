@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Schema, SchemaType};
+use crdsmith_core::model::{Schema, SchemaType};
 
 /// A node's `type`, with maps told from objects and the two untyped forms named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

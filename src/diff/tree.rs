@@ -2,6 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::wording::count;
+
 use super::change::{Change, Kind, Probe, listed};
 use super::fields::{self, Stray};
 use super::implied::with_implied_fields;
@@ -11,10 +16,6 @@ use super::part::Part;
 use super::patterns::Finder;
 use super::rules::*;
 use super::shape::Shape;
-use crate::finding::Level;
-use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
-use crate::wording::count;
 
 /// The changes from one root schema to another, in path order.
 pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {

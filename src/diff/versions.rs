@@ -1,11 +1,12 @@
 //! Versions that came and went, and the flags of those that stayed.
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::{Crd, Schema, SchemaType, Version};
+use crdsmith_core::wording::count;
+
 use super::change::{Change, Probe, unclassified_keys};
 use super::rules::*;
 use super::{divergence, endpoints, tree};
-use crate::finding::Level;
-use crate::model::{Crd, Schema, SchemaType, Version};
-use crate::wording::count;
 
 pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
     let mut changes = Vec::new();

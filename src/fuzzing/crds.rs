@@ -1,17 +1,19 @@
 //! CRDs, their rules and their objects.
 
+use crdsmith_core::apiserver::validate::Catalog;
+use crdsmith_core::apiserver::{cel, lint};
+use crdsmith_core::document::{CrdSet, File};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Migration;
+use crdsmith_core::model::Schema;
 use serde_json::{Value, json};
 
 use super::text;
-use crate::diff::Sides;
-use crate::import::{self, PackageName};
-use crate::input::{CrdSet, File};
-use crate::kube_version::KubeVersion;
-use crate::migrate::{Migration, Plan, Versions};
-use crate::model::Schema;
 use crate::report::Format;
-use crate::validate::Catalog;
-use crate::{cel, diff, generate, lint};
+use crate::review::Sides;
+use crate::review::plan::{Plan, Versions};
+use crate::rust::import::{self, PackageName};
+use crate::{diff, generate};
 
 /// Any CRDs can be formatted, linted and imported, and any objects beside them judged.
 pub fn crd(input: &str) {
@@ -43,7 +45,8 @@ pub fn diff(input: &str) {
     let Ok([old, new]) = <[_; 2]>::try_from(CrdSet::of(file).crds) else { return };
     assert_eq!(diff::compare([&new.crd], [&new.crd]), []);
     let sides = Sides::between(old, new);
-    let review = diff::review(&sides, None, &[], KubeVersion::default()).expect("no file is read");
+    let review =
+        crate::review::review(&sides, None, &[], KubeVersion::default()).expect("no file is read");
     for format in [Format::Text, Format::Markdown, Format::Json] {
         review.render(format, false).expect("findings can be shown");
     }

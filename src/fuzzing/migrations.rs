@@ -1,11 +1,12 @@
 //! Migration files, and what they do to manifests, CRDs and stored objects.
 
+use crdsmith_core::conversion::Converter;
+use crdsmith_core::document::CrdSet;
+use crdsmith_core::migration::{Direction, Migration, Phase};
+use crdsmith_core::yaml::{self, Document};
+
 use super::{text, values};
-use crate::config::Phase;
-use crate::conversion::Converter;
-use crate::input::CrdSet;
-use crate::migrate::{self, Direction, Migration};
-use crate::yaml::{self, Document};
+use crate::migrate;
 
 /// An edited file reads as the engine's result, and a second run leaves it alone.
 pub fn editor(input: &str) {

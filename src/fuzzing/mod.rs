@@ -5,11 +5,12 @@ mod crds;
 mod migrations;
 mod syntax;
 
+use crdsmith_core::document::Text;
+use crdsmith_core::yaml::Document;
+
 pub use self::crds::{cel, crd, diff};
 pub use self::migrations::{editor, migration};
 pub use self::syntax::{emitter, markers, paths, reader};
-use crate::input::Text;
-use crate::yaml::Document;
 
 fn text(content: &str) -> Text {
     Text { path: "fuzz.yaml".into(), text: content.to_owned(), encoding: Default::default() }
@@ -25,7 +26,7 @@ pub fn run(property: fn(&str), input: &str) {
     use std::sync::LazyLock;
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1);
-        pool.stack_size(crate::limits::STACK_BYTES).build().expect("a thread can start")
+        pool.stack_size(crdsmith_core::limits::STACK_BYTES).build().expect("a thread can start")
     });
     POOL.install(|| property(input));
 }

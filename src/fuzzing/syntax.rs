@@ -1,11 +1,11 @@
 //! Markers, paths and YAML.
 
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::yaml::{self, Node, NodeKind};
 use serde_json::json;
 
 use super::values;
-use crate::path::FieldPath;
-use crate::yaml::{Node, NodeKind};
-use crate::{lower, yaml};
+use crate::rust::lower;
 
 /// Any doc comment can be read.
 pub fn markers(input: &str) {

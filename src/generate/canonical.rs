@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use crdsmith_core::document::{File, list_items};
+use crdsmith_core::finding::Finding;
+use crdsmith_core::model::CRD_KIND;
+use crdsmith_core::yaml::{self, Node, NodeKind, ScalarStyle};
 use serde_json::Value;
 
 use super::rules::{COMMENT_DROPPED, OUTPUT_UNWRITABLE};
-use crate::finding::Finding;
-use crate::input::{File, list_items};
-use crate::model::CRD_KIND;
-use crate::yaml::{self, Node, NodeKind, ScalarStyle};
 
 pub struct Canonical {
     /// With LF line ends.

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::FieldPath;
 use regex::Regex;
-
-use crate::model::Schema;
-use crate::path::FieldPath;
 
 /// Applies to each node the limit of the deepest path that covers it. A negative one keeps all.
 pub fn limit(root: &mut Schema, limits: &[(&FieldPath, i64)]) {

@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use crdsmith_core::document::{CrdSet, Text};
+use crdsmith_core::finding::Finding;
+use crdsmith_core::model::Crd;
+use crdsmith_core::wording::count;
+use crdsmith_core::yaml::{self, Encoding};
+
 use super::orphans::Orphan;
 use super::outputs::FreshFile;
 use super::plan::Plan;
 use super::rules::{OUTPUT_MISSING, OUTPUT_ORPHANED, OUTPUT_STALE};
 use crate::diff::{self, Change};
-use crate::finding::Finding;
-use crate::input::{CrdSet, Text, has_manifest_extension};
-use crate::model::Crd;
+use crate::input::has_manifest_extension;
 use crate::report::excerpt::{self, Difference};
-use crate::wording::count;
-use crate::yaml::{self, Encoding};
 
 /// `command` is how the user runs `generate` on this config.
 pub fn findings(plan: &Plan, command: &str) -> Vec<Finding> {

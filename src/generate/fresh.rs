@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
+use crdsmith_core::apiserver::lint;
+use crdsmith_core::document::CrdFile;
+use crdsmith_core::finding::{Failure, Finding, has_errors};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::Crd;
 use rayon::prelude::*;
 
-use super::outputs::FreshFile;
+use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
-use super::{outputs, versions};
+use super::versions;
 use crate::config::{Project, Source};
-use crate::finding::{Finding, has_errors};
-use crate::input::{CrdFile, CrdSet};
-use crate::kube_version::KubeVersion;
-use crate::model::Crd;
-use crate::report::Failure;
-use crate::{lint, lower, migrate, probe};
+use crate::input::read_crds;
+use crate::migrate;
+use crate::rust::{lower, probe};
 
 #[derive(Default)]
 pub struct Fresh {
@@ -69,7 +71,7 @@ impl Fresh {
             match &source.files {
                 Some(files) => {
                     let files = project.path(files);
-                    let crds = CrdSet::read(std::slice::from_ref(&files))?.complete()?;
+                    let crds = read_crds(std::slice::from_ref(&files))?.complete()?;
                     ensure!(
                         !crds.is_empty(),
                         "there is no CRD in {}; correct `files` in {}",

@@ -1,10 +1,10 @@
 //! A kind as plain JSON Schema, for editors and kubeconform.
 
+use crdsmith_core::model::{AdditionalProperties, Crd, Schema, SchemaType, Version};
 use serde_json::Value;
 
 use super::crd_text::NOTICE;
-use crate::lower;
-use crate::model::{AdditionalProperties, Crd, Schema, SchemaType, Version};
+use crate::rust::lower;
 
 /// Fields that the server would prune are refused, since a mistyped name is the commonest slip.
 pub fn of_kind(crd: &Crd, version: &Version) -> String {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use crdsmith_core::model::CRD_KIND;
 
 use super::crd_text::NOTICE;
 use crate::config::{Destination, Project};
-use crate::input::{Text, has_manifest_extension};
-use crate::model::CRD_KIND;
+use crate::input::{has_manifest_extension, read_text};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Orphan {
@@ -59,7 +59,7 @@ fn files_in(directory: &Path, depth: usize) -> Result<Vec<PathBuf>> {
 }
 
 fn crd_file(path: &Path) -> Option<Orphan> {
-    let text = has_manifest_extension(path).then(|| Text::read(path).ok())??;
+    let text = has_manifest_extension(path).then(|| read_text(path).ok())??;
     let kinds: Vec<String> = match text.clone().parse() {
         Ok(file) => file.objects().iter().map(|object| object.kind().to_owned()).collect(),
         // A template, or a file with conflict markers.
@@ -77,7 +77,7 @@ fn crd_file(path: &Path) -> Option<Orphan> {
 /// A page or schema that says crdsmith wrote it.
 fn noticed_file(path: &Path) -> Option<Orphan> {
     let text = (path.extension()? == "md" || path.extension()? == "json")
-        .then(|| Text::read(path).ok())??;
+        .then(|| read_text(path).ok())??;
     let is_ours = text.text.lines().take(2).any(|line| line.contains(NOTICE));
     is_ours.then(|| Orphan { path: path.to_owned(), holds_other_objects: false })
 }

@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
 use rayon::prelude::*;
 
 use super::rules::OUTPUT_UNWRITABLE;
 use super::source_settings::{entry_for, unknown_kind};
 use super::{crd_text, json_schema, reference};
 use crate::config::{Destination, Output, Project, is_file_name};
-use crate::finding::Finding;
-use crate::input::Text;
-use crate::model::Crd;
-use crate::path::FieldPath;
-use crate::report::Failure;
+use crate::input::read_text;
 
 /// A file that the config produces.
 #[derive(Clone, Debug)]
@@ -73,7 +72,7 @@ pub fn header(project: &Project, output: Option<&Output>) -> Result<String, Box<
         (Some(text), _) => text.clone(),
         (_, Some(file)) => {
             let year = format!(" {}", config.year.as_deref().unwrap_or_default());
-            Text::read(&project.path(file))?.text.replace(" YEAR", &year)
+            read_text(&project.path(file))?.text.replace(" YEAR", &year)
         }
         (None, None) => crd_text::NOTICE.to_owned(),
     };

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
+use crdsmith_core::model::{Crd, ListType, Schema, Version};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use super::crd_text::NOTICE;
-use crate::model::{Crd, Schema, Version};
-use crate::path::{FieldPath, Segment};
 use crate::report::markdown::{code, escape, paragraphs, row};
 
 pub fn page(crd: &Crd) -> String {
@@ -131,9 +131,9 @@ fn constraints(node: &Schema) -> Vec<String> {
         });
     }
     all.extend(node.pattern.iter().map(|pattern| format!("matches {}", code(pattern))));
-    match node.list_type.as_deref() {
-        Some("set") => all.push("no duplicates".into()),
-        Some("map") => {
+    match node.list_type {
+        Some(ListType::Set) => all.push("no duplicates".into()),
+        Some(ListType::Map) => {
             all.push(format!("unique by {}", list(node.list_map_keys.iter().map(|key| code(key)))))
         }
         _ => {}

@@ -1,6 +1,6 @@
 //! What `generate`, `check` and `fmt` report about CRDs as wholes and about files.
 
-crate::finding::rules! {
+crdsmith_core::finding::rules! {
     OUTPUT_MISSING: "output-missing", Error,
         "A file that the config produces does not exist.",
         "Run `crdsmith generate` and commit the result.";

@@ -1,11 +1,12 @@
 //! What a source's config says about its CRDs.
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::wording::did_you_mean;
+
 use super::descriptions;
 use crate::config::{Project, Source};
-use crate::finding::Finding;
-use crate::model::Crd;
-use crate::path::FieldPath;
-use crate::wording::did_you_mean;
 
 /// The value that a map keyed by kind or CRD name has for `crd`.
 pub fn entry_for<'a, T>(

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::model::{Crd, Schema, Version};
+
 use super::rules::{CONVERSION_MISSING, CRD_REPEATED, STORAGE_VERSION_UNCLEAR, VERSIONS_DISAGREE};
-use crate::finding::Finding;
-use crate::model::{Crd, Schema, Version};
 
 /// Adds the versions of `other` to `crd`, in name order as controller-gen has them.
 pub fn merge(crd: &mut Crd, other: Crd, findings: &mut Vec<Finding>) {
@@ -29,7 +30,7 @@ pub fn merge(crd: &mut Crd, other: Crd, findings: &mut Vec<Finding>) {
     };
     let (names, other_names) = (&mut crd.spec.names, &other.spec.names);
     let text = |name: &Option<String>| name.clone().unwrap_or_default();
-    disagree("the scope", &crd.spec.scope, &other.spec.scope);
+    disagree("the scope", crd.spec.scope.as_str(), other.spec.scope.as_str());
     disagree("the plural", &names.plural, &other_names.plural);
     disagree("the singular", &text(&names.singular), &text(&other_names.singular));
     extend_unique(&mut names.short_names, &other_names.short_names);

@@ -1,13 +1,8 @@
-//! Users' files: finding them, reading them, and picking out their objects and CRDs.
+//! Users' files: finding them and reading them.
 
-mod crds;
-mod file;
-mod objects;
-pub mod rules;
-mod syntax_errors;
+mod read;
+pub mod validate;
 mod walk;
 
-pub use crds::{CrdFile, CrdSet};
-pub use file::{File, Text, is_stdin};
-pub use objects::{Object, list_items};
+pub use read::{is_stdin, read_crds, read_file, read_text};
 pub use walk::{has_manifest_extension, manifest_files};

@@ -1,6 +1,6 @@
 //! What `migrate cluster`, `migrate contract` and `migrate restore` report.
 
-crate::finding::rules! {
+crdsmith_core::finding::rules! {
     CLUSTER_PLAN: "cluster-plan", Info,
         "What the command would do to one CRD and its objects.",
         "Without `--apply`, the commands that change a cluster only read from it. Check that the \

@@ -3,18 +3,20 @@
 use std::path::Path;
 
 use anyhow::Result;
+use crdsmith_core::apiserver::validate::Catalog;
+use crdsmith_core::document::rules::FILE_IS_TEMPLATE;
+use crdsmith_core::document::{File, Object, Text};
+use crdsmith_core::finding::{Finding, has_errors};
+use crdsmith_core::migration::rules::{MANIFEST_OUTDATED, TARGET_NEARLY_MATCHED};
+use crdsmith_core::migration::{Direction, Migration};
+use crdsmith_core::model::split_api_version;
+use crdsmith_core::wording::count;
+use crdsmith_core::yaml::Encoding;
 
-use super::editor::Rewritten;
-use super::rules::{MANIFEST_OUTDATED, TARGET_NEARLY_MATCHED};
-use super::{Direction, Migration, editor, patches, template};
-use crate::finding::{Finding, has_errors};
-use crate::input::rules::FILE_IS_TEMPLATE;
-use crate::input::{File, Object, Text, is_stdin};
-use crate::model::split_api_version;
-use crate::validate::Catalog;
-use crate::wording::count;
+use super::editor::{self, Rewritten};
+use super::{patches, template};
+use crate::input::{is_stdin, read_text};
 use crate::write::Batch;
-use crate::yaml::Encoding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -49,7 +51,7 @@ impl Job<'_> {
     /// Fails only if the result cannot be staged.
     pub fn run(&self, path: &Path) -> Result<Outcome> {
         let only = |findings| Outcome { findings, ..Outcome::default() };
-        let source = match Text::read(path) {
+        let source = match read_text(path) {
             Ok(source) => source,
             Err(finding) => return Ok(only(vec![*finding])),
         };

@@ -1,12 +1,11 @@
 //! Old paths in patches that the editor cannot reach: JSON patches, and patches inside strings.
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::rules::PATCH_AFFECTED;
+use crdsmith_core::migration::{Direction, Migration, Step, steps_of};
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
-
-use super::rules::PATCH_AFFECTED;
-use super::{Direction, Migration, Step, steps_of};
-use crate::finding::Finding;
-use crate::path::{FieldPath, Segment};
-use crate::yaml::{self, Document};
 
 pub fn affected_patches(
     documents: &[Document],

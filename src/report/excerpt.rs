@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::wording::{count, cut};
+use crdsmith_core::yaml::Encoding;
 use similar::TextDiff;
-
-use crate::finding::Finding;
-use crate::wording::{count, cut};
-use crate::yaml::Encoding;
 
 const SHOWN_LINES: usize = 24;
 const SHOWN_COLUMNS: usize = 160;

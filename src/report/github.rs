@@ -1,8 +1,9 @@
 //! Findings as GitHub Actions workflow commands, which show as annotations.
 
-use super::text::inert;
-use super::{Report, subject};
-use crate::finding::{Finding, Level};
+use crdsmith_core::finding::{Finding, Level, subject};
+use crdsmith_core::wording::inert;
+
+use super::Report;
 
 pub fn render(report: &Report) -> String {
     report.findings.iter().map(annotation).collect()
@@ -43,8 +44,9 @@ mod tests {
 
     #[test]
     fn a_message_cannot_start_another_command() {
-        let finding =
-            Finding::new(&crate::input::rules::YAML_INVALID, "1%\n::stop").file("a,b").line(2);
+        let finding = Finding::new(&crdsmith_core::document::rules::YAML_INVALID, "1%\n::stop")
+            .file("a,b")
+            .line(2);
         assert_eq!(
             annotation(&finding),
             "::error file=a%2Cb,line=2,title=yaml-invalid::1%25%0A::stop\n"

@@ -1,9 +1,9 @@
 //! Findings for a pull request comment.
 
-use super::text::inert;
-use super::{Report, file_position, subject};
-use crate::finding::Finding;
-use crate::wording::count;
+use crdsmith_core::finding::{Finding, file_position, subject};
+use crdsmith_core::wording::{count, inert};
+
+use super::Report;
 
 /// GitHub refuses comments of 65,536 characters; this leaves room for the closing lines.
 pub const COMMENT_BUDGET: usize = 64_000;

@@ -9,11 +9,10 @@ use std::fmt;
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context, Result};
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::wording::count;
 use serde::Serialize;
 use serde_json::{Map, Value};
-
-use crate::finding::{Finding, Level};
-use crate::wording::count;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -75,32 +74,6 @@ impl Report {
     }
 }
 
-/// Findings that keep a command from doing its job. They are printed in the chosen format, and
-/// the exit code is 2.
-#[derive(Debug)]
-pub struct Failure(pub Vec<Finding>);
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let styled: String = self.0.iter().map(text::finding).collect();
-        write!(f, "{}", anstream::adapter::strip_str(styled.trim_end()))
-    }
-}
-
-impl std::error::Error for Failure {}
-
-impl From<Finding> for Failure {
-    fn from(finding: Finding) -> Self {
-        Self(vec![finding])
-    }
-}
-
-impl From<Box<Finding>> for Failure {
-    fn from(finding: Box<Finding>) -> Self {
-        Self::from(*finding)
-    }
-}
-
 /// Writes to stdout, keeping colours only where the terminal and `NO_COLOR` allow them.
 pub fn print_styled(text: &str) -> Result<()> {
     match anstream::AutoStream::choice(&std::io::stdout()) {
@@ -136,17 +109,4 @@ pub fn note_findings(findings: &[Finding]) {
     for finding in findings {
         note(text::finding(finding));
     }
-}
-
-/// `file:line:column`, as far as they are known.
-pub fn file_position(finding: &Finding) -> Option<String> {
-    let numbers = [finding.line, finding.line.and(finding.column)].into_iter().flatten();
-    Some(numbers.fold(finding.file.clone()?, |text, number| format!("{text}:{number}")))
-}
-
-/// CRD, version and field path, as far as they are known.
-pub fn subject(finding: &Finding) -> Option<String> {
-    let path = finding.path.as_ref().filter(|path| !path.is_root()).map(ToString::to_string);
-    let parts = [finding.crd.clone(), finding.version.clone(), path];
-    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }

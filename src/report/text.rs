@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
+use crdsmith_core::finding::{Finding, Level, file_position, subject};
+use crdsmith_core::wording::inert;
 
-use super::{Report, file_position, subject};
-use crate::finding::{Finding, Level};
+use super::Report;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -18,19 +19,6 @@ pub fn level_style(level: Level) -> Style {
         Level::Info => AnsiColor::Cyan,
     };
     colour.on_default().bold()
-}
-
-/// Users' text with its control characters spelled out, so that it cannot drive the terminal.
-pub fn inert(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\n' | '\t' => out.push(c),
-            _ if c.is_control() => out.extend(c.escape_default()),
-            _ => out.push(c),
-        }
-    }
-    out
 }
 
 pub fn render(report: &Report) -> String {

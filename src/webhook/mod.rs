@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use crdsmith_core::conversion::Converter;
+use crdsmith_core::limits;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -19,8 +21,7 @@ use tokio_rustls::TlsAcceptor;
 use self::certificate::Certificate;
 pub use self::certificate::Files as TlsFiles;
 use self::routes::{REQUEST_TIMEOUT, Routes};
-use crate::conversion::Converter;
-use crate::{limits, report};
+use crate::report;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than the API server keeps an idle connection, so that it never meets a closing one.

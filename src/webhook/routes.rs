@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crdsmith_core::conversion::{Converter, unreadable_annotation};
+use crdsmith_core::wording::inert;
 use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::conversion::{Converter, unreadable_annotation};
-use crate::report::{self, text::inert};
+use crate::report;
 
 /// The API server waits no longer than this for an answer.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);

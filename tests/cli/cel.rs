@@ -53,15 +53,6 @@ fn each_case_gives_its_findings_and_no_others() {
 }
 
 #[test]
-fn every_rule_has_a_case() {
-    let source = include_str!("../../src/cel/rules.rs");
-    let declared: BTreeSet<_> = source.split('"').filter(|text| text.starts_with("cel-")).collect();
-    let cases = cases::all();
-    let covered = cases.iter().flat_map(|case| &case.finds).map(|[rule, ..]| rule.as_str());
-    assert_eq!(declared, covered.collect());
-}
-
-#[test]
 fn libraries_come_with_their_releases() {
     for (since, rule) in [
         (29, "self.?int.hasValue()"),

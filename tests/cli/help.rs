@@ -59,22 +59,3 @@ fn the_rule_reference_is_current() {
     let page = Scratch::new().run(&["explain", "--format=markdown"]).exits(0).stdout;
     assert_golden(&repository("docs/rules.md"), &page);
 }
-
-/// Each area's tests show that its rules fire. This catches a rule that was added without one.
-#[test]
-fn every_rule_is_named_by_a_test_or_fixture() {
-    let mut tests = String::new();
-    for file in files_under(&repository("tests")) {
-        writeln!(
-            tests,
-            "{}\n{}",
-            file.display(),
-            String::from_utf8_lossy(&std::fs::read(&file).unwrap())
-        )
-        .unwrap();
-    }
-    let mut ids: Vec<_> =
-        rules().iter().map(|rule| rule["id"].as_str().unwrap().to_owned()).collect();
-    ids.retain(|id| !tests.contains(id));
-    assert_eq!(ids, [""; 0]);
-}

@@ -3,6 +3,7 @@
 
 mod example_api;
 pub mod random_json;
+pub mod reported;
 mod run;
 pub mod rust_crate;
 mod scratch;

@@ -26,11 +26,12 @@ impl Run {
             child.wait_with_output().unwrap()
         });
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
+        let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+        let is_explaining = command.get_args().any(|argument| argument == "explain");
+        if command.get_program() == env!("CARGO_BIN_EXE_crdsmith") && !is_explaining {
+            [&stdout, &stderr].into_iter().for_each(|output| super::reported::record(output));
         }
+        Self { code: output.status.code(), stdout, stderr }
     }
 
     #[track_caller]

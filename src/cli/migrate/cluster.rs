@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use crdsmith_core::model::Crd;
 
 use super::MigrationArgs;
 use crate::cli::{Context, Exit};
 use crate::cluster::Connection;
 use crate::cluster::migrate::{Request, migrate};
-use crate::input::CrdSet;
-use crate::model::Crd;
+use crate::input::read_crds;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -55,7 +55,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         true => args.migrations.load_under_way(context)?,
         false => args.migrations.load(context)?,
     };
-    let (new, old) = (read_crds(&args.crds, "--crds")?, read_crds(&args.old_crds, "--old-crds")?);
+    let (new, old) = (given_crds(&args.crds, "--crds")?, given_crds(&args.old_crds, "--old-crds")?);
     let request = Request {
         migrations: &migrations,
         new: new.as_deref(),
@@ -69,11 +69,11 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 /// Nothing if the flag was not given.
-pub fn read_crds(paths: &[PathBuf], flag: &str) -> Result<Option<Vec<Crd>>> {
+pub fn given_crds(paths: &[PathBuf], flag: &str) -> Result<Option<Vec<Crd>>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let crds: Vec<_> = CrdSet::read(paths)?.complete()?.into_iter().map(|file| file.crd).collect();
+    let crds: Vec<_> = read_crds(paths)?.complete()?.into_iter().map(|file| file.crd).collect();
     ensure!(!crds.is_empty(), "{flag} holds no CustomResourceDefinition");
     for (index, crd) in crds.iter().enumerate() {
         let is_rival = |other: &Crd| other.name() == crd.name() && other.spec != crd.spec;

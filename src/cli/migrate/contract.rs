@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::MigrationArgs;
-use super::cluster::read_crds;
+use super::cluster::given_crds;
 use crate::cli::{Context, Exit};
 use crate::cluster::Connection;
 use crate::cluster::contract::contract;
@@ -36,6 +36,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (migrations, new) = (args.migrations.load(context)?, read_crds(&args.crds, "--crds")?);
+    let (migrations, new) = (args.migrations.load(context)?, given_crds(&args.crds, "--crds")?);
     context.finish(&contract(&args.connection, &migrations, new.as_deref(), args.apply)?)
 }

@@ -4,19 +4,19 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use crdsmith_core::apiserver::validate::Catalog;
+use crdsmith_core::finding::{Failure, Finding, Level, has_errors};
+use crdsmith_core::migration::rules::{MANIFEST_OUTDATED, MIGRATION_IRREVERSIBLE};
+use crdsmith_core::migration::{Direction, Migration};
+use crdsmith_core::wording::count;
 use rayon::prelude::*;
 
 use super::MigrationArgs;
 use super::progress::Progress;
 use crate::cli::{Context, Exit};
-use crate::finding::{Finding, Level, has_errors};
-use crate::input::{CrdSet, is_stdin, manifest_files};
+use crate::input::{is_stdin, manifest_files, read_crds};
 use crate::migrate::files::{Job, Mode, Outcome};
-use crate::migrate::rules::{MANIFEST_OUTDATED, MIGRATION_IRREVERSIBLE};
-use crate::migrate::{Direction, Migration};
-use crate::report::{self, Failure, Format, Report};
-use crate::validate::Catalog;
-use crate::wording::count;
+use crate::report::{self, Format, Report};
 use crate::write::Batch;
 
 const EXAMPLES: &str = "\
@@ -110,7 +110,7 @@ fn catalog(paths: &[PathBuf], context: &Context) -> Result<Option<Catalog>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let crds = CrdSet::read(paths)?.complete()?;
+    let crds = read_crds(paths)?.complete()?;
     ensure!(!crds.is_empty(), "--crds names no CustomResourceDefinition; check the path");
     let release = context.kube_version(context.project_if_any()?.as_ref());
     Ok(Some(Catalog::new(crds.into_iter().map(|file| file.crd), release)))

@@ -13,9 +13,10 @@ mod restore;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use crdsmith_core::migration::Migration;
 
 use crate::cli::{Context, Exit};
-use crate::migrate::{self, Listed, Migration};
+use crate::migrate::{self, Listed};
 
 #[derive(Debug, clap::Args)]
 pub struct MigrationArgs {
@@ -40,7 +41,7 @@ impl MigrationArgs {
             return self.load(context);
         }
         let (done, under_way): (Vec<Listed>, Vec<Listed>) = (Self::listed(context)?.into_iter())
-            .partition(|listed| listed.phase == crate::config::Phase::Done);
+            .partition(|listed| listed.phase == crdsmith_core::migration::Phase::Done);
         let chosen = if under_way.is_empty() { done } else { under_way };
         Ok(chosen.into_iter().map(|listed| listed.migration).collect())
     }

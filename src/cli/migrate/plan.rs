@@ -1,12 +1,13 @@
 //! `crdsmith migrate plan`.
 
 use anyhow::{Result, ensure};
+use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit};
-use crate::diff::{Kind, Sides, Source};
-use crate::migrate::{self, Plan, Versions};
-use crate::report;
-use crate::wording::count;
+use crate::diff::Kind;
+use crate::review::plan::{Plan, Versions};
+use crate::review::{Sides, Source};
+use crate::{migrate, report};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,12 +1,12 @@
 //! Limits on numbers.
 
+use crdsmith_core::model::Schema;
 use serde_json::{Number, Value};
 
 use super::{Node, allows_more, already_met, went};
 use crate::diff::change::{Change, Probe};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
-use crate::model::Schema;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum End {

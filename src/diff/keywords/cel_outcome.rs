@@ -9,8 +9,9 @@ use ::cel::common::ast::{
 };
 use ::cel::parser::PrattParser;
 
+use crdsmith_core::model::{CelRule, Schema};
+
 use super::{Node, is_never_set};
-use crate::model::{CelRule, Schema};
 
 /// Longer rules are not worth a parser's time or stack.
 const LONGEST_RULE: usize = 2_000;

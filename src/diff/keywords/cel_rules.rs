@@ -1,10 +1,11 @@
 //! `x-kubernetes-validations`.
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::CelRule;
+
 use super::{Node, allows_more, cel_outcome, went_text};
 use crate::diff::change::{Change, Probe, quote_text, unclassified_keys};
 use crate::diff::rules::*;
-use crate::finding::Level;
-use crate::model::CelRule;
 
 pub fn compare(node: &Node<'_>) -> Vec<Change> {
     if node.old.validations == node.new.validations {

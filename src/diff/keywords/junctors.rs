@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use crdsmith_core::model::{Schema, SchemaType};
 use serde_json::{Value, json};
 
 use super::{Node, allows_more};
 use crate::diff::change::{Change, listed, quote, without};
 use crate::diff::rules::*;
-use crate::model::{Schema, SchemaType};
 
 /// The node without junctors that are only a spelling: the `anyOf` that goes with int-or-string,
 /// and `allOf` branches whose keywords could stand on the node itself.

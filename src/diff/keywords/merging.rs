@@ -1,18 +1,20 @@
 //! List types, merge keys and map types: what must be unique, and who owns what.
 
+use crdsmith_core::finding::{Level, Rule};
+use crdsmith_core::model::{ListType, MapType};
+
 use super::Node;
 use crate::diff::change::{Change, Probe, listed, quote_text, without};
 use crate::diff::rules::*;
-use crate::finding::{Level, Rule};
 
 const OWNERSHIP: &str = "server-side apply merges it differently, so managers that share it may \
                          conflict or drop each other's entries";
 
 pub fn list(node: &Node<'_>) -> Option<Change> {
-    let (old, new) = (node.old.list_type.as_deref(), node.new.list_type.as_deref());
+    let (old, new) = (node.old.list_type.as_ref(), node.new.list_type.as_ref());
     let (old_keys, new_keys) = (&node.old.list_map_keys, &node.new.list_map_keys);
     let names = |keys: &[String]| listed(keys.iter().map(|key| quote_text(key)));
-    let (before, after) = (old.unwrap_or("atomic"), new.unwrap_or("atomic"));
+    let (before, after) = (old.unwrap_or(&ListType::Atomic), new.unwrap_or(&ListType::Atomic));
     let may_repeat = node.old.max_items.is_none_or(|most| most > 1);
     let duplicates = |rule, what| {
         let whom = match new_keys.as_slice() {
@@ -23,7 +25,8 @@ pub fn list(node: &Node<'_>) -> Option<Change> {
     };
     if before != after {
         let what = format!("list type changed from {before} to {after}");
-        let stricter = after == "map" || (after == "set" && before != "map");
+        let stricter =
+            *after == ListType::Map || (*after == ListType::Set && *before != ListType::Map);
         return Some(if stricter && may_repeat {
             duplicates(&LIST_TYPE_CHANGED, what)
         } else {
@@ -43,8 +46,8 @@ pub fn list(node: &Node<'_>) -> Option<Change> {
 }
 
 pub fn map(node: &Node<'_>) -> Option<Change> {
-    let (old, new) = (node.old.map_type.as_deref(), node.new.map_type.as_deref());
-    let (before, after) = (old.unwrap_or("granular"), new.unwrap_or("granular"));
+    let (old, new) = (node.old.map_type.as_ref(), node.new.map_type.as_ref());
+    let (before, after) = (old.unwrap_or(&MapType::Granular), new.unwrap_or(&MapType::Granular));
     if before != after {
         let what = format!("map type changed from {before} to {after}");
         return Some(Change::new(&MAP_TYPE_CHANGED, what, OWNERSHIP));

@@ -13,14 +13,14 @@ mod values;
 
 use std::borrow::Cow;
 
+use crdsmith_core::apiserver::validate::is_resource_key;
+use crdsmith_core::finding::{Level, Rule};
+use crdsmith_core::model::{AdditionalProperties, Extra, Items, Schema, SchemaType};
 use serde_json::Value;
 
 use super::change::{Change, Probe, quote_difference, quote_text, unclassified_keys};
 use super::part::{Part, allows_more};
 use super::patterns::Finder;
-use crate::finding::{Level, Rule};
-use crate::model::{AdditionalProperties, Extra, Items, Schema, SchemaType};
-use crate::validate::is_resource_key;
 
 pub use self::bounds::json_number;
 pub use self::types::retyped;

@@ -1,5 +1,6 @@
 //! Limits on lengths, and on numbers of items and keys.
 
+use crdsmith_core::model::Schema;
 use serde_json::Value;
 
 use super::bounds::End;
@@ -8,7 +9,6 @@ use crate::diff::change::{Change, Probe};
 use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::{Shape, size};
-use crate::model::Schema;
 
 /// A keyword that limits a size.
 struct Size {

@@ -1,5 +1,8 @@
 //! `pattern` and `format`.
 
+use crdsmith_core::apiserver::go::formats::Format;
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::Schema;
 use serde_json::Value;
 
 use super::{Node, allows_more, already_met, went_text};
@@ -7,9 +10,6 @@ use crate::diff::change::{Change, Probe};
 use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
-use crate::finding::Level;
-use crate::go::formats::Format;
-use crate::model::Schema;
 
 pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     let (old, new) = (node.old.pattern.as_deref(), node.new.pattern.as_deref());

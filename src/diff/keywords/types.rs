@@ -1,13 +1,13 @@
 //! `type`, int-or-string, preserved fields and embedded resources.
 
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::{AdditionalProperties, Schema};
 use serde_json::json;
 
 use super::{Node, Part, allows_more};
 use crate::diff::change::{Change, Kind, Probe, Reshape};
 use crate::diff::rules::*;
 use crate::diff::shape::{Shape, describe};
-use crate::finding::Level;
-use crate::model::{AdditionalProperties, Schema};
 
 /// The change of shape, if there is one, and whether the rest of the node is still comparable.
 pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {

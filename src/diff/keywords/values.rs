@@ -1,11 +1,11 @@
 //! `nullable` and `default`.
 
+use crdsmith_core::finding::Level;
 use serde_json::Value;
 
 use super::{Node, comparable, went_text};
 use crate::diff::change::{Change, Kind, Probe};
 use crate::diff::rules::*;
-use crate::finding::Level;
 
 pub fn nullable(node: &Node<'_>) -> Option<Change> {
     match (node.old.nullable, node.new.nullable) {

@@ -4,10 +4,9 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use crdsmith_core::model::Schema;
 use regex::Regex;
 use serde_json::Value;
-
-use crate::model::Schema;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"'[^']*'|"[^"]*"|[A-Za-z_][A-Za-z0-9_]*|[0-9]+(\.[0-9]+)?"#).expect("it is valid")

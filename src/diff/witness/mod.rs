@@ -12,19 +12,18 @@ mod spine;
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
+use crdsmith_core::apiserver::cel::rules::RUNTIME_COST_EXCEEDED;
+use crdsmith_core::apiserver::validate::{Validator, is_resource_key};
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
 use self::sample::Sampler;
 use super::change::{Change, Probe};
 use super::outcome::{Outcome, is_cel};
 use super::patterns::Finder;
-use crate::cel::rules::RUNTIME_COST_EXCEEDED;
-use crate::exact_path;
-use crate::finding::{Finding, Level};
-use crate::kube_version::KubeVersion;
-use crate::model::{Crd, Version};
-use crate::path::FieldPath;
-use crate::validate::{Validator, is_resource_key};
 
 /// How many candidates a change gets.
 const ATTEMPTS: u64 = 300;
@@ -227,7 +226,7 @@ impl<'a> Search<'a> {
             let mut smaller = object.clone();
             let still_there =
                 |smaller: &Value| keep.is_none_or(|path| !path.select(smaller).is_empty());
-            if exact_path::take(&mut smaller, path.segments()).is_some()
+            if exact::take(&mut smaller, path.segments()).is_some()
                 && still_there(&smaller)
                 && self.holds(&smaller, None)
             {

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
+use crdsmith_core::model::{Schema, SchemaType};
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::hints::Hints;
 use crate::diff::patterns::Finder;
 use crate::diff::shape::{Shape, size};
-use crate::model::{Schema, SchemaType};
 
 /// How far a value strays from the least one.
 #[derive(Clone, Debug, Default)]

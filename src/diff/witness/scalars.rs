@@ -1,13 +1,13 @@
 //! Strings, numbers and booleans.
 
+use crdsmith_core::apiserver::go::formats::Format;
+use crdsmith_core::model::Schema;
 use serde_json::{Number, Value};
 
 use super::sample::{Mood, Sampler};
 use crate::diff::keywords::json_number;
 use crate::diff::patterns::{Search, Wanted};
 use crate::diff::shape::Shape;
-use crate::go::formats::Format;
-use crate::model::Schema;
 
 /// Strings that new patterns, formats and rules tend to refuse, or old rules to ask for.
 const ODD_STRINGS: [&str; 8] =

@@ -1,13 +1,13 @@
 //! A whole object built around one path, with a change's probe at its end.
 
+use crdsmith_core::model::{Crd, Schema, SchemaType, Version};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Map, Value, json};
 
 use super::sample::{Mood, Sampler, keyed_item};
 use crate::diff::change::Probe;
 use crate::diff::patterns::{Search, Wanted};
 use crate::diff::shape::Shape;
-use crate::model::{Crd, Schema, SchemaType, Version};
-use crate::path::{FieldPath, Segment};
 
 /// What goes at the end of the path.
 struct Tip<'a> {

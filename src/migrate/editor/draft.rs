@@ -1,5 +1,8 @@
 //! Removing, inserting and replacing members, in block and in flow style.
 
+use crdsmith_core::path::Segment;
+use crdsmith_core::yaml::{Node, NodeKind};
+
 use super::lines::{self, is_space, line_start, next_line};
 use super::piece::{Group, Member, Piece, Written, take_first_comment};
 use super::render::Renderer;
@@ -7,8 +10,6 @@ use super::sharing::Shared;
 use super::slot::{Slot, Under, is_flow, member_count};
 use super::splice::Splices;
 use super::style::Style;
-use crate::path::Segment;
-use crate::yaml::{Node, NodeKind};
 
 /// One object's text, and the splices of one change to it.
 pub struct Draft<'a> {

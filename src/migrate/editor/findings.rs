@@ -1,14 +1,17 @@
 //! Why a file is refused and what it loses, at the lines of its text as it was.
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::engine::tree;
+use crdsmith_core::migration::rules::{
+    ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED,
+};
+use crdsmith_core::migration::{Direction, Migration};
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::yaml::{self, Document};
+
 use super::Place;
 use super::pass::Mismatch;
 use super::transcribe::Cause;
-use crate::finding::Finding;
-use crate::migrate::engine::tree;
-use crate::migrate::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED};
-use crate::migrate::{Direction, Migration};
-use crate::path::FieldPath;
-use crate::yaml::{self, Document};
 
 /// The text as it was. Only findings need it, so it is read again rather than kept.
 fn original(text: &str) -> Vec<Document> {

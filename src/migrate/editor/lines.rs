@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::yaml::{Node, NodeKind, ScalarStyle};
+use crdsmith_core::yaml::{Node, NodeKind, ScalarStyle};
 
 pub fn line_start(text: &str, at: usize) -> usize {
     text[..at].rfind('\n').map_or(0, |found| found + 1)

@@ -22,17 +22,17 @@ mod unified;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use crdsmith_core::document::list_items;
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::engine::tree;
+use crdsmith_core::migration::{Change, Conflict, Direction, Migration};
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::yaml::{Document, NodeKind};
 use serde_json::Value;
 
 use self::pass::Pending;
 use self::splice::Kept;
 use self::transcribe::Cause;
-use super::engine::tree;
-use super::{Change, Conflict, Direction, Migration};
-use crate::finding::Finding;
-use crate::input::list_items;
-use crate::path::{FieldPath, Segment};
-use crate::yaml::{Document, NodeKind};
 
 /// A migrated file.
 pub struct Rewritten<'t> {

@@ -3,6 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, VecDeque};
 
+use crdsmith_core::migration::Change;
+use crdsmith_core::path::FieldPath;
+use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
 
 use super::Place;
@@ -11,9 +14,6 @@ use super::sharing::{Shared, difference};
 use super::splice::{Kept, Splices, line_break};
 use super::style::{Indents, Style};
 use super::transcribe::Cause;
-use crate::migrate::Change;
-use crate::path::FieldPath;
-use crate::yaml::{self, Document};
 
 /// The changes of one object that are still to be written.
 pub struct Pending<'p> {

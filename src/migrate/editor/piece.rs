@@ -1,11 +1,11 @@
 //! Values on their way to a new place, with their comments.
 
+use crdsmith_core::yaml::{self, Node, NodeKind, ScalarStyle};
 use serde_json::Value;
 
 use super::lines::{self, gap_lines, is_comment};
 use super::slot::{Slot, Under, is_flow, member_count};
 use super::style::Style;
-use crate::yaml::{self, Node, NodeKind, ScalarStyle};
 
 pub enum Piece<'a> {
     Written(Written<'a>),

@@ -1,12 +1,12 @@
 //! Pieces to text, in block or flow style.
 
+use crdsmith_core::yaml::{NodeKind, ScalarStyle};
 use serde_json::Value;
 
 use super::lines::{self, gap_lines};
 use super::piece::{Group, Member, Piece, Written};
 use super::slot::{Under, is_block_collection};
 use super::style::Style;
-use crate::yaml::{NodeKind, ScalarStyle};
 
 pub struct Renderer<'s> {
     style: &'s Style,

@@ -1,5 +1,8 @@
 //! Gives a value's text its new shape, with each comment kept by what it was about.
 
+use crdsmith_core::migration::{Reshape, Step};
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::yaml::{self, NodeKind};
 use serde_json::Value;
 
 use super::draft::Draft;
@@ -8,9 +11,6 @@ use super::piece::{Group, Member, Piece, Written, take_first_comment};
 use super::sharing::Shared;
 use super::slot::{Slot, Under, is_block_collection, is_flow};
 use super::transcribe::Cause;
-use crate::migrate::{Reshape, Step};
-use crate::path::{FieldPath, Segment};
-use crate::yaml::{self, NodeKind};
 
 impl<'a> Draft<'a> {
     pub fn reshape(

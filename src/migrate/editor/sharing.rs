@@ -1,10 +1,10 @@
 //! Names the anchor through which a value is shared, when an edit cannot be made because of it.
 
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::yaml::{Node, NodeKind};
 use serde_json::Value;
 
 use super::slot::Slot;
-use crate::path::{FieldPath, Segment};
-use crate::yaml::{Node, NodeKind};
 
 /// A value is not written where the path says, because it comes from this anchor.
 #[derive(Clone, Debug, Default)]

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use crdsmith_core::path::Segment;
+use crdsmith_core::yaml::{Node, NodeKind};
+
 use super::lines::{self, indentation, is_blank, is_comment, line_end, line_start, next_line};
-use crate::path::Segment;
-use crate::yaml::{Node, NodeKind};
 
 /// What a value is written after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

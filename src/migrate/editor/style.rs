@@ -1,9 +1,9 @@
 //! How a document is laid out, so that new text looks like the text around it.
 
+use crdsmith_core::yaml::{Node, NodeKind, ScalarStyle, reads_as_non_string};
 use serde_json::Value;
 
 use super::slot::{Slot, Under, is_block_collection, is_flow};
-use crate::yaml::{Node, NodeKind, ScalarStyle, reads_as_non_string};
 
 /// How far nested collections are indented from their key, where the text shows it.
 #[derive(Clone, Copy, Default)]

@@ -1,5 +1,8 @@
 //! Makes in the text a change that the engine made to the value.
 
+use crdsmith_core::migration::{Change, Direction, Migration, Step, step_path};
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::yaml::NodeKind;
 use serde_json::Value;
 
 use super::draft::{Draft, Position};
@@ -8,9 +11,6 @@ use super::piece::{Group, Member, Piece, Written};
 use super::render::flow_scalar;
 use super::sharing::Shared;
 use super::slot::{Slot, Under, is_block_collection, is_flow, member_count};
-use crate::migrate::{Change, Direction, Migration, Step, step_path};
-use crate::path::{FieldPath, Segment};
-use crate::yaml::NodeKind;
 
 /// The step that a change comes from.
 #[derive(Clone, Copy)]

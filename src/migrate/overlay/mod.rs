@@ -9,14 +9,15 @@ mod tests;
 mod tombstone;
 mod widen;
 
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::rules::MIGRATION_UNMATCHED;
+use crdsmith_core::migration::{Migration, Phase, Step};
+use crdsmith_core::model::{Crd, Schema, Version};
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::wording::did_you_mean;
+
 use self::widen::Widening;
-use super::rules::MIGRATION_UNMATCHED;
-use super::{Listed, Migration, Step};
-use crate::config::Phase;
-use crate::finding::Finding;
-use crate::model::{Crd, Schema, Version};
-use crate::path::{FieldPath, Segment};
-use crate::wording::did_you_mean;
+use super::Listed;
 
 /// Lays the config's migrations over a project's CRDs. The findings are errors.
 pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {

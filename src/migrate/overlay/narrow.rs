@@ -1,10 +1,9 @@
 //! Takes old paths, values and shapes out of a schema that still accepts them.
 
+use crdsmith_core::migration::Step;
+use crdsmith_core::model::{Schema, SchemaType};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
-
-use crate::migrate::Step;
-use crate::model::{Schema, SchemaType};
-use crate::path::{FieldPath, Segment};
 
 pub fn finish(root: &mut Schema, step: &Step) {
     // A path that picks out some items shares its schema with the others.

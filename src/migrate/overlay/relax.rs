@@ -1,11 +1,11 @@
 //! Lifts the constraints that an unmigrated object, or the write that migrates it, would break.
 
+use crdsmith_core::apiserver::cel::escape;
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use super::tombstone::is_tombstone;
-use crate::cel::escape;
-use crate::model::Schema;
-use crate::path::{FieldPath, Segment};
 
 /// Calls `change` with each proper ancestor of `path`, root first, and its depth.
 fn for_ancestors(root: &mut Schema, path: &FieldPath, mut change: impl FnMut(&mut Schema, usize)) {

@@ -4,7 +4,7 @@ use super::*;
 use crate::migrate::test_support::parse;
 
 fn crd(text: &str) -> Crd {
-    Crd::from_value(&crate::yaml::read(text).unwrap()[0].value).unwrap()
+    Crd::from_value(&crdsmith_core::yaml::read(text).unwrap()[0].value).unwrap()
 }
 
 fn fixture() -> (Crd, Crd, Migration) {

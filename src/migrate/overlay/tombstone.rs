@@ -4,12 +4,12 @@
 //! and new along the schema, so an object with keys that the schema does not name always counts
 //! as changed, except inside an atomic list, which is compared whole.
 
+use crdsmith_core::apiserver::cel::escape;
+use crdsmith_core::model::{AdditionalProperties, CelRule, Schema, SchemaType};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use super::{is_untyped, picks_items};
-use crate::cel::escape;
-use crate::model::{AdditionalProperties, CelRule, Schema, SchemaType};
-use crate::path::{FieldPath, Segment};
 
 const WAS_THERE: &str = "oldSelf.hasValue()";
 const IS_ABSENT: &str = "!has(dyn(self).";

@@ -1,12 +1,12 @@
 //! What each step asks of the schema while unmigrated objects exist.
 
+use crdsmith_core::migration::Step;
+use crdsmith_core::migration::format::ValueMap;
+use crdsmith_core::model::{Schema, SchemaType};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Value, json};
 
 use super::{is_untyped, relax, tombstone};
-use crate::migrate::Step;
-use crate::migrate::format::ValueMap;
-use crate::model::{Schema, SchemaType};
-use crate::path::{FieldPath, Segment};
 
 pub struct Widening<'a> {
     pub root: Schema,

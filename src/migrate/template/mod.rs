@@ -5,14 +5,14 @@
 mod outline;
 mod values;
 
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::rules::TEMPLATE_AFFECTED;
+use crdsmith_core::migration::{Direction, Migration, Step};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use self::outline::{Line, outline};
 use self::values::value_uses;
-use super::rules::TEMPLATE_AFFECTED;
-use super::{Direction, Migration, Step};
-use crate::finding::{Finding, Level};
-use crate::path::{FieldPath, Segment};
 
 /// A finding for each affected line: an error, or a warning where only the rendered text can tell.
 pub fn affected_lines(text: &str, migrations: &[Migration], direction: Direction) -> Vec<Finding> {

@@ -1,6 +1,6 @@
 //! The path of each line of a template, as its indentation gives it.
 
-use crate::path::Segment;
+use crdsmith_core::path::Segment;
 
 /// A line with a key or a dash, or an action that writes a whole subtree.
 pub struct Line<'a> {

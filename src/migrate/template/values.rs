@@ -1,6 +1,6 @@
 //! Where a template reads a chart's values.
 
-use crate::path::{FieldPath, Segment};
+use crdsmith_core::path::{FieldPath, Segment};
 
 /// The lines that read `path` from `.Values`, directly or inside a `with` on one of its parents.
 pub fn value_uses<'a>(

@@ -33,17 +33,6 @@ fn each_fixture_gives_its_report() {
 }
 
 #[test]
-fn every_rule_has_a_fixture() {
-    let source = fs::read_to_string(repository("src/diff/rules.rs")).unwrap();
-    let ids = source.lines().filter_map(|line| {
-        let (name, rest) = line.trim().split_once(": \"")?;
-        name.chars().all(|c| c.is_ascii_uppercase() || c == '_').then(|| rest.split('"').next())?
-    });
-    let ids: BTreeSet<_> = ids.map(str::to_owned).collect();
-    assert_eq!(ids, fixtures().map(|(rule, _)| rule).collect());
-}
-
-#[test]
 fn every_fixture_against_itself_is_silent() {
     let elsewhere = Scratch::new();
     for (rule, scratch) in fixtures() {

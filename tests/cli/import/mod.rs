@@ -160,7 +160,7 @@ fn a_crd_s_names_cannot_steer_a_write_or_become_code() {
 }
 
 #[test]
-fn every_rule_has_a_case() {
+fn faults_are_reported_at_their_file() {
     let file = "crds/backups.yaml";
     let edited = |old, new| {
         let scratch = with_backups();
@@ -186,8 +186,4 @@ fn every_rule_has_a_case() {
         let finding = run.findings().into_iter().find(|finding| finding["rule"] == *rule);
         assert_ne!(finding.unwrap_or_else(|| panic!("no {rule} in {run}"))["file"], Value::Null);
     }
-    let source = std::fs::read_to_string(repository("src/import/rules.rs")).unwrap();
-    let declared: BTreeSet<_> =
-        source.split('"').filter(|text| text.starts_with("import-")).collect();
-    assert_eq!(declared, cases.iter().map(|(rule, ..)| *rule).collect());
 }

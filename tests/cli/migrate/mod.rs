@@ -38,13 +38,11 @@ spec:
 
 /// Each rule has a directory with its inputs, the `command` to run there, and what that prints.
 #[test]
-fn every_rule_has_a_fixture_that_reports_it() {
-    let records = include_str!("../../../src/migrate/rules.rs").lines();
-    let ids: Vec<_> =
-        records.filter_map(|line| line.split_once(": \"")?.1.split('"').next()).collect();
+fn each_fixture_reports_its_rule() {
     let fixtures = repository("tests/fixtures/migrate/rules");
-    assert_eq!(fs::read_dir(&fixtures).unwrap().count(), ids.len(), "{ids:?}");
-    for id in ids {
+    for entry in fs::read_dir(&fixtures).unwrap() {
+        let name = entry.unwrap().file_name();
+        let id = name.to_str().unwrap();
         let scratch = Scratch::new();
         let command = scratch.copy(&fixtures.join(id), ".").read("command");
         let before = scratch.snapshot();

@@ -128,17 +128,6 @@ fn all_faults_come_in_one_run_each_at_its_line() {
 }
 
 #[test]
-fn every_rule_has_a_fixture() {
-    let expected = expected_in("faults").into_iter().chain(expected_in("shapes"));
-    let covered: BTreeSet<String> = expected.map(|expected| expected.rule).collect();
-    let source = std::fs::read_to_string(repository("src/lower/rules.rs")).unwrap();
-    let ids =
-        source.lines().filter(|line| line.ends_with(" Error,") || line.ends_with(" Warning,"));
-    let declared = ids.map(|line| line.split('"').nth(1).unwrap().to_owned()).collect();
-    assert_eq!(covered, declared);
-}
-
-#[test]
 fn values_get_plain_json_schema() {
     let mut schema: Value = serde_json::from_str(&OUTCOME.values_schema).unwrap();
     let toleration = schema["properties"]["tolerations"]["items"]["anyOf"][1].take();

@@ -1,11 +1,11 @@
 mod random_text;
 
+use crdsmith_core::yaml;
 use pretty_assertions::assert_eq;
 use serde_json::Value;
 
 use super::*;
 use crate::migrate::test_support::migration;
-use crate::yaml;
 
 fn edit(text: &str, migration: &Migration, direction: Direction) -> Result<String, Box<Finding>> {
     let documents = yaml::read(text).unwrap_or_else(|error| panic!("{error} in\n{text}"));

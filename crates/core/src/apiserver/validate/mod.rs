@@ -1,0 +1,31 @@
+//! Would the API server accept, and keep, this object?
+//!
+//! A `Validator` answers for one CRD and a `Catalog` for many.
+
+mod catalog;
+mod decode;
+mod defaults;
+mod describe;
+mod endpoint;
+mod hints;
+mod junctors;
+mod keywords;
+mod metadata;
+mod numbers;
+mod object_meta;
+mod old_objects;
+mod patterns;
+mod place;
+pub mod rules;
+mod scale;
+mod uniqueness;
+mod validator;
+
+pub use catalog::Catalog;
+pub use decode::{ETCD_BYTES, decode, is_resource_key, is_resource_metadata};
+pub use defaults::DefaultChecker;
+pub use describe::json_bytes;
+pub use metadata::{ANNOTATION_BYTES, faults as metadata_faults};
+pub use object_meta::keys as metadata_keys;
+pub use old_objects::OldObjects;
+pub use validator::{Validator, Verdict};

@@ -1,0 +1,165 @@
+//! Converts objects between API versions, as `crdsmith webhook` does.
+//!
+//! An operator that has a webhook server already passes the body of each request to
+//! [`Converter::review`], and answers with the result.
+//!
+//! ```
+//! use crdsmith_core::conversion::Converter;
+//! use serde_json::json;
+//!
+//! let converter = Converter::new(["
+//! version: 1
+//! target: {group: example.com, kind: Widget, version: v1beta1, toVersion: v1}
+//! steps:
+//!   - move: {from: spec.pod.tolerations, to: spec.tolerations}
+//! "])?;
+//!
+//! let answer = converter.review(json!({
+//!     "apiVersion": "apiextensions.k8s.io/v1",
+//!     "kind": "ConversionReview",
+//!     "request": {
+//!         "uid": "705ab4f5",
+//!         "desiredAPIVersion": "example.com/v1",
+//!         "objects": [{
+//!             "apiVersion": "example.com/v1beta1",
+//!             "kind": "Widget",
+//!             "metadata": {"name": "a"},
+//!             "spec": {"pod": {"tolerations": [{"key": "gpu"}]}},
+//!         }],
+//!     },
+//! }))?;
+//!
+//! let converted = &answer["response"]["convertedObjects"][0];
+//! assert_eq!(converted["spec"], json!({"tolerations": [{"key": "gpu"}]}));
+//! # Ok::<(), crdsmith_core::conversion::Error>(())
+//! ```
+
+mod annotation;
+mod hop;
+#[doc(hidden)]
+pub mod item_key;
+#[doc(hidden)]
+pub mod kept;
+mod review;
+mod route;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::path::Path;
+
+use serde_json::Value;
+
+use self::annotation::Annotation;
+#[doc(hidden)]
+pub use self::annotation::unreadable_annotation;
+use crate::document::{CrdSet, Text};
+use crate::finding::Failure;
+use crate::migration::{Change, Migration};
+use crate::model::Crd;
+
+/// Converts objects both ways along a chain of migrations.
+///
+/// What the wanted version cannot hold is kept in the `crdsmith/conversion` annotation, and comes
+/// back when the object returns to the version that had it.
+#[derive(Clone, Debug)]
+pub struct Converter {
+    migrations: Vec<Migration>,
+    crds: Vec<Crd>,
+}
+
+/// Why migrations could not be read, or an object could not be converted.
+#[derive(Clone, Debug)]
+pub struct Error(String);
+
+impl Converter {
+    /// Reads the text of migration files. Those without a `toVersion` are passed over.
+    pub fn new(migrations: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        let mut all = Vec::new();
+        for (index, text) in migrations.into_iter().enumerate() {
+            let text = named_text(&format!("migration {}", index + 1), text.as_ref())?;
+            all.extend(Migration::parse(&text).map_err(Error::of)?);
+        }
+        Self::of(all, Vec::new())
+    }
+
+    /// Adds the CRDs in a YAML or JSON text. With a kind's CRD, the annotation also keeps the
+    /// fields that a version lacks and no migration mentions, which the API server would prune.
+    pub fn with_crds(mut self, crds: &str) -> Result<Self, Error> {
+        let file =
+            named_text("CRDs", crds)?.parse().map_err(|error| Error::of(Failure::from(error)))?;
+        let crds = CrdSet::of(file).complete().map_err(Error::of)?;
+        if crds.is_empty() {
+            return Err(Error("the text holds no CustomResourceDefinition".into()));
+        }
+        self.crds.extend(crds.into_iter().map(|file| file.crd));
+        Ok(self)
+    }
+
+    /// Converts one object, whole or partial, to an `apiVersion` such as `example.com/v1`.
+    pub fn convert(&self, object: Value, api_version: &str) -> Result<Value, Error> {
+        self.convert_with_changes(object, api_version).map(|(object, _)| object)
+    }
+
+    #[doc(hidden)]
+    pub fn of(mut migrations: Vec<Migration>, crds: Vec<Crd>) -> Result<Self, Error> {
+        migrations.retain(|migration| migration.target.to_version.is_some());
+        if migrations.is_empty() {
+            let message =
+                "no migration goes from one version to another; give its target a `toVersion`";
+            return Err(Error(message.into()));
+        }
+        route::refuse_cycles(&migrations)?;
+        Ok(Self { migrations, crds })
+    }
+
+    /// Converts without keeping or restoring anything, and says what the steps changed.
+    #[doc(hidden)]
+    pub fn apply_steps(
+        &self,
+        mut object: Value,
+        api_version: &str,
+    ) -> Result<(Value, Vec<Change>), Error> {
+        Annotation::take(&mut object);
+        let (mut object, changes) = self.convert_with_changes(object, api_version)?;
+        Annotation::take(&mut object);
+        Ok((object, changes))
+    }
+
+    fn convert_with_changes(
+        &self,
+        mut object: Value,
+        api_version: &str,
+    ) -> Result<(Value, Vec<Change>), Error> {
+        let hops = self.route(&object, api_version)?;
+        let mut changes = Vec::new();
+        if hops.is_empty() {
+            return Ok((object, changes));
+        }
+        let mut annotation = Annotation::take(&mut object);
+        for hop in hops {
+            object = hop.take(object, &mut annotation, &mut changes).map_err(Error::of)?;
+        }
+        annotation.put(&mut object);
+        object["apiVersion"] = api_version.into();
+        Ok((object, changes))
+    }
+}
+
+fn named_text(name: &str, text: &str) -> Result<Text, Error> {
+    Text::from_bytes(Path::new(name), text.into()).map_err(|error| Error::of(Failure::from(error)))
+}
+
+impl Error {
+    fn of(cause: impl fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}

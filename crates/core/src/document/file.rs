@@ -1,0 +1,69 @@
+//! One file: its text and its documents.
+
+use std::path::{Path, PathBuf};
+
+use super::objects::{Object, give_items_their_kind};
+use super::rules;
+use super::syntax_errors::{explain, invalid};
+use crate::finding::Finding;
+use crate::yaml::{self, Document, Encoding};
+
+/// Why a file could not be read. Boxed, since a finding is large for an error.
+type Unreadable = Box<Finding>;
+
+/// A file's text, not yet parsed.
+#[derive(Clone, Debug)]
+pub struct Text {
+    /// What findings call the file.
+    pub path: PathBuf,
+    pub text: String,
+    pub encoding: Encoding,
+}
+
+impl Text {
+    pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self, Unreadable> {
+        let (text, encoding) = yaml::decode(bytes).map_err(|error| invalid(path, &error))?;
+        Ok(Self { path: path.to_owned(), text, encoding })
+    }
+
+    /// The documents of the text. A Helm template gives a `file-is-template` finding.
+    pub fn documents(&self) -> Result<Vec<Document>, Unreadable> {
+        yaml::read(&self.text).map_err(|error| Box::new(explain(&self.path, &self.text, &error)))
+    }
+
+    pub fn parse(self) -> Result<File, Unreadable> {
+        let mut documents = self.documents()?;
+        documents.iter_mut().for_each(|document| give_items_their_kind(&mut document.value));
+        Ok(File { documents, source: self })
+    }
+}
+
+/// A parsed file.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub source: Text,
+    pub documents: Vec<Document>,
+}
+
+impl File {
+    pub fn path(&self) -> &Path {
+        &self.source.path
+    }
+
+    /// Each document, or in place of a `kind: List` its items.
+    pub fn objects(&self) -> Vec<Object<'_>> {
+        let mut objects = Vec::new();
+        for document in &self.documents {
+            Object { value: &document.value, layout: &document.layout }.unpack(&mut objects);
+        }
+        objects
+    }
+
+    /// A warning for each key that a mapping gives twice.
+    pub fn repeated_keys(&self) -> impl Iterator<Item = Finding> {
+        self.documents.iter().flat_map(|document| &document.repeated_keys).map(|(key, line)| {
+            let message = format!("`{key}` is given twice; kubectl keeps only this later value");
+            Finding::new(&rules::KEY_REPEATED, message).file(self.path()).line(*line)
+        })
+    }
+}

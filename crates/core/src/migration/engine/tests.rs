@@ -1,0 +1,125 @@
+use pretty_assertions::assert_eq;
+use serde_json::json;
+
+use super::*;
+use crate::migration::test_support::{migration, parse};
+
+fn value(text: &str) -> Value {
+    crate::yaml::read(text).unwrap().remove(0).value
+}
+
+fn run(step: &str, before: &str, direction: Direction) -> Result<Value, Conflict> {
+    let mut object = value(before);
+    let outcome = migration(&format!("- {step}")).apply(&mut object, direction);
+    assert!(outcome.is_ok() || object == value(before), "a conflict changed {before}");
+    outcome.map(|_| object)
+}
+
+#[test]
+fn steps_go_forward_once_and_come_back() {
+    for (step, before, after) in [
+        (
+            "move: {from: 'a[].*.x', to: 'a[].*.p.x'}",
+            "a: [{k: {x: 1}}, 2]",
+            "a: [{k: {p: {x: 1}}}, 2]",
+        ),
+        ("move: {from: a.b.c, to: d}", "a: {b: {c: null}}", "d: null"),
+        ("move: {from: a.b, to: d, keepParent: true}", "a: {b: 1}", "{a: {}, d: 1}"),
+        (
+            "move: {from: 'a.*.x', to: 'b.*.y2'}",
+            "a: {k: {x: 1}, l: {x: 2}}",
+            "b: {k: {y2: 1}, l: {y2: 2}}",
+        ),
+        ("move: {from: 'a.*', to: 'b.*'}", "a: {k: 1, l: 2}", "b: {k: 1, l: 2}"),
+        ("move: {from: 'a[].x', to: x}", "a: [{x: 1, z: 2}]", "{a: [{z: 2}], x: 1}"),
+        (
+            "move: {from: 'a[id=2].x', to: x}",
+            "a: [{x: 1}, {id: 2, x: 3}]",
+            "{a: [{x: 1}, {id: 2}], x: 3}",
+        ),
+        (
+            "mapValues: {path: 'a[]', values: {true: Up, 1: one}}",
+            "a: [true, 1, 2]",
+            "a: [Up, one, 2]",
+        ),
+        ("wrapList: {path: '*'}", "{a: 1, b: null}", "{a: [1], b: null}"),
+        (
+            "wrapObject: {path: 'a[]', key: k, with: {w: 1}}",
+            "a: [x, {k: z}]",
+            "a: [{k: x, w: 1}, {k: z}]",
+        ),
+        ("listToMap: {path: a, key: k}", "a: [{k: p, v: 1}, {k: q}]", "a: {p: {v: 1}, q: {}}"),
+        ("mapToList: {path: a, key: k}", "a: {p: {v: 1}}", "a: [{k: p, v: 1}]"),
+    ] {
+        assert_eq!(run(step, before, Direction::Forward), Ok(value(after)), "{step}");
+        assert_eq!(run(step, after, Direction::Forward), Ok(value(after)), "{step}, again");
+        assert_eq!(run(step, after, Direction::Reverse), Ok(value(before)), "{step}, reversed");
+    }
+}
+
+#[test]
+fn steps_that_lose_data_only_go_forward() {
+    for (step, before, after) in [
+        ("remove: {path: 'a[k=1]'}", "a: [{k: 1}, {k: 2}, {k: 1}]", "a: [{k: 2}]"),
+        (
+            "default: {path: 'a[].x', value: 1}",
+            "a: [{}, {x: null}, 3]",
+            "a: [{x: 1}, {x: null}, 3]",
+        ),
+        ("default: {path: a.x, value: 1}", "b: 1", "b: 1"),
+        ("ensure: {path: '*.l', item: x}", "{a: {l: [w]}, b: {}}", "{a: {l: [w, x]}, b: {l: [x]}}"),
+        ("ensure: {path: l, item: {k: 1, v: 1}, match: k}", "l: [{k: 1}]", "l: [{k: 1}]"),
+        ("mapValues: {path: a, values: {p: r, q: r}}", "a: q", "a: r"),
+    ] {
+        assert_eq!(run(step, before, Direction::Forward), Ok(value(after)), "{step}");
+        assert_eq!(run(step, after, Direction::Reverse), Ok(value(after)), "{step}, reversed");
+        assert!(migration(&format!("- {step}")).steps[0].loss().is_some(), "{step}");
+    }
+}
+
+#[test]
+fn the_engine_never_guesses() {
+    for (step, object, message) in [
+        ("move: {from: a, to: b}", "{a: 1, b: 2}", "a and b hold different values"),
+        (
+            "move: {from: 'a[].x', to: x}",
+            "a: [{x: 1}, {x: 1}]",
+            "a[0].x and a[1].x would both move to x",
+        ),
+        (
+            "move: {from: x, to: 'a[].x'}",
+            "{x: 1, a: [{}, {}]}",
+            "x needs one place to go, and a[] has 2",
+        ),
+        ("move: {from: a, to: b.c}", "{a: 1, b: text}", "b.c cannot be set, because b is a string"),
+        ("listToMap: {path: a, key: k}", "a: [{k: p}, {k: p}]", "a[1] repeats the `k` \"p\""),
+        ("listToMap: {path: a, key: k}", "a: [{}]", "a[0] has no `k`"),
+        ("mapToList: {path: a, key: k}", "a: {p: {k: q}}", "a.p has a different `k` of its own"),
+        ("ensure: {path: a, item: 1}", "a: {}", "a is an object, not a list"),
+    ] {
+        assert_eq!(run(step, object, Direction::Forward).unwrap_err().message, message);
+    }
+}
+
+#[test]
+fn only_a_lossy_reverse_cuts_a_list_down() {
+    let step = "wrapList: {path: '*'}";
+    assert!(run(step, "a: [1, 2]", Direction::Reverse).is_err());
+    assert_eq!(run(step, "{a: [1, 2], b: []}", Direction::ReverseLossy), Ok(json!({"a": 1})));
+}
+
+#[test]
+fn a_migration_across_versions_relabels_and_may_swap() {
+    let migration = parse(
+        "version: 1\ntarget: {group: g.io, kind: [K], version: v1, toVersion: v2}\nsteps:\n\
+         - move: {from: a, to: t}\n- move: {from: b, to: a}\n- move: {from: t, to: b}",
+    );
+    let migration = &migration.unwrap()[0];
+    let old = json!({"apiVersion": "g.io/v1", "kind": "K", "a": 1, "b": 2});
+    let mut object = old.clone();
+    assert_eq!(migration.apply(&mut object, Direction::Forward).unwrap().len(), 4);
+    assert_eq!(object, json!({"apiVersion": "g.io/v2", "kind": "K", "a": 2, "b": 1}));
+    assert_eq!(migration.apply(&mut object, Direction::Forward), Ok(Vec::new()));
+    migration.apply(&mut object, Direction::Reverse).unwrap();
+    assert_eq!(object, old);
+}

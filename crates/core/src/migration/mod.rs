@@ -1,0 +1,90 @@
+//! Migration files, and the engine that applies them to an object.
+
+pub mod engine;
+pub mod format;
+pub mod idempotence;
+mod load;
+pub mod rules;
+pub mod target;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use self::engine::{Change, Conflict, Direction, Reshape};
+pub use self::format::{MigrationFile, Step};
+pub use self::target::Target;
+use crate::finding::Finding;
+use crate::path::{FieldPath, Segment};
+use crate::yaml::Node;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    /// The CRD keeps the old path beside the new one.
+    #[default]
+    Expand,
+    /// The CRD keeps the old path but refuses new use of it.
+    Tombstone,
+    /// The old path is gone.
+    Done,
+}
+
+/// One document of a migration file, checked and ready to apply.
+#[derive(Clone, Debug)]
+pub struct Migration {
+    pub target: Target,
+    pub steps: Vec<Step>,
+    pub file: PathBuf,
+    /// The file's text and this document's layout, for line numbers and the spelling of values.
+    pub text: Arc<str>,
+    pub layout: Node,
+}
+
+impl Migration {
+    /// Gives a finding this migration's file, and the line of a step or else of the target.
+    pub fn locate(&self, finding: Finding, step: Option<usize>) -> Finding {
+        let path = step.map_or_else(|| FieldPath::root().key("target"), step_path);
+        finding.file(&self.file).line(self.layout.line_of(&path))
+    }
+
+    /// The paths that migrated objects no longer use.
+    pub fn old_paths(&self) -> impl Iterator<Item = &FieldPath> {
+        self.steps.iter().filter_map(Step::old_path)
+    }
+}
+
+/// The steps of all these migrations, in order.
+pub fn steps_of(migrations: &[Migration]) -> impl Iterator<Item = &Step> {
+    migrations.iter().flat_map(|migration| &migration.steps)
+}
+
+/// `namespace/name`, which is also the order in which the API server lists objects.
+pub fn object_name(object: &Value) -> String {
+    let parts = ["namespace", "name"].map(|key| object["metadata"][key].as_str());
+    parts.into_iter().flatten().collect::<Vec<_>>().join("/")
+}
+
+pub fn step_path(index: usize) -> FieldPath {
+    FieldPath::root().key("steps").child(Segment::Index(index))
+}
+
+#[cfg(test)]
+mod test_support {
+    use super::Migration;
+    use crate::document::Text;
+    use crate::finding::Failure;
+
+    pub fn parse(text: &str) -> Result<Vec<Migration>, Failure> {
+        Migration::parse(&Text::from_bytes("migration.yaml".as_ref(), text.into()).unwrap())
+    }
+
+    /// A migration of any document, with these steps.
+    pub fn migration(steps: &str) -> Migration {
+        let text = format!("version: 1\ntarget: any\nsteps:\n{steps}");
+        parse(&text).unwrap_or_else(|failure| panic!("{failure}")).remove(0)
+    }
+}

@@ -1,0 +1,39 @@
+//! The one typed model of a CustomResourceDefinition.
+//!
+//! It holds invalid CRDs too, because `lint` has to explain them: keywords that the API server
+//! does not know or forbids stay in each struct's `extra` map, and are written back unchanged.
+
+mod crd;
+mod names;
+mod properties;
+mod schema;
+mod schema_forms;
+
+pub use crd::*;
+pub use names::*;
+pub use properties::Properties;
+pub use schema::*;
+pub use schema_forms::*;
+
+use std::collections::BTreeMap;
+
+/// Keys that the model has no field for.
+pub type Extra = BTreeMap<String, serde_json::Value>;
+
+/// The group and version of an `apiVersion`. The core group's name is empty.
+pub fn split_api_version(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Go reads `null` as a field's zero value, and so does the API server.
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: serde::Deserialize<'de> + Default,
+{
+    Ok(<Option<T> as serde::Deserialize>::deserialize(deserializer)?.unwrap_or_default())
+}

@@ -1,0 +1,94 @@
+//! An index of a backup: for each object, its last state before each part was rewritten.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{CrdRecord, Header, ObjectRecord, Reader, Record};
+use crate::cluster::objects::object::{uid, with_status_of};
+
+/// Positions in the file. The status has its own, since a run can stop between the two writes.
+#[derive(Clone, Copy)]
+pub struct Places {
+    latest: u64,
+    main: Option<u64>,
+    status: Option<u64>,
+}
+
+impl Places {
+    pub fn was_migrated(self) -> bool {
+        self.main.is_some() || self.status.is_some()
+    }
+
+    pub fn has_status(self) -> bool {
+        self.status.is_some()
+    }
+
+    pub fn order(self) -> u64 {
+        self.latest
+    }
+}
+
+/// By uid.
+pub type Objects = HashMap<String, Places>;
+
+pub struct History {
+    pub header: Header,
+    pub crds: Vec<CrdRecord>,
+    /// By CRD and `apiVersion`.
+    pub objects: BTreeMap<(String, String), Objects>,
+    pub is_complete: bool,
+    reader: Mutex<Reader>,
+}
+
+impl History {
+    pub fn read(path: &Path) -> Result<Self> {
+        let (mut reader, header) = Reader::open(path)?;
+        let (mut crds, mut objects, mut is_complete) =
+            (Vec::new(), BTreeMap::<_, Objects>::new(), false);
+        reader.for_each(|position, record| match record {
+            Record::Crd(crd) => crds.push(crd),
+            Record::Complete => is_complete = true,
+            Record::Object(ObjectRecord { crd, object, migrated }) => {
+                let api_version = object["apiVersion"].as_str().unwrap_or_default().to_owned();
+                let places =
+                    objects.entry((crd, api_version)).or_default().entry(uid(&object).to_owned());
+                let places =
+                    places.or_insert(Places { latest: position, main: None, status: None });
+                places.latest = position;
+                let Some(mut migrated) = migrated.filter(|one| one["metadata"].is_object()) else {
+                    return;
+                };
+                if let Some(managers) = object["metadata"].get("managedFields") {
+                    migrated["metadata"]["managedFields"] = managers.clone();
+                }
+                if with_status_of(&migrated, &object) != object {
+                    places.main = Some(position);
+                }
+                if migrated.get("status") != object.get("status") {
+                    places.status = Some(position);
+                }
+            }
+        })?;
+        Ok(Self { header, crds, objects, is_complete, reader: reader.into() })
+    }
+
+    /// The object before the migration, and after it.
+    pub fn states(&self, places: Places) -> Result<(Value, Value)> {
+        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut read = |position: Option<u64>| {
+            let ObjectRecord { object, migrated, .. } =
+                reader.object_at(position.unwrap_or(places.latest))?;
+            anyhow::Ok((migrated.unwrap_or_else(|| object.clone()), object))
+        };
+        let ((main_after, main_before), (status_after, status_before)) =
+            (read(places.main)?, read(places.status)?);
+        Ok((
+            with_status_of(&main_before, &status_before),
+            with_status_of(&main_after, &status_after),
+        ))
+    }
+}

@@ -1,0 +1,155 @@
+//! Puts the objects of a backup back.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+use crdsmith_core::apiserver::validate;
+use crdsmith_core::model::Schema;
+use crdsmith_core::path::Segment;
+use http::Method;
+use serde_json::{Map, Value};
+
+use super::Backup;
+use super::history::{History, Objects};
+use super::undo::{States, Undo};
+use crate::cluster::crds::install::Installed;
+use crate::cluster::objects::object::{ENVELOPE, uid, with_status_of};
+use crate::cluster::objects::pass;
+use crate::cluster::objects::rewrite::{Goal, Ownership, Part, Stop, Writer};
+use crate::cluster::objects::tally::Tally;
+use crate::cluster::ownership::managers::{Managers, OUR_NAME};
+use crate::cluster::restore::Request;
+use crate::migrate::cluster_rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
+
+pub struct PutBack<'a> {
+    pub writer: Writer<'a>,
+    pub history: &'a History,
+    pub objects: &'a Objects,
+    pub schema: Option<&'a Schema>,
+    pub request: &'a Request<'a>,
+    /// Where the states that this replaces go. There is none in a plan.
+    pub backup: Option<&'a Backup>,
+}
+
+impl PutBack<'_> {
+    pub fn run(&self, installed: &Installed) -> Result<Tally> {
+        let (client, collection) = (self.writer.client, self.writer.collection);
+        let mut gone: HashSet<_> = self.objects.keys().map(String::as_str).collect();
+        let mut has_work = |object: &Value| {
+            gone.remove(uid(object));
+            self.objects.get(uid(object)).is_some_and(|places| places.was_migrated())
+        };
+        let mut tally = Tally::default();
+        if let Some(backup) = self.backup {
+            let attempt = |now: &Value| {
+                let goal = self.goal(now)?;
+                if goal.object != *now {
+                    backup.secure(&collection.crd, now, &goal.object)?;
+                }
+                self.writer.reach(now, &goal)
+            };
+            tally = pass::write(self.writer, installed, "restoring", has_work, attempt)?;
+        } else {
+            tally.objects =
+                pass::read(client, collection, "reading", |now| match has_work(&now) {
+                    true => tally.count(self.goal(&now).map(|goal| goal.object != now)),
+                    false => Ok(()),
+                })?;
+        }
+        let mut gone: Vec<_> = gone.into_iter().map(|uid| self.objects[uid]).collect();
+        gone.sort_by_key(|places| places.order());
+        for places in gone {
+            self.bring_back(&self.history.states(places)?.0, &mut tally)?;
+        }
+        Ok(tally)
+    }
+
+    /// For an object that has been deleted since the backup.
+    fn bring_back(&self, object: &Value, tally: &mut Tally) -> Result<()> {
+        let incomplete = |why| self.writer.collection.finding(&RESTORE_INCOMPLETE, object, why);
+        if !object["metadata"].is_object() || object["metadata"]["deletionTimestamp"].is_string() {
+            return Ok(());
+        }
+        if !self.request.recreate {
+            let help = "pass --recreate to create it again";
+            tally.findings.push(incomplete("it has been deleted since").help(help));
+            return Ok(());
+        }
+        match if self.backup.is_some() { self.recreate(object) } else { Ok(true) } {
+            Err(Stop::Conflict | Stop::Deleted) => {
+                let why = "another object has its name, or wrote to it while it was being created";
+                tally.findings.push(incomplete(why));
+                Ok(())
+            }
+            outcome => tally.count(outcome),
+        }
+    }
+
+    fn goal(&self, now: &Value) -> Result<Goal, Stop> {
+        let Some(places) = self.objects.get(uid(now)) else { return Err(Stop::Deleted) };
+        let (original, mut migrated) = self.history.states(*places)?;
+        if let Some(schema) = self.schema {
+            // The server has filled in the defaults below the new path.
+            validate::decode(&mut migrated, schema);
+        }
+        let (mut undo, mut object) = (Undo::default(), now.clone());
+        let keys = [&original, now].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+        for key in keys.collect::<BTreeSet<_>>() {
+            if !ENVELOPE.contains(&key.as_str()) {
+                let states = States {
+                    original: original.get(key),
+                    migrated: migrated.get(key),
+                    now: now.get(key),
+                };
+                set(&mut object, key, undo.child(Segment::key(key), states, self.schema));
+            }
+        }
+        if let Some(path) = undo.conflicts.first().filter(|_| !self.request.force) {
+            let finding = self.writer.collection.finding(
+                &RESTORE_CONFLICT,
+                now,
+                format!("{path} has been edited since the backup"),
+            );
+            return Err(finding
+                .path(path.clone())
+                .help("pass --force to overwrite that edit")
+                .into());
+        }
+        for key in ["labels", "annotations"] {
+            let [original, migrated, now] =
+                [&original, &migrated, now].map(|state| state["metadata"].get(key));
+            let mut undo = Undo::default();
+            let undone = undo.child(Segment::key(key), States { original, migrated, now }, None);
+            // A manifest that has been applied since stays the last applied one.
+            if undo.conflicts.is_empty() || self.request.force {
+                set(&mut object["metadata"], key, undone);
+            }
+        }
+        Ok(Goal { object, ownership: Ownership::AsBefore(Managers::of(&original)) })
+    }
+
+    fn recreate(&self, original: &Value) -> Result<bool, Stop> {
+        let Writer { client, collection } = self.writer;
+        let mut object = original.clone();
+        for key in ["uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"] {
+            set(&mut object["metadata"], key, None);
+        }
+        let path = collection.path(object["metadata"]["namespace"].as_str());
+        let path = format!("{path}?fieldManager={OUR_NAME}&fieldValidation=Strict");
+        client.wait_for_turn();
+        let mut created =
+            self.writer.accepted(client.send(Method::POST, &path, Some(&object))?, &object)?;
+        if collection.has_status && original.get("status").is_some() {
+            created = self.writer.put(Part::Status, &with_status_of(&created, original), false)?;
+        }
+        Managers::of(original).write_to(&mut created);
+        self.writer.put(Part::Main, &created, false).map(|_| true)
+    }
+}
+
+fn set(parent: &mut Value, key: &str, value: Option<Value>) {
+    if let Some(fields) = parent.as_object_mut() {
+        fields.remove(key);
+        fields.extend(value.map(|value| (key.to_owned(), value)));
+    }
+}

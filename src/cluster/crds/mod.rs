@@ -1,0 +1,10 @@
+//! The cluster's CRDs: finding them, and changing them without hiding a value.
+
+pub mod contract_note;
+pub mod discover;
+pub mod guard;
+pub mod install;
+pub mod phases;
+pub mod scale;
+pub mod served;
+pub mod shared_lists;

@@ -1,0 +1,146 @@
+//! Judges the objects in users' files, in parallel, holding only a little of them at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
+use crdsmith_core::document::{File, Object, Text};
+use crdsmith_core::finding::{Finding, has_errors};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::input::read_text;
+
+/// A larger file is cut between documents into pieces of about this size.
+const PIECE_BYTES: usize = 64 << 10;
+
+/// What to judge objects by.
+pub struct Job<'a> {
+    pub catalog: &'a Catalog,
+    pub old: &'a OldObjects,
+    pub is_status_write: bool,
+    pub keeps_stored: bool,
+}
+
+/// An object as the server would keep it, and where it was read.
+#[derive(Serialize)]
+pub struct Stored {
+    pub file: String,
+    pub line: usize,
+    pub object: Value,
+}
+
+/// The outcome for any number of objects, in the order of their files.
+#[derive(Default)]
+pub struct Tally<'a> {
+    pub findings: Vec<Finding>,
+    pub checked: usize,
+    pub invalid: usize,
+    pub updates: usize,
+    /// By kind, which is empty for a document that has none.
+    pub skipped: BTreeMap<String, usize>,
+    /// The names of the CRDs that judged something.
+    pub crds: BTreeSet<&'a str>,
+    pub stored: Vec<Stored>,
+}
+
+impl Tally<'_> {
+    fn merged(mut self, later: Self) -> Self {
+        self.findings.extend(later.findings);
+        self.checked += later.checked;
+        self.invalid += later.invalid;
+        self.updates += later.updates;
+        for (kind, count) in later.skipped {
+            *self.skipped.entry(kind).or_default() += count;
+        }
+        self.crds.extend(later.crds);
+        self.stored.extend(later.stored);
+        self
+    }
+
+    fn moved_down(mut self, lines: usize) -> Self {
+        let found = self.findings.iter_mut().filter_map(|finding| finding.line.as_mut());
+        found
+            .chain(self.stored.iter_mut().map(|stored| &mut stored.line))
+            .for_each(|line| *line += lines);
+        self
+    }
+}
+
+impl<'a> Job<'a> {
+    pub fn run(&self, files: &[PathBuf]) -> Tally<'a> {
+        let unreadable =
+            |finding: Box<Finding>| Tally { findings: vec![*finding], ..Tally::default() };
+        (files.par_iter())
+            .map(|path| read_text(path).and_then(|text| self.text(text)).unwrap_or_else(unreadable))
+            .reduce(Tally::default, Tally::merged)
+    }
+
+    fn text(&self, text: Text) -> Result<Tally<'a>, Box<Finding>> {
+        // If a piece does not parse, only the whole text can say why, and where.
+        match self.in_pieces(&text) {
+            Some(tally) => Ok(tally),
+            None => Ok(self.file(&text.parse()?)),
+        }
+    }
+
+    fn in_pieces(&self, text: &Text) -> Option<Tally<'a>> {
+        let pieces = Some(pieces(&text.text)).filter(|pieces| pieces.len() > 1)?;
+        let judge = |(lines_before, piece): (usize, &str)| {
+            let piece =
+                Text { path: text.path.clone(), text: piece.into(), encoding: text.encoding };
+            Some(self.file(&piece.parse().ok()?).moved_down(lines_before))
+        };
+        pieces.into_par_iter().map(judge).try_reduce(Tally::default, |a, b| Some(a.merged(b)))
+    }
+
+    fn file(&self, file: &File) -> Tally<'a> {
+        let repeats = Tally { findings: file.repeated_keys().collect(), ..Tally::default() };
+        let judged = (file.objects().into_par_iter().with_min_len(256))
+            .fold(Tally::default, |tally, object| self.object(tally, object, file.path()));
+        repeats.merged(judged.reduce(Tally::default, Tally::merged))
+    }
+
+    fn object(&self, mut tally: Tally<'a>, object: Object, file: &Path) -> Tally<'a> {
+        let Some(validator) = self.catalog.validator(object.value) else {
+            *tally.skipped.entry(object.kind().to_owned()).or_default() += 1;
+            tally.findings.extend(self.catalog.near_miss(object, file));
+            return tally;
+        };
+        let old = self.old.old_self(object.value);
+        let verdict = match self.is_status_write {
+            true => validator.judge_status(object.value, old),
+            false => validator.judge(object.value, old),
+        };
+        let verdict = verdict.located(object, file);
+        tally.checked += 1;
+        tally.invalid += usize::from(has_errors(&verdict.findings));
+        tally.updates += usize::from(old.is_some());
+        tally.crds.insert(validator.crd().name());
+        tally.findings.extend(verdict.findings);
+        if self.keeps_stored {
+            let (file, line) = (file.display().to_string(), object.layout.line);
+            tally.stored.push(Stored { file, line, object: verdict.stored });
+        }
+        tally
+    }
+}
+
+/// Runs of whole documents, each with the number of lines before it. YAML lets `---` start a line
+/// only between documents.
+fn pieces(mut rest: &str) -> Vec<(usize, &str)> {
+    let (mut pieces, mut lines) = (Vec::new(), 0);
+    while !rest.is_empty() {
+        let from = rest.ceil_char_boundary(PIECE_BYTES);
+        let is_marker = |start: &usize| rest[start + 3..].starts_with([' ', '\t', '\r', '\n']);
+        let mut starts = rest[from..].match_indices("\n---").map(|(offset, _)| from + offset + 1);
+        let piece;
+        (piece, rest) = rest.split_at(starts.find(is_marker).unwrap_or(rest.len()));
+        pieces.push((lines, piece));
+        if !rest.is_empty() {
+            lines += piece.bytes().filter(|byte| *byte == b'\n').count();
+        }
+    }
+    pieces
+}

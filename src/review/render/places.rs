@@ -1,0 +1,112 @@
+//! The places of a repeated change, in a few lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::wording::count;
+
+use super::outline::{Repeated, Spot};
+
+impl Repeated<'_> {
+    pub fn first(&self) -> &Finding {
+        self.spots[0].finding
+    }
+
+    pub fn level(&self) -> Level {
+        self.first().level
+    }
+
+    /// "40 places in 3 CRDs".
+    pub fn extent(&self) -> String {
+        format!(
+            "{} in {}",
+            count(self.spots.len(), "place"),
+            crds(&self.spots.iter().collect::<Vec<_>>(), 1)
+        )
+    }
+
+    /// Where it is, as a path or pattern with a remark: fields of one name by the end that their
+    /// paths share, and the rest by parent.
+    pub fn places(&self) -> Vec<(String, String)> {
+        let mut by_name = BTreeMap::<_, Vec<&Spot<'_>>>::new();
+        self.spots.iter().for_each(|spot| by_name.entry(spot.name()).or_default().push(spot));
+        let is_one_crd = self.spots.iter().all(|spot| spot.crd() == self.spots[0].crd());
+        let remark = |spots: &[&Spot<'_>]| {
+            if is_one_crd { String::new() } else { format!("in {}", crds(spots, 3)) }
+        };
+        let mut places = Vec::new();
+        let mut by_parent = BTreeMap::<_, (Vec<String>, &Spot<'_>)>::new();
+        for (name, spots) in by_name {
+            match (spots.as_slice(), spots[0].field()) {
+                (_, None) => {
+                    let name = |spot: &&Spot<'_>| {
+                        [vec![plural(spot.crd())], spot.versions.clone()].concat().join(" ")
+                    };
+                    places.push((
+                        spots.iter().map(name).collect::<Vec<_>>().join(", "),
+                        String::new(),
+                    ));
+                }
+                ([only], Some(path)) => {
+                    let parent = &path.segments()[..path.segments().len() - name.len()];
+                    let names =
+                        &mut by_parent.entry((only.crd(), parent)).or_insert((Vec::new(), only)).0;
+                    names.push(FieldPath::from(name).to_string());
+                }
+                (_, Some(_)) => {
+                    let remark = format!("×{} {}", spots.len(), remark(&spots));
+                    places.push((shared_ends(&spots), remark.trim_end().to_owned()));
+                }
+            }
+        }
+        for ((_, parent), (names, spot)) in by_parent {
+            let path = match (names.as_slice(), spot.field()) {
+                ([_], Some(path)) => path.to_string(),
+                _ if parent.is_empty() => names.join(", "),
+                _ => format!("{}.{{{}}}", FieldPath::from(parent), names.join(", ")),
+            };
+            places.push((path, remark(&[spot])));
+        }
+        places
+    }
+}
+
+fn plural(crd: &str) -> &str {
+    crd.split_once('.').map_or(crd, |(plural, _)| plural)
+}
+
+/// The CRDs by their plurals if there are at most `most`, or else by number.
+fn crds(spots: &[&Spot<'_>], most: usize) -> String {
+    let names: BTreeSet<_> = spots.iter().map(|spot| spot.crd()).collect();
+    match names.len() {
+        1 if most == 1 => names.into_iter().collect(),
+        few if few <= most => names.iter().map(|name| plural(name)).collect::<Vec<_>>().join(", "),
+        many => count(many, "CRD"),
+    }
+}
+
+/// `spec.….valueFrom.fileKeyRef`: how all the paths start and end.
+fn shared_ends(spots: &[&Spot<'_>]) -> String {
+    let paths: Vec<_> =
+        spots.iter().filter_map(|spot| spot.field()).map(FieldPath::segments).collect();
+    let first = paths[0];
+    if paths.iter().all(|path| *path == first) {
+        return FieldPath::from(first).to_string();
+    }
+    let shortest = paths.iter().map(|path| path.len()).min().unwrap_or(0);
+    let ends_alike =
+        |length: &usize| paths.iter().all(|path| path.ends_with(&first[first.len() - length..]));
+    let end = (1..=shortest).take_while(ends_alike).count();
+    let start = (1..=shortest - end)
+        .take_while(|length| paths.iter().all(|path| path.starts_with(&first[..*length])))
+        .count();
+    let tail: FieldPath = first[first.len() - end..]
+        .iter()
+        .skip_while(|step| !matches!(step, Segment::Key(_)))
+        .cloned()
+        .collect();
+    let head =
+        if start == 0 { String::new() } else { FieldPath::from(&first[..start]).to_string() };
+    format!("{head}…{tail}")
+}

@@ -1,0 +1,117 @@
+//! Migrations that the config lists, and the changes that they account for.
+//!
+//! A migration accounts for the breaks that its steps repair in objects, and for what its own
+//! overlay does to the schema on the way from one phase to the next.
+
+mod phases;
+mod steps;
+
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::Phase;
+use crdsmith_core::model::{Crd, Schema};
+
+use self::phases::Transition;
+use crate::diff::change::Change;
+use crate::diff::rules::*;
+use crate::migrate::Listed;
+
+const SHARED_LIST_HELP: &str = "if several managers share this list, an apply by one now erases \
+    the others' items; `crdsmith migrate cluster --crds PATH` checks for that and writes nothing";
+
+/// Lowers the settled changes of one CRD to info, and warns of migrations that skip a phase.
+pub fn settle(old: &Crd, new: &Crd, changes: &mut [Change], listed: &[Listed]) -> Vec<Finding> {
+    let all: Vec<_> = listed.iter().filter(|one| one.migration.target.names(new)).collect();
+    let mut warnings = Vec::new();
+    for one in &all {
+        let is_open = |change: &&mut Change| {
+            change.level > Level::Info
+                && change.version.as_ref().is_some_and(|it| one.migration.target.has_version(it))
+        };
+        let open: Vec<_> = changes.iter_mut().filter(is_open).collect();
+        if one.migration.target.to_version.is_some() {
+            across_versions(one, open);
+        } else if !open.is_empty() {
+            warnings.extend(within_versions(old, new, one, &all, open));
+        }
+    }
+    warnings
+}
+
+/// Such a migration accounts only for the end of its old version.
+fn across_versions(one: &Listed, changes: Vec<&mut Change>) {
+    for change in changes {
+        if one.phase == Phase::Done && [&VERSION_REMOVED, &VERSION_UNSERVED].contains(&change.rule)
+        {
+            mark_settled(change, one);
+        }
+    }
+}
+
+/// Settles what `one` accounts for, and warns if it skips a phase. `all` are the CRD's migrations.
+fn within_versions(
+    old: &Crd,
+    new: &Crd,
+    one: &Listed,
+    all: &[&Listed],
+    changes: Vec<&mut Change>,
+) -> Option<Finding> {
+    let (steps, transition) = (&one.migration.steps, Transition::of(old, new, one));
+    let mut skipping = None;
+    for change in changes {
+        let version = change.version.as_deref().unwrap_or_default();
+        let Some(context) = steps::Context::of(old, new, version, all) else { continue };
+        let is_overlay = transition.explains(change, one);
+        if !is_overlay && !context.repairs(steps, change) {
+            continue;
+        }
+        if one.phase != Phase::Done && stops_merging(change, context.old, context.new) {
+            change.help = Some(SHARED_LIST_HELP.into());
+            continue;
+        }
+        // A CRD that was not generated with the overlay skips it, whatever the config says.
+        if one.phase == Phase::Done || (change.level == Level::Error && !is_overlay) {
+            skipping = skipping.or_else(|| steps.iter().position(|it| context.is_unprepared(it)));
+        }
+        mark_settled(change, one);
+    }
+    skipping.map(|step| skips_phases(new, one, step))
+}
+
+/// Whether a list that server-side apply merged is now replaced whole. No step makes up for that.
+fn stops_merging(change: &Change, old: &Schema, new: &Schema) -> bool {
+    let merges = |root: &Schema, path: &Option<_>| {
+        let list = path.as_ref().and_then(|path| root.at(path));
+        list.is_some_and(Schema::merges_items)
+    };
+    change.rule == &LIST_TYPE_CHANGED && merges(old, &change.old_path) && !merges(new, &change.path)
+}
+
+fn mark_settled(change: &mut Change, Listed { migration, phase }: &Listed) {
+    let file = migration.file.display().to_string();
+    let phase = match phase {
+        Phase::Expand => "expand",
+        Phase::Tombstone => "tombstone",
+        Phase::Done => "done",
+    };
+    change.defuse(format!("settled by {file}, in phase {phase}"));
+    change.settled_by = Some(file);
+}
+
+fn skips_phases(crd: &Crd, Listed { migration, phase }: &Listed, step: usize) -> Finding {
+    let (cause, help) = match phase {
+        Phase::Done => (
+            "goes straight to `done`",
+            "release it with `phase: expand`, run `crdsmith migrate cluster`, then set `done`",
+        ),
+        _ => ("is not `done`, but NEW does not keep the old form", "run `crdsmith generate`"),
+    };
+    let message = format!(
+        "{} {cause}: this CRD erases or refuses stored values before they can be migrated",
+        migration.file.display()
+    );
+    let finding = Finding::new(&MIGRATION_SKIPS_PHASES, message)
+        .crd(crd.name())
+        .path(migration.steps[step].path().clone())
+        .help(help);
+    migration.locate(finding, Some(step))
+}

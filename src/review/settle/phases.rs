@@ -1,0 +1,94 @@
+//! What a migration's overlay does to the schema, from one phase to the next.
+
+use crdsmith_core::finding::{Level, Rule};
+use crdsmith_core::migration::{Phase, Step};
+use crdsmith_core::model::Crd;
+
+use crate::diff::change::{Change, Kind};
+use crate::diff::compare::compare;
+use crate::diff::rules::*;
+use crate::migrate::{Listed, overlay};
+
+/// How a migration's phase differs between OLD and NEW.
+pub enum Transition {
+    None,
+    /// OLD does not have the overlay yet.
+    Starts,
+    /// OLD has an earlier phase. These changes remain with both sides in the same phase.
+    Advances(Vec<Change>),
+}
+
+impl Transition {
+    pub fn of(old: &Crd, new: &Crd, Listed { migration, phase }: &Listed) -> Self {
+        let laid = |crd: &Crd, phase| {
+            let mut crd = crd.clone();
+            overlay(&mut crd, migration, phase, None).ok().map(|()| crd)
+        };
+        let is_installed = |phase: &Phase| laid(old, *phase).is_some_and(|laid| laid == *old);
+        let sides = match ([Phase::Tombstone, Phase::Expand].into_iter().find(is_installed), phase)
+        {
+            (None, Phase::Expand | Phase::Tombstone) => return Self::Starts,
+            (Some(Phase::Expand), Phase::Tombstone) => laid(old, *phase).zip(Some(new.clone())),
+            (Some(earlier), Phase::Done) => Some(old.clone()).zip(laid(new, earlier)),
+            _ => None,
+        };
+        sides.map_or(Self::None, |(old, new)| Self::Advances(compare([&old], [&new])))
+    }
+
+    pub fn explains(&self, change: &Change, listed: &Listed) -> bool {
+        // Only a step can account for lost data.
+        if matches!(change.kind, Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed) {
+            return false;
+        }
+        let is_overlay =
+            listed.migration.steps.iter().any(|step| is_overlay_of(step, listed.phase, change));
+        match self {
+            Self::None => false,
+            Self::Starts => is_overlay,
+            // A field that is to be removed looks expanded already, and gets its overlay only now.
+            Self::Advances(_) if is_overlay && listed.phase == Phase::Tombstone => true,
+            Self::Advances(remaining) => {
+                let is_same = |it: &Change| {
+                    (it.rule, &it.version, &it.path) == (change.rule, &change.version, &change.path)
+                };
+                change.path.is_some()
+                    && !remaining.iter().any(|it| is_same(it) && it.level > Level::Info)
+            }
+        }
+    }
+}
+
+/// Whether the overlay makes such a change to keep a step's old form acceptable, or to mark it.
+fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
+    let Some(path) = &change.path else { return false };
+    let is_at = step.paths().any(|end| end == path);
+    let is_above = step.paths().any(|end| end.starts_with(path));
+    let is_within = path.starts_with(step.path());
+    let is_tombstone = phase == Phase::Tombstone && path == step.path();
+    // A field without a type takes no rule, so its tombstone stands on the parent.
+    let is_tombstone_on_parent = phase == Phase::Tombstone
+        && step.path().parent().as_ref() == Some(path)
+        && change.what.contains("`!has(dyn(self).");
+    let marks: [(bool, &[&Rule]); 7] = [
+        (
+            is_at,
+            &[&DEFAULT_REMOVED, &TYPE_WIDENED, &ENUM_VALUE_ADDED, &ENUM_REMOVED, &MAP_TYPE_CHANGED],
+        ),
+        (is_above, &[&REQUIRED_REMOVED]),
+        (is_above && !is_at, &[&DEFAULT_CHANGED]),
+        (is_above && change.level == Level::Warning, &[&LIST_TYPE_CHANGED]),
+        (is_within, &[&FIELD_UNDECLARED, &REQUIRED_REMOVED, &DEFAULT_REMOVED]),
+        (
+            is_tombstone,
+            &[
+                &CEL_RULE_ADDED,
+                &CEL_RULE_CHANGED,
+                &ENUM_ADDED,
+                &ENUM_VALUE_REMOVED,
+                &JUNCTOR_CHANGED,
+            ],
+        ),
+        (is_tombstone_on_parent, &[&CEL_RULE_ADDED]),
+    ];
+    marks.iter().any(|(is_there, rules)| *is_there && rules.contains(&change.rule))
+}

@@ -1,0 +1,115 @@
+//! Reading the two sides of a diff: files, git, a cluster, or the Rust types.
+
+mod at_ref;
+mod git;
+mod side;
+mod source;
+
+use anyhow::{Context, Result, ensure};
+use crdsmith_core::finding::Finding;
+use crdsmith_core::kube_version::KubeVersion;
+
+use self::git::Repository;
+use self::side::Side;
+pub use self::source::Source;
+use crate::config::{self, Project};
+use crate::diff::{Change, compare};
+use crate::input::is_stdin;
+
+#[derive(Debug)]
+pub struct Sides {
+    pub old: Side,
+    pub new: Side,
+    /// Whether NEW is the config's fresh output, and so holds every CRD that the config knows.
+    pub is_whole_project: bool,
+}
+
+impl Sides {
+    /// Reads both sides. NEW defaults to fresh output, and OLD to the outputs as they were at the
+    /// merge base with the default branch.
+    pub fn read(
+        old: Option<&Source>,
+        new: Option<&Source>,
+        project: Option<&Project>,
+        kube: KubeVersion,
+    ) -> Result<Self> {
+        let reads_stdin =
+            |source: Option<&Source>| matches!(source, Some(Source::Path(path)) if is_stdin(path));
+        ensure!(
+            !(reads_stdin(old) && reads_stdin(new)),
+            "only one side can be `-`; put the other in a file"
+        );
+        let read_old = || match old {
+            Some(source) => Side::read(source, project),
+            None => {
+                let project = need(project, "a diff without OLD and NEW")?;
+                at_ref::outputs(&Repository::around(project.root())?.merge_base()?, project)
+            }
+        };
+        let (mut old_side, mut new_side) = match new {
+            Some(source) => {
+                let (old, new) = rayon::join(read_old, || Side::read(source, project));
+                (old?, new?)
+            }
+            // A bad OLD should not wait for a build.
+            None => {
+                let mut old = read_old()?;
+                let project = need(project, "a diff without NEW")?;
+                let mut new = Side::fresh(project, kube)?;
+                [&mut old, &mut new]
+                    .into_iter()
+                    .for_each(|side| side.drop_output_metadata(project));
+                (old, new)
+            }
+        };
+        let is_cluster = |source| matches!(source, Some(&Source::Cluster(_)));
+        match (is_cluster(old), is_cluster(new)) {
+            (true, false) => old_side.keep_only_what_is_in(&new_side),
+            (false, true) => new_side.keep_only_what_is_in(&old_side),
+            _ => {}
+        }
+        ensure!(
+            !old_side.crds().is_empty() || !new_side.crds().is_empty(),
+            "neither {} nor {} holds a CustomResourceDefinition to compare; check the paths",
+            old_side.label,
+            new_side.label
+        );
+        Ok(Self { old: old_side, new: new_side, is_whole_project: new.is_none() })
+    }
+
+    #[cfg(any(fuzzing, test))]
+    pub fn between(
+        old: crdsmith_core::document::CrdFile,
+        new: crdsmith_core::document::CrdFile,
+    ) -> Self {
+        let side = |file| Side { files: vec![file], ..Side::default() };
+        Self { old: side(old), new: side(new), is_whole_project: false }
+    }
+
+    pub fn changes(&self) -> Vec<Change> {
+        compare(self.old.crds(), self.new.crds())
+    }
+
+    /// Gives findings their place in NEW's files, or in OLD's for a CRD that is gone.
+    pub(super) fn locator(&self) -> impl Fn(Finding) -> Finding {
+        let (old, new) = (self.old.files_by_name(), self.new.files_by_name());
+        move |finding| {
+            let name = finding.crd.as_deref().unwrap_or_default();
+            let is_gone = finding.rule == &crate::diff::rules::CRD_REMOVED;
+            match new.get(name).or(old.get(name).filter(|_| is_gone)) {
+                Some(file) => file.locate(finding),
+                None => finding,
+            }
+        }
+    }
+}
+
+fn need<'a>(project: Option<&'a Project>, what: &str) -> Result<&'a Project> {
+    project.with_context(|| {
+        format!(
+            "{what} needs a {}, and there is none in this directory or above it; give both sides \
+             as paths (`git:REF:PATH` for git), or run `crdsmith init`",
+            config::FILE_NAME
+        )
+    })
+}

@@ -1,0 +1,57 @@
+//! The config's `waivers`: single breaks that a team has decided to accept.
+
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::path::FieldPath;
+use serde_json::Value;
+
+use super::sides::Sides;
+use crate::config::{Project, Waiver};
+use crate::diff::rules::WAIVER_UNUSED;
+
+impl Waiver {
+    fn matches(&self, finding: &Finding, crds: &[&str]) -> bool {
+        let target = finding.data.get("to").and_then(Value::as_str).and_then(|to| to.parse().ok());
+        let covers =
+            |own: &FieldPath| finding.path.iter().chain(&target).any(|path| own.covers(path));
+        finding.rule.id == self.rule
+            && finding.crd.as_deref().is_some_and(|crd| crds.contains(&crd))
+            && (self.version.is_none() || self.version == finding.version)
+            && self.path.as_ref().is_none_or(covers)
+    }
+}
+
+/// Lowers waived findings to info, and adds one for each waiver that matches nothing.
+pub fn apply(project: &Project, sides: &Sides, findings: &mut Vec<Finding>) {
+    let all_crds = [sides.old.crds(), sides.new.crds()].concat();
+    let mut unused = Vec::new();
+    for (index, waiver) in project.config.waivers.iter().enumerate() {
+        let named = all_crds.iter().filter(|crd| crd.is_called(&waiver.crd));
+        let crds: Vec<_> = named.map(|crd| crd.name()).collect();
+        let mut is_used = false;
+        for finding in findings.iter_mut().filter(|finding| waiver.matches(finding, &crds)) {
+            is_used = true;
+            if finding.level > Level::Info {
+                finding.message += &format!(" (waived: {})", waiver.reason);
+                (finding.level, finding.help) = (Level::Info, None);
+                finding.data.insert("waived", waiver.reason.as_str().into());
+            }
+        }
+        if is_used {
+            continue;
+        }
+        let (rule, crd) = (&waiver.rule, &waiver.crd);
+        let at = waiver.path.as_ref().map(|path| format!(" at `{path}`")).unwrap_or_default();
+        let cause = if crds.is_empty() { ": neither side has that CRD" } else { "" };
+        let message = format!("the waiver for `{rule}`{at} in {crd} matches no finding{cause}");
+        let place = project.problem(FieldPath::root().key("waivers").index(index), "");
+        let is_doubtful = crds.is_empty() && !sides.is_whole_project;
+        unused.push(Finding {
+            file: place.file,
+            line: place.line,
+            path: waiver.path.clone(),
+            level: if is_doubtful { Level::Info } else { WAIVER_UNUSED.level },
+            ..Finding::new(&WAIVER_UNUSED, message).crd(crd).help("remove it, or correct it")
+        });
+    }
+    findings.extend(unused);
+}

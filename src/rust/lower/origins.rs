@@ -1,0 +1,41 @@
+//! Where in the Rust source each node of a schema comes from.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crdsmith_core::finding::Finding;
+use crdsmith_core::path::{FieldPath, Segment};
+
+/// A line of the user's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: PathBuf,
+    pub line: usize,
+}
+
+/// The declarations behind one version's schema, by field path.
+#[derive(Clone, Debug, Default)]
+pub struct Origins(BTreeMap<FieldPath, Location>);
+
+impl Origins {
+    pub(super) fn record(&mut self, path: &FieldPath, location: &Location) {
+        self.0.entry(path.clone()).or_insert_with(|| location.clone());
+    }
+
+    /// Points a finding without a file at the Rust field that its path names. Inside a type from
+    /// another crate that is the field that holds the type, and without a path the root type.
+    pub fn locate(&self, finding: Finding) -> Finding {
+        if finding.file.is_some() {
+            return finding;
+        }
+        let steps = finding.path.iter().flat_map(FieldPath::segments).map(|step| match step {
+            Segment::Index(_) | Segment::Match { .. } => Segment::Items,
+            step => step.clone(),
+        });
+        let mut enclosing = std::iter::successors(Some(steps.collect()), FieldPath::parent);
+        match enclosing.find_map(|path| self.0.get(&path)) {
+            Some(location) => finding.file(&location.file).line(location.line),
+            None => finding,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Where the config's list of types and the crate disagree.
+
+use std::collections::BTreeSet;
+
+use crdsmith_core::finding::Finding;
+use crdsmith_core::wording::closest;
+
+use super::notice::Notice;
+use super::program::Refusal;
+use super::request::Request;
+use super::rules::{PACKAGE_BUILD_FAILED, TYPE_NOT_FOUND, TYPE_PRIVATE, TYPE_UNLISTED};
+use crate::rust::source::{Declared, Tree};
+
+/// rustc's codes for a private item, and for missing type arguments.
+const PRIVATE: &str = "E0603";
+const GENERIC: &str = "E0107";
+
+pub fn unlisted(request: &Request, tree: &mut Tree) -> Vec<Notice> {
+    let listed = request.accounted_for();
+    if listed.is_empty() {
+        return Vec::new();
+    }
+    let listed: BTreeSet<_> = listed.iter().filter_map(|path| tree.declared_path(path)).collect();
+    let missing = tree.declared().into_iter().filter(|it| it.is_root && !listed.contains(&it.path));
+    let notice = |root: Declared| {
+        let path = root.best_path();
+        let first = if root.public_path.is_some() { "" } else { "make it public and " };
+        let message = format!("`{path}` is a CRD type, but the config does not list it");
+        let help =
+            format!("{first}add it to `types` of `{}`, or add it to `skipTypes`", request.package);
+        Notice::new(&TYPE_UNLISTED, message, help).at(&root.file, root.line)
+    };
+    missing.map(notice).collect()
+}
+
+/// Turns the compiler's complaints about the probe into findings about the config and the crate.
+pub fn explain(request: &Request, tree: &mut Tree, mut refusals: Vec<Refusal>) -> Vec<Finding> {
+    if refusals.iter().all(|refusal| refusal.listed.is_none()) {
+        let message = format!("cannot link a program against `{}`", request.package);
+        let detail: String = refusals.iter().map(|refusal| refusal.rendered.as_str()).collect();
+        let help =
+            "move the API types to a crate of their own if the package needs special linking";
+        return vec![Finding::new(&PACKAGE_BUILD_FAILED, message).detail(detail).help(help)];
+    }
+    refusals.sort_by_key(|refusal| refusal.listed);
+    refusals.dedup_by_key(|refusal| refusal.listed);
+    let declared = tree.declared();
+    let finding = |refusal: Refusal| {
+        let path = &request.types[refusal.listed?];
+        let own =
+            tree.declared_path(path).and_then(|own| declared.iter().find(|it| it.path == own));
+        let finding = match (refusal.code.as_str(), own) {
+            (PRIVATE, Some(own)) if own.public_path.is_none() => return Some(private(own)),
+            (PRIVATE, _) => {
+                let help = match own {
+                    Some(own) => format!("list it by its public path, `{}`", own.best_path()),
+                    None => "make it and its modules `pub`, or re-export it with `pub use`".into(),
+                };
+                Finding::new(&TYPE_PRIVATE, format!("`{path}` is private: {}", refusal.message))
+                    .help(help)
+            }
+            (GENERIC, _) => Finding::new(&TYPE_NOT_FOUND, format!("`{path}` is generic"))
+                .help("give it its arguments in a `pub type`, and list that"),
+            _ => {
+                Finding::new(&TYPE_NOT_FOUND, format!("`{}` has no type `{path}`", request.package))
+                    .help(hint(path, &declared))
+            }
+        };
+        Some(request.at_type(finding, path))
+    };
+    refusals.into_iter().filter_map(finding).collect()
+}
+
+pub fn private(declared: &Declared) -> Finding {
+    let path = &declared.path;
+    let help = match path.rsplit_once("::") {
+        Some((modules, _)) => {
+            let modules: Vec<_> =
+                modules.split("::").map(|name| format!("`pub mod {name}`")).collect();
+            format!(
+                "declare it `pub`, within {}; or re-export it with `pub use`",
+                modules.join(" and ")
+            )
+        }
+        None => "declare it `pub`".into(),
+    };
+    let message = format!("`{path}` is private, so it cannot be reached from outside its crate");
+    Notice::new(&TYPE_PRIVATE, message, help).at(&declared.file, declared.line).into_finding()
+}
+
+fn hint(path: &str, declared: &[Declared]) -> String {
+    let name = |path: &'_ str| path.rsplit("::").next().unwrap_or_default().to_owned();
+    let roots: Vec<_> = declared.iter().filter(|it| it.is_root).map(Declared::best_path).collect();
+    let all: Vec<_> = declared.iter().map(Declared::best_path).collect();
+    let likely = [&roots, &all].into_iter().find_map(|candidates| {
+        let same_name = || candidates.iter().copied().find(|it| name(it) == name(path));
+        closest(path, candidates.iter().copied()).or_else(same_name)
+    });
+    match likely.filter(|likely| *likely != path) {
+        Some(likely) => format!("did you mean `{likely}`?"),
+        None if roots.is_empty() => {
+            "if a cargo feature turns it on, list that under the source's `features`".into()
+        }
+        None => format!(
+            "its CRD types are `{}`; one behind a cargo feature needs `features` on the source",
+            roots.join("`, `")
+        ),
+    }
+}

@@ -1,0 +1,153 @@
+//! From what the program printed about one type to a `RawType`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use crdsmith_core::model::Crd;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::envelope;
+use super::notice::Notice;
+use super::program::{Reply, Step};
+use super::rules::{TYPE_PANICKED, TYPE_WITHOUT_SCHEMA};
+use crate::rust::raw::{RawSchema, RawType};
+use crate::rust::source::{IndexBuilder, Item, ItemId};
+
+pub enum Fault {
+    NoSchema,
+    /// Under `schema = "disabled"`, the spec or the status.
+    NoSchemaFor(&'static str),
+    SchemaPanicked(String),
+    CrdFailed(String),
+}
+
+impl Fault {
+    pub fn notice(self, path: &str) -> Notice {
+        const DERIVE: &str = "add `JsonSchema` to its `#[derive(...)]`";
+        const OUTLINE: &str = "a type that contains itself cannot be inlined; derive `JsonSchema` \
+                               for it in place of `KubeSchema`, without `#[schemars(inline)]`";
+        const MEND: &str =
+            "mend the `JsonSchema` impl, or the `schema_with` or `default` function, that failed";
+        const DISABLE: &str = "add `#[kube(schema = \"disabled\")]`; crdsmith still takes the \
+                               schema from the spec and the status";
+        let (rule, message, help) = match self {
+            Self::NoSchema => {
+                (&TYPE_WITHOUT_SCHEMA, format!("`{path}` does not implement JsonSchema"), DERIVE)
+            }
+            Self::NoSchemaFor(part) => {
+                let message = format!("the {part} of `{path}` does not implement JsonSchema");
+                (&TYPE_WITHOUT_SCHEMA, message, DERIVE)
+            }
+            Self::SchemaPanicked(cause) => {
+                let help = if cause.contains("overflow") { OUTLINE } else { MEND };
+                (&TYPE_PANICKED, format!("making the schema of `{path}` failed: {cause}"), help)
+            }
+            Self::CrdFailed(cause) => {
+                (&TYPE_PANICKED, format!("kube's `{path}::crd()` failed: {cause}"), DISABLE)
+            }
+        };
+        Notice::new(rule, message, help)
+    }
+}
+
+/// The schemas as the program gave them, with their declarations added to the index.
+pub fn draft(path: &str, reply: &Reply, builder: &mut IndexBuilder) -> Result<RawType> {
+    Ok(RawType {
+        path: path.to_owned(),
+        item: builder.add_path(path),
+        deserialize: raw_schema(&reply.schemas, "deserialize", builder)?,
+        serialize: raw_schema(&reply.schemas, "serialize", builder)?,
+        envelope: None,
+    })
+}
+
+/// Adds the envelope, and the root's schema where kube was told to derive none.
+pub fn complete(raw: &mut RawType, item: Option<&Item>, reply: &Reply) -> Result<(), Fault> {
+    let Reply { schemas, crd } = reply;
+    if let Some(cause) = schemas.get("panic") {
+        return Err(Fault::SchemaPanicked(cause.clone()));
+    }
+    let kube = item.and_then(|item| item.kube.as_ref());
+    let envelope = match (crd.get("crd"), crd.get("panic")) {
+        (Some(text), _) => Some(serde_json::from_str(text).map_err(|error| error.to_string())),
+        (None, Some(cause)) => {
+            let read = kube
+                .zip(crd.get("plural"))
+                .and_then(|(kube, it)| envelope::from_attributes(kube, it));
+            Some(read.ok_or_else(|| cause.clone()))
+        }
+        (None, None) => None,
+    };
+    let decode = |value| serde_json::from_value::<Crd>(value).map_err(|error| error.to_string());
+    raw.envelope =
+        envelope.map(|value| value.and_then(decode)).transpose().map_err(Fault::CrdFailed)?;
+
+    if schemas.contains_key("deserialize.root") {
+        return Ok(());
+    }
+    let envelope = raw.envelope.as_ref().ok_or(Fault::NoSchema)?;
+    let has_status = envelope.spec.versions.iter().any(|version| version.has_status_subresource());
+    for schema in [&mut raw.deserialize, &mut raw.serialize] {
+        let properties = &schema.root["properties"];
+        for (part, expected) in [("spec", true), ("status", has_status)] {
+            if expected && properties.get(part).is_none() {
+                return Err(Fault::NoSchemaFor(part));
+            }
+        }
+        if kube.is_some_and(|kube| kube.is_on("no_spec")) {
+            lift_spec(schema);
+        }
+        if let Some(doc) = kube.and_then(|kube| kube.value("doc")) {
+            schema.root["description"] = doc.trim().into();
+        }
+    }
+    Ok(())
+}
+
+/// What `#[serde(flatten)]` on the spec makes of the root.
+fn lift_spec(schema: &mut RawSchema) {
+    let spec = schema.root["properties"]["spec"].take();
+    let name = spec["$ref"].as_str().and_then(|target| target.rsplit('/').next());
+    let mut root = name.and_then(|name| schema.definitions.get(name)).cloned().unwrap_or(spec);
+    if let Some(object) = root.as_object_mut() {
+        object.retain(|key, _| key != "description" && key != "title");
+        if let Some(status) = schema.root["properties"].get("status") {
+            root["properties"]["status"] = status.clone();
+        }
+        schema.root = root;
+    }
+}
+
+fn raw_schema(step: &Step, contract: &str, builder: &mut IndexBuilder) -> Result<RawSchema> {
+    let text = |part: &str| step.get(&format!("{contract}.{part}"));
+    let value = |part| text(part).map(|text| serde_json::from_str::<Value>(text)).transpose();
+    let mut root = json!({"type": "object", "properties": {}, "required": ["spec"]});
+    for part in ["spec", "status"] {
+        if let Some(schema) = value(part)? {
+            root["properties"][part] = schema;
+        }
+    }
+    let definitions = text("definitions").map(|text| serde_json::from_str(text)).transpose()?;
+    Ok(RawSchema {
+        root: value("root")?.unwrap_or(root),
+        definitions: definitions.unwrap_or_default(),
+        items: text("generator").map(|text| declarations(text, builder)).unwrap_or_default(),
+    })
+}
+
+/// Reads each definition's name and `schema_id` from the generator's `Debug` text.
+fn declarations(generator: &str, builder: &mut IndexBuilder) -> BTreeMap<String, ItemId> {
+    static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"SchemaUid\(("(?:[^"\\]|\\.)*"), [A-Za-z]+\): ("(?:[^"\\]|\\.)*")"#)
+            .expect("the pattern is valid")
+    });
+    let unquote = |quoted: &str| Some(syn::parse_str::<syn::LitStr>(quoted).ok()?.value());
+    let entries = ENTRY.captures_iter(generator);
+    entries
+        .filter_map(|entry| {
+            Some((unquote(&entry[2])?, builder.add_schema_id(&unquote(&entry[1])?)?))
+        })
+        .collect()
+}
