@@ -8,12 +8,15 @@ use crdsmith_core::{document, migration};
 
 use crate::config::{Project, Waiver};
 use crate::rust::{import, lower, probe};
-use crate::{chart, config, diff, generate, migrate};
+use crate::{chart, config, diff, generate, migrate, report};
 
 /// Headings of the rule reference, and their rules.
 pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
     [
-        ("Reading files", [document::rules::RULES, config::rules::RULES].concat()),
+        (
+            "Reading files",
+            [document::rules::RULES, config::rules::RULES, report::rules::RULES].concat(),
+        ),
         (
             "generate, check and fmt",
             [probe::rules::RULES, lower::rules::RULES, generate::rules::RULES].concat(),

@@ -10,6 +10,7 @@ use crdsmith_core::kube_version::KubeVersion;
 use serde_json::Value;
 
 use super::workload::Manifest;
+use crate::input::output_of;
 
 /// One way to render a chart.
 #[derive(Clone)]
@@ -41,20 +42,18 @@ impl Rendering<'_> {
         helm.args(["--", self.release.unwrap_or("release-name")])
             .arg(std::path::absolute(self.chart)?);
 
-        let output = match helm.output() {
+        let output = match output_of(&mut helm) {
             Err(error) if error.kind() == ErrorKind::NotFound => bail!(
                 "rendering a chart needs helm, and `{}` was not found; install it, or name it in HELM",
                 program.display()
             ),
             other => other.context("cannot run helm")?,
         };
-        if output.status.success() {
-            return Ok(Ok(String::from_utf8_lossy(&output.stdout).replace("\r\n", "\n")));
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let lines =
-            said.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
-        Ok(Err(lines.collect::<Vec<_>>().join("\n")))
+        Ok(output.map(|text| text.replace("\r\n", "\n")).map_err(|said| {
+            let lines =
+                said.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
+            lines.collect::<Vec<_>>().join("\n")
+        }))
     }
 
     pub fn manifests(&self) -> Result<Result<Vec<Manifest>, String>> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use crdsmith_core::finding::{Level, has_errors};
 use crdsmith_core::wording::count;
+use serde::Serialize;
 
 use crate::cli::{Context, Exit, outputs};
 use crate::generate::{Fresh, drift};
@@ -26,6 +27,13 @@ pub struct Args {
     /// With --stdout: print only this kind or CRD; may be repeated
     #[arg(long = "kind", value_name = "KIND", requires = "stdout")]
     kinds: Vec<String>,
+}
+
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+struct Changes {
+    written: Vec<String>,
+    deleted: Vec<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -58,8 +66,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if !deleted.is_empty() {
         summary += &format!(", {} deleted", deleted.len());
     }
-    context
-        .finish(&Report::new(findings, summary).with("written", written).with("deleted", deleted))
+    context.finish(&Report::new(findings, summary).with_fields(Changes { written, deleted })?)
 }
 
 fn print(kinds: &[String], context: &Context) -> Result<Exit> {

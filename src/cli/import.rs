@@ -8,6 +8,7 @@ use crdsmith_core::finding::{Failure, Finding};
 use crdsmith_core::wording::count;
 use rayon::iter::Either;
 use rayon::prelude::*;
+use serde::Serialize;
 
 use crate::cli::{Context, Exit};
 use crate::input::{manifest_files, read_file};
@@ -41,6 +42,12 @@ pub struct Args {
     /// Replace files that are already there
     #[arg(long)]
     force: bool,
+}
+
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+struct Written {
+    files: Vec<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -82,7 +89,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         args.out.join(config::FILE_NAME).display()
     );
     let written: Vec<_> = files.iter().map(|(path, _)| path.display().to_string()).collect();
-    context.finish(&Report::new(findings, summary).with("files", written))
+    context.finish(&Report::new(findings, summary).with_fields(Written { files: written })?)
 }
 
 fn read(paths: &[PathBuf]) -> Result<Vec<File>> {

@@ -9,6 +9,7 @@ use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
 use rayon::prelude::*;
+use serde::Serialize;
 
 use crate::cli::{Context, Exit};
 use crate::generate::fresh_lint;
@@ -39,6 +40,13 @@ pub struct Args {
 fn rule_setting(text: &str) -> Result<(RuleId, Setting), String> {
     let (id, level) = text.split_once('=').ok_or("write it like `field-is-float=error`")?;
     Ok((RuleId(crate::rules::find(id)?.id.into()), level.parse()?))
+}
+
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+struct Counts {
+    checked: usize,
+    skipped: usize,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -79,7 +87,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if skipped > 0 {
         summary += &format!(", {} skipped", count(skipped, "other document"));
     }
-    context.finish(&Report::new(findings, summary).with("checked", crds).with("skipped", skipped))
+    context.finish(&Report::new(findings, summary).with_fields(Counts { checked: crds, skipped })?)
 }
 
 pub fn listed(paths: &[PathBuf]) -> String {

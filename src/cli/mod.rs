@@ -21,10 +21,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
-use crdsmith_core::finding::Failure;
+use crdsmith_core::finding::{Failure, Finding, Level};
 use crdsmith_core::limits;
+use crdsmith_core::wording::inert;
 
 use self::context::{Context, Exit};
+use crate::report::rules::COMMAND_FAILED;
 use crate::report::{self, Format, Report};
 
 const AFTER_HELP: &str = "\
@@ -107,7 +109,8 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run_cli() -> ExitCode {
-    let Cli { command, context } = Cli::parse();
+    let Cli { command, context } =
+        Cli::try_parse().unwrap_or_else(|error| refuse_arguments(&error));
     let format = context.format;
     // The main thread's stack is too small for input that nests up to the limit.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(limits::STACK_BYTES).build_global();
@@ -124,20 +127,42 @@ pub fn run_cli() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// Prints help or a usage error, and exits.
+fn refuse_arguments(error: &clap::Error) -> ! {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let wants_json = arguments.iter().any(|argument| argument == "--format=json")
+        || arguments.windows(2).any(|pair| pair == ["--format", "json"]);
+    if wants_json && error.use_stderr() {
+        let text = error.to_string();
+        let message = text.trim_start_matches("error: ").trim_end();
+        print_findings(vec![Finding::new(&COMMAND_FAILED, message)], Format::Json);
+    }
+    error.exit()
+}
+
 fn print_failure(error: anyhow::Error, format: Format) {
     match error.downcast::<Failure>() {
-        Ok(Failure(findings)) if format == Format::Text => report::note_findings(&findings),
-        Ok(Failure(findings)) => {
-            if let Err(error) = Report::new(findings, "").print(format) {
-                print_failure(error, format);
+        Ok(Failure(findings)) => print_findings(findings, format),
+        Err(error) => {
+            note_error(&error);
+            if format == Format::Json {
+                print_findings(vec![Finding::new(&COMMAND_FAILED, format!("{error:#}"))], format);
             }
         }
-        Err(error) => {
-            let style = report::text::level_style(crdsmith_core::finding::Level::Error);
-            let message = crdsmith_core::wording::inert(&format!("{error:#}"));
-            report::note(format_args!("{style}error{style:#}: {message}"));
-        }
     }
+}
+
+fn print_findings(findings: Vec<Finding>, format: Format) {
+    if format == Format::Text {
+        report::note_findings(&findings);
+    } else if let Err(error) = Report::new(findings, "").print(format) {
+        note_error(&error);
+    }
+}
+
+fn note_error(error: &anyhow::Error) {
+    let style = report::text::level_style(Level::Error);
+    report::note(format_args!("{style}error{style:#}: {}", inert(&format!("{error:#}"))));
 }
 
 #[cfg(test)]

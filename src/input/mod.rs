@@ -1,8 +1,10 @@
-//! Users' files: finding them and reading them.
+//! Users' files: finding them and reading them, and what other programs print.
 
+mod program;
 mod read;
 pub mod validate;
 mod walk;
 
+pub use program::output_of;
 pub use read::{is_stdin, read_crds, read_file, read_text};
 pub use walk::{has_manifest_extension, manifest_files};

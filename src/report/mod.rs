@@ -3,6 +3,7 @@
 pub mod excerpt;
 pub mod github;
 pub mod markdown;
+pub mod rules;
 pub mod text;
 
 use std::fmt;
@@ -47,6 +48,12 @@ impl Report {
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.data.insert(key.to_owned(), value.into());
         self
+    }
+
+    /// Adds the fields of a struct as top-level JSON keys.
+    pub fn with_fields(mut self, fields: impl Serialize) -> Result<Self> {
+        self.data.extend(serde_json::from_value::<Map<_, _>>(serde_json::to_value(fields)?)?);
+        Ok(self)
     }
 
     pub fn render(&self, format: Format) -> Result<String> {

@@ -4,8 +4,6 @@ mod cases;
 mod limits;
 mod sample;
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 
 #[test]

@@ -1,8 +1,6 @@
 //! `--help`, `explain`, `completions`, and the rule reference.
 
-use std::fmt::Write;
-
-use crate::support::{Scratch, assert_golden, files_under, repository};
+use crate::support::{Scratch, assert_golden, repository};
 
 #[test]
 fn every_command_has_examples() {
@@ -47,15 +45,22 @@ fn explain_hints_at_a_mistyped_rule() {
     Scratch::new().run(&["explain", "output-stael"]).exits(2).says("did you mean `output-stale`?");
 }
 
-fn rules() -> Vec<serde_json::Value> {
-    Scratch::new().run(&["explain", "--format=json"]).exits(0).json()["rules"]
-        .as_array()
-        .unwrap()
-        .clone()
-}
-
 #[test]
 fn the_rule_reference_is_current() {
     let page = Scratch::new().run(&["explain", "--format=markdown"]).exits(0).stdout;
     assert_golden(&repository("docs/rules.md"), &page);
+}
+
+#[test]
+fn every_failure_is_json_when_that_is_asked_for() {
+    for (args, cause) in [
+        (["generate", "--format=json"].as_slice(), "there is no crdsmith.yaml"),
+        (&["lint", "absent.yaml", "--format", "json"], "absent.yaml does not exist"),
+        (&["lint", "--nothing", "--format", "json"], "unexpected argument '--nothing'"),
+    ] {
+        let run = Scratch::new().run(args).exits(2);
+        assert_eq!(run.rules(), ["command-failed"]);
+        assert!(run.findings()[0]["message"].as_str().unwrap().contains(cause), "{run}");
+        assert!(run.stderr.contains(cause), "{run}");
+    }
 }

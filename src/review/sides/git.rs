@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use crdsmith_core::limits;
 
+use crate::input::output_of;
+
 const UNSHALLOW: &str = "this is a shallow clone: run `git fetch --unshallow origin \
                          '+refs/heads/*:refs/remotes/origin/*' --tags`, or set `fetch-depth: 0` on \
                          actions/checkout";
@@ -36,9 +38,9 @@ fn git(directory: &Path) -> Command {
 /// Standard output, or else standard error.
 fn run(command: &mut Command) -> Result<Result<String, String>> {
     let output =
-        command.output().context("cannot run `git`; install it, or give paths as the sides")?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
-    Ok(if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) })
+        output_of(command).context("cannot run `git`; install it, or give paths as the sides")?;
+    let trimmed = |text: String| text.trim_end_matches('\n').to_owned();
+    Ok(output.map(trimmed).map_err(trimmed))
 }
 
 impl Repository {

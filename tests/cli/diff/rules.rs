@@ -1,6 +1,5 @@
 //! A directory for each rule, with `old.yaml`, `new.yaml` and `expected.txt`.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use pretty_assertions::assert_eq;

@@ -3,7 +3,6 @@
 mod imported;
 mod random;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use pretty_assertions::assert_eq;

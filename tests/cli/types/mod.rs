@@ -5,13 +5,13 @@
 
 mod fixture_crate;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use self::fixture_crate::{config, crds_in, fixture, fixture_crate, kind, modules};
-use crate::support::{assert_golden, repository};
+use crate::support::assert_golden;
 
 /// Everything that needs the crate, so that it is built once.
 struct Outcome {
