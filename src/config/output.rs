@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use crdsmith_core::apiserver::go::names;
 use crdsmith_core::path::FieldPath;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::{Problem, header_problem, problem_at};
 
@@ -53,11 +54,22 @@ pub struct Output {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Template {
-    /// The chart value that switches the CRDs on, such as `crds.install`.
-    #[schemars(with = "Option<String>")]
-    pub install_if: Option<FieldPath>,
+    /// The chart value that switches the CRDs on, such as `crds.install`, or a list of values that
+    /// all have to be on.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Option<Vec<String>>", extend("type" = ["string", "array", "null"]))]
+    pub install_if: Vec<FieldPath>,
     /// Keeps the CRDs, and so their objects, on `helm uninstall`. The default is true.
     pub keep: Option<bool>,
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<FieldPath>, D::Error> {
+    let paths = match Value::deserialize(deserializer)? {
+        Value::Null => Vec::new(),
+        Value::Array(many) => many,
+        one => vec![one],
+    };
+    serde_json::from_value(paths.into()).map_err(serde::de::Error::custom)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,10 +146,10 @@ impl Output {
     }
 
     fn switch_problem(&self) -> Option<Problem> {
-        let switch = self.template.as_ref()?.install_if.as_ref()?;
+        let switch = self.template.as_ref()?.install_if.iter().find(|it| it.keys().is_none())?;
         let message =
             format!("`installIf` is `{switch}`; give a path of keys, as in `crds.install`");
-        problem_at("template", message).filter(|_| switch.keys().is_none())
+        problem_at("template", message)
     }
 
     /// These are added after `lint` has seen the CRD, so they are checked here.

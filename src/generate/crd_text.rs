@@ -9,7 +9,7 @@ use crdsmith_core::model::Crd;
 use crdsmith_core::path::{FieldPath, Segment, exact};
 use crdsmith_core::yaml;
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::rules::OUTPUT_UNWRITABLE;
 use crate::config::{Output, Template};
@@ -32,13 +32,33 @@ pub fn comment(header: &str) -> String {
 
 /// One CRD as a document that starts with `---`.
 pub fn document(crd: &Crd) -> Result<String, Box<Finding>> {
+    let text = yaml::emit(&value(crd))
+        .map_err(|error| Finding::new(&OUTPUT_UNWRITABLE, error.to_string()).crd(crd.name()))?;
+    Ok(format!("---\n{text}"))
+}
+
+/// A JSON file: one CRD, or a `List` of several.
+pub fn json(output: &Output, crds: &[&Crd]) -> String {
+    let items: Vec<_> = crds.iter().map(|crd| value(&with_metadata(output, crd))).collect();
+    match items.as_slice() {
+        [only] => format!("{only:#}\n"),
+        _ => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": items})),
+    }
+}
+
+fn value(crd: &Crd) -> Value {
     let mut value = crd.to_value();
     for (path, zero) in &crd.zero_values {
         spell_out(&mut value, path, zero);
     }
-    let text = yaml::emit(&value)
-        .map_err(|error| Finding::new(&OUTPUT_UNWRITABLE, error.to_string()).crd(crd.name()))?;
-    Ok(format!("---\n{text}"))
+    value
+}
+
+fn with_metadata(output: &Output, crd: &Crd) -> Crd {
+    let mut crd = crd.clone();
+    crd.metadata.labels.extend(output.labels.clone());
+    crd.metadata.annotations.extend(output.annotations.clone());
+    crd
 }
 
 /// Adds a key that is absent, if its parent is there.
@@ -55,9 +75,7 @@ pub fn is_plain(output: &Output) -> bool {
 
 /// A document with the labels, annotations and template escapes of `output`.
 pub fn document_for(output: &Output, crd: &Crd) -> Result<String, Box<Finding>> {
-    let mut crd = crd.clone();
-    crd.metadata.labels.extend(output.labels.clone());
-    crd.metadata.annotations.extend(output.annotations.clone());
+    let mut crd = with_metadata(output, crd);
     let Some(template) = &output.template else { return document(&crd) };
     if template.keep.unwrap_or(true) {
         crd.metadata.annotations.insert("helm.sh/resource-policy".into(), "keep".into());
@@ -133,15 +151,12 @@ pub fn file<'a>(
         // As a YAML comment, helm would render it as a manifest of its own.
         text = format!("{{{{- /* {} */ -}}}}\n", header.trim_end().replace("*/", "* /"));
     }
-    let switch = template.and_then(|template| template.install_if.as_ref());
-    if let Some(switch) = switch {
+    let switches = template.map_or(&[][..], |template| &template.install_if);
+    for switch in switches {
         let _ = writeln!(text, "{{{{- if {} }}}}", chart_value(switch));
     }
     text.extend(documents);
-    if switch.is_some() {
-        text += "{{- end }}\n";
-    }
-    text
+    text + &"{{- end }}\n".repeat(switches.len())
 }
 
 /// The template expression for a path in the chart's values.

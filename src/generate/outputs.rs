@@ -96,10 +96,7 @@ impl Renderer<'_> {
                 Destination::Dir(_) => {
                     let name =
                         entry_for(&output.file_names, crd).cloned().unwrap_or(stem + ".yaml");
-                    files.push(FreshFile {
-                        path: inside(&place, &[&name], crd)?,
-                        text: self.yaml(output, &[crd])?,
-                    });
+                    files.push(self.crd_file(inside(&place, &[&name], crd)?, output, &[crd])?);
                 }
                 Destination::Reference(_) => {
                     files.push(FreshFile {
@@ -118,9 +115,20 @@ impl Renderer<'_> {
             }
         }
         if let Destination::Bundle(_) = output.destination() {
-            files.push(FreshFile { path: place, text: self.yaml(output, crds)? });
+            files.push(self.crd_file(place, output, crds)?);
         }
         Ok(files)
+    }
+
+    fn crd_file(
+        &self,
+        path: PathBuf,
+        output: &Output,
+        crds: &[&Crd],
+    ) -> Result<FreshFile, Box<Finding>> {
+        let is_json = path.extension().is_some_and(|it| it == "json") && output.template.is_none();
+        let text = if is_json { crd_text::json(output, crds) } else { self.yaml(output, crds)? };
+        Ok(FreshFile { path, text })
     }
 
     fn yaml(&self, output: &Output, crds: &[&Crd]) -> Result<String, Box<Finding>> {
