@@ -2,9 +2,10 @@
 
 CARGO ?= cargo
 CONTROLLER_GEN ?= controller-gen
+TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 CRDSMITH := $(CARGO) run --bin crdsmith --
 
-.PHONY: generate check test lint e2e conformance parity example kubernetes-facts bench fuzz
+.PHONY: generate check test lint e2e conformance parity rule-coverage dist example kubernetes-facts bench fuzz
 
 generate:
 	$(CRDSMITH) generate
@@ -15,15 +16,27 @@ check:
 	$(CRDSMITH) migrate files --check samples
 
 test:
+	rm -rf $(TARGET_DIR)/tmp/reported-rules
 	$(CARGO) test --workspace
 
 lint:
 	$(CARGO) fmt --all --check
-	$(CARGO) clippy --workspace --all-targets --test e2e --test conformance --test parity -- -D warnings
+	$(CARGO) clippy --workspace --all-targets --test e2e --test conformance --test parity \
+	  --test rule-coverage -- -D warnings
 
 # Many of these tests wait for a server, so more run at once than a small machine has cores.
-e2e conformance parity:
+e2e conformance parity rule-coverage:
 	$(CARGO) test --workspace --test $@ -- --test-threads=4
+
+# A static binary for this machine's architecture. Naming the target keeps the flag from proc macros.
+ARCH = $(shell uname -m)
+DIST_TARGET = $(ARCH)-unknown-linux-gnu
+dist:
+	RUSTFLAGS='-C target-feature=+crt-static' \
+	  $(CARGO) build --release --locked --package crdsmith --target $(DIST_TARGET)
+	mkdir -p dist
+	cp $(TARGET_DIR)/$(DIST_TARGET)/release/crdsmith dist/crdsmith-$(ARCH)-linux
+	cd dist && sha256sum crdsmith-$(ARCH)-linux > crdsmith-$(ARCH)-linux.sha256
 
 # Needs helm.
 example: generate

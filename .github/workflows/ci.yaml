@@ -8,7 +8,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - run: |
@@ -17,7 +17,12 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       # `make e2e` installs etcd, kube-apiserver and helm with it.
       - uses: mamba-org/setup-micromamba@v2
+      # `make parity` installs controller-gen with it.
+      - uses: actions/setup-go@v5
+        with: {go-version: "1.26", cache: false}
       - run: make lint
       - run: make test
       - run: make check
       - run: make e2e
+      - run: make rule-coverage
+      - run: make parity

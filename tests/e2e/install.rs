@@ -69,10 +69,17 @@ fn it_installs_from_git_and_from_its_package() {
     };
     install("from-git", &["--git", &format!("file://{}", source.root().display())]);
 
-    run("cargo", source.root(), &["package", "--no-verify", "--package=crdsmith"]);
-    let name = format!("crdsmith-{}", env!("CARGO_PKG_VERSION"));
-    let archive = source.path(format!("target/package/{name}.crate"));
-    run("tar", home.root(), &["-xzf", archive.to_str().unwrap()]);
+    let packages = ["--package=crdsmith-core", "--package=crdsmith"];
+    run("cargo", source.root(), &[["package", "--no-verify"], packages].concat());
+    let [core, name] = ["crdsmith-core", "crdsmith"].map(|package| {
+        let name = format!("{package}-{}", env!("CARGO_PKG_VERSION"));
+        let archive = source.path(format!("target/package/{name}.crate"));
+        run("tar", home.root(), &["-xzf", archive.to_str().unwrap()]);
+        name
+    });
+    // A registry would serve the two together.
+    let patch = format!("patch.crates-io.crdsmith-core.path={:?}", home.path(core));
+    run("cargo", &home.path(&name), &["update", "--config", &patch, "--workspace"]);
     // As a CI job would build it, without the cluster and webhook code.
-    install("from-package", &["--path", &name, "--no-default-features"]);
+    install("from-package", &["--path", &name, "--config", &patch, "--no-default-features"]);
 }

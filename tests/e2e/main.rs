@@ -5,6 +5,7 @@ mod chart;
 mod cluster;
 mod diff;
 mod install;
+mod library;
 mod lint;
 mod old_kube;
 mod phases;

@@ -24,7 +24,11 @@ pub fn corpus(path: &str) -> PathBuf {
     let root =
         std::env::var_os("CORPUS").map_or_else(|| repository("../shared/corpus"), PathBuf::from);
     let path = root.join(path);
-    assert!(path.exists(), "{} is missing; set CORPUS to the corpus directory", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing; docs/corpus.md says where it comes from",
+        path.display()
+    );
     path
 }
 
