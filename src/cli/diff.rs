@@ -77,8 +77,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         FailOn::Info => Some(Level::Info),
         FailOn::Never => None,
     };
-    let fails = threshold.is_some_and(|level| review.findings.iter().any(|it| it.level >= level));
-    Ok(match Exit::of(&review.findings) {
+    let fails = threshold.is_some_and(|level| review.level() >= Some(level));
+    let notes: Vec<_> = review.notes.into_iter().map(|note| note.finding).collect();
+    Ok(match Exit::of(&notes) {
         Exit::Failed => Exit::Failed,
         _ if fails => Exit::Findings,
         _ => Exit::Fine,

@@ -8,6 +8,8 @@ use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::cut;
 use serde_json::Value;
 
+use super::witness::Witness;
+
 /// One difference, already classified.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
@@ -29,9 +31,26 @@ pub struct Change {
     pub detail: Option<String>,
     /// The migration file that accounts for it.
     pub settled_by: Option<String>,
-    pub probe: Option<Probe>,
+    pub trigger: Option<Trigger>,
     /// Whether only a witness can tell that anything breaks.
-    pub is_suspicion: bool,
+    pub needs_witness: bool,
+    pub witness: Option<Witness>,
+    /// The reason of the waiver that accepts it.
+    pub waived: Option<String>,
+    /// Where NEW has it, or OLD for a CRD that is gone.
+    pub position: Option<Position>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Position {
+    pub file: String,
+    pub line: Option<usize>,
+}
+
+impl Position {
+    pub fn of(finding: Finding) -> Option<Self> {
+        Some(Self { file: finding.file?, line: finding.line })
+    }
 }
 
 /// What a migration has to know about a change.
@@ -85,7 +104,7 @@ pub enum Reshape {
 
 /// What to put at a change's path to show that it breaks.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Probe {
+pub enum Trigger {
     /// Any value.
     Present,
     Absent,
@@ -100,9 +119,9 @@ pub enum Probe {
     Duplicates(Vec<String>),
     /// An object with a key that the schema does not name.
     UnknownKey,
-    /// Whatever trial finds. The schema holds NEW's junctors, as hints.
-    Trial(Box<Schema>),
-    /// Whatever trial finds to fail this CEL rule.
+    /// Whatever a search finds. The schema holds NEW's junctors, as hints.
+    Search(Box<Schema>),
+    /// Whatever a search finds to fail this CEL rule.
     Rule(Box<CelRule>),
 }
 
@@ -121,8 +140,11 @@ impl Change {
             help: None,
             detail: None,
             settled_by: None,
-            probe: None,
-            is_suspicion: false,
+            trigger: None,
+            needs_witness: false,
+            witness: None,
+            waived: None,
+            position: None,
         }
     }
 
@@ -147,18 +169,18 @@ impl Change {
         Self { help: Some(help.into()), ..self }
     }
 
-    pub fn probe(self, probe: Probe) -> Self {
-        Self { probe: Some(probe), ..self }
+    pub fn trigger(self, trigger: Trigger) -> Self {
+        Self { trigger: Some(trigger), ..self }
     }
 
-    /// The change may break what `probe` finds.
-    pub fn suspicion(self, probe: Probe) -> Self {
-        Self { is_suspicion: true, ..self.probe(probe) }
+    /// The change is a break only if a search with `trigger` finds a witness.
+    pub fn if_witnessed(self, trigger: Trigger) -> Self {
+        Self { needs_witness: true, ..self.trigger(trigger) }
     }
 
     /// Makes it info, because nobody is affected after all.
-    pub fn defuse(&mut self, effect: String) {
-        (self.level, self.effect, self.probe, self.help) = (Level::Info, effect, None, None);
+    pub fn mark_safe(&mut self, effect: String) {
+        (self.level, self.effect, self.trigger, self.help) = (Level::Info, effect, None, None);
     }
 
     pub fn at(self, old_path: &FieldPath, path: &FieldPath) -> Self {
@@ -175,25 +197,34 @@ impl Change {
         Self { detail: Some(lines.collect()), ..self }
     }
 
-    /// The change as a finding, without file, line or witness.
-    pub fn finding(&self) -> Finding {
-        let message = format!("{}: {}", self.what, self.effect);
-        let mut finding = Finding::new(self.rule, message).level(self.level).crd(&self.crd);
-        finding.version.clone_from(&self.version);
-        finding.path.clone_from(&self.path);
-        finding.help.clone_from(&self.help);
-        finding.detail.clone_from(&self.detail);
-        finding.data.extend(self.settled_by.as_deref().map(|file| ("settledBy", file.into())));
-        let texts = |paths: &[FieldPath]| paths.iter().map(ToString::to_string).collect::<Vec<_>>();
+    /// Where a field that moved is now.
+    pub fn moved_to(&self) -> Option<&FieldPath> {
         match &self.kind {
-            Kind::Moved { from, to } => {
-                finding.with("from", from.to_string()).with("to", to.to_string())
-            }
-            Kind::AmbiguousMove { from, candidates } => {
-                finding.with("from", from.to_string()).with("candidates", texts(candidates))
-            }
-            Kind::Documented(paths) => finding.with("paths", texts(paths)),
-            _ => finding,
+            Kind::Moved { to, .. } => Some(to),
+            _ => None,
+        }
+    }
+
+    /// Whether it would matter, but for a migration or a waiver.
+    pub fn is_accepted(&self) -> bool {
+        self.waived.is_some() || self.settled_by.is_some()
+    }
+
+    pub fn message(&self) -> String {
+        let waived = self.waived.as_ref().map(|reason| format!(" (waived: {reason})"));
+        format!("{}: {}{}", self.what, self.effect, waived.unwrap_or_default())
+    }
+
+    /// What the change has in common with every other finding.
+    pub fn finding(&self) -> Finding {
+        Finding {
+            version: self.version.clone(),
+            path: self.path.clone(),
+            file: self.position.as_ref().map(|position| position.file.clone()),
+            line: self.position.as_ref().and_then(|position| position.line),
+            help: self.help.clone(),
+            detail: self.detail.clone(),
+            ..Finding::new(self.rule, self.message()).level(self.level).crd(&self.crd)
         }
     }
 }
@@ -248,7 +279,7 @@ pub fn unclassified_keys(old: &Extra, new: &Extra) -> Vec<Change> {
     changed_keys(old, new).map(change).collect()
 }
 
-/// The keys that came, went or have another value.
+/// The keys that were added, were removed or have another value.
 pub fn changed_keys<'a, T: PartialEq>(
     old: &'a BTreeMap<String, T>,
     new: &'a BTreeMap<String, T>,

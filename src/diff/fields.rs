@@ -1,4 +1,4 @@
-//! Fields that came, went or became required.
+//! Fields that were added, were removed or became required.
 
 use std::collections::BTreeSet;
 
@@ -7,44 +7,44 @@ use crdsmith_core::finding::Level;
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
 
-use super::change::{Change, Kind, Probe, quote};
+use super::change::{Change, Kind, Trigger, quote};
 use super::part::Part;
 use super::rules::*;
 use super::shape::describe;
-use super::tree::Place;
+use super::tree::Paths;
 
 /// A field that only one of the two schemas has.
-pub struct Stray<'a> {
+pub struct Unpaired<'a> {
     pub schema: &'a Schema,
     parent: &'a Schema,
     /// The parent in the schema that lacks the field.
     other_parent: &'a Schema,
-    pub place: Place,
+    pub paths: Paths,
     /// The parts that moves account for, relative to the field.
     pub claimed: BTreeSet<FieldPath>,
     /// Whether a field that OLD required moved into it.
     pub holds_required: bool,
 }
 
-impl<'a> Stray<'a> {
+impl<'a> Unpaired<'a> {
     pub fn new(
         schema: &'a Schema,
         parent: &'a Schema,
         other_parent: &'a Schema,
-        place: Place,
+        paths: Paths,
     ) -> Self {
         Self {
             schema,
             parent,
             other_parent,
-            place,
+            paths,
             claimed: BTreeSet::new(),
             holds_required: false,
         }
     }
 
     pub fn is_required(&self) -> bool {
-        self.place.new.last_key().is_some_and(|key| self.parent.requires(key))
+        self.paths.new.last_key().is_some_and(|key| self.parent.requires(key))
     }
 
     /// Whether the part at `path` has moved, by itself or inside another.
@@ -68,7 +68,7 @@ impl<'a> Stray<'a> {
     }
 }
 
-pub fn removed(field: &Stray<'_>) -> Option<Change> {
+pub fn removed(field: &Unpaired<'_>) -> Option<Change> {
     if !field.has_remainder() {
         return None;
     }
@@ -77,30 +77,30 @@ pub fn removed(field: &Stray<'_>) -> Option<Change> {
         let effect = "its value is kept as an unknown field, but no longer checked or defaulted";
         Change::new(&FIELD_UNDECLARED, what, effect)
     } else {
-        let effect = match field.place.part() {
+        let effect = match field.paths.part() {
             Part::Spec => "objects that set it lose its value",
             Part::Status => "clients that read it from status find nothing",
         };
-        Change::new(&FIELD_REMOVED, what, effect).kind(Kind::Removed).probe(Probe::Present)
+        Change::new(&FIELD_REMOVED, what, effect).kind(Kind::Removed).trigger(Trigger::Present)
     };
-    Some(field.place.put(change))
+    Some(field.paths.locate(change))
 }
 
-pub fn added(field: &Stray<'_>) -> Vec<Change> {
+pub fn added(field: &Unpaired<'_>) -> Vec<Change> {
     if field.is_claimed(&FieldPath::root()) {
         return Vec::new();
     }
     let own = if field.is_required() && !field.holds_required {
-        let mut change = requirement(true, (None, Some(field.schema)), &field.place);
+        let mut change = requirement(true, (None, Some(field.schema)), &field.paths);
         change.what = format!("new required field ({})", describe(field.schema));
         Some(change)
     } else {
         field.has_remainder().then(|| optional(field))
     };
-    own.map(|change| field.place.put(change)).into_iter().chain(beside_moved(field)).collect()
+    own.map(|change| field.paths.locate(change)).into_iter().chain(beside_moved(field)).collect()
 }
 
-fn optional(field: &Stray<'_>) -> Change {
+fn optional(field: &Unpaired<'_>) -> Change {
     let shape = describe(field.schema);
     if field.other_parent.preserves_unknown_fields()
         || field.other_parent.additional_properties.is_some()
@@ -108,7 +108,7 @@ fn optional(field: &Stray<'_>) -> Change {
         let what = format!("declared ({shape}) where any value was kept");
         let values = vec!["a".into(), 1.into(), serde_json::Value::Null];
         let whom = "a value that does not fit";
-        return field.place.part().refuses(&FIELD_DECLARED, what, whom, Probe::Values(values));
+        return field.paths.part().refuses(&FIELD_DECLARED, what, whom, Trigger::Values(values));
     }
     let change = match &field.schema.default {
         None => Change::new(
@@ -138,7 +138,7 @@ fn optional(field: &Stray<'_>) -> Change {
 }
 
 /// The required fields of the new parents that a moved value will find itself in.
-fn beside_moved(field: &Stray<'_>) -> Vec<Change> {
+fn beside_moved(field: &Unpaired<'_>) -> Vec<Change> {
     let mut changes = Vec::new();
     field.schema.walk(&mut |path, node| {
         if !field.holds_claim(path) || field.claimed.contains(path) {
@@ -149,7 +149,7 @@ fn beside_moved(field: &Stray<'_>) -> Vec<Change> {
             if !field.holds_claim(&sibling)
                 && node.properties.get(key).is_none_or(|it| it.default.is_none())
             {
-                let path = field.place.new.join(sibling.segments());
+                let path = field.paths.new.join(sibling.segments());
                 let effect = "objects are refused if a value moves in beside it and it is not set";
                 let change = Change::new(&REQUIRED_ADDED, "new required field", effect);
                 let kind = Kind::Required { old_default: None };
@@ -164,9 +164,9 @@ fn beside_moved(field: &Stray<'_>) -> Vec<Change> {
 pub fn requirement(
     required: bool,
     (old, new): (Option<&Schema>, Option<&Schema>),
-    place: &Place,
+    paths: &Paths,
 ) -> Change {
-    let part = place.part();
+    let part = paths.part();
     if !required {
         return part.surprises(
             &REQUIRED_REMOVED,
@@ -174,7 +174,7 @@ pub fn requirement(
             "objects without it",
         );
     }
-    if matches!(place.new.segments(), [Segment::Key(key)] if is_resource_key(key)) {
+    if matches!(paths.new.segments(), [Segment::Key(key)] if is_resource_key(key)) {
         Change::new(&REQUIRED_ADDED, "now required", "every object has it").level(Level::Info)
     } else if new.is_some_and(|field| field.default.is_some()) {
         let effect = "the server fills in its default, but client-side validators refuse \
@@ -183,8 +183,8 @@ pub fn requirement(
     } else {
         let old_default = old.and_then(|field| field.default.clone());
         // Requiring `status` itself refuses users' creates, not the controller's writes.
-        let part = if place.new.segments().len() == 1 { Part::Spec } else { part };
-        part.refuses(&REQUIRED_ADDED, "now required".into(), "no value for it", Probe::Absent)
+        let part = if paths.new.segments().len() == 1 { Part::Spec } else { part };
+        part.refuses(&REQUIRED_ADDED, "now required".into(), "no value for it", Trigger::Absent)
             .kind(Kind::Required { old_default })
     }
 }

@@ -1,4 +1,4 @@
-//! How likely it is that a field that came is a field that went.
+//! How likely it is that an added field is a removed one.
 //!
 //! A subtree is known by its outline. A lone value has none, so it needs other evidence: its
 //! name, its description, or constraints that few fields share.
@@ -45,7 +45,7 @@ pub struct Likeness {
 pub struct Profile<'a> {
     schema: &'a Schema,
     pub shape: Shape,
-    /// How many named levels the field lies inside the subtree that came or went.
+    /// How many named levels the field lies inside the subtree that was added or removed.
     pub depth: usize,
     /// Where it stands, or would stand, in NEW.
     pub path: FieldPath,
@@ -208,13 +208,13 @@ fn spelled(steps: &[Segment]) -> String {
     steps.iter().filter_map(Segment::as_key).map(|key| words(key).concat()).collect()
 }
 
-/// Whether one name is the other with a word more, or with a slip mended.
+/// Whether one name is the other with a word more, or with a typo fixed.
 fn is_variant(a: &[String], b: &[String]) -> bool {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     if long.len() == short.len() + 1 {
         return long.starts_with(short) || long.ends_with(short);
     }
-    // `field1` and `field2`, or `optionA` and `optionB`, are two fields and no slip.
+    // `field1` and `field2`, or `optionA` and `optionB`, are two fields and no typo.
     let mut differing = short.iter().zip(long).filter(|(x, y)| x != y);
     let is_word = |word: &str| word.len() >= 4 && word.chars().all(char::is_alphabetic);
     match (long.len() == short.len(), differing.next(), differing.next()) {

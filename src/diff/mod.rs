@@ -9,6 +9,7 @@ mod endpoints;
 mod envelope;
 mod fields;
 mod implied;
+mod json;
 mod keywords;
 mod likeness;
 mod moves;

@@ -1,4 +1,4 @@
-//! Pairs fields that went with fields that came.
+//! Pairs removed fields with added ones.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
 
-use super::fields::Stray;
+use super::fields::Unpaired;
 use super::likeness::{Likeness, Profile};
 
 /// How many named levels into a removed or added subtree the end of a move may lie.
@@ -32,29 +32,29 @@ pub struct Found<'a> {
     pub contested: bool,
 }
 
-/// A stray field, or a field inside one.
+/// An unpaired field, or a field inside one.
 struct Candidate<'a> {
-    stray: usize,
-    /// The path from the stray.
+    unpaired: usize,
+    /// The path from the unpaired field.
     inside: FieldPath,
     end: End<'a>,
     profile: Profile<'a>,
 }
 
 impl Candidate<'_> {
-    fn is_free(&self, strays: &[Stray<'_>]) -> bool {
-        let stray = &strays[self.stray];
-        !stray.is_claimed(&self.inside) && !stray.holds_claim(&self.inside)
+    fn is_free(&self, fields: &[Unpaired<'_>]) -> bool {
+        let unpaired = &fields[self.unpaired];
+        !unpaired.is_claimed(&self.inside) && !unpaired.holds_claim(&self.inside)
     }
 }
 
 /// Finds moves and marks their ends as claimed. Whole subtrees are tried before their parts.
-pub fn find<'a>(removed: &mut [Stray<'a>], added: &mut [Stray<'a>]) -> Vec<Found<'a>> {
+pub fn find<'a>(removed: &mut [Unpaired<'a>], added: &mut [Unpaired<'a>]) -> Vec<Found<'a>> {
     if removed.is_empty() || added.is_empty() {
         return Vec::new();
     }
-    let sources = candidates(removed, |stray| &stray.place.old);
-    let targets = candidates(added, |stray| &stray.place.new);
+    let sources = candidates(removed, |unpaired| &unpaired.paths.old);
+    let targets = candidates(added, |unpaired| &unpaired.paths.new);
     let mut pairs = plausible_pairs(&sources, &targets);
     pairs.sort_by_key(|(likeness, from, _)| (sources[*from].profile.depth, Reverse(*likeness)));
     let mut found = Vec::new();
@@ -63,23 +63,23 @@ pub fn find<'a>(removed: &mut [Stray<'a>], added: &mut [Stray<'a>]) -> Vec<Found
         let open: Vec<_> = (equals.iter())
             .filter(|(_, from, to)| sources[*from].is_free(removed) && targets[*to].is_free(added))
             .collect();
-        let mut suitors = HashMap::<usize, usize>::new();
-        open.iter().for_each(|(_, _, to)| *suitors.entry(*to).or_default() += 1);
+        let mut claims = HashMap::<usize, usize>::new();
+        open.iter().for_each(|(_, _, to)| *claims.entry(*to).or_default() += 1);
         for choices in open.chunk_by(|a, b| a.1 == b.1) {
             let source = &sources[choices[0].1];
-            let contested = choices.iter().any(|(_, _, to)| suitors[to] > 1);
+            let contested = choices.iter().any(|(_, _, to)| claims[to] > 1);
             if let ([(_, _, to)], false) = (choices, contested) {
                 let target = &targets[*to];
                 if !target.is_free(added) {
                     continue;
                 }
-                added[target.stray].claimed.insert(target.inside.clone());
-                added[target.stray].holds_required |= source.end.required;
+                added[target.unpaired].claimed.insert(target.inside.clone());
+                added[target.unpaired].holds_required |= source.end.required;
             } else if source.profile.depth > 1 {
-                // A guess about its innards does not make a removed subtree several findings.
+                // A guess about its inner fields does not make a removed subtree several findings.
                 continue;
             }
-            removed[source.stray].claimed.insert(source.inside.clone());
+            removed[source.unpaired].claimed.insert(source.inside.clone());
             let targets = choices.iter().map(|(_, _, to)| targets[*to].end.clone()).collect();
             found.push(Found { from: source.end.clone(), targets, contested });
         }
@@ -116,27 +116,27 @@ fn plausible_pairs(sources: &[Candidate<'_>], targets: &[Candidate<'_>]) -> Vec<
 }
 
 fn candidates<'a>(
-    strays: &[Stray<'a>],
-    own_path: for<'s> fn(&'s Stray<'a>) -> &'s FieldPath,
+    fields: &[Unpaired<'a>],
+    own_path: for<'s> fn(&'s Unpaired<'a>) -> &'s FieldPath,
 ) -> Vec<Candidate<'a>> {
     let mut all = Vec::new();
-    for (index, stray) in strays.iter().enumerate() {
-        stray.schema.walk(&mut |inside, schema| {
+    for (index, unpaired) in fields.iter().enumerate() {
+        unpaired.schema.walk(&mut |inside, schema| {
             let depth =
                 inside.segments().iter().filter(|step| matches!(step, Segment::Key(_))).count();
             let required = match (inside.last_key(), inside.parent()) {
                 _ if depth > DEEPEST => return,
                 (Some(key), Some(parent)) => {
-                    stray.schema.at(&parent).is_some_and(|it| it.requires(key))
+                    unpaired.schema.at(&parent).is_some_and(|it| it.requires(key))
                 }
                 (None, Some(_)) => return,
-                (_, None) => stray.is_required(),
+                (_, None) => unpaired.is_required(),
             };
-            let end = End { path: own_path(stray).join(inside.segments()), schema, required };
-            let profile = Profile::new(schema, stray.place.new.join(inside.segments()), depth);
-            all.push(Candidate { stray: index, inside: inside.clone(), end, profile });
+            let end = End { path: own_path(unpaired).join(inside.segments()), schema, required };
+            let profile = Profile::new(schema, unpaired.paths.new.join(inside.segments()), depth);
+            all.push(Candidate { unpaired: index, inside: inside.clone(), end, profile });
         });
     }
-    all.retain(|candidate| candidate.is_free(strays));
+    all.retain(|candidate| candidate.is_free(fields));
     all
 }

@@ -3,7 +3,7 @@
 use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::path::{FieldPath, Segment};
 
-use super::change::{Change, Probe};
+use super::change::{Change, Trigger};
 
 /// Who writes a field and who reads it. Users write spec and the controller reads it; with status
 /// it is the other way round, so what is safe in one is a risk in the other.
@@ -38,18 +38,24 @@ impl Part {
     }
 
     /// NEW refuses `whom` ("a longer value"), which OLD took.
-    pub fn refuses(self, rule: &'static Rule, what: String, whom: &str, probe: Probe) -> Change {
+    pub fn refuses(
+        self,
+        rule: &'static Rule,
+        what: String,
+        whom: &str,
+        trigger: Trigger,
+    ) -> Change {
         let effect = format!("{} with {whom} are refused", self.writes());
-        Change::new(rule, what, effect).level(self.level_of_refusal()).probe(probe)
+        Change::new(rule, what, effect).level(self.level_of_refusal()).trigger(trigger)
     }
 
     /// NEW may refuse something that OLD took. A witness makes it certain.
-    pub fn may_refuse(self, rule: &'static Rule, what: String, probe: Probe) -> Change {
+    pub fn may_refuse(self, rule: &'static Rule, what: String, trigger: Trigger) -> Change {
         let effect = match self {
             Self::Spec => "objects that were valid may be refused",
             Self::Status => "status writes may be refused",
         };
-        Change::new(rule, what, effect).level(Level::Warning).suspicion(probe)
+        Change::new(rule, what, effect).level(Level::Warning).if_witnessed(trigger)
     }
 
     /// NEW lets through something that readers of status have never met.

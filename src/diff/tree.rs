@@ -7,8 +7,8 @@ use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::count;
 
-use super::change::{Change, Kind, Probe, listed};
-use super::fields::{self, Stray};
+use super::change::{Change, Kind, Trigger, listed};
+use super::fields::{self, Unpaired};
 use super::implied::with_implied_fields;
 use super::keywords::{self, Node};
 use super::moves;
@@ -24,7 +24,7 @@ pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {
     }
     let (old, new) = (with_implied_fields(old, new), with_implied_fields(new, old));
     let mut walk = Walk::default();
-    walk.pair(&old, &new, &mut Place::default(), false);
+    walk.pair(&old, &new, &mut Paths::default(), false);
     let documented = std::mem::take(&mut walk.documented);
     // The inside of a moved subtree may give up fields that moved elsewhere, so this repeats.
     loop {
@@ -61,12 +61,12 @@ fn doubt_format_under_rules(change: &mut Change, old: &Schema, new: &Schema) {
 
 /// Where a node stands in OLD and in NEW.
 #[derive(Clone, Debug, Default)]
-pub struct Place {
+pub struct Paths {
     pub old: FieldPath,
     pub new: FieldPath,
 }
 
-impl Place {
+impl Paths {
     pub fn part(&self) -> Part {
         Part::of(&self.new)
     }
@@ -75,7 +75,7 @@ impl Place {
         Self { old: self.old.key(key), new: self.new.key(key) }
     }
 
-    pub fn put(&self, change: Change) -> Change {
+    pub fn locate(&self, change: Change) -> Change {
         change.at(&self.old, &self.new)
     }
 }
@@ -84,33 +84,33 @@ impl Place {
 struct Walk<'a> {
     changes: Vec<Change>,
     documented: Vec<FieldPath>,
-    removed: Vec<Stray<'a>>,
-    added: Vec<Stray<'a>>,
+    removed: Vec<Unpaired<'a>>,
+    added: Vec<Unpaired<'a>>,
     finder: Finder,
 }
 
 impl<'a> Walk<'a> {
-    fn pair(&mut self, old: &'a Schema, new: &'a Schema, place: &mut Place, required: bool) {
+    fn pair(&mut self, old: &'a Schema, new: &'a Schema, paths: &mut Paths, required: bool) {
         if old == new {
             return;
         }
-        let node = Node { old, new, part: place.part(), required };
+        let node = Node { old, new, part: paths.part(), required };
         if let Some((change, comparable)) = keywords::retyped(&node) {
-            self.changes.push(place.put(change));
+            self.changes.push(paths.locate(change));
             if !comparable {
                 return;
             }
         }
         let changes = keywords::compare(&node, &mut self.finder);
-        self.changes.extend(changes.into_iter().map(|change| place.put(change)));
+        self.changes.extend(changes.into_iter().map(|change| paths.locate(change)));
         if (&old.description, &old.title, &old.example, &old.external_docs)
             != (&new.description, &new.title, &new.example, &new.external_docs)
         {
-            self.documented.push(place.new.clone());
+            self.documented.push(paths.new.clone());
         }
         let has_fields = Shape::of(old).may_be(Shape::Object);
         if has_fields {
-            self.required(old, new, place);
+            self.required(old, new, paths);
         }
         let required: BTreeSet<_> = new.required.iter().collect();
         for (segment, old_child) in old.children() {
@@ -118,34 +118,34 @@ impl<'a> Walk<'a> {
                 Segment::Key(key) => (new.properties.get(key), required.contains(key)),
                 other => (new.child(other), false),
             };
-            place.old.push(segment.clone());
-            place.new.push(segment);
+            paths.old.push(segment.clone());
+            paths.new.push(segment);
             match new_child {
-                Some(new_child) => self.pair(old_child, new_child, place, required),
-                None if place.old.last_key().is_some() => {
-                    self.removed.push(Stray::new(old_child, old, new, place.clone()));
+                Some(new_child) => self.pair(old_child, new_child, paths, required),
+                None if paths.old.last_key().is_some() => {
+                    self.removed.push(Unpaired::new(old_child, old, new, paths.clone()));
                 }
                 None => {}
             }
-            place.old.pop();
-            place.new.pop();
+            paths.old.pop();
+            paths.new.pop();
         }
         for (key, field) in
             new.properties.iter().filter(|(key, _)| has_fields && !old.properties.contains_key(key))
         {
-            self.added.push(Stray::new(field, new, old, place.key(key)));
+            self.added.push(Unpaired::new(field, new, old, paths.key(key)));
         }
     }
 
-    /// `required`, except for fields that came or went, whose own finding covers it.
-    fn required(&mut self, old: &Schema, new: &Schema, place: &Place) {
+    /// `required`, except for fields that were added or removed, whose own finding covers it.
+    fn required(&mut self, old: &Schema, new: &Schema, paths: &Paths) {
         let [before, after] = [old, new].map(|it| it.required.iter().collect::<BTreeSet<_>>());
         for &key in before.symmetric_difference(&after) {
             let fields = (old.properties.get(key), new.properties.get(key));
             if fields.0.is_some() == fields.1.is_some() {
-                let place = place.key(key);
-                let change = fields::requirement(after.contains(key), fields, &place);
-                self.changes.push(place.put(change));
+                let paths = paths.key(key);
+                let change = fields::requirement(after.contains(key), fields, &paths);
+                self.changes.push(paths.locate(change));
             }
         }
     }
@@ -156,14 +156,18 @@ impl<'a> Walk<'a> {
         let help = "`crdsmith migrate plan` writes the migration; list it in crdsmith.yaml";
         let change = match targets.as_slice() {
             [to] if !contested => {
-                let mut place = Place { old: from.path.clone(), new: to.path.clone() };
+                let mut paths = Paths { old: from.path.clone(), new: to.path.clone() };
                 if from.required != to.required {
                     let fields = (Some(from.schema), Some(to.schema));
-                    self.changes.push(place.put(fields::requirement(to.required, fields, &place)));
+                    self.changes.push(paths.locate(fields::requirement(
+                        to.required,
+                        fields,
+                        &paths,
+                    )));
                 }
-                self.pair(from.schema, to.schema, &mut place, to.required);
+                self.pair(from.schema, to.schema, &mut paths, to.required);
                 Change::new(&FIELD_MOVED, format!("moved to `{}`", to.path), effect)
-                    .kind(Kind::Moved { from: place.old, to: place.new })
+                    .kind(Kind::Moved { from: paths.old, to: paths.new })
             }
             _ => {
                 let candidates: Vec<_> = targets.into_iter().map(|to| to.path).collect();
@@ -178,7 +182,7 @@ impl<'a> Walk<'a> {
                     .kind(Kind::AmbiguousMove { from: from.path.clone(), candidates })
             }
         };
-        self.changes.push(change.help(help).probe(Probe::Present).at(&from.path, &from.path));
+        self.changes.push(change.help(help).trigger(Trigger::Present).at(&from.path, &from.path));
     }
 }
 

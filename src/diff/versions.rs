@@ -1,10 +1,10 @@
-//! Versions that came and went, and the flags of those that stayed.
+//! Versions that were added or removed, and the flags of those that stayed.
 
 use crdsmith_core::finding::Level;
 use crdsmith_core::model::{Crd, Schema, SchemaType, Version};
 use crdsmith_core::wording::count;
 
-use super::change::{Change, Probe, unclassified_keys};
+use super::change::{Change, Trigger, unclassified_keys};
 use super::rules::*;
 use super::{divergence, endpoints, tree};
 
@@ -66,7 +66,7 @@ fn removed(old: &Crd, version: &Version, new: &Crd) -> Change {
         };
     };
     if let Some(successor) = new.storage_version().filter(|_| version.served) {
-        change.probe = Some(Probe::Present);
+        change.trigger = Some(Trigger::Present);
         let breaks = divergence::breaks(version, successor);
         let name = &successor.name;
         change.detail = Some(match breaks.len() {
@@ -90,7 +90,7 @@ fn stayed(old: &Version, new: &Version) -> Vec<Change> {
                 "no longer served",
                 "manifests and clients that use it fail",
             )
-            .probe(Probe::Present),
+            .trigger(Trigger::Present),
         ),
         (false, true) => {
             changes.push(Change::new(&VERSION_SERVED, "now served", "clients may use it"))
@@ -122,7 +122,7 @@ fn stayed(old: &Version, new: &Version) -> Vec<Change> {
     inner.extend(schemas(old, new));
     if !(old.storage || new.storage || (old.served && new.served)) {
         for change in inner.iter_mut().filter(|change| change.level > Level::Info) {
-            change.defuse("nobody writes this version both before and after".into());
+            change.mark_safe("nobody writes this version both before and after".into());
         }
     }
     changes.extend(inner);

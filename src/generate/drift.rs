@@ -110,11 +110,10 @@ impl Changes {
             finding.message +=
                 &format!("\nand {}", count(self.0.len() - Self::SHOWN, "more change"));
         }
-        let changes: Vec<_> = self.0.iter().map(Change::finding).collect();
-        if let Some(first) = changes.first().cloned() {
+        if let Some(first) = self.0.first().map(Change::finding) {
             finding =
                 Finding { crd: first.crd, version: first.version, path: first.path, ..finding };
         }
-        finding.with("changes", serde_json::to_value(changes).unwrap_or_default())
+        finding.with("changes", serde_json::to_value(&self.0).unwrap_or_default())
     }
 }

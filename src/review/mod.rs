@@ -10,25 +10,54 @@ mod waiver;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use crdsmith_core::finding::Finding;
+use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use rayon::prelude::*;
 
 use self::objects::Checked;
 pub use self::sides::{Sides, Source};
 use crate::config::Project;
-use crate::diff::change::{Change, Kind};
-use crate::diff::part::Part;
-use crate::diff::witness::{self, Witness};
+use crate::diff::{Change, witness};
 use crate::migrate;
 
 pub struct Review {
-    pub findings: Vec<Finding>,
+    pub changes: Vec<Change>,
+    pub notes: Vec<Note>,
     /// The labels of OLD and NEW.
     pub sides: [String; 2],
     pub crds: usize,
-    /// With `--objects`, how many are affected, and of how many.
-    pub objects: Option<(usize, usize)>,
+    pub objects: Option<ObjectCounts>,
+}
+
+/// A finding that is no change of a CRD: about an object, a migration, a waiver or a file.
+#[derive(serde::Serialize)]
+pub struct Note {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// The reason of the waiver that accepts it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waived: Option<String>,
+}
+
+impl From<Finding> for Note {
+    fn from(finding: Finding) -> Self {
+        Self { finding, waived: None }
+    }
+}
+
+/// Of the objects of `--objects` whose kind OLD defines.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct ObjectCounts {
+    affected: usize,
+    checked: usize,
+}
+
+impl Review {
+    /// The level of the gravest finding.
+    pub fn level(&self) -> Option<Level> {
+        let notes = self.notes.iter().map(|note| note.finding.level);
+        self.changes.iter().map(|change| change.level).chain(notes).max()
+    }
 }
 
 /// Classifies the changes, settles them by the project's migrations, looks for witnesses, judges
@@ -41,63 +70,30 @@ pub fn review(
 ) -> Result<Review> {
     let listed = project.map(migrate::listed).transpose()?.unwrap_or_default();
     let (old, new) = (sides.old.by_name(), sides.new.by_name());
-    let locate = sides.locator();
     let mut changes = sides.changes();
     let of_crd = |changes: &mut [Change]| -> Vec<Finding> {
         let name = changes[0].crd.as_str();
-        let Some((old, new)) = old.get(name).zip(new.get(name)) else {
-            return changes.iter().map(|change| locate(change.finding())).collect();
-        };
+        let Some((old, new)) = old.get(name).zip(new.get(name)) else { return Vec::new() };
         let warnings = settle::settle(old, new, changes, &listed);
-        let witnesses = witness::for_changes(old, new, changes, kube);
-        let finding = |(change, witness): (&Change, _)| {
-            let mut finding = with_witness(change, witness);
-            // A moved field's lines are at its new path.
-            if let Kind::Moved { to, .. } = &change.kind {
-                finding.path = Some(to.clone());
-            }
-            Finding { path: change.path.clone(), ..locate(finding) }
-        };
-        changes.iter().zip(witnesses).map(finding).chain(warnings).collect()
+        witness::attach(old, new, changes, kube);
+        warnings
     };
     let mut findings: Vec<_> =
         changes.par_chunk_by_mut(|a, b| a.crd == b.crd).flat_map_iter(of_crd).collect();
+    sides.locate(&mut changes);
 
     let checked = (!objects.is_empty())
         .then(|| objects::check(objects, sides, &changes, kube))
         .transpose()?;
     let objects = checked.map(|Checked { findings: found, objects, affected }| {
         findings.extend(found);
-        (affected, objects)
+        ObjectCounts { affected, checked: objects }
     });
+    let mut notes = findings.into_iter().map(Note::from).collect();
     if let Some(project) = project {
-        waiver::apply(project, sides, &mut findings);
+        waiver::apply(project, sides, &mut changes, &mut notes);
     }
     let crds = new.len() + old.keys().filter(|name| !new.contains_key(*name)).count();
-    Ok(Review {
-        findings,
-        sides: [sides.old.label.clone(), sides.new.label.clone()],
-        crds,
-        objects,
-    })
-}
-
-/// A witness turns a suspicion into a certainty.
-fn with_witness(change: &Change, witness: Option<Witness>) -> Finding {
-    let Some(Witness { object, before }) = witness else { return change.finding() };
-    let mut change = change.clone();
-    if change.is_suspicion {
-        let part = change.path.as_ref().map_or(Part::Spec, Part::of);
-        let (writes, were) =
-            if before.is_some() { ("updates", "allowed") } else { (part.writes(), "valid") };
-        change.effect = format!("validation tightened, and {writes} that were {were} are refused");
-        change.level = part.level_of_refusal();
-    }
-    let finding = change.finding();
-    match before {
-        Some(before) => {
-            finding.with("witnessUpdate", serde_json::json!({"from": before, "to": object}))
-        }
-        None => finding.with("witness", object),
-    }
+    let sides = [sides.old.label.clone(), sides.new.label.clone()];
+    Ok(Review { changes, notes, sides, crds, objects })
 }

@@ -2,17 +2,17 @@
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::path::FieldPath;
-use serde_json::Value;
 
+use super::Note;
 use super::sides::Sides;
 use crate::config::{Project, Waiver};
+use crate::diff::Change;
 use crate::diff::rules::WAIVER_UNUSED;
 
 impl Waiver {
-    fn matches(&self, finding: &Finding, crds: &[&str]) -> bool {
-        let target = finding.data.get("to").and_then(Value::as_str).and_then(|to| to.parse().ok());
+    fn matches(&self, finding: &Finding, moved_to: Option<&FieldPath>, crds: &[&str]) -> bool {
         let covers =
-            |own: &FieldPath| finding.path.iter().chain(&target).any(|path| own.covers(path));
+            |own: &FieldPath| finding.path.iter().chain(moved_to).any(|path| own.covers(path));
         finding.rule.id == self.rule
             && finding.crd.as_deref().is_some_and(|crd| crds.contains(&crd))
             && (self.version.is_none() || self.version == finding.version)
@@ -20,20 +20,31 @@ impl Waiver {
     }
 }
 
-/// Lowers waived findings to info, and adds one for each waiver that matches nothing.
-pub fn apply(project: &Project, sides: &Sides, findings: &mut Vec<Finding>) {
+/// Lowers waived findings to info, and adds a note for each waiver that matches nothing.
+pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &mut Vec<Note>) {
     let all_crds = [sides.old.crds(), sides.new.crds()].concat();
     let mut unused = Vec::new();
     for (index, waiver) in project.config.waivers.iter().enumerate() {
         let named = all_crds.iter().filter(|crd| crd.is_called(&waiver.crd));
         let crds: Vec<_> = named.map(|crd| crd.name()).collect();
         let mut is_used = false;
-        for finding in findings.iter_mut().filter(|finding| waiver.matches(finding, &crds)) {
+        for change in changes.iter_mut() {
+            if waiver.matches(&change.finding(), change.moved_to(), &crds) {
+                is_used = true;
+                if change.level > Level::Info {
+                    (change.level, change.help) = (Level::Info, None);
+                    change.waived = Some(waiver.reason.clone());
+                }
+            }
+        }
+        for Note { finding, waived } in
+            notes.iter_mut().filter(|note| waiver.matches(&note.finding, None, &crds))
+        {
             is_used = true;
             if finding.level > Level::Info {
                 finding.message += &format!(" (waived: {})", waiver.reason);
                 (finding.level, finding.help) = (Level::Info, None);
-                finding.data.insert("waived", waiver.reason.as_str().into());
+                *waived = Some(waiver.reason.clone());
             }
         }
         if is_used {
@@ -53,5 +64,5 @@ pub fn apply(project: &Project, sides: &Sides, findings: &mut Vec<Finding>) {
             ..Finding::new(&WAIVER_UNUSED, message).crd(crd).help("remove it, or correct it")
         });
     }
-    findings.extend(unused);
+    notes.extend(unused.into_iter().map(Note::from));
 }

@@ -3,8 +3,8 @@
 use crdsmith_core::model::Schema;
 use serde_json::{Number, Value};
 
-use super::{Node, allows_more, already_met, went};
-use crate::diff::change::{Change, Probe};
+use super::{Node, allows_more, already_met, value_change};
+use crate::diff::change::{Change, Trigger};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
 
@@ -119,12 +119,12 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
     let (before, after) = floors.deciding(Shape::of(node.old));
     let acts_as_written = after.partial_cmp(&before) == written_after.partial_cmp(&written_before);
     let verb = if acts_as_written { end.verb(after > before) } else { "changed" };
-    let what = went(key, verb, text(old), text(new));
+    let what = value_change(key, verb, text(old), text(new));
     Some(if after < before {
         allows_more(&BOUND_LOOSENED, what)
     } else if let Some(lost) = floors.lost(node.old, sign) {
         let lost = lost.into_iter().map(|value| json_number(value * sign)).collect();
-        node.part.refuses(&BOUND_TIGHTENED, what, whom, Probe::Values(lost))
+        node.part.refuses(&BOUND_TIGHTENED, what, whom, Trigger::Values(lost))
     } else {
         already_met(&BOUND_TIGHTENED, what)
     })
@@ -160,7 +160,7 @@ pub fn multiple(node: &Node<'_>) -> Option<Change> {
         return None;
     }
     let text = |step: Option<f64>| step.map(|step| step.to_string());
-    let what = went("multipleOf", "changed", text(old), text(new));
+    let what = value_change("multipleOf", "changed", text(old), text(new));
     let Some(new) = new else { return Some(allows_more(&BOUND_LOOSENED, what)) };
     // For an integer the server cuts the step's fraction off, so a step below 1 refuses them all.
     let is_multiple = |value: f64| {
@@ -175,6 +175,6 @@ pub fn multiple(node: &Node<'_>) -> Option<Change> {
     {
         already_met(&BOUND_TIGHTENED, what)
     } else {
-        node.part.refuses(&BOUND_TIGHTENED, what, "any other number", node.trial())
+        node.part.refuses(&BOUND_TIGHTENED, what, "any other number", node.search())
     })
 }

@@ -3,8 +3,8 @@
 use crdsmith_core::finding::Level;
 use crdsmith_core::model::CelRule;
 
-use super::{Node, allows_more, cel_outcome, went_text};
-use crate::diff::change::{Change, Probe, quote_text, unclassified_keys};
+use super::{Node, allows_more, cel_outcome, text_change};
+use crate::diff::change::{Change, Trigger, quote_text, unclassified_keys};
 use crate::diff::rules::*;
 
 pub fn compare(node: &Node<'_>) -> Vec<Change> {
@@ -86,7 +86,7 @@ fn predecessor(lost: &[&CelRule], new: &CelRule) -> Option<usize> {
 fn tightened(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> Change {
     let rule = if old.is_some() { &CEL_RULE_CHANGED } else { &CEL_RULE_ADDED };
     let (before, after) = (old.map(|old| old.rule.as_str()), Some(new.rule.as_str()));
-    let what = went_text("CEL rule", before, after);
+    let what = text_change("CEL rule", before, after);
     let change = if cel_outcome::still_holds(node, old, new) {
         let effect = match old {
             Some(_) => "valid objects stay valid",
@@ -94,7 +94,7 @@ fn tightened(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> Change {
         };
         Change::new(rule, what, effect).level(Level::Info)
     } else {
-        let mut change = node.part.may_refuse(rule, what, Probe::Rule(Box::new(new.clone())));
+        let mut change = node.part.may_refuse(rule, what, Trigger::Rule(Box::new(new.clone())));
         if old.is_none() {
             change.effect = format!("validation tightened, so {}", change.effect);
         }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Node, already_met, bounds, comparable, strings};
-use crate::diff::change::{Change, Kind, Probe, listed, quote};
+use crate::diff::change::{Change, Kind, Trigger, listed, quote};
 use crate::diff::patterns::{self, Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
@@ -30,7 +30,7 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
             if added.is_empty() { String::new() } else { format!(" and gained {}", names(&added)) };
         let what = format!("enum lost {}{gained}", names(&removed));
         (node.part)
-            .refuses(&ENUM_VALUE_REMOVED, what, "a lost value", Probe::Values(removed.clone()))
+            .refuses(&ENUM_VALUE_REMOVED, what, "a lost value", Trigger::Values(removed.clone()))
             .kind(Kind::EnumValuesRemoved { removed, added, allowed: new.clone() })
     })
 }
@@ -39,7 +39,7 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
 fn introduced(node: &Node<'_>, finder: &mut Finder) -> Change {
     let (old, allowed) = (node.old, &node.new.enum_values);
     let what = || format!("enum of {} added", names(allowed));
-    let refuses = |probe| node.part.refuses(&ENUM_ADDED, what(), "any other value", probe);
+    let refuses = |trigger| node.part.refuses(&ENUM_ADDED, what(), "any other value", trigger);
     let mut lost = match Shape::of(old) {
         Shape::Boolean => missing(&[false.into(), true.into()], allowed),
         Shape::Integer if let Some(all) = bounds::few_integers(old, allowed.len()) => {
@@ -50,14 +50,14 @@ fn introduced(node: &Node<'_>, finder: &mut Finder) -> Change {
             match finder.find_readable(Wanted::by(old).unlike(&any_listed)) {
                 Search::Impossible => Vec::new(),
                 Search::Found(text) if !strings::has_checked_format(old) => vec![text.into()],
-                _ => return node.part.may_refuse(&ENUM_ADDED, what(), node.trial()),
+                _ => return node.part.may_refuse(&ENUM_ADDED, what(), node.search()),
             }
         }
-        _ => return refuses(node.trial()),
+        _ => return refuses(node.search()),
     };
     // The server checks a null against the enum, and never finds it there.
     lost.extend((old.nullable && node.new.nullable).then_some(Value::Null));
-    if lost.is_empty() { already_met(&ENUM_ADDED, what()) } else { refuses(Probe::Values(lost)) }
+    if lost.is_empty() { already_met(&ENUM_ADDED, what()) } else { refuses(Trigger::Values(lost)) }
 }
 
 fn names(values: &[Value]) -> String {

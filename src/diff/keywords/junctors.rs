@@ -92,7 +92,7 @@ fn junctor(node: &Node<'_>, key: &str, old: &[Schema], new: &[Schema]) -> Option
     let change = if only_widens {
         allows_more(&JUNCTOR_LOOSENED, what)
     } else {
-        node.part.may_refuse(&JUNCTOR_CHANGED, what, node.trial())
+        node.part.may_refuse(&JUNCTOR_CHANGED, what, node.search())
     };
     let text = |branches: &[Value]| (!branches.is_empty()).then(|| json!(branches).to_string());
     Some(change.both_if_long(text(&lost).as_deref(), text(&gained).as_deref()))

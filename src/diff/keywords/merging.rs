@@ -4,7 +4,7 @@ use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::model::{ListType, MapType};
 
 use super::Node;
-use crate::diff::change::{Change, Probe, listed, quote_text, without};
+use crate::diff::change::{Change, Trigger, listed, quote_text, without};
 use crate::diff::rules::*;
 
 const OWNERSHIP: &str = "server-side apply merges it differently, so managers that share it may \
@@ -21,7 +21,7 @@ pub fn list(node: &Node<'_>) -> Option<Change> {
             [] => "a repeated item".to_owned(),
             keys => format!("two items of the same {}", names(keys)),
         };
-        node.part.refuses(rule, what, &whom, Probe::Duplicates(new_keys.clone()))
+        node.part.refuses(rule, what, &whom, Trigger::Duplicates(new_keys.clone()))
     };
     if before != after {
         let what = format!("list type changed from {before} to {after}");

@@ -18,7 +18,7 @@ use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::model::{AdditionalProperties, Extra, Items, Schema, SchemaType};
 use serde_json::Value;
 
-use super::change::{Change, Probe, quote_difference, quote_text, unclassified_keys};
+use super::change::{Change, Trigger, quote_difference, quote_text, unclassified_keys};
 use super::part::{Part, allows_more};
 use super::patterns::Finder;
 
@@ -40,10 +40,10 @@ pub struct Node<'a> {
 }
 
 impl Node<'_> {
-    fn trial(&self) -> Probe {
+    fn search(&self) -> Trigger {
         let Schema { all_of, any_of, one_of, not, .. } = self.new;
         let (all_of, any_of, one_of) = (all_of.clone(), any_of.clone(), one_of.clone());
-        Probe::Trial(Box::new(Schema {
+        Trigger::Search(Box::new(Schema {
             all_of,
             any_of,
             one_of,
@@ -78,7 +78,7 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
         unclaimed_before.remove("additionalProperties");
     }
     let leftovers = unclassified_keys(&unclaimed_before, &unclaimed(node.new));
-    changes.extend(leftovers.into_iter().map(|change| change.suspicion(node.trial())));
+    changes.extend(leftovers.into_iter().map(|change| change.if_witnessed(node.search())));
     changes
 }
 
@@ -115,7 +115,7 @@ fn unclaimed(schema: &Schema) -> Extra {
 }
 
 /// "key 2 added", "key 1 removed", or "key {verb} from 1 to 2".
-fn went(key: &str, verb: &str, old: Option<String>, new: Option<String>) -> String {
+fn value_change(key: &str, verb: &str, old: Option<String>, new: Option<String>) -> String {
     match (old, new) {
         (Some(old), Some(new)) => format!("{key} {verb} from {old} to {new}"),
         (None, Some(new)) => format!("{key} {new} added"),
@@ -135,13 +135,13 @@ fn is_never_set(old: &Schema, new: &Schema, key: &str) -> bool {
         && new.default == old.default
 }
 
-/// `went` for users' texts, of which only the part that differs may fit.
-fn went_text(key: &str, old: Option<&str>, new: Option<&str>) -> String {
+/// `value_change` for users' texts, of which only the part that differs may fit.
+fn text_change(key: &str, old: Option<&str>, new: Option<&str>) -> String {
     let (old, new) = match old.zip(new).map(|(old, new)| quote_difference(old, new)) {
         Some([old, new]) => (Some(old), Some(new)),
         None => (old.map(quote_text), new.map(quote_text)),
     };
-    went(key, "changed", old, new)
+    value_change(key, "changed", old, new)
 }
 
 /// The value in a form in which `1.0` equals `1`.

@@ -4,8 +4,8 @@ use crdsmith_core::model::Schema;
 use serde_json::Value;
 
 use super::bounds::End;
-use super::{Node, allows_more, already_met, went};
-use crate::diff::change::{Change, Probe};
+use super::{Node, allows_more, already_met, value_change};
+use crate::diff::change::{Change, Trigger};
 use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::{Shape, size};
@@ -46,12 +46,12 @@ impl Size {
         };
         let tightened = new.is_some() && max.is_none_or(|max| min <= max);
         let text = |limit: Option<i64>| limit.map(|limit| limit.to_string());
-        let what = went(self.key, self.end.verb(tightened), text(old), text(new));
+        let what = value_change(self.key, self.end.verb(tightened), text(old), text(new));
         let (min, max) = (size(min), max.map(size));
         Some(if !tightened && old.is_some() {
             allows_more(&BOUND_LOOSENED, what)
         } else if tightened && self.was_possible(node, min, max, finder) {
-            node.part.refuses(&BOUND_TIGHTENED, what, self.whom, Probe::Sized { min, max })
+            node.part.refuses(&BOUND_TIGHTENED, what, self.whom, Trigger::Sized { min, max })
         } else {
             already_met(&BOUND_TIGHTENED, what)
         })

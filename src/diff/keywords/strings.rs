@@ -5,8 +5,8 @@ use crdsmith_core::finding::Level;
 use crdsmith_core::model::Schema;
 use serde_json::Value;
 
-use super::{Node, allows_more, already_met, went_text};
-use crate::diff::change::{Change, Probe};
+use super::{Node, allows_more, already_met, text_change};
+use crate::diff::change::{Change, Trigger};
 use crate::diff::patterns::{Finder, Search, Wanted};
 use crate::diff::rules::*;
 use crate::diff::shape::Shape;
@@ -16,7 +16,7 @@ pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     if old == new {
         return None;
     }
-    let what = went_text("pattern", old, new);
+    let what = text_change("pattern", old, new);
     let Some(pattern) = new else {
         return Some(allows_more(&PATTERN_REMOVED, what).both_if_long(old, new));
     };
@@ -25,13 +25,13 @@ pub fn pattern(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
         Search::Impossible if old.is_some() => allows_more(&PATTERN_WIDENED, what),
         Search::Impossible => already_met(rule, what),
         Search::Found(_) if has_checked_format(node.old) => {
-            node.part.may_refuse(rule, what, node.trial())
+            node.part.may_refuse(rule, what, node.search())
         }
         Search::Found(text) => {
-            let probe = Probe::Values(vec![text.into()]);
-            node.part.refuses(rule, what, "a value that does not match", probe)
+            let trigger = Trigger::Values(vec![text.into()]);
+            node.part.refuses(rule, what, "a value that does not match", trigger)
         }
-        Search::Undecided => node.part.may_refuse(rule, what, node.trial()),
+        Search::Undecided => node.part.may_refuse(rule, what, node.search()),
     };
     Some(change.both_if_long(old, new))
 }
@@ -60,7 +60,7 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
         return None;
     }
     let rule = &FORMAT_CHANGED;
-    let what = went_text("format", old, new);
+    let what = text_change("format", old, new);
     let is_string = Shape::of(node.old).may_be(Shape::String);
     Some(match (old, new) {
         (Some(old), Some(new)) if is_within(old, new) => allows_more(rule, what),
@@ -70,15 +70,16 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
                 && node.old.pattern.is_none()
                 && !new.starts_with("k8s")
             {
-                node.part.refuses(rule, what, "a value in another format", node.trial())
+                node.part.refuses(rule, what, "a value in another format", node.search())
             } else {
-                node.part.may_refuse(rule, what, node.trial())
+                node.part.may_refuse(rule, what, node.search())
             }
         }
         (_, Some("int32")) if fits_in_32_bits(node) => already_met(rule, what),
         (_, Some("int32" | "float")) => {
             let effect = "typed clients, and servers from 1.36 on, refuse numbers that do not fit";
-            Change::new(rule, what, effect).suspicion(Probe::Values(vec![(1_i64 << 40).into()]))
+            Change::new(rule, what, effect)
+                .if_witnessed(Trigger::Values(vec![(1_i64 << 40).into()]))
         }
         (Some(old), _) if is_string && is_checked(old) => allows_more(rule, what),
         _ => Change::new(rule, what, "the server takes the same values").level(Level::Info),

@@ -5,7 +5,7 @@ use crdsmith_core::model::{AdditionalProperties, Schema};
 use serde_json::json;
 
 use super::{Node, Part, allows_more};
-use crate::diff::change::{Change, Kind, Probe, Reshape};
+use crate::diff::change::{Change, Kind, Reshape, Trigger};
 use crate::diff::rules::*;
 use crate::diff::shape::{Shape, describe};
 
@@ -47,21 +47,21 @@ pub fn retyped(node: &Node<'_>) -> Option<(Change, bool)> {
     let change = match (old, new, node.part) {
         // Each old field may well pass as a map value.
         (Shape::Object, Shape::Map, part) | (_, Shape::Any, part) => {
-            part.may_refuse(&TYPE_CHANGED, what, node.trial())
+            part.may_refuse(&TYPE_CHANGED, what, node.search())
         }
         (Shape::Map, Shape::Object, part) if node.new.preserves_unknown_fields() => {
-            part.may_refuse(&TYPE_CHANGED, what, node.trial())
+            part.may_refuse(&TYPE_CHANGED, what, node.search())
         }
         (Shape::Map, Shape::Object, _) => {
             let effect = "objects lose the keys that the new schema does not name";
-            Change::new(&TYPE_CHANGED, what, effect).probe(Probe::UnknownKey)
+            Change::new(&TYPE_CHANGED, what, effect).trigger(Trigger::UnknownKey)
         }
         (_, _, part) => {
             let effect = match part {
                 Part::Spec => "objects with a value of the old type are refused",
                 Part::Status => "clients that read or write the old type in status fail",
             };
-            Change::new(&TYPE_CHANGED, what, effect).probe(node.trial())
+            Change::new(&TYPE_CHANGED, what, effect).trigger(node.search())
         }
     };
     Some((change.kind(Kind::Retyped(reshape(node.old, node.new))), false))
@@ -124,7 +124,7 @@ pub fn unknown_fields(node: &Node<'_>) -> Option<Change> {
         (true, false) => {
             let effect = "objects lose every field here that the schema does not name";
             let what = "unknown fields are no longer preserved";
-            Some(Change::new(&UNKNOWN_FIELDS_PRUNED, what, effect).probe(Probe::UnknownKey))
+            Some(Change::new(&UNKNOWN_FIELDS_PRUNED, what, effect).trigger(Trigger::UnknownKey))
         }
         // Where the shape changed too, that finding has said it.
         (false, true) if Shape::of(node.old) == Shape::of(node.new) => {
@@ -140,7 +140,7 @@ pub fn embedded_resource(node: &Node<'_>) -> Option<Change> {
         (false, true) => {
             let what = "now an embedded resource".into();
             let whom = "no valid `apiVersion`, `kind` or `metadata` here";
-            Some(node.part.refuses(rule, what, whom, node.trial()))
+            Some(node.part.refuses(rule, what, whom, node.search()))
         }
         (true, false) if node.new.preserves_unknown_fields() => {
             let effect = "its `apiVersion`, `kind` and `metadata` reach the controller unchecked";
@@ -152,7 +152,7 @@ pub fn embedded_resource(node: &Node<'_>) -> Option<Change> {
             let resource =
                 json!({"apiVersion": "v1", "kind": "Example", "metadata": {"name": "a"}});
             let change = Change::new(rule, "no longer an embedded resource", effect);
-            Some(change.probe(Probe::Values(vec![resource])))
+            Some(change.trigger(Trigger::Values(vec![resource])))
         }
         _ => None,
     }

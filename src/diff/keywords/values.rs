@@ -3,8 +3,8 @@
 use crdsmith_core::finding::Level;
 use serde_json::Value;
 
-use super::{Node, comparable, went_text};
-use crate::diff::change::{Change, Kind, Probe};
+use super::{Node, comparable, text_change};
+use crate::diff::change::{Change, Kind, Trigger};
 use crate::diff::rules::*;
 
 pub fn nullable(node: &Node<'_>) -> Option<Change> {
@@ -13,7 +13,11 @@ pub fn nullable(node: &Node<'_>) -> Option<Change> {
             let effect = "a null here is dropped or defaulted, and refused in a list or by \
                           server-side apply";
             let change = Change::new(&NULLABLE_REMOVED, "no longer nullable", effect);
-            Some(change.level(node.part.level_of_refusal()).probe(Probe::Values(vec![Value::Null])))
+            Some(
+                change
+                    .level(node.part.level_of_refusal())
+                    .trigger(Trigger::Values(vec![Value::Null])),
+            )
         }
         (false, true) => {
             let risk =
@@ -33,7 +37,7 @@ pub fn nullable(node: &Node<'_>) -> Option<Change> {
 pub fn default(node: &Node<'_>) -> Option<Change> {
     let (old, new) = (node.old.default.as_ref(), node.new.default.as_ref());
     let (before, after) = (old.map(Value::to_string), new.map(Value::to_string));
-    let what = went_text("default", before.as_deref(), after.as_deref());
+    let what = text_change("default", before.as_deref(), after.as_deref());
     let change = match (old, new) {
         (None, None) => return None,
         (Some(old), Some(new)) if comparable(old) == comparable(new) => return None,
@@ -47,7 +51,7 @@ pub fn default(node: &Node<'_>) -> Option<Change> {
             Change::new(&DEFAULT_ADDED, what, effect)
         }
         (Some(old), None) if node.required => (node.part)
-            .refuses(&DEFAULT_REMOVED, what, "no value for this required field", Probe::Absent)
+            .refuses(&DEFAULT_REMOVED, what, "no value for this required field", Trigger::Absent)
             .kind(Kind::Required { old_default: Some(old.clone()) }),
         (Some(_), None) => {
             Change::new(&DEFAULT_REMOVED, what, "objects that leave the field out get no value")

@@ -1,13 +1,13 @@
 //! Small whole objects that the old CRD accepts and keeps, and the new one refuses or prunes.
 //!
-//! The first candidate is the least object that has the change's probe at its path. Where rules
+//! The first candidate is the least object that has the change's trigger at its path. Where rules
 //! refuse that, seeded variations follow. Every candidate goes through the `validate` engine, so
 //! the generator may guess.
 
 mod hints;
+mod object;
 mod sample;
 mod scalars;
-mod spine;
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -21,8 +21,9 @@ use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
 use self::sample::Sampler;
-use super::change::{Change, Probe};
+use super::change::{Change, Trigger};
 use super::outcome::{Outcome, is_cel};
+use super::part::Part;
 use super::patterns::Finder;
 
 /// How many candidates a change gets.
@@ -36,28 +37,41 @@ const MOST_OVERRUNS: usize = 4;
 
 /// How many of a CRD's certain breaks are searched. Each search costs as much as the schema is
 /// wide, and decides nothing about them.
-const MOST_ILLUSTRATIONS: usize = 500;
+const MOST_SEARCHES: usize = 500;
 
 /// How many bytes of JSON their witnesses may have together. Each holds every required field.
-const ILLUSTRATION_BYTES: usize = 4 << 20;
+const WITNESS_BYTES: usize = 4 << 20;
 
 /// How many smaller objects are tried once a witness is found.
 const SHRINK_STEPS: usize = 300;
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct Witness {
     pub object: Value,
     /// The stored object, if only an update to `object` is refused.
     pub before: Option<Value>,
 }
 
-/// A witness, or none, for each of one CRD's changes.
-pub fn for_changes(
-    old: &Crd,
-    new: &Crd,
-    changes: &[Change],
-    kube: KubeVersion,
-) -> Vec<Option<Witness>> {
-    if changes.iter().all(|change| change.probe.is_none()) {
+/// Gives one CRD's changes their witnesses. A change that needed one becomes a certain break.
+pub fn attach(old: &Crd, new: &Crd, changes: &mut [Change], kube: KubeVersion) {
+    let witnesses = search_all(old, new, changes, kube);
+    for (change, witness) in changes.iter_mut().zip(witnesses) {
+        if let Some(witness) = witness.as_ref().filter(|_| change.needs_witness) {
+            let part = change.path.as_ref().map_or(Part::Spec, Part::of);
+            let (writes, were) = match witness.before {
+                Some(_) => ("updates", "allowed"),
+                None => (part.writes(), "valid"),
+            };
+            change.effect =
+                format!("validation tightened, and {writes} that were {were} are refused");
+            change.level = part.level_of_refusal();
+        }
+        change.witness = witness;
+    }
+}
+
+fn search_all(old: &Crd, new: &Crd, changes: &[Change], kube: KubeVersion) -> Vec<Option<Witness>> {
+    if changes.iter().all(|change| change.trigger.is_none()) {
         return changes.iter().map(|_| None).collect();
     }
     let (old, new) = (Validator::new(old, kube), Validator::new(new, kube));
@@ -71,23 +85,23 @@ pub fn for_changes(
         })
     };
     let is_break =
-        |it: &&Change| it.level == Level::Error || (it.probe.is_some() && !it.is_suspicion);
+        |it: &&Change| it.level == Level::Error || (it.trigger.is_some() && !it.needs_witness);
     let breaks = changes.iter().filter(is_break);
     let breaks: Breaks<'_> =
         breaks.filter_map(|it| Some((it.version.as_deref()?, it.old_path.as_ref()?))).collect();
-    let (mut illustrations, mut bytes) = (0, 0);
+    let (mut searches, mut bytes) = (0, 0);
     let search = |change| {
         let search = Search::new(&old, &new, change, &breaks)?;
-        if !search.change.is_suspicion {
-            illustrations += 1;
-            if illustrations > MOST_ILLUSTRATIONS || bytes > ILLUSTRATION_BYTES {
+        if !search.change.needs_witness {
+            searches += 1;
+            if searches > MOST_SEARCHES || bytes > WITNESS_BYTES {
                 return None;
             }
         }
-        let is_twin = |it: &&Change| {
-            it.path == change.path && it.probe == change.probe && has_same_schemas(it, change)
+        let is_same_search = |it: &&Change| {
+            it.path == change.path && it.trigger == change.trigger && has_same_schemas(it, change)
         };
-        if failed.iter().any(is_twin) {
+        if failed.iter().any(is_same_search) {
             return None;
         }
         let witness = search.run(&mut finder);
@@ -106,7 +120,7 @@ struct Search<'a> {
     new: &'a Validator<'a>,
     version: &'a Version,
     change: &'a Change,
-    probe: &'a Probe,
+    trigger: &'a Trigger,
     /// The paths of other breaking changes, whose effects do not speak for this one.
     others: Vec<&'a FieldPath>,
     overruns: Cell<usize>,
@@ -119,9 +133,9 @@ impl<'a> Search<'a> {
         change: &'a Change,
         breaks: &Breaks<'a>,
     ) -> Option<Self> {
-        let probe = change.probe.as_ref()?;
+        let trigger = change.trigger.as_ref()?;
         let version = old.crd().version(change.version.as_ref()?).filter(|it| it.served)?;
-        let is_certain = !change.is_suspicion;
+        let is_certain = !change.needs_witness;
         // Inside a moved subtree every value is lost, which proves nothing about a mere risk.
         if !is_certain && change.old_path != change.path {
             return None;
@@ -132,19 +146,24 @@ impl<'a> Search<'a> {
                 .filter_map(move |(_, path)| (*path != own || !is_certain).then_some(*path))
         });
         let others = others.collect();
-        Some(Self { old, new, version, change, probe, others, overruns: Cell::new(0) })
+        Some(Self { old, new, version, change, trigger, others, overruns: Cell::new(0) })
     }
 
     fn run(&self, finder: &mut Finder) -> Option<Witness> {
         let (crd, version) = (self.old.crd(), self.version);
         let path = self.change.old_path.clone().unwrap_or_default();
         let is_transition =
-            matches!(self.probe, Probe::Rule(rule) if rule.rule.contains("oldSelf"));
+            matches!(self.trigger, Trigger::Rule(rule) if rule.rule.contains("oldSelf"));
         let (mut previous, mut values_left) = (Value::Null, MOST_VALUES);
         for attempt in (0..ATTEMPTS).take_while(|_| self.may_go_on()) {
             let mut candidate = |variant| {
-                Sampler::new(finder, &mut values_left, attempt)
-                    .whole_object(crd, version, &path, self.probe, variant)
+                Sampler::new(finder, &mut values_left, attempt).whole_object(
+                    crd,
+                    version,
+                    &path,
+                    self.trigger,
+                    variant,
+                )
             };
             let Some(object) = candidate(0).filter(|object| *object != previous || is_transition)
             else {
@@ -196,7 +215,7 @@ impl<'a> Search<'a> {
                 && !self.others.iter().any(|other| other.covers(at))
         };
         let mut faults = outcome.faults.iter();
-        if let Probe::Rule(rule) = self.probe {
+        if let Trigger::Rule(rule) = self.trigger {
             let text = rule.message.as_deref().unwrap_or(&rule.rule).trim();
             let is_worded =
                 |fault: &Finding| rule.message_expression.is_some() || fault.message.contains(text);
@@ -219,7 +238,7 @@ impl<'a> Search<'a> {
 
     /// Drops what a variation added without need.
     fn shrunk(&self, mut object: Value) -> Value {
-        let keep = self.change.old_path.as_ref().filter(|_| *self.probe != Probe::Absent);
+        let keep = self.change.old_path.as_ref().filter(|_| *self.trigger != Trigger::Absent);
         let mut pending = vec![FieldPath::root()];
         for _ in (0..SHRINK_STEPS).take_while(|_| self.may_go_on()) {
             let Some(path) = pending.pop() else { break };

@@ -10,11 +10,11 @@ use super::hints::Hints;
 use crate::diff::patterns::Finder;
 use crate::diff::shape::{Shape, size};
 
-/// How far a value strays from the least one.
+/// How far a value fields from the least one.
 #[derive(Clone, Debug, Default)]
-pub struct Mood {
+pub struct Variation {
     /// The chance of each departure: a field that a rule names, another enum value, more items.
-    pub daring: f64,
+    pub chance: f64,
     /// For how many more levels fields that no rule names may appear too.
     pub free_levels: u8,
     /// Tells apart the items of one list, which may have to be unique.
@@ -22,7 +22,7 @@ pub struct Mood {
     pub hints: Hints,
 }
 
-impl Mood {
+impl Variation {
     pub fn variant(&self, variant: usize) -> Self {
         Self { variant, ..self.clone() }
     }
@@ -33,32 +33,35 @@ pub struct Sampler<'a> {
     pub random: Rng,
     /// The first attempt leaves nothing to chance.
     pub attempt: u64,
-    /// The daring below nodes that have rules of their own to meet.
-    daring_under_rules: f64,
+    /// The chance of a departure below nodes that have rules of their own to meet.
+    chance_under_rules: f64,
     values_left: &'a mut usize,
 }
 
 impl<'a> Sampler<'a> {
     pub fn new(finder: &'a mut Finder, values_left: &'a mut usize, attempt: u64) -> Self {
-        let daring_under_rules = [0.0, 0.0, 0.2, 0.5][attempt as usize % 4];
-        Self { finder, random: Rng::with_seed(attempt), attempt, daring_under_rules, values_left }
+        let chance_under_rules = [0.0, 0.0, 0.2, 0.5][attempt as usize % 4];
+        Self { finder, random: Rng::with_seed(attempt), attempt, chance_under_rules, values_left }
     }
 
-    pub fn dares(&mut self, mood: &Mood) -> bool {
-        mood.daring > 0.0 && self.random.f64() < mood.daring
+    pub fn varies(&mut self, variation: &Variation) -> bool {
+        variation.chance > 0.0 && self.random.f64() < variation.chance
     }
 
     pub fn pick<'v, T>(&mut self, choices: &'v [T]) -> Option<&'v T> {
         choices.get(self.random.usize(..choices.len().max(1)))
     }
 
-    /// The mood inside a node, which has to meet the node's rules.
-    pub fn inside<'m>(&self, schema: &Schema, mood: &'m Mood) -> Cow<'m, Mood> {
-        if self.daring_under_rules == 0.0 || (schema.validations.is_empty() && schema.not.is_none())
+    /// The variation inside a node, which has to meet the node's rules.
+    pub fn inside<'m>(&self, schema: &Schema, variation: &'m Variation) -> Cow<'m, Variation> {
+        if self.chance_under_rules == 0.0 || (schema.validations.is_empty() && schema.not.is_none())
         {
-            return Cow::Borrowed(mood);
+            return Cow::Borrowed(variation);
         }
-        let mut inner = Mood { daring: mood.daring.max(self.daring_under_rules), ..mood.clone() };
+        let mut inner = Variation {
+            chance: variation.chance.max(self.chance_under_rules),
+            ..variation.clone()
+        };
         schema.validations.iter().for_each(|rule| inner.hints.add_rule(&rule.rule));
         Cow::Owned(inner)
     }
@@ -82,59 +85,68 @@ impl<'a> Sampler<'a> {
         merged
     }
 
-    pub fn value(&mut self, schema: &Schema, mood: &Mood) -> Option<Value> {
+    pub fn value(&mut self, schema: &Schema, variation: &Variation) -> Option<Value> {
         *self.values_left = self.values_left.checked_sub(1)?;
-        let (schema, mood) = (&*self.decided(schema, None), &*self.inside(schema, mood));
+        let (schema, variation) = (&*self.decided(schema, None), &*self.inside(schema, variation));
         let listed: Vec<_> = schema.enum_values.iter().filter(|value| !value.is_null()).collect();
         if !listed.is_empty() {
-            let at = if self.dares(mood) { self.random.usize(..) } else { mood.variant };
+            let at = if self.varies(variation) { self.random.usize(..) } else { variation.variant };
             return Some(listed[at % listed.len()].clone());
         }
         match Shape::of(schema) {
             Shape::Object | Shape::Map => {
-                let more = if self.dares(mood) { self.count(mood) } else { 0 };
+                let more = if self.varies(variation) { self.count(variation) } else { 0 };
                 let least = if schema.value_schema().is_some() { more } else { 0 };
-                self.object(schema, mood, least).map(Value::Object)
+                self.object(schema, variation, least).map(Value::Object)
             }
             Shape::List => {
-                let more =
-                    if self.dares(mood) || mood.free_levels > 0 { self.count(mood) } else { 0 };
+                let more = if self.varies(variation) || variation.free_levels > 0 {
+                    self.count(variation)
+                } else {
+                    0
+                };
                 let most = schema.max_items.map_or(usize::MAX, size);
-                self.list(schema, mood, more.min(most)).map(Value::Array)
+                self.list(schema, variation, more.min(most)).map(Value::Array)
             }
-            Shape::Any if self.dares(mood) => self
+            Shape::Any if self.varies(variation) => self
                 .pick(&[json!("a"), json!(1), json!(true), json!(["a"]), json!({"a": "a"})])
                 .cloned(),
-            Shape::Any => self.object(schema, mood, 0).map(Value::Object),
-            scalar => self.scalar(scalar, schema, mood),
+            Shape::Any => self.object(schema, variation, 0).map(Value::Object),
+            scalar => self.scalar(scalar, schema, variation),
         }
     }
 
     /// A few, or just over a number that a rule mentions.
-    fn count(&mut self, mood: &Mood) -> usize {
-        match self.pick(&mood.hints.numbers) {
+    fn count(&mut self, variation: &Variation) -> usize {
+        match self.pick(&variation.hints.numbers) {
             Some(number) if *number <= 100.0 && self.random.u8(..4) == 0 => *number as usize + 1,
             _ => self.random.usize(1..3),
         }
     }
 
     /// A list of at least `least` items.
-    pub fn list(&mut self, schema: &Schema, mood: &Mood, least: usize) -> Option<Vec<Value>> {
+    pub fn list(
+        &mut self,
+        schema: &Schema,
+        variation: &Variation,
+        least: usize,
+    ) -> Option<Vec<Value>> {
         let item = keyed_item(schema, &schema.list_map_keys);
-        let may_repeat = self.dares(mood) && self.random.bool();
+        let may_repeat = self.varies(variation) && self.random.bool();
         let variants = (0..least.max(schema.min_items.map_or(0, size)))
             .map(|at| if may_repeat { 0 } else { at });
-        variants.map(|at| self.value(&item, &mood.variant(mood.variant + at))).collect()
+        variants.map(|at| self.value(&item, &variation.variant(variation.variant + at))).collect()
     }
 
     /// An object of at least `least` keys.
     pub fn object(
         &mut self,
         schema: &Schema,
-        mood: &Mood,
+        variation: &Variation,
         least: usize,
     ) -> Option<Map<String, Value>> {
-        let inner = Mood { free_levels: mood.free_levels.saturating_sub(1), ..mood.clone() };
+        let inner =
+            Variation { free_levels: variation.free_levels.saturating_sub(1), ..variation.clone() };
         let mut object = Map::new();
         if schema.embedded_resource {
             object.extend([("apiVersion".into(), "v1".into()), ("kind".into(), "Example".into())]);
@@ -149,9 +161,10 @@ impl<'a> Sampler<'a> {
                 );
             }
         }
-        for (key, field) in schema.properties.iter().filter(|_| mood.daring > 0.0) {
-            let is_welcome = mood.hints.names(key) || (mood.free_levels > 0 && self.random.bool());
-            if is_welcome && !object.contains_key(key) && self.dares(mood) {
+        for (key, field) in schema.properties.iter().filter(|_| variation.chance > 0.0) {
+            let is_wanted =
+                variation.hints.names(key) || (variation.free_levels > 0 && self.random.bool());
+            if is_wanted && !object.contains_key(key) && self.varies(variation) {
                 object.insert(key.clone(), self.value(field, &inner)?);
             }
         }
@@ -162,7 +175,7 @@ impl<'a> Sampler<'a> {
                 break;
             }
             let (key, field) =
-                named.next().unwrap_or_else(|| (self.map_key(mood, number), unnamed));
+                named.next().unwrap_or_else(|| (self.map_key(variation, number), unnamed));
             if !object.contains_key(&key) {
                 object.insert(key, self.value(field, &inner)?);
             }
@@ -170,8 +183,8 @@ impl<'a> Sampler<'a> {
         Some(object)
     }
 
-    pub fn map_key(&mut self, mood: &Mood, number: usize) -> String {
-        let hinted = self.pick(&mood.hints.strings).filter(|_| self.dares(mood));
+    pub fn map_key(&mut self, variation: &Variation, number: usize) -> String {
+        let hinted = self.pick(&variation.hints.strings).filter(|_| self.varies(variation));
         hinted.cloned().unwrap_or_else(|| format!("key{}", number + 1))
     }
 }

@@ -4,7 +4,7 @@ use crdsmith_core::apiserver::go::formats::Format;
 use crdsmith_core::model::Schema;
 use serde_json::{Number, Value};
 
-use super::sample::{Mood, Sampler};
+use super::sample::{Sampler, Variation};
 use crate::diff::keywords::json_number;
 use crate::diff::patterns::{Search, Wanted};
 use crate::diff::shape::Shape;
@@ -14,23 +14,30 @@ const ODD_STRINGS: [&str; 8] =
     ["", "A", "not valid!", "/", "1", "1h", "example.com", "https://example.com"];
 
 impl Sampler<'_> {
-    pub fn scalar(&mut self, shape: Shape, schema: &Schema, mood: &Mood) -> Option<Value> {
-        let dares = self.dares(mood);
+    pub fn scalar(
+        &mut self,
+        shape: Shape,
+        schema: &Schema,
+        variation: &Variation,
+    ) -> Option<Value> {
+        let varies = self.varies(variation);
         match shape {
-            Shape::Boolean if dares => Some(self.random.bool().into()),
-            Shape::Boolean => Some(mood.variant.is_multiple_of(2).into()),
-            Shape::IntOrString if dares && self.random.bool() => self.string(schema, mood, dares),
-            Shape::String => self.string(schema, mood, dares),
-            _ => Some(self.number(shape == Shape::Number, schema, mood, dares)),
+            Shape::Boolean if varies => Some(self.random.bool().into()),
+            Shape::Boolean => Some(variation.variant.is_multiple_of(2).into()),
+            Shape::IntOrString if varies && self.random.bool() => {
+                self.string(schema, variation, varies)
+            }
+            Shape::String => self.string(schema, variation, varies),
+            _ => Some(self.number(shape == Shape::Number, schema, variation, varies)),
         }
     }
 
-    fn string(&mut self, schema: &Schema, mood: &Mood, dares: bool) -> Option<Value> {
-        if dares {
+    fn string(&mut self, schema: &Schema, variation: &Variation, varies: bool) -> Option<Value> {
+        if varies {
             let hinted = match self.random.u8(..6) {
-                0..3 => self.pick(&mood.hints.strings).cloned(),
+                0..3 => self.pick(&variation.hints.strings).cloned(),
                 3 => self
-                    .pick(&mood.hints.numbers)
+                    .pick(&variation.hints.numbers)
                     .map(|length| "a".repeat(length.min(5e3) as usize + 1)),
                 _ => None,
             };
@@ -43,7 +50,7 @@ impl Sampler<'_> {
         if let Some(format) = schema.format.as_deref().and_then(Format::in_any_release) {
             return Some(format.example.into());
         }
-        let plain = match mood.variant {
+        let plain = match variation.variant {
             0 => "example".to_owned(),
             variant => format!("example{}", variant + 1),
         };
@@ -54,20 +61,28 @@ impl Sampler<'_> {
         let Search::Found(shortest) = self.finder.find_readable(Wanted::by(schema)) else {
             return None;
         };
-        let longer = Wanted::by(schema).sized(shortest.chars().count() + mood.variant, None);
+        let longer = Wanted::by(schema).sized(shortest.chars().count() + variation.variant, None);
         Some(match self.finder.find(longer) {
             Search::Found(text) => text.into(),
             _ => shortest.into(),
         })
     }
 
-    fn number(&mut self, fractional: bool, schema: &Schema, mood: &Mood, dares: bool) -> Value {
+    fn number(
+        &mut self,
+        fractional: bool,
+        schema: &Schema,
+        variation: &Variation,
+        varies: bool,
+    ) -> Value {
         let float = |number: &Option<Number>| number.as_ref().and_then(Number::as_f64);
         let (min, max) = (float(&schema.minimum), float(&schema.maximum));
         let step = float(&schema.multiple_of).filter(|step| *step > 0.0);
-        let mut wanted = min.unwrap_or(1.0).max(1.0) + mood.variant as f64 * step.unwrap_or(1.0);
-        if dares {
-            let hinted = self.pick(&mood.hints.numbers).copied().filter(|_| self.random.bool());
+        let mut wanted =
+            min.unwrap_or(1.0).max(1.0) + variation.variant as f64 * step.unwrap_or(1.0);
+        if varies {
+            let hinted =
+                self.pick(&variation.hints.numbers).copied().filter(|_| self.random.bool());
             let odd = *self.pick(&[0.0, 1.0, 2.0, 7.0, -1.0, 100_000.0]).unwrap_or(&0.0);
             wanted = hinted.unwrap_or(odd) + f64::from(self.random.i8(-1..=1));
             wanted += if fractional && self.random.bool() { 0.5 } else { 0.0 };

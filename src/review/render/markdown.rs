@@ -4,9 +4,11 @@ use crdsmith_core::finding::{Finding, Level, file_position, subject};
 use crdsmith_core::wording::count;
 use crdsmith_core::yaml;
 
-use super::outline::{Outline, Repeated, Spot, is_accepted};
+use super::outline::{Occurrence, Outline, Repeated};
+use crate::diff::Change;
+use crate::diff::witness::Witness;
 use crate::report::markdown::{COMMENT_BUDGET, code, details, escape, fenced, prose};
-use crate::review::Review;
+use crate::review::{Note, Review};
 
 /// Room for the headings and the closing lines.
 const FRAME_BYTES: usize = 1_000;
@@ -23,11 +25,11 @@ enum Section {
 }
 
 impl Section {
-    fn of(finding: &Finding) -> Self {
-        match finding.level {
+    fn of(level: Level, is_accepted: bool) -> Self {
+        match level {
             Level::Error => Self::Breaking,
             Level::Warning => Self::Risky,
-            Level::Info if is_accepted(finding) => Self::Accepted,
+            Level::Info if is_accepted => Self::Accepted,
             Level::Info => Self::Safe,
         }
     }
@@ -43,7 +45,7 @@ struct Item {
 pub fn render(review: &Review, outline: &Outline<'_>) -> String {
     let mut items: Vec<_> = outline.repeated.iter().map(repeated).collect();
     items.extend(outline.single.iter().map(single));
-    items.extend(outline.others.iter().map(|finding| other(finding)));
+    items.extend(review.notes.iter().map(note));
     items.extend(outline.documented.iter().map(|message| Item {
         section: Section::Safe,
         line: format!("- {}\n", prose(message)),
@@ -89,15 +91,15 @@ fn fit(items: &mut Vec<Item>, mut room: usize) -> usize {
     all - items.len()
 }
 
-fn single(spot: &Spot<'_>) -> Item {
-    let mut place = code(spot.crd());
-    if !spot.versions.is_empty() {
-        place += &format!(" {}", escape(&spot.versions.join(", ")));
+fn single(one: &Occurrence<'_>) -> Item {
+    let mut place = code(one.crd());
+    if !one.versions.is_empty() {
+        place += &format!(" {}", escape(&one.versions.join(", ")));
     }
-    if let Some(path) = spot.field() {
+    if let Some(path) = one.field() {
         place += &format!(" {}", code(&path.to_string()));
     }
-    item(spot.finding, &place, spot.message, String::new())
+    change(one.change, &place, &one.message, String::new())
 }
 
 fn repeated(repeated: &Repeated<'_>) -> Item {
@@ -112,31 +114,43 @@ fn repeated(repeated: &Repeated<'_>) -> Item {
         );
         list.push('\n');
     }
-    item(repeated.first(), &place, &repeated.message, list)
+    change(repeated.first(), &place, &repeated.message, list)
 }
 
-fn other(finding: &Finding) -> Item {
+fn note(Note { finding, waived }: &Note) -> Item {
     let places = [file_position(finding), subject(finding)].into_iter().flatten();
     let place = places.map(|place| code(&place)).collect::<Vec<_>>().join(" ");
-    item(finding, &place, &finding.message, String::new())
+    let section = Section::of(finding.level, waived.is_some());
+    item(section, finding, &place, &finding.message, &advice(finding))
 }
 
-fn item(finding: &Finding, place: &str, message: &str, mut inside: String) -> Item {
-    let line = format!("- {place}: {} (`{}`)\n", prose(message), finding.rule.id);
-    if let Some(help) = &finding.help {
-        inside += &format!("Next step: {}\n\n", prose(help));
-    }
-    if let Some(detail) = &finding.detail {
-        inside += &format!("{}\n", fenced("diff", detail));
-    }
-    for (key, caption) in [
-        ("witness", "The old CRD accepts and keeps this object, and the new one does not:"),
-        ("witnessUpdate", "The old CRD allows this update, and the new one does not:"),
-    ] {
-        if let Some(text) = finding.data.get(key).and_then(|witness| yaml::emit(witness).ok()) {
-            inside += &format!("{caption}\n\n{}\n", fenced("yaml", &text));
+fn change(change: &Change, place: &str, message: &str, places: String) -> Item {
+    let finding = change.finding();
+    let inside =
+        places + &advice(&finding) + &change.witness.as_ref().and_then(witness).unwrap_or_default();
+    item(Section::of(change.level, change.is_accepted()), &finding, place, message, &inside)
+}
+
+fn advice(finding: &Finding) -> String {
+    let help = finding.help.iter().map(|help| format!("Next step: {}\n\n", prose(help)));
+    help.chain(finding.detail.iter().map(|detail| fenced("diff", detail) + "\n")).collect()
+}
+
+fn witness(Witness { object, before }: &Witness) -> Option<String> {
+    let (caption, value) = match before {
+        None => {
+            ("The old CRD accepts and keeps this object, and the new one does not:", object.clone())
         }
-    }
-    let folded = if inside.is_empty() { inside } else { details(&inside) + "\n" };
-    Item { section: Section::of(finding), line, folded }
+        Some(before) => (
+            "The old CRD allows this update, and the new one does not:",
+            serde_json::json!({"from": before, "to": object}),
+        ),
+    };
+    Some(format!("{caption}\n\n{}\n", fenced("yaml", &yaml::emit(&value).ok()?)))
+}
+
+fn item(section: Section, finding: &Finding, place: &str, message: &str, inside: &str) -> Item {
+    let line = format!("- {place}: {} (`{}`)\n", prose(message), finding.rule.id);
+    let folded = if inside.is_empty() { String::new() } else { details(inside) + "\n" };
+    Item { section, line, folded }
 }

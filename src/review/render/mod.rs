@@ -1,5 +1,6 @@
 //! A review as text, Markdown, JSON or annotations.
 
+mod json;
 mod markdown;
 mod outline;
 mod places;
@@ -11,39 +12,32 @@ use crdsmith_core::finding::Level;
 use crdsmith_core::wording::count;
 
 use self::outline::Outline;
-use super::Review;
+use super::{ObjectCounts, Review};
+use crate::diff::Change;
 use crate::report::{Format, Report};
 
 impl Review {
     /// With `expand`, text and Markdown fold nothing that has a place of its own.
     pub fn render(&self, format: Format, expand: bool) -> Result<String> {
-        let mut findings = match format {
-            Format::Text => {
-                return Ok(text::render(self, &Outline::new(&self.findings, expand), expand));
+        Ok(match format {
+            Format::Text => text::render(self, &Outline::new(self, expand), expand),
+            Format::Markdown => markdown::render(self, &Outline::new(self, expand)),
+            Format::Json => json::render(self)?,
+            Format::Github => {
+                let notes = self.notes.iter().map(|note| note.finding.clone());
+                let mut findings: Vec<_> =
+                    self.changes.iter().map(Change::finding).chain(notes).collect();
+                // GitHub shows only the first annotations of a job.
+                findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
+                Report::new(findings, "").render(format)?
             }
-            Format::Markdown => {
-                return Ok(markdown::render(self, &Outline::new(&self.findings, expand)));
-            }
-            Format::Json | Format::Github => self.findings.clone(),
-        };
-        // GitHub shows only the first annotations of a job.
-        if format == Format::Github {
-            findings.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-        }
-        let [old, new] = self.sides.clone();
-        let mut report = Report::new(findings, "").with("old", old).with("new", new);
-        if let Some((affected, checked)) = self.objects {
-            report = report
-                .with("objects", serde_json::json!({"checked": checked, "affected": affected}));
-        }
-        report.render(format)
+        })
     }
 
     /// "10 CRDs compared: 2 breaking, 1 risky, 30 safe".
     fn summary(&self) -> String {
-        let changes = || self.findings.iter().filter(|finding| outline::is_change(finding));
-        let accepted = changes().filter(|finding| outline::is_accepted(finding)).count();
-        let at = |level| changes().filter(|finding| finding.level == level).count();
+        let accepted = self.changes.iter().filter(|change| change.is_accepted()).count();
+        let at = |level| self.changes.iter().filter(|change| change.level == level).count();
         let counts = [
             (at(Level::Error), "breaking"),
             (at(Level::Warning), "risky"),
@@ -57,8 +51,8 @@ impl Review {
             .collect();
         let counts = if counts.is_empty() { "no changes".into() } else { counts.join(", ") };
         let objects = match self.objects {
-            Some((_, 0)) => "; no object of these kinds was found".into(),
-            Some((affected, checked)) => {
+            Some(ObjectCounts { checked: 0, .. }) => "; no object of these kinds was found".into(),
+            Some(ObjectCounts { affected, checked }) => {
                 format!("; {affected} of {} affected", count(checked, "object"))
             }
             None => String::new(),

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::finding::Level;
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::count;
 
-use super::outline::{Repeated, Spot};
+use super::outline::{Occurrence, Repeated};
+use crate::diff::Change;
 
 impl Repeated<'_> {
-    pub fn first(&self) -> &Finding {
-        self.spots[0].finding
+    pub fn first(&self) -> &Change {
+        self.occurrences[0].change
     }
 
     pub fn level(&self) -> Level {
@@ -21,30 +22,30 @@ impl Repeated<'_> {
     pub fn extent(&self) -> String {
         format!(
             "{} in {}",
-            count(self.spots.len(), "place"),
-            crds(&self.spots.iter().collect::<Vec<_>>(), 1)
+            count(self.occurrences.len(), "place"),
+            crds(&self.occurrences.iter().collect::<Vec<_>>(), 1)
         )
     }
 
     /// Where it is, as a path or pattern with a remark: fields of one name by the end that their
     /// paths share, and the rest by parent.
     pub fn places(&self) -> Vec<(String, String)> {
-        let mut by_name = BTreeMap::<_, Vec<&Spot<'_>>>::new();
-        self.spots.iter().for_each(|spot| by_name.entry(spot.name()).or_default().push(spot));
-        let is_one_crd = self.spots.iter().all(|spot| spot.crd() == self.spots[0].crd());
-        let remark = |spots: &[&Spot<'_>]| {
-            if is_one_crd { String::new() } else { format!("in {}", crds(spots, 3)) }
+        let mut by_name = BTreeMap::<_, Vec<&Occurrence<'_>>>::new();
+        self.occurrences.iter().for_each(|one| by_name.entry(one.name()).or_default().push(one));
+        let is_one_crd = self.occurrences.iter().all(|one| one.crd() == self.occurrences[0].crd());
+        let remark = |occurrences: &[&Occurrence<'_>]| {
+            if is_one_crd { String::new() } else { format!("in {}", crds(occurrences, 3)) }
         };
         let mut places = Vec::new();
-        let mut by_parent = BTreeMap::<_, (Vec<String>, &Spot<'_>)>::new();
-        for (name, spots) in by_name {
-            match (spots.as_slice(), spots[0].field()) {
+        let mut by_parent = BTreeMap::<_, (Vec<String>, &Occurrence<'_>)>::new();
+        for (name, occurrences) in by_name {
+            match (occurrences.as_slice(), occurrences[0].field()) {
                 (_, None) => {
-                    let name = |spot: &&Spot<'_>| {
-                        [vec![plural(spot.crd())], spot.versions.clone()].concat().join(" ")
+                    let name = |one: &&Occurrence<'_>| {
+                        [vec![plural(one.crd())], one.versions.clone()].concat().join(" ")
                     };
                     places.push((
-                        spots.iter().map(name).collect::<Vec<_>>().join(", "),
+                        occurrences.iter().map(name).collect::<Vec<_>>().join(", "),
                         String::new(),
                     ));
                 }
@@ -55,18 +56,18 @@ impl Repeated<'_> {
                     names.push(FieldPath::from(name).to_string());
                 }
                 (_, Some(_)) => {
-                    let remark = format!("×{} {}", spots.len(), remark(&spots));
-                    places.push((shared_ends(&spots), remark.trim_end().to_owned()));
+                    let remark = format!("×{} {}", occurrences.len(), remark(&occurrences));
+                    places.push((shared_ends(&occurrences), remark.trim_end().to_owned()));
                 }
             }
         }
-        for ((_, parent), (names, spot)) in by_parent {
-            let path = match (names.as_slice(), spot.field()) {
+        for ((_, parent), (names, one)) in by_parent {
+            let path = match (names.as_slice(), one.field()) {
                 ([_], Some(path)) => path.to_string(),
                 _ if parent.is_empty() => names.join(", "),
                 _ => format!("{}.{{{}}}", FieldPath::from(parent), names.join(", ")),
             };
-            places.push((path, remark(&[spot])));
+            places.push((path, remark(&[one])));
         }
         places
     }
@@ -77,8 +78,8 @@ fn plural(crd: &str) -> &str {
 }
 
 /// The CRDs by their plurals if there are at most `most`, or else by number.
-fn crds(spots: &[&Spot<'_>], most: usize) -> String {
-    let names: BTreeSet<_> = spots.iter().map(|spot| spot.crd()).collect();
+fn crds(occurrences: &[&Occurrence<'_>], most: usize) -> String {
+    let names: BTreeSet<_> = occurrences.iter().map(|one| one.crd()).collect();
     match names.len() {
         1 if most == 1 => names.into_iter().collect(),
         few if few <= most => names.iter().map(|name| plural(name)).collect::<Vec<_>>().join(", "),
@@ -87,9 +88,9 @@ fn crds(spots: &[&Spot<'_>], most: usize) -> String {
 }
 
 /// `spec.….valueFrom.fileKeyRef`: how all the paths start and end.
-fn shared_ends(spots: &[&Spot<'_>]) -> String {
+fn shared_ends(occurrences: &[&Occurrence<'_>]) -> String {
     let paths: Vec<_> =
-        spots.iter().filter_map(|spot| spot.field()).map(FieldPath::segments).collect();
+        occurrences.iter().filter_map(|one| one.field()).map(FieldPath::segments).collect();
     let first = paths[0];
     if paths.iter().all(|path| *path == first) {
         return FieldPath::from(first).to_string();

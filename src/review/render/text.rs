@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use crdsmith_core::finding::{Finding, Level, Rule};
+use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::wording::{count, cut, inert};
 use serde_json::Value;
 
-use super::outline::{Outline, Repeated, Spot, is_safe};
+use super::outline::{Occurrence, Outline, Repeated, is_safe};
 use super::tree::{Branch, Tree};
+use crate::diff::Change;
 use crate::diff::rules::DESCRIPTION_CHANGED;
+use crate::diff::witness::Witness;
 use crate::report::text::{self, BOLD, DIM, diff_line, level_style};
 use crate::review::Review;
 
@@ -28,7 +30,7 @@ struct Page<'a> {
 }
 
 pub fn render<'a>(review: &Review, outline: &'a Outline<'a>, expand: bool) -> String {
-    let singles = outline.single.iter().map(|spot| spot.finding);
+    let singles = outline.single.iter().map(|one| one.change);
     let entries = singles.chain(outline.repeated.iter().map(Repeated::first));
     let shows_witnesses =
         expand || entries.filter(|it| witness_line(it).is_some()).count() <= MOST_WITNESSES;
@@ -36,7 +38,7 @@ pub fn render<'a>(review: &Review, outline: &'a Outline<'a>, expand: bool) -> St
     let mut page =
         Page { out: String::new(), expand, shows_witnesses, advised: HashSet::new(), has_folded };
     if outline.is_long {
-        page.part(outline, Some("To review"), |finding| !is_safe(finding));
+        page.part(outline, Some("To review"), |change| !is_safe(change));
         page.part(outline, Some("Safe"), is_safe);
     } else {
         page.part(outline, None, |_| true);
@@ -44,8 +46,8 @@ pub fn render<'a>(review: &Review, outline: &'a Outline<'a>, expand: bool) -> St
     if let Some(message) = &outline.documented {
         let _ = writeln!(page.out, "{} {message}\n", tag(Level::Info, &DESCRIPTION_CHANGED));
     }
-    for finding in &outline.others {
-        let _ = writeln!(page.out, "{}", text::finding(finding));
+    for note in &review.notes {
+        let _ = writeln!(page.out, "{}", text::finding(&note.finding));
     }
     let [old, new] = review.sides.each_ref().map(|label| one_line(label));
     let _ =
@@ -70,23 +72,23 @@ impl<'a> Page<'a> {
         &mut self,
         outline: &'a Outline<'a>,
         title: Option<&str>,
-        belongs: fn(&Finding) -> bool,
+        belongs: fn(&Change) -> bool,
     ) {
-        let single: Vec<_> = outline.single.iter().filter(|it| belongs(it.finding)).collect();
+        let single: Vec<_> = outline.single.iter().filter(|it| belongs(it.change)).collect();
         let repeated: Vec<_> = outline.repeated.iter().filter(|it| belongs(it.first())).collect();
         if let Some(title) = title.filter(|_| single.len() + repeated.len() > 0) {
             let _ = writeln!(self.out, "{BOLD}── {title} ──{BOLD:#}\n");
         }
-        single.chunk_by(|a, b| a.crd() == b.crd()).for_each(|spots| self.crd(spots));
+        single.chunk_by(|a, b| a.crd() == b.crd()).for_each(|occurrences| self.crd(occurrences));
         repeated.into_iter().for_each(|repeated| self.repeated(repeated));
     }
 
-    fn crd(&mut self, spots: &[&'a Spot<'a>]) {
-        let mut groups: Vec<_> = (spots.chunk_by(|a, b| a.versions == b.versions))
+    fn crd(&mut self, occurrences: &[&'a Occurrence<'a>]) {
+        let mut groups: Vec<_> = (occurrences.chunk_by(|a, b| a.versions == b.versions))
             .map(|group| {
                 let mut tree = Tree::default();
-                for spot in group {
-                    tree.insert(spot.field().map_or(&[], |path| path.segments()), spot);
+                for one in group {
+                    tree.insert(one.field().map_or(&[], |path| path.segments()), one);
                 }
                 (group[0].versions.join(", "), tree)
             })
@@ -94,16 +96,22 @@ impl<'a> Page<'a> {
         // What needs no version's name of its own hangs from the heading.
         let has_top = groups.len() == 1 || groups[0].0.is_empty();
         let (versions, top) = if has_top { groups.remove(0) } else { Default::default() };
-        let heading = format!("{BOLD}{}{BOLD:#} {}", one_line(spots[0].crd()), one_line(&versions));
+        let heading =
+            format!("{BOLD}{}{BOLD:#} {}", one_line(occurrences[0].crd()), one_line(&versions));
         let _ = writeln!(self.out, "{}", heading.trim_end());
         let mut branches = top.branches();
         branches.extend(groups.iter().map(|(label, tree)| Branch { label: label.clone(), tree }));
-        self.children(&top.spots, branches, "");
+        self.children(&top.occurrences, branches, "");
         self.out.push('\n');
     }
 
     /// Draws `own`, which did not fit on the node's line, and then the node's branches.
-    fn children(&mut self, own: &[&'a Spot<'a>], branches: Vec<Branch<'_, 'a>>, margin: &str) {
+    fn children(
+        &mut self,
+        own: &[&'a Occurrence<'a>],
+        branches: Vec<Branch<'_, 'a>>,
+        margin: &str,
+    ) {
         let mut left = own.len() + branches.len();
         let mut next = |page: &mut Self| {
             left -= 1;
@@ -111,18 +119,18 @@ impl<'a> Page<'a> {
             let _ = write!(page.out, "{DIM}{margin}{fork}{DIM:#}");
             format!("{margin}{below}")
         };
-        for spot in own {
+        for one in own {
             let margin = next(self);
-            self.finding(spot.finding, spot.message, &margin);
+            self.change(one.change, &one.message, &margin);
         }
         for Branch { label, tree } in branches {
             let margin = next(self);
             self.out += &one_line(&label);
-            match (tree.spots.as_slice(), tree.branches()) {
+            match (tree.occurrences.as_slice(), tree.branches()) {
                 ([only], below) => {
                     self.out += "  ";
                     let rail = if below.is_empty() { "" } else { "│" };
-                    self.finding(only.finding, only.message, &format!("{margin}{rail}"));
+                    self.change(only.change, &only.message, &format!("{margin}{rail}"));
                     self.children(&[], below, &margin);
                 }
                 (several, below) => {
@@ -133,20 +141,20 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn finding(&mut self, finding: &'a Finding, message: &str, margin: &str) {
-        let _ = writeln!(self.out, "{} {}", tag(finding.level, finding.rule), one_line(message));
-        let details = finding.detail.iter().filter(|_| self.expand || finding.level > Level::Info);
+    fn change(&mut self, change: &'a Change, message: &str, margin: &str) {
+        let _ = writeln!(self.out, "{} {}", tag(change.level, change.rule), one_line(message));
+        let details = change.detail.iter().filter(|_| self.expand || change.level > Level::Info);
         let mut lines: Vec<_> = details
             .flat_map(|detail| detail.lines())
             .map(|line| diff_line(&self.cut(line)))
             .collect();
         self.fold(&mut lines);
         if let Some(witness) =
-            witness_line(finding).filter(|_| self.shows_witnesses && finding.level > Level::Info)
+            witness_line(change).filter(|_| self.shows_witnesses && change.level > Level::Info)
         {
             lines.push(format!("{DIM}witness:{DIM:#} {}", inert(&self.cut(&witness))));
         }
-        if let Some(help) = finding.help.as_deref().filter(|help| self.advised.insert(help)) {
+        if let Some(help) = change.help.as_deref().filter(|help| self.advised.insert(help)) {
             lines.push(format!("{DIM}help:{DIM:#} {}", one_line(help)));
         }
         for line in lines {
@@ -156,7 +164,7 @@ impl<'a> Page<'a> {
 
     fn repeated(&mut self, repeated: &Repeated<'a>) {
         let _ = write!(self.out, "{BOLD}{}{BOLD:#}  ", one_line(&repeated.extent()));
-        self.finding(repeated.spots[0].finding, &repeated.message, "│  ");
+        self.change(repeated.occurrences[0].change, &repeated.message, "│  ");
         let place = |(path, remark): (String, String)| match remark.as_str() {
             "" => one_line(&path),
             remark => format!("{}  {DIM}{}{DIM:#}", one_line(&path), one_line(remark)),
@@ -186,7 +194,7 @@ impl<'a> Page<'a> {
 }
 
 /// A witness on one line, without the keys that only say what kind of object it is.
-fn witness_line(finding: &Finding) -> Option<String> {
+fn witness_line(change: &Change) -> Option<String> {
     let brief = |object: &Value| {
         let mut object = object.as_object().cloned().unwrap_or_default();
         object.retain(|key, value| match key.as_str() {
@@ -196,11 +204,11 @@ fn witness_line(finding: &Finding) -> Option<String> {
         });
         Value::Object(object).to_string()
     };
-    finding.path.as_ref()?;
-    match finding.data.get("witnessUpdate") {
-        Some(update) => {
-            Some(format!("{} updated to {}", brief(&update["from"]), brief(&update["to"])))
+    change.path.as_ref()?;
+    Some(match change.witness.as_ref()? {
+        Witness { object, before: Some(before) } => {
+            format!("{} updated to {}", brief(before), brief(object))
         }
-        None => finding.data.get("witness").map(brief),
-    }
+        Witness { object, before: None } => brief(object),
+    })
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use crdsmith_core::path::{FieldPath, Segment};
 
-use super::outline::Spot;
+use super::outline::Occurrence;
 
 #[derive(Default)]
 pub struct Tree<'a> {
-    pub spots: Vec<&'a Spot<'a>>,
+    pub occurrences: Vec<&'a Occurrence<'a>>,
     children: BTreeMap<&'a Segment, Tree<'a>>,
 }
 
@@ -19,9 +19,9 @@ pub struct Branch<'t, 'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn insert(&mut self, path: &'a [Segment], spot: &'a Spot<'a>) {
+    pub fn insert(&mut self, path: &'a [Segment], one: &'a Occurrence<'a>) {
         let node = path.iter().fold(self, |node, step| node.children.entry(step).or_default());
-        node.spots.push(spot);
+        node.occurrences.push(one);
     }
 
     pub fn branches(&self) -> Vec<Branch<'_, 'a>> {
@@ -29,7 +29,7 @@ impl<'a> Tree<'a> {
         for (step, mut tree) in self.children.iter().map(|(step, tree)| (*step, tree)) {
             let mut path = FieldPath::root().child(step.clone());
             while let (true, 1, Some((step, only))) =
-                (tree.spots.is_empty(), tree.children.len(), tree.children.first_key_value())
+                (tree.occurrences.is_empty(), tree.children.len(), tree.children.first_key_value())
             {
                 path.push((*step).clone());
                 tree = only;
@@ -43,9 +43,9 @@ impl<'a> Tree<'a> {
     }
 
     fn says_the_same(&self, other: &Self) -> bool {
-        let said = |spot: &&'a Spot<'a>| (spot.finding.level, spot.message, &spot.finding.detail);
+        let said = |one: &&'a Occurrence<'a>| (one.change.level, &one.message, &one.change.detail);
         self.children.is_empty()
             && other.children.is_empty()
-            && self.spots.iter().map(said).eq(other.spots.iter().map(said))
+            && self.occurrences.iter().map(said).eq(other.occurrences.iter().map(said))
     }
 }

@@ -93,7 +93,7 @@ fn mark_settled(change: &mut Change, Listed { migration, phase }: &Listed) {
         Phase::Tombstone => "tombstone",
         Phase::Done => "done",
     };
-    change.defuse(format!("settled by {file}, in phase {phase}"));
+    change.mark_safe(format!("settled by {file}, in phase {phase}"));
     change.settled_by = Some(file);
 }
 

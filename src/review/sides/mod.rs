@@ -13,6 +13,8 @@ use self::git::Repository;
 use self::side::Side;
 pub use self::source::Source;
 use crate::config::{self, Project};
+use crate::diff::change::Position;
+use crate::diff::rules::CRD_REMOVED;
 use crate::diff::{Change, compare};
 use crate::input::is_stdin;
 
@@ -90,16 +92,17 @@ impl Sides {
         compare(self.old.crds(), self.new.crds())
     }
 
-    /// Gives findings their place in NEW's files, or in OLD's for a CRD that is gone.
-    pub(super) fn locator(&self) -> impl Fn(Finding) -> Finding {
+    /// Gives changes their position in NEW's files, or in OLD's for a CRD that is gone.
+    pub(super) fn locate(&self, changes: &mut [Change]) {
         let (old, new) = (self.old.files_by_name(), self.new.files_by_name());
-        move |finding| {
-            let name = finding.crd.as_deref().unwrap_or_default();
-            let is_gone = finding.rule == &crate::diff::rules::CRD_REMOVED;
-            match new.get(name).or(old.get(name).filter(|_| is_gone)) {
-                Some(file) => file.locate(finding),
-                None => finding,
-            }
+        for change in changes {
+            let name = change.crd.as_str();
+            let file = new.get(name).or(old.get(name).filter(|_| change.rule == &CRD_REMOVED));
+            // A moved field's lines are at its new path.
+            let path = change.moved_to().or(change.path.as_ref()).cloned();
+            let subject =
+                Finding { version: change.version.clone(), path, ..Finding::new(change.rule, "") };
+            change.position = file.and_then(|file| Position::of(file.locate(subject)));
         }
     }
 }

@@ -1,17 +1,17 @@
-//! A whole object built around one path, with a change's probe at its end.
+//! A whole object built around one path, with a change's trigger at its end.
 
 use crdsmith_core::model::{Crd, Schema, SchemaType, Version};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Map, Value, json};
 
-use super::sample::{Mood, Sampler, keyed_item};
-use crate::diff::change::Probe;
+use super::sample::{Sampler, Variation, keyed_item};
+use crate::diff::change::Trigger;
 use crate::diff::patterns::{Search, Wanted};
 use crate::diff::shape::Shape;
 
 /// What goes at the end of the path.
-struct Tip<'a> {
-    probe: &'a Probe,
+struct Leaf<'a> {
+    trigger: &'a Trigger,
     variant: usize,
     is_root: bool,
 }
@@ -23,29 +23,30 @@ impl Sampler<'_> {
         crd: &Crd,
         version: &Version,
         path: &FieldPath,
-        probe: &Probe,
+        trigger: &Trigger,
         variant: usize,
     ) -> Option<Value> {
         let root = version.root()?;
         let mut object = self.along(
             root,
             path.segments(),
-            &Tip { probe, variant, is_root: path.is_root() },
-            &Mood::default(),
+            &Leaf { trigger, variant, is_root: path.is_root() },
+            &Variation::default(),
         )?;
         let fields = object.as_object_mut()?;
         fields.insert("apiVersion".into(), format!("{}/{}", crd.spec.group, version.name).into());
         fields.insert("kind".into(), crd.spec.names.kind.as_str().into());
         let metadata = fields.entry("metadata").or_insert(json!({})).as_object_mut()?;
         if !metadata.contains_key("name") {
-            let mut mood = self.inside(root, &Mood::default()).into_owned();
-            if let (Probe::Rule(rule), true) = (probe, path.is_root() && self.attempt % 2 == 1) {
-                mood.daring = 0.5;
-                mood.hints.add_rule(&rule.rule);
+            let mut variation = self.inside(root, &Variation::default()).into_owned();
+            if let (Trigger::Rule(rule), true) = (trigger, path.is_root() && self.attempt % 2 == 1)
+            {
+                variation.chance = 0.5;
+                variation.hints.add_rule(&rule.rule);
             }
             let any_name = Schema::of_type(SchemaType::String);
             let name = root.at(&FieldPath::root().key("metadata").key("name")).unwrap_or(&any_name);
-            metadata.insert("name".into(), self.value(name, &mood)?);
+            metadata.insert("name".into(), self.value(name, &variation)?);
         }
         Some(object)
     }
@@ -54,103 +55,108 @@ impl Sampler<'_> {
         &mut self,
         schema: &Schema,
         path: &[Segment],
-        tip: &Tip<'_>,
-        mood: &Mood,
+        leaf: &Leaf<'_>,
+        variation: &Variation,
     ) -> Option<Value> {
-        let Some((step, rest)) = path.split_first() else { return self.tip(schema, tip, mood) };
-        let is_left_out = rest.is_empty() && *tip.probe == Probe::Absent;
+        let Some((step, rest)) = path.split_first() else {
+            return self.leaf(schema, leaf, variation);
+        };
+        let is_left_out = rest.is_empty() && *leaf.trigger == Trigger::Absent;
         let named = match step {
             Segment::Key(key) if !is_left_out => Some(key.as_str()),
             _ => None,
         };
-        let (schema, mood) = (&*self.decided(schema, named), &*self.inside(schema, mood));
-        // Rules further up have had their say, and would only add noise further down.
-        let below = Mood { daring: mood.daring / 2.0, ..mood.clone() };
+        let (schema, variation) = (&*self.decided(schema, named), &*self.inside(schema, variation));
+        // Rules further up are mostly about nearby fields, so vary less further down.
+        let below = Variation { chance: variation.chance / 2.0, ..variation.clone() };
         let unnamed =
             Schema::of_type(if rest.is_empty() { SchemaType::String } else { SchemaType::Object });
         let child = schema.child(step).unwrap_or(&unnamed);
         if *step == Segment::Items {
-            let mut items = self.list(schema, mood, 1)?;
-            *items.first_mut()? = self.along(child, rest, tip, &below)?;
+            let mut items = self.list(schema, variation, 1)?;
+            *items.first_mut()? = self.along(child, rest, leaf, &below)?;
             return Some(items.into());
         }
-        let mut object = self.object(schema, mood, 0)?;
+        let mut object = self.object(schema, variation, 0)?;
         let key = match step {
             Segment::Key(key) => key.clone(),
-            _ => self.map_key(mood, 0),
+            _ => self.map_key(variation, 0),
         };
         if is_left_out {
             object.remove(&key);
         } else {
             select_union_member(schema, &key, &mut object);
-            object.insert(key, self.along(child, rest, tip, &below)?);
+            object.insert(key, self.along(child, rest, leaf, &below)?);
         }
         Some(object.into())
     }
 
-    fn tip(&mut self, schema: &Schema, tip: &Tip<'_>, mood: &Mood) -> Option<Value> {
-        let mut mood = mood.variant(tip.variant);
-        if tip.variant > 0 {
+    fn leaf(&mut self, schema: &Schema, leaf: &Leaf<'_>, variation: &Variation) -> Option<Value> {
+        let mut variation = variation.variant(leaf.variant);
+        if leaf.variant > 0 {
             self.random = self.random.fork();
         }
-        let daring =
+        let chance =
             if self.attempt == 0 { 0.0 } else { [0.4, 0.6, 0.9][self.attempt as usize % 3] };
-        match tip.probe {
+        match leaf.trigger {
             // An empty list or object would not show that data is lost.
-            Probe::Present if self.attempt == 0 && !tip.is_root => self.filled(schema, &mood),
-            Probe::Present | Probe::Absent => self.value(schema, &mood),
-            Probe::Values(values) if self.attempt == 0 => values.first().cloned(),
-            Probe::Values(values) => self.pick(values).cloned(),
-            Probe::Sized { min, max } => self.sized(schema, &mood, *min, *max),
-            Probe::Duplicates(keys) => self.duplicates(schema, &mood, keys),
-            Probe::UnknownKey => {
-                let mut object = self.object(schema, &mood, 0)?;
+            Trigger::Present if self.attempt == 0 && !leaf.is_root => {
+                self.filled(schema, &variation)
+            }
+            Trigger::Present | Trigger::Absent => self.value(schema, &variation),
+            Trigger::Values(values) if self.attempt == 0 => values.first().cloned(),
+            Trigger::Values(values) => self.pick(values).cloned(),
+            Trigger::Sized { min, max } => self.sized(schema, &variation, *min, *max),
+            Trigger::Duplicates(keys) => self.duplicates(schema, &variation, keys),
+            Trigger::UnknownKey => {
+                let mut object = self.object(schema, &variation, 0)?;
                 let value = match schema.value_schema() {
-                    Some(value) => self.value(value, &mood)?,
+                    Some(value) => self.value(value, &variation)?,
                     None => "example".into(),
                 };
                 object.insert("unlisted".into(), value);
                 Some(object.into())
             }
-            Probe::Trial(new) => {
-                (mood.daring, mood.free_levels) = (daring, if self.attempt == 0 { 0 } else { 2 });
-                mood.hints.add_branches(new);
-                self.value(schema, &mood)
+            Trigger::Search(new) => {
+                (variation.chance, variation.free_levels) =
+                    (chance, if self.attempt == 0 { 0 } else { 2 });
+                variation.hints.add_branches(new);
+                self.value(schema, &variation)
             }
-            Probe::Rule(rule) => {
-                mood.daring = daring;
+            Trigger::Rule(rule) => {
+                variation.chance = chance;
                 // A rule on a whole value, such as `self == oldSelf`, names no field.
-                mood.free_levels = u8::from(self.attempt % 5 == 4);
-                mood.hints.add_rule(&rule.rule);
-                self.value(schema, &mood)
+                variation.free_levels = u8::from(self.attempt % 5 == 4);
+                variation.hints.add_rule(&rule.rule);
+                self.value(schema, &variation)
             }
         }
     }
 
-    fn filled(&mut self, schema: &Schema, mood: &Mood) -> Option<Value> {
+    fn filled(&mut self, schema: &Schema, variation: &Variation) -> Option<Value> {
         match schema.item_schema() {
             Some(item) if schema.min_items.is_none_or(|least| least <= 1) => {
-                Some(json!([self.filled(item, mood)?]))
+                Some(json!([self.filled(item, variation)?]))
             }
-            None if schema.children().next().is_some() => self.sized(schema, mood, 1, None),
-            _ => self.value(schema, mood),
+            None if schema.children().next().is_some() => self.sized(schema, variation, 1, None),
+            _ => self.value(schema, variation),
         }
     }
 
     fn sized(
         &mut self,
         schema: &Schema,
-        mood: &Mood,
+        variation: &Variation,
         min: usize,
         max: Option<usize>,
     ) -> Option<Value> {
         let schema = &*self.decided(schema, None);
         match Shape::of(schema) {
             _ if !schema.enum_values.is_empty() => self.pick(&schema.enum_values).cloned(),
-            Shape::List => self.list(schema, mood, min).map(Value::from),
-            Shape::Object | Shape::Map => self.object(schema, mood, min).map(Value::from),
+            Shape::List => self.list(schema, variation, min).map(Value::from),
+            Shape::Object | Shape::Map => self.object(schema, variation, min).map(Value::from),
             _ if schema.format.is_some() && self.attempt.is_multiple_of(2) => {
-                self.value(schema, mood)
+                self.value(schema, variation)
             }
             _ => match self.finder.find(Wanted::by(schema).sized(min, max)) {
                 Search::Found(text) => Some(text.into()),
@@ -159,10 +165,15 @@ impl Sampler<'_> {
         }
     }
 
-    fn duplicates(&mut self, schema: &Schema, mood: &Mood, keys: &[String]) -> Option<Value> {
+    fn duplicates(
+        &mut self,
+        schema: &Schema,
+        variation: &Variation,
+        keys: &[String],
+    ) -> Option<Value> {
         let item = keyed_item(schema, &[keys, &schema.list_map_keys].concat()).into_owned();
         let mut items =
-            self.list(&Schema { items: Some(item.into()), ..schema.clone() }, mood, 2)?;
+            self.list(&Schema { items: Some(item.into()), ..schema.clone() }, variation, 2)?;
         let [first, second, ..] = items.as_mut_slice() else { return None };
         match second.as_object_mut() {
             Some(second) if !keys.is_empty() => {

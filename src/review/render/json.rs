@@ -1,0 +1,30 @@
+//! A review as JSON: one finding for each place.
+
+use serde::Serialize;
+
+use crate::diff::Change;
+use crate::review::{Note, ObjectCounts, Review};
+
+#[derive(Serialize)]
+struct Output<'a> {
+    findings: Vec<Entry<'a>>,
+    new: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    objects: Option<ObjectCounts>,
+    old: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Entry<'a> {
+    Change(&'a Change),
+    Note(&'a Note),
+}
+
+pub fn render(review: &Review) -> serde_json::Result<String> {
+    let notes = review.notes.iter().map(Entry::Note);
+    let findings = review.changes.iter().map(Entry::Change).chain(notes).collect();
+    let [old, new] = &review.sides;
+    Ok(serde_json::to_string_pretty(&Output { findings, new, objects: review.objects, old })?
+        + "\n")
+}
