@@ -4,6 +4,7 @@ pub mod chart;
 mod conversion;
 mod load;
 mod output;
+mod profile;
 pub mod rules;
 mod source;
 mod waiver;
@@ -25,6 +26,7 @@ use serde::Deserialize;
 
 pub use self::load::find;
 pub use self::output::{Destination, Output, Template, is_file_name};
+pub use self::profile::{ControllerGen, Improvement, Profile};
 pub use self::source::Source;
 pub use self::waiver::Waiver;
 
@@ -44,6 +46,9 @@ pub struct Config {
     version: u32,
     /// The Kubernetes release whose rules apply. The default is 1.34.
     pub kube_version: Option<KubeVersion>,
+    /// The release of controller-gen whose bytes are written. The default is 0.21.
+    #[serde(default)]
+    pub controller_gen: ControllerGen,
     /// Replaces the comment that starts each generated YAML file.
     pub header: Option<String>,
     /// A file that holds the header, such as a licence.

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Problem, conversion, problem_at};
+use super::{Improvement, Problem, Profile, conversion, problem_at};
 
 /// A cargo package with API types, or CRD files that something else made.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -29,6 +29,12 @@ pub struct Source {
     /// Root types that are left out on purpose, so that they raise no warning.
     #[serde(default)]
     pub skip_types: Vec<String>,
+    /// Whose schema the types get. The default is `controller-gen`.
+    #[serde(default)]
+    pub profile: Profile,
+    /// Differences from kube's schema to take on. `crdsmith improvements` lists them.
+    #[serde(default)]
+    pub improvements: Vec<Improvement>,
     /// The Cargo.toml of the package or its workspace, if it is not at or above the config.
     pub manifest_path: Option<PathBuf>,
     /// Cargo features to build the package with.
@@ -105,9 +111,15 @@ impl Source {
             let message = format!("`{value}` is not a zero value; set it with a marker");
             return problem_at("zeroValues", message);
         }
+        if !self.improvements.is_empty() && self.profile != Profile::Kube {
+            let message = "`improvements` apply to `profile: kube`, since the default profile has \
+                           them all; add that key, or remove this one";
+            return problem_at("improvements", message);
+        }
         let package_keys = [
             ("types", !self.types.is_empty()),
             ("skipTypes", !self.skip_types.is_empty()),
+            ("profile", self.profile != Profile::default()),
             ("manifestPath", self.manifest_path.is_some()),
             ("features", !self.features.is_empty()),
             ("noDefaultFeatures", self.no_default_features),

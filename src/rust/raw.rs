@@ -1,11 +1,14 @@
 //! What the probe learns about one type.
 
+mod inline;
+
 use std::collections::BTreeMap;
 
 use crdsmith_core::model::Crd;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::inline::{DEFINITION, OPTIONAL, for_each_subschema};
 use crate::rust::source::ItemId;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +23,22 @@ pub struct RawType {
     pub serialize: RawSchema,
     /// For a kube derive: the CRD with its one version, and no schema.
     pub envelope: Option<Crd>,
+    /// For a kube derive: the release of its kube-core.
+    pub kube: Option<KubeRelease>,
+    /// What the type reads under `inline_subschemas`, where `crd()` starts, unless that is just
+    /// `deserialize.inlined()`. Attributes and functions can do more to a schema than to a `$ref`.
+    pub inlined: Option<Value>,
+}
+
+/// Major, minor and patch version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct KubeRelease(pub u64, pub u64, pub u64);
+
+impl KubeRelease {
+    pub fn parse(version: &str) -> Option<Self> {
+        let mut numbers = version.split(['.', '-', '+']).map(|number| number.parse().ok());
+        Some(Self(numbers.next()??, numbers.next()??, numbers.next()??))
+    }
 }
 
 /// schemars' output in draft 2020-12, with no transform applied.
@@ -31,4 +50,16 @@ pub struct RawSchema {
     pub definitions: BTreeMap<String, Value>,
     /// The declarations of those definitions that the index has.
     pub items: BTreeMap<String, ItemId>,
+}
+
+/// The key of the definition that a `$ref` points at.
+pub fn definition_name(reference: &str) -> String {
+    let encoded = reference.rsplit('/').next().unwrap_or(reference);
+    let mut pieces = encoded.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let (code, rest) = piece.split_at_checked(2).unwrap_or(("", piece));
+        bytes.extend(u8::from_str_radix(code, 16).ok().into_iter().chain(rest.bytes()));
+    }
+    String::from_utf8_lossy(&bytes).replace("~1", "/").replace("~0", "~")
 }

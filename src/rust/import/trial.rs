@@ -28,6 +28,8 @@ pub fn kind(module: &Module, root: TypeId, source: &Source) -> (Option<Crd>, Vec
         deserialize: schema(false),
         serialize: schema(true),
         envelope: None,
+        kube: None,
+        inlined: None,
     };
     let (lowered, findings) = lower::crd(&raw, &Index::default(), source);
     (lowered.map(|lowered| lowered.crd), findings)

@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use crdsmith_core::model::Crd;
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::envelope;
 use super::notice::Notice;
 use super::program::{Reply, Step};
 use super::rules::{TYPE_PANICKED, TYPE_WITHOUT_SCHEMA};
-use crate::rust::raw::{RawSchema, RawType};
+use crate::rust::raw::{KubeRelease, RawSchema, RawType};
 use crate::rust::source::{IndexBuilder, Item, ItemId};
 
 pub enum Fault {
@@ -54,13 +54,23 @@ impl Fault {
 
 /// The schemas as the program gave them, with their declarations added to the index.
 pub fn draft(path: &str, reply: &Reply, builder: &mut IndexBuilder) -> Result<RawType> {
+    let item = builder.add_path(path);
+    let deserialize = raw_schema(&reply.schemas, "deserialize", builder)?;
     Ok(RawType {
         path: path.to_owned(),
-        item: builder.add_path(path),
-        deserialize: raw_schema(&reply.schemas, "deserialize", builder)?,
+        item,
         serialize: raw_schema(&reply.schemas, "serialize", builder)?,
         envelope: None,
+        kube: reply.crd.get("kube").and_then(|release| KubeRelease::parse(release)),
+        inlined: inlined(&reply.crd).filter(|inlined| *inlined != deserialize.inlined()),
+        deserialize,
     })
+}
+
+fn inlined(step: &Step) -> Option<Value> {
+    let mut root: Map<_, _> = serde_json::from_str(step.get("inlined")?).ok()?;
+    root.retain(|keyword, _| keyword != "$schema" && keyword != "$defs");
+    Some(root.into())
 }
 
 /// Adds the envelope, and the root's schema where kube was told to derive none.

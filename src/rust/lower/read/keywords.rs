@@ -104,15 +104,3 @@ pub fn take_null(keywords: &mut Keywords) -> bool {
     }
     allowed
 }
-
-/// The key of the definition that a `$ref` points at.
-pub fn definition_name(reference: &str) -> String {
-    let encoded = reference.rsplit('/').next().unwrap_or(reference);
-    let mut pieces = encoded.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let (code, rest) = piece.split_at_checked(2).unwrap_or(("", piece));
-        bytes.extend(u8::from_str_radix(code, 16).ok().into_iter().chain(rest.bytes()));
-    }
-    String::from_utf8_lossy(&bytes).replace("~1", "/").replace("~0", "~")
-}

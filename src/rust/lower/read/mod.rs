@@ -18,8 +18,7 @@ use serde_json::{Value, json};
 
 use self::declarations::{Content, Trail, is_wrapper};
 use self::keywords::{
-    allows_null, constrains, definition_name, is_object, non_null_branch, take_null,
-    take_structure, unwrap_option,
+    allows_null, constrains, is_object, non_null_branch, take_null, take_structure, unwrap_option,
 };
 use self::layers::{Inferred, layer, layers};
 use self::members::Members;
@@ -28,7 +27,7 @@ use super::marker::Effect;
 use super::report::{Fault, Report};
 use super::rules::TYPE_TOO_LARGE;
 use super::tree::{Keywords, Layer, Node, Role, Shape, Site};
-use crate::rust::raw::{RawSchema, RawType};
+use crate::rust::raw::{RawSchema, RawType, definition_name};
 use crate::rust::source::{Index, Type};
 
 /// Each level of a schema is two levels of YAML, below those of the envelope.

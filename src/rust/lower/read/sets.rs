@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::keywords::{JUNCTORS, definition_name};
+use super::keywords::JUNCTORS;
 use crate::rust::lower::marker::strings;
 use crate::rust::lower::tree::Keywords;
+use crate::rust::raw::definition_name;
 
 type Definitions = BTreeMap<String, Value>;
 

@@ -74,7 +74,7 @@ impl<'a> Program<'a> {
         let kubes: Vec<_> = (build.linked("kube_core")?.into_iter().zip(0..))
             .map(|(artifact, number)| (format!("kube_core_{number}"), artifact))
             .collect();
-        let (text, first_type_line) = source(types, kubes.iter().map(|(name, _)| name.as_str()));
+        let (text, first_type_line) = source(types, &kubes);
         let main = directory.join("main.rs");
         crate::write::replace(&main, text.as_bytes())?;
 
@@ -215,12 +215,16 @@ impl Drop for Program<'_> {
 }
 
 /// The program's text, and the line of its first type.
-fn source<'a>(types: &[String], kubes: impl Iterator<Item = &'a str> + Clone) -> (String, usize) {
+fn source(types: &[String], kubes: &[(String, &Artifact)]) -> (String, usize) {
     let mut text = TEMPLATE.to_owned();
-    text.extend(kubes.clone().map(|name| format!("kube!({name});\n")));
-    text.push_str("const TYPES: &[(MakeSchema, &[Kube])] = &[\n");
+    for (name, artifact) in kubes {
+        // A package id ends with its version.
+        let release = artifact.package_id.rsplit(['@', '#']).next().unwrap_or_default();
+        text.push_str(&format!("kube!({name}, {release:?});\n"));
+    }
+    text.push_str("const TYPES: &[(MakeSchema, MakeRoot, &[Kube])] = &[\n");
     let first_type_line = text.lines().count() + 1;
-    let kubes: String = kubes.map(|name| format!(", {name}")).collect();
+    let kubes: String = kubes.iter().map(|(name, _)| format!(", {name}")).collect();
     for path in types {
         text.push_str(&format!("probe!(::package::r#{}{kubes}),\n", path.replace("::", "::r#")));
     }

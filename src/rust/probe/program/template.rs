@@ -6,14 +6,16 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
 type MakeSchema = Option<fn(&mut SchemaGenerator) -> Schema>;
+type MakeRoot = Option<fn(SchemaGenerator) -> Schema>;
 
 /// An inherent constant hides the trait's where its bounds hold, which tells what a type
 /// implements without requiring anything of it.
 trait Absent {
     const SCHEMA: MakeSchema = None;
+    const ROOT: MakeRoot = None;
     const SPEC: MakeSchema = None;
     const STATUS: MakeSchema = None;
-    const CRD: Option<fn()> = None;
+    const CRD: Option<fn(MakeRoot)> = None;
 }
 
 impl<T> Absent for T {}
@@ -22,16 +24,17 @@ struct Of<T>(T);
 
 impl<T: JsonSchema> Of<T> {
     const SCHEMA: MakeSchema = Some(SchemaGenerator::subschema_for::<T>);
+    const ROOT: MakeRoot = Some(SchemaGenerator::into_root_schema_for::<T>);
 }
 
 struct Kube {
     spec: MakeSchema,
     status: MakeSchema,
-    crd: Option<fn()>,
+    crd: Option<fn(MakeRoot)>,
 }
 
 macro_rules! kube {
-    ($core:ident) => {
+    ($core:ident, $release:literal) => {
         mod $core {
             use super::*;
             use ::$core::CustomResourceExt;
@@ -54,8 +57,13 @@ macro_rules! kube {
             }
 
             impl<T: CustomResourceExt> Of<T> {
-                pub const CRD: Option<fn()> = Some(|| {
+                pub const CRD: Option<fn(MakeRoot)> = Some(|root| {
+                    say("kube", &$release);
                     say("plural", &T::api_resource().plural);
+                    if let Some(root) = root {
+                        let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
+                        say("inlined", root(settings.into_generator()).as_value());
+                    }
                     let mut crd = T::crd();
                     for version in &mut crd.spec.versions {
                         version.schema = None;
@@ -71,6 +79,7 @@ macro_rules! probe {
     ($type:ty $(, $core:ident)*) => {
         (
             Of::<$type>::SCHEMA,
+            Of::<$type>::ROOT,
             &[$(Kube {
                 spec: $core::Of::<$type>::SPEC,
                 status: $core::Of::<$type>::STATUS,
@@ -106,7 +115,7 @@ fn main() {
     let first = std::env::args().nth(1).unwrap().parse().unwrap();
     for step in first..TYPES.len() * 2 {
         say("step", &step);
-        let (schema, kubes) = TYPES[step / 2];
+        let (schema, root, kubes) = TYPES[step / 2];
         let kube = kubes.iter().find(|kube| kube.crd.is_some());
         if step % 2 == 0 {
             let parts: &[_] = match kube {
@@ -116,7 +125,7 @@ fn main() {
             say_schemas("deserialize", SchemaSettings::draft2020_12().for_deserialize(), parts);
             say_schemas("serialize", SchemaSettings::draft2020_12().for_serialize(), parts);
         } else if let Some(Kube { crd: Some(say_crd), .. }) = kube {
-            say_crd();
+            say_crd(root);
         }
     }
     say("end", &"");
