@@ -14,7 +14,7 @@ use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
 use super::versions;
-use crate::config::{Project, Source};
+use crate::config::{ControllerGen, Project, Source};
 use crate::input::read_crds;
 use crate::migrate;
 use crate::rust::{lower, probe};
@@ -80,7 +80,12 @@ impl Fresh {
                     );
                     crds.into_iter().for_each(|file| fresh.add_file(index, source, file));
                 }
-                None => fresh.add_types(index, source, probe::run(project, source, kube)?),
+                None => fresh.add_types(
+                    index,
+                    source,
+                    project.config.controller_gen,
+                    probe::run(project, source, kube)?,
+                ),
             }
         }
         // With a type missing, settings that name it would give errors that only mislead.
@@ -107,10 +112,19 @@ impl Fresh {
         });
     }
 
-    fn add_types(&mut self, index: usize, source: &Source, probed: probe::Probed) {
+    fn add_types(
+        &mut self,
+        index: usize,
+        source: &Source,
+        release: ControllerGen,
+        probed: probe::Probed,
+    ) {
         self.findings.extend(probed.findings);
-        let lowered: Vec<_> =
-            probed.types.par_iter().map(|raw| lower::crd(raw, &probed.index, source)).collect();
+        let lowered: Vec<_> = probed
+            .types
+            .par_iter()
+            .map(|raw| lower::crd(raw, &probed.index, source, release))
+            .collect();
         self.add_findings(lower::unread_markers(&probed.index.module_comments));
         for (lowered, findings) in lowered {
             self.add_findings(findings);
@@ -222,7 +236,7 @@ impl Fresh {
         }
     }
 
-    fn crds(&self) -> Vec<&Crd> {
+    pub fn crds(&self) -> Vec<&Crd> {
         self.crds.values().map(|built| &built.crd).collect()
     }
 

@@ -18,6 +18,16 @@ pub fn read_doc(text: &str) -> Doc {
     Doc::from_lines(text.split('\n').map(|line| (None, line)))
 }
 
+/// A description without the lines that are this tool's markers.
+pub fn without_markers(text: &str) -> String {
+    let is_marker =
+        |line: &str| matches!(line.trim().strip_prefix('+').map(marker::parse), Some(Ok(Some(_))));
+    if !text.lines().any(is_marker) {
+        return text.to_owned();
+    }
+    text.lines().filter(|line| !is_marker(line)).collect::<Vec<_>>().join("\n").trim().to_owned()
+}
+
 impl Doc {
     pub(super) fn from_source(docs: &Docs) -> Self {
         let is_starred = is_starred_block(docs);

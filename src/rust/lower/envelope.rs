@@ -8,6 +8,7 @@ use crdsmith_core::model::{
 };
 
 use super::marker::{Marker, strings};
+use super::options::Options;
 use super::patch;
 use super::plural::plural;
 use super::report::{Fault, Report};
@@ -174,12 +175,20 @@ impl Envelope {
     }
 
     /// The finished CRD.
-    pub fn around(self, schema: Schema, markers: &KindMarkers, report: &mut Report) -> Crd {
+    pub fn around(
+        self,
+        schema: Schema,
+        markers: &KindMarkers,
+        options: Options,
+        report: &mut Report,
+    ) -> Crd {
         let Self { mut crd, mut version, .. } = self;
         crd.api_version = CRD_API_VERSION.to_owned();
         crd.kind = CRD_KIND.to_owned();
         crd.metadata.name = format!("{}.{}", crd.spec.names.plural, crd.spec.group);
-        crd.spec.names.list_kind = Some(format!("{}List", crd.spec.names.kind));
+        if options.kube.is_none() {
+            crd.spec.names.list_kind = Some(format!("{}List", crd.spec.names.kind));
+        }
         if !version.additional_printer_columns.is_empty() {
             version.subresources.get_or_insert_default();
         }

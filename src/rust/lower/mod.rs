@@ -8,17 +8,22 @@
 //! 3. `envelope` turns those markers and the kube derive's attributes into a CRD.
 //! 4. `build` turns the tree into a schema, from the leaves up.
 //! 5. `draft7` respells that schema for tools other than the API server.
+//!
+//! `profile: kube` runs the same passes with their improvements switched off in `Options`. It reads
+//! schemars' inlined schema, and `build::kube` stands in for the steps that are off.
 
 mod branches;
 mod build;
 mod doc;
 mod draft7;
 mod envelope;
-mod marker;
+pub mod marker;
+mod options;
 mod origins;
 mod patch;
 mod plural;
 mod read;
+mod remedy;
 mod report;
 mod root;
 pub mod rules;
@@ -31,10 +36,11 @@ use serde_json::Value;
 
 pub use self::doc::read_doc;
 pub use self::draft7::respelled;
+use self::options::Options;
 pub use self::origins::Origins;
 use self::report::Report;
 pub use self::unread::unread_markers;
-use crate::config::Source;
+use crate::config::{ControllerGen, Source};
 use crate::rust::raw::RawType;
 use crate::rust::source::Index;
 
@@ -48,23 +54,23 @@ pub struct Lowered {
     pub origins: Origins,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Options {
-    /// All of JSON Schema may be used, not only what is structural.
-    exact: bool,
-    floats: bool,
-    embedded_object_meta: bool,
-    /// Fields are optional unless they are marked.
-    optional_by_default: bool,
-    /// The server allows no junctor at the root of a kind with the status subresource.
-    plain_root: bool,
-}
-
 /// The CRD of one root type. There is none after an error, or when the version is to be skipped.
-pub fn crd(raw: &RawType, index: &Index, source: &Source) -> (Option<Lowered>, Vec<Finding>) {
-    let mut report = Report::default();
-    let lowered = lower_crd(raw, index, source, &mut report);
-    let mut findings = report.findings;
+pub fn crd(
+    raw: &RawType,
+    index: &Index,
+    source: &Source,
+    controller_gen: ControllerGen,
+) -> (Option<Lowered>, Vec<Finding>) {
+    let lower = |options| {
+        let mut report = Report::default();
+        (lower_crd(raw, index, options, &mut report), report.findings)
+    };
+    let options = Options::for_crd(raw, source, controller_gen);
+    let mut outcome = lower(options);
+    if options.kube.is_some() {
+        remedy::advise(&mut outcome, options, lower);
+    }
+    let (lowered, mut findings) = outcome;
     if let Some(Lowered { crd, .. }) = &lowered {
         // A bad marker is the same fault in every kind that uses its type.
         let is_about_schema = |finding: &&mut Finding| !finding.rule.id.starts_with("marker-");
@@ -79,16 +85,11 @@ pub fn crd(raw: &RawType, index: &Index, source: &Source) -> (Option<Lowered>, V
 fn lower_crd(
     raw: &RawType,
     index: &Index,
-    source: &Source,
+    mut options: Options,
     report: &mut Report,
 ) -> Option<Lowered> {
-    let mut options = Options {
-        floats: source.allow_dangerous_types.unwrap_or(true),
-        embedded_object_meta: source.generate_embedded_object_meta.unwrap_or(true),
-        ..Options::default()
-    };
     let mut tree = read::tree(raw, index, options, report)?;
-    let markers = root::prepare(&mut tree, raw.envelope.is_some(), report)?;
+    let markers = root::prepare(&mut tree, raw.envelope.is_some(), options, report)?;
     let item = raw.item.map(|id| &index[id]);
     let envelope = envelope::Envelope::new(raw, item, &tree.site(), &markers, report);
     if markers.skips() {
@@ -99,13 +100,17 @@ fn lower_crd(
     let (schema, origins) = build::schema(tree, options, report);
     let envelope = envelope?;
     let claims_storage = envelope.claims_storage;
-    Some(Lowered { crd: envelope.around(schema, &markers, report), claims_storage, origins })
+    Some(Lowered {
+        crd: envelope.around(schema, &markers, options, report),
+        claims_storage,
+        origins,
+    })
 }
 
 /// Plain JSON Schema, draft-07, for any type. Nothing is a reference, and each Kubernetes type has
 /// its name in `$comment`.
 pub fn json_schema(raw: &RawType, index: &Index) -> (Option<Value>, Vec<Finding>) {
-    let options = Options { exact: true, floats: true, ..Options::default() };
+    let options = Options::for_json_schema();
     let mut report = Report::default();
     let tree = read::tree(raw, index, options, &mut report);
     let schema = tree.map(|tree| draft7::document(build::schema(tree, options, &mut report).0));

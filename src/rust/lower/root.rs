@@ -5,9 +5,11 @@ use serde_json::json;
 use super::doc::Doc;
 use super::envelope::Setting;
 use super::marker::{Effect, Marker, Place};
+use super::options::Options;
 use super::report::{Fault, Report};
 use super::rules::{MARKER_INEFFECTIVE, ROOT_INVALID};
 use super::tree::{Field, Layer, Node, Object, Role, Shape, Site};
+use crate::config::Improvement;
 use crate::rust::kubernetes::{API_VERSION_DESCRIPTION, KIND_DESCRIPTION};
 
 /// The markers that are about the kind as a whole. Its module's come first.
@@ -42,7 +44,12 @@ impl KindMarkers {
 }
 
 /// Takes the kind's markers out of `root`, and gives it `apiVersion`, `kind` and `metadata`.
-pub fn prepare(root: &mut Node, is_derived: bool, report: &mut Report) -> Option<KindMarkers> {
+pub fn prepare(
+    root: &mut Node,
+    is_derived: bool,
+    options: Options,
+    report: &mut Report,
+) -> Option<KindMarkers> {
     let site = root.site();
     let Shape::Object(object) = &mut root.shape else {
         let fault = Fault::new(&ROOT_INVALID, "a kind has to be a struct with named fields");
@@ -57,6 +64,9 @@ pub fn prepare(root: &mut Node, is_derived: bool, report: &mut Report) -> Option
     for layer in layers.filter(|layer| matches!(layer.role, Role::Type | Role::Kind)) {
         markers.take_from(layer);
     }
+    if !options.has(Improvement::Descriptions) {
+        return Some(markers);
+    }
     for layer in &mut root.layers {
         layer.doc.description.take_if(|text| text.starts_with("Auto-generated derived type for "));
     }
@@ -66,7 +76,8 @@ pub fn prepare(root: &mut Node, is_derived: bool, report: &mut Report) -> Option
     Some(markers)
 }
 
-/// Replaces whatever the struct declares under `key`, but for the markers on that field.
+/// Replaces whatever the struct declares under `key`, but for the markers on that field and the
+/// limits on an object's name.
 fn standard_field(
     object: &mut Object,
     key: &str,
@@ -75,8 +86,8 @@ fn standard_field(
     report: &mut Report,
 ) {
     let declared = object.fields.extract_if(.., |field| field.key == key).last();
-    let declared = declared.and_then(|mut field| field.node.layers.pop());
-    let mut layer = declared.unwrap_or_else(|| Layer::new(Role::Field, root.clone()));
+    let mut declared = declared.map(|field| field.node).unwrap_or_default();
+    let mut layer = declared.layers.pop().unwrap_or_else(|| Layer::new(Role::Field, root.clone()));
     let is_metadata = key == "metadata";
     let ty = if is_metadata { "object" } else { "string" };
     layer.keywords = [("type".to_owned(), json!(ty))].into_iter().collect();
@@ -92,6 +103,23 @@ fn standard_field(
             Fault::new(&MARKER_INEFFECTIVE, message).line(marker.line).help(help),
         );
     }
-    let node = Node { layers: vec![layer], ..Node::default() };
+    let shape = if is_metadata { name_limits(declared.shape) } else { Shape::Leaf };
+    let node = Node { shape, layers: vec![layer], ..Node::default() };
     object.fields.push(Field { key: key.to_owned(), node, ..Field::default() });
+}
+
+/// The server lets a schema restrict `name` and `generateName`, and nothing else of `metadata`.
+fn name_limits(metadata: Shape) -> Shape {
+    const LIMITS: [&str; 6] =
+        ["minLength", "maxLength", "pattern", "enum", "format", "x-kubernetes-validations"];
+    let Shape::Object(Object { mut fields, .. }) = metadata else { return Shape::Leaf };
+    fields.retain(|Field { key, node, .. }| {
+        let is_limited = LIMITS.iter().any(|limit| node.keyword(limit).is_some())
+            || node.markers().any(|marker| !matches!(marker.effect(), Effect::Presence { .. }));
+        is_limited && ["name", "generateName"].contains(&key.as_str())
+    });
+    for field in &mut fields {
+        (field.needed, field.node.writes_null) = (false, false);
+    }
+    Shape::Object(Object { fields, ..Object::default() })
 }

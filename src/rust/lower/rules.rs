@@ -62,6 +62,11 @@ crdsmith_core::finding::rules! {
         "Two variants give one field different types.",
         "The variants of an internally tagged enum share one object in the schema, so a field name \
          has one type. Rename one of the fields, or use `#[serde(tag, content)]`.";
+    KUBE_CRD_UNUSABLE: "kube-crd-unusable", Error,
+        "kube's `crd()` gives no CRD that a server accepts.",
+        "`profile: kube` writes what the derive's `crd()` means. For this type `crd()` panics, or the \
+         server refuses its result. Add the improvements that the message names to the source. If \
+         your own code corrects `crd()`, list that code under `functions` instead.";
     FLOAT_FORBIDDEN: "float-forbidden", Error,
         "A float is used although `allowDangerousTypes` is false.",
         "Floats do not round-trip alike in every client. Use an integer, a string or a Quantity, or \

@@ -7,6 +7,8 @@ use super::marker::Marker;
 use super::origins::Location;
 use super::report::Fault;
 
+pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+
 /// The keywords of one schema node, and their values.
 pub type Keywords = Map<String, Value>;
 
@@ -17,6 +19,7 @@ pub struct Node {
     pub layers: Vec<Layer>,
     pub reads_null: bool,
     pub writes_null: bool,
+    pub null: StatedNull,
     /// The field around this value accepts that it is not fully checked.
     pub acknowledged: bool,
     /// The name of the Kubernetes type that this is.
@@ -24,6 +27,13 @@ pub struct Node {
     /// The field around this value is left out when it is `None`.
     pub skips_none: bool,
     pub disagreements: Vec<Disagreement>,
+}
+
+/// Where schemars' schema allows null. `crd()` goes by that, whatever serde does.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StatedNull {
+    pub in_type: bool,
+    pub in_enum: bool,
 }
 
 /// An attribute that has serde do one thing and the schema say another.
@@ -57,6 +67,8 @@ pub enum Shape {
     Never,
     /// The named type, met inside itself.
     Repeat(String),
+    /// `anyOf: [T, null]`, where `profile: kube` leaves it as schemars wrote it.
+    Wrapped(Box<Node>),
     List(Box<Node>),
     Tuple(Vec<Node>),
     Object(Object),
@@ -70,6 +82,8 @@ pub struct Object {
     pub rest: Option<Rest>,
     /// Other keys are an error.
     pub closed: bool,
+    /// Keys that a hand-written schema requires without declaring them.
+    pub also_required: Vec<String>,
     /// Flattened enums, and the struct inside an internally tagged variant.
     pub parts: Vec<Node>,
 }
@@ -114,12 +128,14 @@ pub struct FieldSource {
     pub optional_by_default: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Union {
     pub variants: Vec<Variant>,
     /// No value fits two variants.
     pub exclusive: bool,
     pub internally_tagged: bool,
+    /// Some variants stand for further names that serde reads.
+    pub has_aliases: bool,
 }
 
 #[derive(Clone, Debug)]

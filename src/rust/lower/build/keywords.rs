@@ -4,6 +4,8 @@ use crdsmith_core::model::{Schema, SchemaType};
 use serde_json::{Value, json};
 
 use super::{Builder, Context};
+use crate::config::Improvement::{IntegerBounds, KnownFormats, Sets, StructMerge};
+use crate::rust::lower::Options;
 use crate::rust::lower::marker::drop_zero_fractions;
 use crate::rust::lower::patch::set_keywords;
 use crate::rust::lower::report::Fault;
@@ -52,10 +54,16 @@ impl Builder<'_> {
         }
         let mut keywords = layer.keywords.clone();
         respell(&mut keywords);
-        settle_numbers(&mut keywords);
+        // kube writes a keyword that Kubernetes does not have.
+        if self.options.has(StructMerge)
+            && let Some(merge) = keywords.remove("x-kubernetes-struct-type")
+        {
+            keywords.insert("x-kubernetes-map-type".to_owned(), merge);
+        }
+        settle_numbers(&mut keywords, self.options);
         if !self.options.exact {
             keywords.retain(|keyword, _| !ANNOTATIONS.contains(&keyword.as_str()));
-            make_set(&mut keywords, schema);
+            make_set(&mut keywords, schema, self.options);
         }
         context.marked.retain(|keyword, _| !keywords.contains_key(keyword));
         let inner_rules = std::mem::take(&mut schema.validations);
@@ -83,10 +91,6 @@ fn respell(keywords: &mut Keywords) {
     if let Some(example) = keywords.remove("examples").and_then(|all| all.get(0).cloned()) {
         keywords.insert("example".to_owned(), example);
     }
-    // kube writes a keyword that Kubernetes does not have.
-    if let Some(merge) = keywords.remove("x-kubernetes-struct-type") {
-        keywords.insert("x-kubernetes-map-type".to_owned(), merge);
-    }
     for (exclusive, bound, sign) in
         [("exclusiveMinimum", "minimum", 1.0), ("exclusiveMaximum", "maximum", -1.0)]
     {
@@ -108,36 +112,38 @@ fn respell(keywords: &mut Keywords) {
 }
 
 /// Keeps only formats that the server knows, and gives unsigned integers their bounds.
-fn settle_numbers(keywords: &mut Keywords) {
+fn settle_numbers(keywords: &mut Keywords, options: Options) {
     let format = keywords.get("format").and_then(Value::as_str).unwrap_or_default().to_owned();
+    let is_f32 = format == "float" && options.has(KnownFormats);
     for keyword in ["default", "enum", "example", "minimum", "maximum", "multipleOf"] {
         let Some(value) = keywords.get_mut(keyword) else { continue };
         // An `f32` of 0.1 has become 0.10000000149 on its way through an `f64`.
-        let widened = value.as_f64().filter(|it| format == "float" && f64::from(*it as f32) == *it);
+        let widened = value.as_f64().filter(|it| is_f32 && f64::from(*it as f32) == *it);
         if let Some(Ok(short)) = widened.map(|it| (it as f32).to_string().parse::<f64>()) {
             *value = short.into();
         }
         drop_zero_fractions(value);
     }
     match format.as_str() {
+        _ if !options.has(KnownFormats) => {}
         // Servers that check `int32` would refuse the upper half of a `u32`.
         "uint32" | "uint64" => drop(keywords.insert("format".to_owned(), "int64".into())),
         unknown if UNKNOWN_FORMATS.contains(&unknown) => drop(keywords.remove("format")),
         _ => {}
     }
-    if format == "uint32" {
+    if format == "uint32" && options.has(IntegerBounds) {
         keywords.entry("maximum").or_insert(u32::MAX.into());
     }
 }
 
 /// The server forbids `uniqueItems`. A set does the same, but only for scalars.
-fn make_set(keywords: &mut Keywords, list: &Schema) {
+fn make_set(keywords: &mut Keywords, list: &Schema, options: Options) {
     let is_scalar = |item: &Schema| {
         let is_compound = item.is(SchemaType::Object) || item.is(SchemaType::Array);
         !is_compound && !item.nullable && (item.schema_type.is_some() || item.int_or_string)
     };
     let is_unique = keywords.remove("uniqueItems") == Some(Value::Bool(true));
-    if is_unique && list.item_schema().is_some_and(is_scalar) {
+    if is_unique && options.has(Sets) && list.item_schema().is_some_and(is_scalar) {
         keywords.entry("x-kubernetes-list-type").or_insert("set".into());
     }
 }

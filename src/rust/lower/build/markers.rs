@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::checks::{self, ineffective};
 use super::{Builder, Context, PRESERVE, any_value, is_number};
+use crate::config::Improvement;
 use crate::rust::lower::marker::{Effect, Marker, strings};
 use crate::rust::lower::patch;
 use crate::rust::lower::report::Fault;
@@ -44,7 +45,7 @@ impl Builder<'_> {
         context: &mut Context,
     ) {
         let mut faults = layer.doc.faults.clone();
-        if layer.doc.description.is_some() {
+        if layer.doc.description.is_some() && self.options.has(Improvement::Descriptions) {
             schema.description.clone_from(&layer.doc.description);
         }
         let mut markers = Vec::new();

@@ -4,6 +4,7 @@ mod agreement;
 mod checks;
 mod defaults;
 mod keywords;
+mod kube;
 mod markers;
 mod objects;
 mod unify;
@@ -22,10 +23,13 @@ use super::report::{Fault, Report};
 use super::rules::{
     ENUM_WRITES_NULL, FLOAT_FORBIDDEN, TYPE_RECURSIVE, TYPE_UNCHECKED, TYPE_UNSUPPORTED,
 };
-use super::tree::{Keywords, Layer, Node, Role, Shape, Site};
+use super::tree::{Keywords, Layer, Node, PRESERVE, Role, Shape, Site};
 use super::{Options, draft7};
+use crate::config::Improvement::{
+    Aliases, FreeFormValues, OptionalEnums, QuantityPattern, SkippedNulls, StructuralEnums,
+    StructuralTypes, WrittenFields,
+};
 
-const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 const STORE_UNCHECKED: &str = "mark the field `+kubebuilder:validation:Schemaless` and \
                                `+kubebuilder:pruning:PreserveUnknownFields`";
 const ACKNOWLEDGE: &str = "if that is intended, add `+kubebuilder:pruning:PreserveUnknownFields`";
@@ -55,6 +59,7 @@ struct Context {
     marked: Keywords,
     /// Its type's schema was discarded or has no parts.
     is_leaf: bool,
+    is_wrapped: bool,
     range: Option<IntegerRange>,
 }
 
@@ -68,6 +73,7 @@ impl Builder<'_> {
             field_rules: Vec::new(),
             marked: Keywords::new(),
             is_leaf: matches!(node.shape, Shape::Leaf),
+            is_wrapped: matches!(node.shape, Shape::Wrapped(_)),
             range: IntegerRange::of(&node),
         };
         if let Some(location) = &context.site.location {
@@ -76,10 +82,13 @@ impl Builder<'_> {
         hand_item_markers_down(&mut node);
         let mut schema = self.shape(&mut node, &mut context);
         self.drop_root_junctors(&mut schema, &context);
-        self.apply_layers(&mut schema, &node.layers, &mut context);
+        self.apply_layers(&mut schema, &node, &mut context);
         self.allow_null(&mut schema, &node, &context);
         self.refuse_floats(&schema, &context);
-        defaults::settle(&mut schema, context.marked.contains_key("default"));
+        let narrowing = [SkippedNulls, OptionalEnums, QuantityPattern, StructuralTypes];
+        if narrowing.into_iter().any(|improvement| self.options.has(improvement)) {
+            defaults::settle(&mut schema, context.marked.contains_key("default"));
+        }
         if let Some(name) = node.kubernetes_type.take().filter(|_| self.options.exact) {
             schema.extra.insert("$comment".to_owned(), name.into());
         }
@@ -98,13 +107,17 @@ impl Builder<'_> {
     }
 
     fn shape(&mut self, node: &mut Node, context: &mut Context) -> Schema {
-        let exact = self.options.exact;
+        let (exact, is_structural) = (self.options.exact, self.options.has(StructuralTypes));
         match std::mem::take(&mut node.shape) {
             Shape::Leaf => Schema::default(),
-            Shape::Any => any_value(),
+            Shape::Any if self.options.has(FreeFormValues) => any_value(),
+            Shape::Any => Schema::default(),
+            Shape::Null if !is_structural => kube::null(),
             Shape::Null if exact => draft7::null(),
             Shape::Null => only_null(),
-            Shape::Never if exact => Schema { not: Some(Box::default()), ..Schema::default() },
+            Shape::Never if exact || !is_structural => {
+                Schema { not: Some(Box::default()), ..Schema::default() }
+            }
             Shape::Never => {
                 let fault = Fault::new(&TYPE_UNSUPPORTED, "no value fits this type");
                 self.note(context, fault.help("give it a variant, or add `#[serde(skip)]`"));
@@ -115,23 +128,35 @@ impl Builder<'_> {
                 self.loose(context, Fault::new(&TYPE_RECURSIVE, message).help(ACKNOWLEDGE));
                 any_value()
             }
+            Shape::Wrapped(mut inner) => {
+                inner.acknowledged = context.acknowledged;
+                Schema { any_of: vec![self.node(*inner), kube::null()], ..Schema::default() }
+            }
             Shape::List(mut item) => {
                 item.acknowledged = context.acknowledged;
                 let items = Some(self.child(Segment::Items, *item).into());
                 Schema { items, ..Schema::of_type(SchemaType::Array) }
             }
             Shape::Tuple(members) => self.tuple(members, context),
-            Shape::Object(object) => self.object(object, node.keyword(PRESERVE).is_some(), context),
+            Shape::Object(object) => {
+                let mut schema = self.object(object, node.keyword(PRESERVE).is_some(), context);
+                schema.schema_type.take_if(|_| !is_structural && node.keyword("type").is_none());
+                schema
+            }
             Shape::Union(union) => self.union(union, context),
         }
     }
 
-    fn apply_layers(&mut self, schema: &mut Schema, layers: &[Layer], context: &mut Context) {
+    fn apply_layers(&mut self, schema: &mut Schema, node: &Node, context: &mut Context) {
+        let layers = &node.layers;
         let is_type = |layer: &Layer| matches!(layer.role, Role::Type | Role::Kind);
         let outermost_type = layers.iter().rposition(is_type).unwrap_or_default();
         for (at, layer) in layers.iter().enumerate() {
             let is_outermost = at + 1 == layers.len();
             self.apply_keywords(schema, layer, context);
+            if at == 0 {
+                self.rewrite_as_kube(schema, node, context);
+            }
             self.apply_doc(schema, layer, is_outermost, context);
             if at == outermost_type {
                 schema.validations.splice(..0, context.field_rules.drain(..));
@@ -143,7 +168,12 @@ impl Builder<'_> {
     }
 
     fn drop_root_junctors(&mut self, schema: &mut Schema, context: &Context) {
-        if self.options.plain_root && self.path.is_root() && take_junctors(schema).is_some() {
+        let makes_junctors = self.options.has(StructuralEnums) || self.options.has(Aliases);
+        if makes_junctors
+            && self.options.plain_root
+            && self.path.is_root()
+            && take_junctors(schema).is_some()
+        {
             let message =
                 "with the status subresource, the root cannot say which fields go together";
             let help = "move the enum or alias into `spec`, or add an `XValidation` marker";
@@ -170,7 +200,7 @@ impl Builder<'_> {
             let message =
                 format!("serde writes `{value}` as null, which the server refuses for an enum");
             self.note(context, Fault::new(&ENUM_WRITES_NULL, message).help(help));
-        } else {
+        } else if self.options.has(WrittenFields) {
             schema.nullable |= node.writes_null;
         }
     }

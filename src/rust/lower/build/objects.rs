@@ -6,7 +6,8 @@ use crdsmith_core::path::Segment;
 use super::agreement::replaced_zero;
 use super::markers::{cel_name, rule};
 use super::unify::Choice;
-use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED};
+use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED, kube};
+use crate::config::Improvement::{Aliases, FreeFormValues, StructuralEnums, StructuralTypes};
 use crate::rust::lower::branches::{add_checks, take_junctors};
 use crate::rust::lower::draft7;
 use crate::rust::lower::marker::{Effect, Marker};
@@ -25,14 +26,17 @@ impl Builder<'_> {
         context: &mut Context,
     ) -> Schema {
         let mut schema = Schema::of_type(SchemaType::Object);
-        let Object { mut fields, rest, closed, parts } = object;
+        let Object { mut fields, rest, closed, also_required, parts } = object;
+        schema.required = also_required;
         // The rules for immutable fields stand in the order of their fields.
         fields.sort_by_key(|field| field.node.site().location.map(|location| location.line));
         for field in fields {
             self.field(field, &mut schema, context);
         }
         // Draft-07 cannot close an object whose fields are spread over branches.
-        if self.options.exact && closed && parts.is_empty() {
+        let kube_closes = !self.options.has(StructuralTypes)
+            && (schema.properties.is_empty() || self.options.kube < Some(kube::UNWRAPS_ENUMS));
+        if closed && parts.is_empty() && (self.options.exact || kube_closes) {
             schema.additional_properties = Some(AdditionalProperties::Allowed(false));
         }
         let has_parts = !parts.is_empty();
@@ -87,7 +91,7 @@ impl Builder<'_> {
                 format!("field {key} is immutable once set"),
             ));
         }
-        if source.aliases.is_empty() {
+        if source.aliases.is_empty() || !self.options.has(Aliases) {
             parent.required.extend(required.then(|| key.clone()));
         } else {
             self.aliases(&key, &source.aliases, required, &mut schema, parent);
@@ -137,7 +141,13 @@ impl Builder<'_> {
             parent.all_of.push(part);
             return;
         }
-        if !part.is(SchemaType::Object) && !is_open_ended {
+        if !self.options.has(StructuralEnums) {
+            let mut properties = std::mem::take(&mut part.properties).into_iter();
+            let hoisted = kube::hoist_type(&mut part, parent).and_then(|()| {
+                properties.try_for_each(|(key, it)| kube::add_property(parent, key, it))
+            });
+            hoisted.unwrap_or_else(|cause| self.panics(&cause, context));
+        } else if !part.is(SchemaType::Object) && !is_open_ended {
             let message = "serde can only flatten or tag what it writes as an object";
             let help = format!("give each variant named fields, or {STORE_UNCHECKED}");
             return self.note(context, Fault::new(&TYPE_UNSUPPORTED, message).help(help));
@@ -182,9 +192,17 @@ impl Builder<'_> {
                 }
                 None => schema.additional_properties = Some(values.into()),
             }
+        } else if !self.options.has(FreeFormValues)
+            && takes_anything
+            && schema.properties.is_empty()
+        {
+            schema.additional_properties = Some(match values == Schema::default() {
+                true => AdditionalProperties::Allowed(true),
+                false => values.into(),
+            });
         } else if takes_anything && (flattened || is_open || !schema.properties.is_empty()) {
             schema.preserve_unknown_fields = Some(true);
-        } else if !schema.properties.is_empty() {
+        } else if !schema.properties.is_empty() && self.options.has(StructuralTypes) {
             schema.preserve_unknown_fields = Some(true);
             let message = "the values of a flattened map cannot be checked beside named fields";
             let help = format!("give the map a field of its own; {ACKNOWLEDGE}");

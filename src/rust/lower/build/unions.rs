@@ -4,7 +4,8 @@ use crdsmith_core::model::{Items, Schema, SchemaType};
 use crdsmith_core::path::Segment;
 
 use super::unify::{self, Choice, Loss, Variants};
-use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED, any_value, only_null};
+use super::{ACKNOWLEDGE, Builder, Context, STORE_UNCHECKED, any_value, kube, only_null};
+use crate::config::Improvement;
 use crate::rust::lower::draft7;
 use crate::rust::lower::report::Fault;
 use crate::rust::lower::rules::{TYPE_UNCHECKED, VARIANT_FIELD_CLASH, VARIANT_RULE_LOST};
@@ -13,16 +14,28 @@ use crate::rust::lower::tree::{Node, Shape, Union, Variant};
 impl Builder<'_> {
     pub(super) fn union(&mut self, union: Union, context: &Context) -> Schema {
         let mut choices = Vec::new();
+        let hoists = !self.options.has(Improvement::StructuralEnums) && !union.has_aliases;
         // A variant is not the root, whatever its path: its parent drops the junctors.
         let plain_root = std::mem::take(&mut self.options.plain_root);
         for Variant { name, mut node } in union.variants {
             let is_null = matches!(node.shape, Shape::Null);
             (node.reads_null, node.writes_null) = (false, false);
+            node.null.in_type &= hoists;
             node.acknowledged = context.acknowledged;
-            let schema = self.node(node);
-            choices.extend((!is_null).then_some(Choice { name, schema }));
+            let mut schema = self.node(node);
+            if is_null {
+                schema = Schema { description: schema.description, ..kube::null() };
+            }
+            choices.extend((hoists || !is_null).then_some(Choice { name, schema }));
         }
         self.options.plain_root = plain_root;
+        if hoists {
+            let mut schema = Schema::default();
+            let junctor = if union.exclusive { &mut schema.one_of } else { &mut schema.any_of };
+            junctor.extend(choices.into_iter().map(|choice| choice.schema));
+            self.hoist(&mut schema, context);
+            return schema;
+        }
         let is_plain_string = |choice: &Choice| choice.schema.is(SchemaType::String);
         if choices.is_empty() {
             return if self.options.exact { draft7::null() } else { only_null() };

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::rust::lower::marker::strings;
-use crate::rust::lower::tree::Keywords;
+use crate::rust::lower::tree::{Keywords, StatedNull};
+use crate::rust::raw::DEFINITION;
 
 /// Whether a keyword says more than an annotation does.
 pub fn constrains(keyword: &str) -> bool {
@@ -48,7 +49,7 @@ pub const JUNCTORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
 fn holds_types(branches: &Value) -> bool {
     branches.as_array().into_iter().flatten().any(|branch| {
         branch.is_boolean()
-            || ["type", "$ref"].iter().any(|key| branch.get(key).is_some())
+            || ["type", "$ref", DEFINITION].iter().any(|key| branch.get(key).is_some())
             || JUNCTORS.iter().any(|junctor| holds_types(&branch[junctor]))
     })
 }
@@ -89,18 +90,19 @@ pub fn unwrap_option(keywords: &mut Keywords) -> bool {
     true
 }
 
-/// Removes null from `type` and `enum`, and says whether it was allowed.
-pub fn take_null(keywords: &mut Keywords) -> bool {
-    let mut allowed = false;
+/// Removes null from `type` and `enum`, and says where it was.
+pub fn take_null(keywords: &mut Keywords) -> StatedNull {
+    let mut null = StatedNull::default();
     if let Some(Value::Array(types)) = keywords.get_mut("type") {
-        allowed = types.contains(&json!("null"));
+        null.in_type = types.contains(&json!("null"));
         types.retain(|ty| ty != "null");
         if let [only] = types.as_slice() {
             keywords["type"] = only.clone();
         }
     }
-    if let Some(Value::Array(values)) = keywords.get_mut("enum").filter(|_| allowed) {
+    if let Some(Value::Array(values)) = keywords.get_mut("enum").filter(|_| null.in_type) {
+        null.in_enum = values.contains(&Value::Null);
         values.retain(|value| !value.is_null());
     }
-    allowed
+    null
 }

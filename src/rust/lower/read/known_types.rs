@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::declarations::Trail;
+use super::keywords::allows_null;
+use crate::config::Improvement;
 use crate::rust::kubernetes::{definition, definition_names, restore_facts};
 use crate::rust::lower::Options;
-use crate::rust::lower::tree::Keywords;
+use crate::rust::lower::tree::{Keywords, PRESERVE};
 
 const QUANTITY: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 
@@ -23,19 +25,58 @@ pub fn restored(
     let restore = |(name, raw): (&String, &Value)| {
         let schema = replacement(name, options).unwrap_or_else(|| {
             let mut schema = raw.clone();
-            restore_facts(name, &mut schema);
-            pin_kind(name, &mut schema);
-            if options.exact && name == "io.k8s.api.core.v1.Toleration" {
-                // Nothing checks a chart's tolerations until the pod is refused.
-                let effects = json!(["", "NoSchedule", "PreferNoSchedule", "NoExecute"]);
-                set_enum(&mut schema, "effect", effects);
-                set_enum(&mut schema, "operator", json!(["", "Equal", "Exists", "Lt", "Gt"]));
-            }
+            complete(name, &mut schema, options);
             schema
         });
         (name.clone(), schema)
     };
     definitions.iter().filter(|(name, _)| is_kubernetes(name)).map(restore).collect()
+}
+
+/// The same for a `node` into which `definition` was inlined. What its field added stays.
+pub fn restore_inlined(name: &str, definition: &Value, node: &mut Value, options: Options) {
+    if !options.has(improvement(name)) {
+        return;
+    }
+    let Some(Value::Object(mut replaced)) = replacement(name, options) else {
+        return complete(name, node, options);
+    };
+    match replaced.get_mut("type") {
+        _ if !allows_null(node) => {}
+        Some(ty) => *ty = json!([ty.take(), "null"]),
+        None if options.has(Improvement::SkippedNulls) => {}
+        None => drop(replaced.insert("nullable".to_owned(), true.into())),
+    }
+    let is_kept = |(key, value): &(String, Value)| match key.as_str() {
+        "type" | "properties" => false,
+        "description" if !options.has(Improvement::Descriptions) => true,
+        key => definition.get(key) != Some(value),
+    };
+    replaced.extend(node.as_object_mut().map(std::mem::take).into_iter().flatten().filter(is_kept));
+    *node = replaced.into();
+}
+
+/// The improvement that covers a type.
+fn improvement(name: &str) -> Improvement {
+    match name.strip_prefix("io.k8s.apimachinery.pkg.").unwrap_or(name) {
+        "api.resource.Quantity" => Improvement::QuantityPattern,
+        "apis.meta.v1.Condition" => Improvement::ConditionBounds,
+        "apis.meta.v1.ObjectMeta" => Improvement::EmbeddedMetadata,
+        _ if replacement(name, Options::default()).is_some_and(|it| it[PRESERVE] == true) => {
+            Improvement::FreeFormValues
+        }
+        _ => Improvement::KubernetesTypes,
+    }
+}
+
+fn complete(name: &str, schema: &mut Value, options: Options) {
+    restore_facts(name, schema);
+    pin_kind(name, schema);
+    if options.exact && name == "io.k8s.api.core.v1.Toleration" {
+        // Nothing checks a chart's tolerations until the pod is refused.
+        set_enum(schema, "effect", json!(["", "NoSchedule", "PreferNoSchedule", "NoExecute"]));
+        set_enum(schema, "operator", json!(["", "Equal", "Exists", "Lt", "Gt"]));
+    }
 }
 
 /// The schema of a type whose JSON is not what its structure suggests.

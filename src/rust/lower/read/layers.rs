@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::declarations::Declaration;
-use crate::rust::lower::doc::{Doc, read_doc};
+use crate::rust::lower::doc::{Doc, read_doc, without_markers};
 use crate::rust::lower::tree::{Keywords, Layer, Role, Site};
 
 /// What schemars says about a node, besides its shape.
@@ -16,6 +16,8 @@ pub struct Inferred<'a> {
     pub verbatim: bool,
     /// A struct that flattens another and has no doc comment is given the other's.
     pub may_be_borrowed: bool,
+    /// Title and description stay keywords, as schemars wrote them but for marker lines.
+    pub keeps_prose: bool,
 }
 
 pub fn layer(declaration: &Declaration) -> Layer {
@@ -33,7 +35,10 @@ pub fn layers(declarations: &[Declaration], mut inferred: Inferred) -> Vec<Layer
     let text = text.as_ref().and_then(Value::as_str).unwrap_or_default();
     let title = inferred.keywords.get("title").and_then(Value::as_str);
     let written: Vec<_> = declarations.iter().map(as_schemars_splits_it).collect();
-    if written.iter().any(|(heading, _)| heading.is_some() && heading.as_deref() == title) {
+    if inferred.keeps_prose {
+        let prose = if inferred.verbatim { text.to_owned() } else { without_markers(text) };
+        inferred.keywords.extend((!prose.is_empty()).then(|| ("description".into(), prose.into())));
+    } else if written.iter().any(|(heading, _)| heading.is_some() && heading.as_deref() == title) {
         inferred.keywords.remove("title");
     }
     let replaced = declarations.iter().position(|declaration| {

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod disagreements;
+mod inlined;
 mod keywords;
 mod known_types;
 mod layers;
@@ -9,6 +10,7 @@ mod members;
 mod objects;
 mod reconcile;
 mod sets;
+mod shapes;
 mod variants;
 
 use std::collections::BTreeMap;
@@ -26,8 +28,9 @@ use super::Options;
 use super::marker::Effect;
 use super::report::{Fault, Report};
 use super::rules::TYPE_TOO_LARGE;
-use super::tree::{Keywords, Layer, Node, Role, Shape, Site};
-use crate::rust::raw::{RawSchema, RawType, definition_name};
+use super::tree::{Cure, Disagreement, Keywords, Layer, Node, Role, Shape, Site, StatedNull};
+use crate::config::Improvement;
+use crate::rust::raw::{OPTIONAL, RawSchema, RawType, definition_name};
 use crate::rust::source::{Index, Type};
 
 /// Each level of a schema is two levels of YAML, below those of the envelope.
@@ -35,7 +38,8 @@ const DEEPEST: usize = limits::NESTING / 2 - 8;
 
 /// What the type reads and writes, as one tree.
 pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report) -> Option<Node> {
-    let mut read = |schema: &RawSchema| {
+    let mut read = |schema: &RawSchema, given: Option<&Value>| {
+        let inlined = options.kube.map(|_| inlined::root(schema, given, options));
         let mut reader = Reader {
             raw: schema,
             index,
@@ -52,15 +56,16 @@ pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report)
         named.enter(index);
         let site = named.declarations.pop().map(|declaration| declaration.site);
         let site = site.unwrap_or_else(|| Site { name: raw.path.clone(), location: None });
-        let node = reader.node(&schema.root, trail, &site, Role::Type);
+        let node = reader.node(inlined.as_ref().unwrap_or(&schema.root), trail, &site, Role::Type);
         let Some(message) = reader.overflow else { return Some(node) };
         let help = "mark a field on the way `+kubebuilder:validation:Schemaless` and \
                     `+kubebuilder:pruning:PreserveUnknownFields`";
         report.add(&site, Fault::new(&TYPE_TOO_LARGE, message).help(help));
         None
     };
-    let mut node = read(&raw.deserialize)?;
-    reconcile::with_written(&mut node, read(&raw.serialize)?);
+    let mut node = read(&raw.deserialize, raw.inlined.as_ref())?;
+    let widens = options.has(Improvement::WrittenFields);
+    reconcile::with_written(&mut node, read(&raw.serialize, None)?, widens);
     Some(node)
 }
 
@@ -99,10 +104,16 @@ impl<'a> Reader<'a> {
             Value::Bool(false) => Keywords::from_iter([("not".to_owned(), json!({}))]),
             _ => Keywords::new(),
         };
-        sets::sort_samples(&mut keywords, raw, &self.raw.definitions);
+        if self.options.kube.is_none() || !sets::is_ordered(&trail) {
+            sets::sort_samples(&mut keywords, raw, &self.raw.definitions);
+        }
+        let (is_optional, open) = (keywords.remove(OPTIONAL).is_some(), self.open.len());
         self.depth += 1;
-        let node = self.declared_node(keywords, trail, site, role);
+        let mut node = self.declared_node(keywords, trail, site, role);
         self.depth -= 1;
+        node.reads_null |= is_optional;
+        let inlined = self.open.drain(open..).find(|name| known_types::is_kubernetes(name));
+        node.kubernetes_type = node.kubernetes_type.or(inlined);
         node
     }
 
@@ -113,49 +124,68 @@ impl<'a> Reader<'a> {
         site: &Site,
         role: Role,
     ) -> Node {
+        let wrapped = self.take_wrapped(&mut keywords);
         let reference = non_null_branch(&keywords).unwrap_or(&keywords).get("$ref");
         let target = reference.and_then(Value::as_str).map(definition_name);
         trail.unfold(self.index, |id| {
-            let Some(name) = &target else { return true };
+            let Some(name) = &target else { return wrapped.is_none() };
             let item = &self.index[id];
             let is_target =
                 (self.raw.items.get(name)).map_or(name.starts_with(&item.name), |it| *it == id);
             is_wrapper(item) && !is_target
         });
         let is_enum = matches!(trail.content, Content::Variants(..)) && trail.options == 0;
-        let mut reads_null = !is_enum && unwrap_option(&mut keywords);
-        reads_null |= take_null(&mut keywords);
+        let is_option = !is_enum && unwrap_option(&mut keywords);
+        let mut null = take_null(&mut keywords);
+        null.in_type |= is_option;
+        let reads_null = null.in_type || wrapped.is_some();
+        self.open_inlined(&mut keywords, &mut trail);
         let site = trail.declarations.last().map_or(site, |it| &it.site).clone();
         let members = Members::of(&trail, self.index);
-        known_types::restore_flattened(&members.foreign, &mut keywords);
-        known_types::restore_bytes(&trail, &mut keywords);
+        if self.options.has(Improvement::KubernetesTypes) {
+            known_types::restore_flattened(&members.foreign, &mut keywords);
+            known_types::restore_bytes(&trail, &mut keywords);
+        }
 
         let mut structure = take_structure(&mut keywords);
         let is_any = structure.is_empty() && !keywords.keys().any(|key| constrains(key));
+        let unusable = inlined::unusable(&keywords, &structure, self.options);
         let inferred = Inferred {
             keywords,
             site: &site,
             role: if target.is_some() && role == Role::Unknown { Role::Field } else { role },
             verbatim: self.open.last().is_some_and(|name| known_types::is_kubernetes(name)),
             may_be_borrowed: members.lends_description,
+            keeps_prose: !self.options.has(Improvement::Descriptions),
         };
         let mut own = layers(&trail.declarations, inferred);
         if let Some(at) = own.iter().rposition(|layer| layer.doc.has(Effect::Schemaless)) {
-            let default = own[0].keywords.remove_entry("default");
+            let kept = ["default", "description"].map(|key| own[0].keywords.remove_entry(key));
             let mut layers = own.split_off(at);
-            layers[0].keywords = default.into_iter().collect();
-            return Node { layers, reads_null, ..Node::default() };
+            layers[0].keywords = kept.into_iter().flatten().collect();
+            let null = StatedNull { in_type: reads_null, in_enum: false };
+            return Node { layers, reads_null, null, ..Node::default() };
         }
 
-        let mut node = match structure.remove("$ref").as_ref().and_then(Value::as_str) {
-            Some(reference) => {
+        let mut node = match (structure.remove("$ref").as_ref().and_then(Value::as_str), wrapped) {
+            (_, Some(inner)) => {
+                let trail = Trail { declarations: Vec::new(), options: 0, ..trail.clone() };
+                Node::of(Shape::Wrapped(Box::new(self.node(&inner, trail, &site, Role::Type))))
+            }
+            (Some(reference), _) => {
                 let named = self.definition(&definition_name(reference), &trail, &site);
                 self.beside_reference(named, structure, &site)
             }
-            None if is_any => Node { reads_null: true, ..Node::of(Shape::Any) },
-            None => self.shape(structure, &mut own[0].keywords, &trail, &members, &site),
+            _ if is_any => {
+                null.in_type |= self.options.has(Improvement::FreeFormValues);
+                Node { reads_null: true, ..Node::of(Shape::Any) }
+            }
+            _ => self.shape(structure, &mut own[0].keywords, &trail, &members, &site),
         };
         node.reads_null |= reads_null;
+        node.null = StatedNull { in_type: null.in_type || node.null.in_type, ..null };
+        let at_site = |fault| Disagreement { site: site.clone(), fault, cure: Cure::Nothing };
+        node.disagreements.extend(unusable.map(at_site));
         for declaration in trail.declarations.iter().chain(&members.silent) {
             node.disagreements.extend(disagreements::of(declaration, self.index));
         }
@@ -199,69 +229,5 @@ impl<'a> Reader<'a> {
             node.kubernetes_type = Some(name.to_owned());
         }
         node
-    }
-
-    fn shape(
-        &mut self,
-        mut structure: Keywords,
-        keywords: &mut Keywords,
-        trail: &Trail<'a>,
-        members: &Members<'a>,
-        site: &Site,
-    ) -> Node {
-        let ty = keywords.get("type").cloned().unwrap_or_default();
-        let has = |key| structure.contains_key(key);
-        let mut union = |branches, exclusive| {
-            self.union(branches, exclusive, &mut members.enums.clone(), false, site)
-        };
-        if let Value::Array(types) = ty {
-            keywords.remove("type");
-            let of_type = |ty| {
-                let mut branch = structure.clone();
-                branch.insert("type".to_owned(), ty);
-                Value::Object(branch)
-            };
-            return union(types.into_iter().map(of_type).collect(), false);
-        }
-        if ty == "null" {
-            keywords.remove("type");
-            return Node { reads_null: true, ..Node::of(Shape::Null) };
-        }
-        if keywords.get("not") == Some(&json!({})) {
-            return Node::of(Shape::Never);
-        }
-        if ty == "array" || (ty.is_null() && has("items") && !has("properties")) {
-            return Node::of(self.list(&structure, trail, site));
-        }
-        if ty == "object" || (ty.is_null() && has("properties")) {
-            return Node::of(Shape::Object(self.object(structure, trail, members, site)));
-        }
-        let is_declared_enum = ty == "string" && !members.enums.is_empty();
-        if let Some(values) = is_declared_enum.then(|| keywords.remove("enum")).flatten() {
-            let group = json!({"type": "string", "enum": values});
-            return union(vec![group], true);
-        }
-        for (junctor, exclusive) in [("oneOf", true), ("anyOf", false)] {
-            if let Some(Value::Array(branches)) = structure.remove(junctor) {
-                return union(branches, exclusive);
-            }
-        }
-        match structure.get("allOf").and_then(Value::as_array).map(Vec::as_slice) {
-            Some([only]) => self.node(only, Trail::default(), site, Role::Type),
-            Some(_) => Node::of(Shape::Object(self.object(structure, trail, members, site))),
-            None => {
-                keywords.append(&mut structure);
-                Node::default()
-            }
-        }
-    }
-
-    fn list(&mut self, structure: &Keywords, trail: &Trail<'a>, site: &Site) -> Shape {
-        let items = structure.get("items").unwrap_or(&Value::Bool(true));
-        let mut member = |(at, raw)| self.node(raw, trail.argument(at), site, Role::Type);
-        match structure.get("prefixItems").unwrap_or(items) {
-            Value::Array(members) => Shape::Tuple(members.iter().enumerate().map(member).collect()),
-            _ => Shape::List(Box::new(member((0, items)))),
-        }
     }
 }

@@ -8,6 +8,7 @@ use super::declarations::{Content, Enum, Trail};
 use super::keywords::JUNCTORS;
 use super::members::{Members, aliases};
 use super::{Reader, known_types};
+use crate::config::Improvement;
 use crate::rust::lower::marker::strings;
 use crate::rust::lower::tree::{
     Field, FieldSource, Keywords, Layer, Node, Object, Rest, Role, Shape, Site,
@@ -23,7 +24,9 @@ impl<'a> Reader<'a> {
         site: &Site,
     ) -> Object {
         let mut structure = Value::Object(structure);
-        add_struct_tag(&trail.content, &mut structure);
+        if self.options.has(Improvement::WrittenFields) {
+            add_struct_tag(&trail.content, &mut structure);
+        }
         let required: BTreeSet<_> = strings(&structure["required"]).collect();
         let mut object = Object::default();
         for (key, raw) in structure["properties"].as_object().into_iter().flatten() {
@@ -49,11 +52,19 @@ impl<'a> Reader<'a> {
                 source,
             });
         }
+        if self.options.kube.is_some() {
+            let undeclared =
+                required.iter().filter(|key| structure["properties"].get(key).is_none());
+            object.also_required = undeclared.map(ToString::to_string).collect();
+        }
         let others =
             structure.get("additionalProperties").or(structure.get("unevaluatedProperties"));
         let is_kubernetes = self.open.last().is_some_and(|name| known_types::is_kubernetes(name));
         object.closed = others == Some(&Value::Bool(false))
-            || (is_kubernetes && others.is_none() && !object.fields.is_empty());
+            || (self.options.exact
+                && is_kubernetes
+                && others.is_none()
+                && !object.fields.is_empty());
         object.rest = self.rest(&structure, others, trail, members, site);
         self.parts(&structure, &mut members.enums.clone(), site, &mut object.parts);
         object

@@ -4,12 +4,20 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::declarations::{Content, Trail};
 use super::keywords::JUNCTORS;
 use crate::rust::lower::marker::strings;
 use crate::rust::lower::tree::Keywords;
 use crate::rust::raw::definition_name;
+use crate::rust::source::Type;
 
 type Definitions = BTreeMap<String, Value>;
+
+/// Whether the field is a set that has an order of its own.
+pub fn is_ordered(trail: &Trail) -> bool {
+    let Content::Type(Type::Foreign(name, _)) = &trail.content else { return false };
+    ["BTreeSet", "IndexSet"].contains(&name.as_str())
+}
 
 /// `keywords` are a copy of those of `schema`.
 pub fn sort_samples(keywords: &mut Keywords, schema: &Value, definitions: &Definitions) {

@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use super::Reader;
 use super::declarations::{Content, Enum, Owner, Trail};
 use super::members::aliases;
+use crate::config::Improvement::{Aliases, Descriptions, StructuralEnums};
 use crate::rust::lower::marker::strings;
-use crate::rust::lower::tree::{Layer, Node, Role, Shape, Site, Union, Variant};
+use crate::rust::lower::tree::{
+    Keywords, Layer, Node, Role, Shape, Site, StatedNull, Union, Variant,
+};
 use crate::rust::source;
 
 /// How an enum shows which variant a value is.
@@ -121,16 +124,20 @@ impl<'a> Reader<'a> {
     /// `flattened` variants are spread over an object that has other fields too.
     pub(super) fn union(
         &mut self,
-        branches: Vec<Value>,
+        mut branches: Vec<Value>,
         exclusive: bool,
         enums: &mut [Enum<'a>],
         flattened: bool,
         site: &Site,
     ) -> Node {
-        let mut branches: Vec<Value> = branches.into_iter().flat_map(split_units).collect();
+        let is_structural = self.options.has(StructuralEnums);
+        if exclusive || is_structural || self.options.has(Aliases) {
+            branches = branches.into_iter().flat_map(split_units).collect();
+        }
         // This is how schemars says that a flattened enum is optional.
-        let optional = flattened && branches.pop_if(|last| *last == json!({})).is_some();
-        let mut union = Union { variants: Vec::new(), exclusive, internally_tagged: false };
+        let optional =
+            flattened && is_structural && branches.pop_if(|last| *last == json!({})).is_some();
+        let mut union = Union { exclusive, ..Union::default() };
         let wrapped = match branches.as_slice() {
             [only] if optional => only["oneOf"].as_array().cloned(),
             _ => None,
@@ -141,7 +148,9 @@ impl<'a> Reader<'a> {
             union.variants.push(Variant { name: "Some".to_owned(), node });
         } else if let Some(((owner, variants), positions)) = find_enum(enums, &branches) {
             let mut ordered: Vec<_> = positions.into_iter().zip(&branches).collect();
-            ordered.sort_by_key(|(at, _)| *at);
+            if is_structural {
+                ordered.sort_by_key(|(at, _)| *at);
+            }
             for (at, branch) in ordered {
                 self.declared_variant(&owner, &variants[at], branch, flattened, site, &mut union);
             }
@@ -156,8 +165,9 @@ impl<'a> Reader<'a> {
             let node = self.variant(&json!({"type": "null"}), Trail::default(), true, site);
             union.variants.push(Variant { name: "None".to_owned(), node });
         }
-        let reads_null = union.variants.iter().any(|variant| variant.node.reads_null);
-        Node { reads_null: reads_null && !flattened, ..Node::of(Shape::Union(union)) }
+        let reads_null = !flattened && union.variants.iter().any(|it| it.node.reads_null);
+        let null = StatedNull { in_type: reads_null && is_structural, in_enum: false };
+        Node { reads_null, null, ..Node::of(Shape::Union(union)) }
     }
 
     fn declared_variant(
@@ -174,12 +184,16 @@ impl<'a> Reader<'a> {
         let mut branch = branch.clone();
         let read = owner.read_variant(variant);
         if let Tagging::Adjacent { content, .. } = tagging
+            && self.options.has(StructuralEnums)
             && read.is_some_and(|(owner, read)| self.reads_without_content(owner, read))
             && let Some(Value::Array(required)) = branch.get_mut("required")
         {
             required.retain(|key| key != content);
         }
-        for mut branch in tagging.spellings(branch, read.map(|(_, read)| read)) {
+        let read = read.map(|(_, read)| read).filter(|_| self.options.has(Aliases));
+        let has_aliases = |it: &source::Attributes| it.serde.has("alias") || it.serde.has("other");
+        union.has_aliases |= read.is_some_and(|read| has_aliases(&read.attributes));
+        for mut branch in tagging.spellings(branch, read) {
             let mut trail = owner.variant(variant);
             let key = match tagging {
                 Tagging::External if branch.get("required").is_some() => tagging.name_in(&branch),
@@ -188,8 +202,14 @@ impl<'a> Reader<'a> {
             };
             if let Some(key) = key.map(str::to_owned) {
                 // The variant's doc comment is about its data, which is a field of the schema.
-                if let Value::Object(keywords) = &mut branch {
-                    keywords.retain(|keyword, _| keyword != "description" && keyword != "title");
+                let goes_to_data = union.exclusive && matches!(tagging, Tagging::External);
+                match &mut branch {
+                    Value::Object(keywords) if self.options.has(Descriptions) => {
+                        keywords
+                            .retain(|keyword, _| keyword != "description" && keyword != "title");
+                    }
+                    Value::Object(keywords) if goes_to_data => move_description(keywords, &key),
+                    _ => {}
                 }
                 trail =
                     Trail { content: Content::Wrapper(key, Box::new(trail)), ..Trail::default() };
@@ -214,7 +234,7 @@ impl<'a> Reader<'a> {
 
     fn variant(&mut self, branch: &Value, trail: Trail<'a>, flattened: bool, site: &Site) -> Node {
         let as_object = match branch["const"].as_str() {
-            _ if !flattened => None,
+            _ if !flattened || !self.options.has(StructuralEnums) => None,
             Some(name) => Some(json!({
                 "type": "object",
                 "properties": {name: {"type": "null"}},
@@ -223,6 +243,15 @@ impl<'a> Reader<'a> {
             None => (branch["type"] == "null").then(|| json!({"type": "object"})),
         };
         self.node(as_object.as_ref().unwrap_or(branch), trail, site, Role::Type)
+    }
+}
+
+fn move_description(branch: &mut Keywords, key: &str) {
+    let Some(description) = branch.remove("description") else { return };
+    match branch.get_mut("properties").and_then(|properties| properties.get_mut(key)) {
+        Some(Value::Object(data)) => drop(data.insert("description".to_owned(), description)),
+        Some(data) => *data = json!({"description": description}),
+        None => {}
     }
 }
 

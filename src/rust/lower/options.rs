@@ -1,0 +1,54 @@
+//! The switches of the lowering.
+
+use crate::config::{ControllerGen, Improvement, Profile, Source};
+use crate::rust::raw::{KubeRelease, RawType};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// All of JSON Schema may be used, not only what is structural.
+    pub exact: bool,
+    pub floats: bool,
+    pub embedded_object_meta: bool,
+    /// Fields are optional unless they are marked.
+    pub optional_by_default: bool,
+    /// The server allows no junctor at the root of a kind with the status subresource.
+    pub plain_root: bool,
+    pub controller_gen: ControllerGen,
+    /// The release whose `crd()` is followed, under `profile: kube`.
+    pub kube: Option<KubeRelease>,
+    /// One bit for each improvement that is left out.
+    lacking: u32,
+}
+
+impl Options {
+    pub fn for_crd(raw: &RawType, source: &Source, controller_gen: ControllerGen) -> Self {
+        let options = Self {
+            floats: source.allow_dangerous_types.unwrap_or(true),
+            embedded_object_meta: source.generate_embedded_object_meta.unwrap_or(true),
+            controller_gen,
+            // A plain struct has no `crd()` to follow.
+            kube: raw.kube.filter(|_| source.profile == Profile::Kube),
+            ..Self::default()
+        };
+        let is_lacking = |it: &Improvement| !source.improvements.contains(it);
+        let lacking = Improvement::ALL.into_iter().filter(is_lacking);
+        lacking.filter(|_| options.kube.is_some()).fold(options, Self::without)
+    }
+
+    pub fn for_json_schema() -> Self {
+        Self { exact: true, floats: true, ..Self::default() }
+    }
+
+    /// The default profile has every improvement.
+    pub fn has(self, improvement: Improvement) -> bool {
+        self.lacking & (1 << improvement as u32) == 0
+    }
+
+    pub fn without(self, improvement: Improvement) -> Self {
+        Self { lacking: self.lacking | (1 << improvement as u32), ..self }
+    }
+
+    pub fn with_all_improvements(self) -> Self {
+        Self { lacking: 0, ..self }
+    }
+}
