@@ -2,7 +2,7 @@
 
 use crdsmith_core::limits::NESTING;
 use crdsmith_core::migration::engine::tree::plant;
-use crdsmith_core::migration::{Direction, Migration, Step};
+use crdsmith_core::migration::{Direction, Migration};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
@@ -43,7 +43,7 @@ fn followed(json_path: &str, migration: &Migration, direction: Direction) -> Opt
     let replicas = Value::from("\0");
     let mut object = plant(&path, replicas.clone());
     for (_, step) in migration.steps_in(direction) {
-        if let Step::Move { .. } | Step::WrapObject { .. } = step {
+        if step.relocates_scalars() {
             step.apply(&mut object, direction).ok()?;
         }
     }

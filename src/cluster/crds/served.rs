@@ -30,14 +30,11 @@ fn steps_in<'a>(migrations: &'a [Migration], version: &str) -> impl Iterator<Ite
 }
 
 fn probes<'a>(migrations: &'a [Migration], version: &str) -> Vec<Probe<'a>> {
-    let values = steps_in(migrations, version).flat_map(|step| match step {
-        Step::WrapList { path }
-        | Step::WrapObject { path, .. }
-        | Step::ListToMap { path, .. }
-        | Step::MapToList { path, .. } => {
-            vec![(path, json!({"probe": null})), (path, json!([{"probe": null}]))]
+    let values = steps_in(migrations, version).flat_map(|step| match step.needs_two_shapes() {
+        true => {
+            vec![(step.path(), json!({"probe": null})), (step.path(), json!([{"probe": null}]))]
         }
-        _ => step.paths().map(|path| (path, Value::Null)).collect(),
+        false => step.paths().map(|path| (path, Value::Null)).collect(),
     });
     values
         .map(|(path, value)| Probe { path, object: plant(path, value) })

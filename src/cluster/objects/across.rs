@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crdsmith_core::conversion::Converter;
 use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::migration::{Step, steps_of};
+use crdsmith_core::migration::{Effect, Step, steps_of};
 use crdsmith_core::model::{Crd, Schema};
 use serde_json::Value;
 
@@ -162,7 +162,7 @@ impl Across {
     fn check_conversion(&self, client: &Client, subject: &Subject) -> Result<Tally> {
         let mut total = Tally::default();
         let removed: Vec<_> = steps_of(&subject.across)
-            .filter(|step| matches!(step, Step::Remove { .. }))
+            .filter(|step| step.effect() == Effect::Drops)
             .map(Step::path)
             .collect();
         for old in self

@@ -145,13 +145,8 @@ impl<'a> Survey<'a> {
 
 /// The old paths that an object's records name, though it has a value at neither end of the move.
 pub fn hidden(migrations: &[Migration], object: &Value, managers: &Managers) -> Vec<FieldPath> {
-    let vanished = steps_of(migrations).filter_map(|step| match step {
-        Step::Move { from, to, .. }
-            if from.select(object).is_empty() && to.select(object).is_empty() =>
-        {
-            Some(from)
-        }
-        _ => None,
+    let vanished = steps_of(migrations).filter(|step| {
+        step.destination().is_some() && step.paths().all(|path| path.select(object).is_empty())
     });
     let was_set = |path: &&FieldPath| {
         managers.0.iter().any(|manager| manager.fields.reaches(path))
@@ -159,7 +154,7 @@ pub fn hidden(migrations: &[Migration], object: &Value, managers: &Managers) -> 
                 path.select(&manifest).iter().any(|found| !found.1.is_null())
             })
     };
-    vanished.filter(was_set).cloned().collect()
+    vanished.map(Step::path).filter(was_set).cloned().collect()
 }
 
 fn writers_of<'a>(

@@ -102,10 +102,11 @@ impl<'a> Draft<'a> {
             self.splices.replace(key.span.clone(), spelling);
             return Ok(());
         }
-        let pattern = match cause.step() {
-            Some(Step::Move { to, .. }) if cause.direction == Direction::Forward => to,
-            step => step.map_or(to, Step::path),
+        let pattern = match cause.direction {
+            Direction::Forward => cause.step().and_then(Step::destination),
+            _ => cause.step().map(Step::path),
         };
+        let pattern = pattern.unwrap_or(to);
         let moved = Member { key: Some(spelling), ..Member::lift(&source) };
         let mut member = self.with_parents(moved, to, created, pattern);
 

@@ -11,7 +11,7 @@ mod widen;
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::rules::MIGRATION_UNMATCHED;
-use crdsmith_core::migration::{Migration, Phase, Step};
+use crdsmith_core::migration::{Migration, Phase};
 use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::did_you_mean;
@@ -122,12 +122,7 @@ fn widened(
         tombstone: phase == Phase::Tombstone,
     };
     for (index, step) in migration.steps.iter().enumerate().rev() {
-        let new_path = match step {
-            Step::Move { to, .. } => Some(to),
-            Step::Remove { .. } => None,
-            _ => Some(step.path()),
-        };
-        if let Some(finding) = new_path.and_then(|path| pruned(&widening.root, path)) {
+        if let Some(finding) = step.new_path().and_then(|path| pruned(&widening.root, path)) {
             return Err(migration.locate(finding, Some(index)).into());
         }
         widening.undo(step);

@@ -26,7 +26,7 @@ pub fn finish(root: &mut Schema, step: &Step) {
         Step::WrapObject { path, .. } | Step::ListToMap { path, .. } => {
             restore_type(root, path, SchemaType::Object);
         }
-        _ => {}
+        Step::Move { .. } | Step::Default { .. } | Step::Ensure { .. } => {}
     }
 }
 

@@ -7,7 +7,7 @@ mod values;
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::migration::rules::TEMPLATE_AFFECTED;
-use crdsmith_core::migration::{Direction, Migration, Step};
+use crdsmith_core::migration::{Direction, Effect, Migration, Step};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
@@ -92,7 +92,7 @@ fn verdict(
     if is_above && path.last_key().is_some_and(in_flow) {
         return Some(if step.old_path().is_some() { Level::Error } else { Level::Warning });
     }
-    if let (Step::Default { .. } | Step::Ensure { .. }, Direction::Forward) = (step, direction)
+    if let (Effect::SetsField | Effect::AddsItem, Direction::Forward) = (step.effect(), direction)
         && line.value.is_empty()
         && line.is_at(&pattern[..pattern.len() - 1])
         && !lines.iter().any(|line| line.is_at(pattern))

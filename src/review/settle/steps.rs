@@ -1,8 +1,9 @@
 //! Which breaks a migration's steps repair in objects.
 
-use crdsmith_core::migration::Step;
+use crdsmith_core::migration::{Container, Effect, Step};
 use crdsmith_core::model::{Crd, Schema};
 use crdsmith_core::path::{FieldPath, Segment};
+use serde_json::Value;
 
 use crate::diff::change::{Change, Kind};
 use crate::diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED};
@@ -34,7 +35,7 @@ impl<'a> Context<'a> {
         let (Some(old_path), Some(path)) = (&change.old_path, &change.path) else { return false };
         let mut here = own.iter().filter(|step| step.path() == path || step.path() == old_path);
         let is_dropped =
-            |step: &Step| matches!(step, Step::Remove { path } if path.covers(old_path));
+            |step: &Step| step.effect() == Effect::Drops && step.path().covers(old_path);
         match &change.kind {
             _ if own.iter().any(is_dropped) => true,
             Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed => {
@@ -44,32 +45,27 @@ impl<'a> Context<'a> {
                 own.iter().filter_map(Step::old_path).any(touches) && self.is_vacated(old_path)
             }
             Kind::EnumValuesRemoved { removed, allowed, .. } => removed.iter().all(|value| {
-                here.clone().any(|step| match step {
-                    Step::MapValues { values, .. } => {
-                        values.forward(value).is_some_and(|it| allowed.contains(it))
-                    }
-                    _ => false,
-                })
+                here.clone()
+                    .any(|step| replacement(step, value).is_some_and(|it| allowed.contains(&it)))
             }),
-            Kind::Retyped(_) => {
-                let shape = self.new.at(path).map(Shape::of);
-                here.any(|step| match step {
-                    Step::MapValues { .. } => true,
-                    Step::Move { to, .. } => keeps(self.new, to),
-                    _ => reshaped_to(step).is_some() && reshaped_to(step) == shape,
-                })
-            }
+            Kind::Retyped(_) => here.any(|step| match step.effect() {
+                Effect::Replaces(_) => true,
+                Effect::Moves { to } => keeps(self.new, to),
+                Effect::Reshapes(into) => self.new.at(path).map(Shape::of) == Some(shape_of(into)),
+                Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
+            }),
             Kind::Required { .. } => {
-                let fills = |step: &Step| match step {
-                    Step::Move { from, to, .. } => to.starts_with(path) && self.was_required(from),
-                    _ => false,
+                let fills = |step: &Step| {
+                    step.destination().is_some_and(|to| to.starts_with(path))
+                        && self.was_required(step.path())
                 };
                 own.iter().any(fills)
-                    || here.any(|step| matches!(step, Step::Default { .. } | Step::Ensure { .. }))
+                    || here
+                        .any(|step| [Effect::SetsField, Effect::AddsItem].contains(&step.effect()))
             }
             _ => {
                 [&DEFAULT_CHANGED, &DEFAULT_REMOVED].contains(&change.rule)
-                    && here.any(|step| matches!(step, Step::Default { .. }))
+                    && here.any(|step| step.effect() == Effect::SetsField)
             }
         }
     }
@@ -84,15 +80,15 @@ impl<'a> Context<'a> {
         let Some(node) = self.old.at(path) else { return false };
         let (mut place, mut shape) = (path.clone(), Some(Shape::of(node)));
         for step in &self.all {
-            match step {
+            match step.effect() {
                 _ if !step.path().covers(&place) => {}
-                Step::Remove { .. } => return true,
-                Step::Move { from, to, .. } => {
-                    place = to.join(&place.segments()[from.segments().len()..])
+                Effect::Drops => return true,
+                Effect::Moves { to } => {
+                    place = to.join(&place.segments()[step.path().segments().len()..])
                 }
-                Step::MapValues { .. } => shape = None,
-                _ if *step.path() == place => shape = reshaped_to(step).or(shape),
-                _ => {}
+                Effect::Replaces(_) => shape = None,
+                Effect::Reshapes(into) if *step.path() == place => shape = Some(shape_of(into)),
+                Effect::Reshapes(_) | Effect::SetsField | Effect::AddsItem => {}
             }
         }
         let fits = |found: &Schema| {
@@ -113,14 +109,26 @@ impl<'a> Context<'a> {
     /// Whether OLD takes only the step's input, so that no stored object can have been migrated.
     pub fn is_unprepared(&self, step: &Step) -> bool {
         let Some(node) = self.old.at(step.path()) else { return false };
-        match step {
-            Step::Move { to, .. } => !keeps(self.old, to),
-            Step::MapValues { values, .. } => values.changes().any(|one| {
+        match step.effect() {
+            Effect::Moves { to } => !keeps(self.old, to),
+            Effect::Replaces(values) => values.changes().any(|one| {
                 node.enum_values.contains(&one.old) && !node.enum_values.contains(&one.new)
             }),
-            _ => reshaped_to(step)
-                .is_some_and(|shape| ![shape, Shape::Any].contains(&Shape::of(node))),
+            Effect::Reshapes(into) => ![shape_of(into), Shape::Any].contains(&Shape::of(node)),
+            Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
         }
+    }
+}
+
+/// What the step makes of an enum value.
+fn replacement(step: &Step, value: &Value) -> Option<Value> {
+    match step.effect() {
+        Effect::Replaces(values) => values.forward(value).cloned(),
+        Effect::Moves { .. }
+        | Effect::Drops
+        | Effect::SetsField
+        | Effect::AddsItem
+        | Effect::Reshapes(_) => None,
     }
 }
 
@@ -139,11 +147,10 @@ fn keeps(root: &Schema, path: &FieldPath) -> bool {
     true
 }
 
-fn reshaped_to(step: &Step) -> Option<Shape> {
-    match step {
-        Step::WrapList { .. } | Step::MapToList { .. } => Some(Shape::List),
-        Step::WrapObject { .. } => Some(Shape::Object),
-        Step::ListToMap { .. } => Some(Shape::Map),
-        _ => None,
+fn shape_of(container: Container) -> Shape {
+    match container {
+        Container::List => Shape::List,
+        Container::Object => Shape::Object,
+        Container::Map => Shape::Map,
     }
 }

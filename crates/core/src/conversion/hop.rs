@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::annotation::Annotation;
 use super::kept::{self, Entry};
 use crate::apiserver::validate;
-use crate::migration::{Change, Conflict, Direction, Step};
+use crate::migration::{Change, Conflict, Direction, Effect, Step};
 use crate::model::Schema;
 use crate::path::{FieldPath, exact};
 
@@ -89,17 +89,14 @@ impl Hop<'_> {
     }
 
     fn defaulted_paths(&self) -> impl Iterator<Item = &FieldPath> {
-        self.steps
-            .iter()
-            .filter(|step| matches!(step, Step::Default { .. }))
-            .map(|step| step.path())
+        self.steps.iter().filter(|step| step.effect() == Effect::SetsField).map(|step| step.path())
     }
 
     /// Without a schema, the older version may lack the fields that `default` fills in, whose
     /// values would then come back as the default. The guess is dropped if it turns out to have them.
     fn guesses(&self, returned: &Value) -> Result<Vec<Entry>, Conflict> {
         let mut refilled = returned.clone();
-        for step in self.steps.iter().filter(|step| matches!(step, Step::Default { .. })) {
+        for step in self.steps.iter().filter(|step| step.effect() == Effect::SetsField) {
             Step::Remove { path: step.path().clone() }.apply(&mut refilled, Direction::Forward)?;
             step.apply(&mut refilled, Direction::Forward)?;
         }
@@ -110,9 +107,8 @@ impl Hop<'_> {
 
     /// The parents that a move creates on the way from `side`, which does not have them.
     fn unseen_parents(&self, side: Side<'_>) -> Vec<FieldPath> {
-        let places = self.steps.iter().filter_map(|step| match step {
-            Step::Move { from, to, .. } => Some(if self.is_forward { to } else { from }),
-            _ => None,
+        let places = self.steps.iter().filter_map(|step| {
+            step.destination().map(|to| if self.is_forward { to } else { step.path() })
         });
         let parents =
             places.flat_map(|place| std::iter::successors(place.parent(), FieldPath::parent));
@@ -122,11 +118,7 @@ impl Hop<'_> {
     }
 
     fn key_hints(&self) -> Vec<String> {
-        let keys = self.steps.iter().filter_map(|step| match step {
-            Step::ListToMap { key, .. } | Step::MapToList { key, .. } => Some(key.clone()),
-            _ => None,
-        });
-        keys.collect()
+        self.steps.iter().filter_map(|step| step.item_key()).map(str::to_owned).collect()
     }
 }
 

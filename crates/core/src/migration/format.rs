@@ -1,13 +1,11 @@
 //! The migration file, as types.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Direction;
 use super::target::{Names, Target};
 use crate::path::FieldPath;
 
@@ -143,81 +141,5 @@ impl ValueMap {
     /// The replacements that change something.
     pub fn changes(&self) -> impl Iterator<Item = &Replacement> {
         self.0.iter().filter(|one| one.old != one.new)
-    }
-}
-
-impl Step {
-    /// The step's key in the file.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Move { .. } => "move",
-            Self::Remove { .. } => "remove",
-            Self::Default { .. } => "default",
-            Self::MapValues { .. } => "mapValues",
-            Self::WrapList { .. } => "wrapList",
-            Self::WrapObject { .. } => "wrapObject",
-            Self::ListToMap { .. } => "listToMap",
-            Self::MapToList { .. } => "mapToList",
-            Self::Ensure { .. } => "ensure",
-        }
-    }
-
-    /// The path at which the step looks: `from`, for a move.
-    pub fn path(&self) -> &FieldPath {
-        match self {
-            Self::Move { from: path, .. }
-            | Self::Remove { path }
-            | Self::Default { path, .. }
-            | Self::MapValues { path, .. }
-            | Self::WrapList { path }
-            | Self::WrapObject { path, .. }
-            | Self::ListToMap { path, .. }
-            | Self::MapToList { path, .. }
-            | Self::Ensure { path, .. } => path,
-        }
-    }
-
-    /// The path at which the step looks in a run in this direction.
-    pub fn input_path(&self, direction: Direction) -> &FieldPath {
-        match self {
-            Self::Move { to, .. } if direction != Direction::Forward => to,
-            _ => self.path(),
-        }
-    }
-
-    /// Every path that the step reads or writes.
-    pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {
-        let to = if let Self::Move { to, .. } = self { Some(to) } else { None };
-        [self.path()].into_iter().chain(to)
-    }
-
-    /// The path that the step vacates.
-    pub fn old_path(&self) -> Option<&FieldPath> {
-        matches!(self, Self::Move { .. } | Self::Remove { .. }).then(|| self.path())
-    }
-
-    /// What the step forgets, if it cannot be run backward.
-    pub fn loss(&self) -> Option<String> {
-        match self {
-            Self::Remove { .. } => Some("the values that it dropped are gone".into()),
-            Self::Default { .. } | Self::Ensure { .. } => {
-                Some("nothing tells a value that it added from one that was there".into())
-            }
-            Self::MapValues { values, .. } => {
-                let merged =
-                    values.0.iter().find(|one| values.backward(&one.new) != Some(&one.old))?;
-                Some(format!("more than one old value became {}", merged.new))
-            }
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Move { from, to, .. } => write!(f, "move {from} to {to}"),
-            _ => write!(f, "{} {}", self.name(), self.path()),
-        }
     }
 }

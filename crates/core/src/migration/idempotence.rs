@@ -5,9 +5,6 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
-use super::engine::tree::plant;
 use super::rules::MIGRATION_NOT_IDEMPOTENT;
 use super::{Direction, Migration, Step, Target};
 use crate::finding::Finding;
@@ -29,8 +26,8 @@ pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
     }
     // With `a` to `b` and `b` to `c`, a value at `b` may be an old one or a new one.
     for (_, index, step) in placed(migration) {
-        let Step::Move { from, .. } = step else { continue };
-        let feeds = |other: &&Step| matches!(other, Step::Move { to, .. } if overlap(to, from));
+        let Some(from) = step.destination().map(|_| step.path()) else { continue };
+        let feeds = |other: &&Step| other.destination().is_some_and(|to| overlap(to, from));
         if let Some(feeder) = migration.steps.iter().filter(|other| *other != step).find(feeds) {
             let message = format!("{from} is the output of `{feeder}` and the input of `{step}`");
             let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message).help(HELP);
@@ -70,7 +67,7 @@ fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
 }
 
 fn run_twice(steps: &[Placed<'_>]) -> Result<(), Box<Finding>> {
-    for example in steps.iter().flat_map(|(_, _, step)| triggers(step)) {
+    for example in steps.iter().flat_map(|(_, _, step)| step.triggers()) {
         // Run backward, an example becomes an object from which later steps make that example.
         let mut earlier = example.clone();
         let sources = steps.iter().rev().filter_map(|(_, _, step)| {
@@ -98,20 +95,4 @@ fn run_twice(steps: &[Placed<'_>]) -> Result<(), Box<Finding>> {
         }
     }
     Ok(())
-}
-
-/// The smallest objects that the step changes.
-fn triggers(step: &Step) -> Vec<Value> {
-    let mut path = step.path().clone();
-    let values = match step {
-        Step::Default { .. } | Step::Ensure { .. } => {
-            path.pop();
-            vec![json!({})]
-        }
-        Step::MapValues { values, .. } => values.0.iter().map(|one| one.old.clone()).collect(),
-        Step::ListToMap { key, .. } => vec![json!([{key: "x"}])],
-        Step::MapToList { .. } => vec![json!({"x": {}})],
-        _ => vec![json!("x")],
-    };
-    values.into_iter().map(|value| plant(&path, value)).collect()
 }

@@ -190,7 +190,13 @@ fn problem(step: &Step) -> Option<(&'static str, String)> {
             let hint = hint.unwrap_or_else(|| "name keys that it has, or leave `match` out".into());
             ("match", format!("`item` has no key `{absent}`; {hint}"))
         }
-        _ => return None,
+        Step::Remove { .. }
+        | Step::Default { .. }
+        | Step::MapValues { .. }
+        | Step::WrapList { .. }
+        | Step::WrapObject { .. }
+        | Step::ListToMap { .. }
+        | Step::MapToList { .. } => return None,
     };
     Some((key, message))
 }

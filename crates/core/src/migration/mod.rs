@@ -4,6 +4,7 @@ pub mod engine;
 pub mod format;
 pub mod idempotence;
 mod load;
+mod meaning;
 pub mod rules;
 pub mod target;
 
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use self::engine::{Change, Conflict, Direction, Reshape};
 pub use self::format::{MigrationFile, Step};
+pub use self::meaning::{Container, Effect};
 pub use self::target::Target;
 use crate::finding::Finding;
 use crate::path::{FieldPath, Segment};
