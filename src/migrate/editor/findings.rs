@@ -9,7 +9,7 @@ use crdsmith_core::migration::{Direction, Migration};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml::{self, Document};
 
-use super::Place;
+use super::Location;
 use super::pass::Mismatch;
 use super::transcribe::Cause;
 
@@ -18,47 +18,48 @@ fn original(text: &str) -> Vec<Document> {
     yaml::read(text).unwrap_or_default()
 }
 
-fn line_of(documents: &[Document], place: &Place) -> Option<usize> {
-    Some(documents.get(place.document)?.layout.line_of(&place.path))
+fn line_of(documents: &[Document], location: &Location) -> Option<usize> {
+    Some(documents.get(location.document)?.layout.line_of(&location.path))
 }
 
 /// A finding for every object that has a conflict, and not only for the first.
 pub fn conflicts(
     text: &str,
-    objects: &[Place],
+    objects: &[Location],
     migrations: &[Migration],
     direction: Direction,
 ) -> Vec<Finding> {
     let mut documents = original(text);
     let mut findings = Vec::new();
-    for place in objects {
-        let Document { value, layout, .. } = &mut documents[place.document];
-        let Some(object) = tree::get_mut(value, place.path.segments()) else { continue };
+    for location in objects {
+        let Document { value, layout, .. } = &mut documents[location.document];
+        let Some(object) = tree::get_mut(value, location.path.segments()) else { continue };
         if let Some(conflict) = migrations.iter().find_map(|one| one.apply(object, direction).err())
         {
-            let line = layout.line_of(&place.path.join(conflict.path.segments()));
+            let line = layout.line_of(&location.path.join(conflict.path.segments()));
             findings.push(conflict.finding(object).line(line));
         }
     }
     if findings.is_empty() {
-        findings.push(refusal(text, Mismatch { place: Place::default(), anchor: None }));
+        findings.push(refusal(text, Mismatch { location: Location::default(), anchor: None }));
     }
     findings
 }
 
-pub fn losses(text: &str, dropped: Vec<(&Place, FieldPath)>) -> Vec<Finding> {
+pub fn losses(text: &str, dropped: Vec<(&Location, FieldPath)>) -> Vec<Finding> {
     let documents = if dropped.is_empty() { Vec::new() } else { original(text) };
-    let warning = |(object, path): (&Place, FieldPath)| {
-        let place = Place { document: object.document, path: object.path.join(path.segments()) };
+    let warning = |(object, path): (&Location, FieldPath)| {
+        let location =
+            Location { document: object.document, path: object.path.join(path.segments()) };
         let finding = Finding::new(&VALUE_DROPPED, "`remove` loses this value");
-        finding.line(line_of(&documents, &place)).path(path)
+        finding.line(line_of(&documents, &location)).path(path)
     };
     dropped.into_iter().map(warning).collect()
 }
 
-pub fn refusal(text: &str, Mismatch { place, anchor }: Mismatch) -> Finding {
+pub fn refusal(text: &str, Mismatch { location, anchor }: Mismatch) -> Finding {
     let documents = original(text);
-    let repeated = documents.get(place.document).and_then(|one| one.repeated_keys.first());
+    let repeated = documents.get(location.document).and_then(|one| one.repeated_keys.first());
     let finding = match (anchor, repeated) {
         (Some(anchor), _) => {
             let message = format!(
@@ -80,10 +81,10 @@ pub fn refusal(text: &str, Mismatch { place, anchor }: Mismatch) -> Finding {
             })
         }
     };
-    finding.line(line_of(&documents, &place)).path(place.path)
+    finding.line(line_of(&documents, &location)).path(location.path)
 }
 
-pub fn unsettled(text: &str, place: &Place, cause: Cause<'_>) -> Finding {
+pub fn unsettled(text: &str, location: &Location, cause: Cause<'_>) -> Finding {
     let step = cause.step().map_or("toVersion".into(), ToString::to_string);
     let message = format!(
         "a second run would change this object again, with `{step}` of {}",
@@ -91,5 +92,5 @@ pub fn unsettled(text: &str, place: &Place, cause: Cause<'_>) -> Finding {
     );
     Finding::new(&MIGRATION_NOT_IDEMPOTENT, message)
         .help("give migrations oldest first, or migrate this object by hand")
-        .line(line_of(&original(text), place))
+        .line(line_of(&original(text), location))
 }

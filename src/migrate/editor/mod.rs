@@ -55,7 +55,7 @@ impl Rewritten<'_> {
 
 /// A path in one of a file's documents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct Location {
     document: usize,
     path: FieldPath,
 }
@@ -79,7 +79,7 @@ pub fn rewrite<'t>(
         kept,
     };
     let (mut matched, mut changed, mut dropped) =
-        (BTreeSet::<&Place>::new(), BTreeSet::new(), Vec::new());
+        (BTreeSet::<&Location>::new(), BTreeSet::new(), Vec::new());
     for migration in migrations {
         let targets = targets(&objects, &file.documents, migration, direction);
         matched.extend(&targets);
@@ -90,10 +90,10 @@ pub fn rewrite<'t>(
             if pending.is_empty() {
                 continue;
             }
-            for Pending { place, changes } in &pending {
-                changed.insert(*place);
+            for Pending { location, changes } in &pending {
+                changed.insert(*location);
                 let lost = changes.iter().filter(|change| matches!(change, Change::Removed { .. }));
-                dropped.extend(lost.rev().map(|change| (*place, change.origin().clone())));
+                dropped.extend(lost.rev().map(|change| (*location, change.origin().clone())));
             }
             let (edited, documents) =
                 pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
@@ -109,29 +109,29 @@ pub fn rewrite<'t>(
 }
 
 /// Each document, or in place of a `kind: List` its items.
-fn objects(documents: &[Document]) -> Vec<Place> {
-    fn unpack(value: &Value, place: Place, found: &mut Vec<Place>) {
-        let Some(items) = list_items(value) else { return found.push(place) };
+fn objects(documents: &[Document]) -> Vec<Location> {
+    fn unpack(value: &Value, location: Location, found: &mut Vec<Location>) {
+        let Some(items) = list_items(value) else { return found.push(location) };
         for (index, item) in items.iter().enumerate() {
-            let path = place.path.join(&[Segment::key("items"), Segment::Index(index)]);
-            unpack(item, Place { document: place.document, path }, found);
+            let path = location.path.join(&[Segment::key("items"), Segment::Index(index)]);
+            unpack(item, Location { document: location.document, path }, found);
         }
     }
     let mut found = Vec::new();
     for (document, read) in documents.iter().enumerate() {
-        unpack(&read.value, Place { document, path: FieldPath::root() }, &mut found);
+        unpack(&read.value, Location { document, path: FieldPath::root() }, &mut found);
     }
     found
 }
 
 fn targets<'p>(
-    objects: &'p [Place],
+    objects: &'p [Location],
     documents: &[Document],
     migration: &Migration,
     direction: Direction,
-) -> Vec<&'p Place> {
-    let matches = |place: &&Place| {
-        let object = tree::get(&documents[place.document].value, place.path.segments());
+) -> Vec<&'p Location> {
+    let matches = |location: &&Location| {
+        let object = tree::get(&documents[location.document].value, location.path.segments());
         object.is_some_and(|object| migration.target.matches(object, direction))
     };
     objects.iter().filter(matches).collect()
@@ -145,15 +145,15 @@ fn causes(migration: &Migration, direction: Direction) -> impl Iterator<Item = C
 /// Changes the values, and leaves the layouts as they are.
 fn run_step<'p>(
     documents: &mut [Document],
-    targets: &[&'p Place],
+    targets: &[&'p Location],
     cause: Cause<'_>,
 ) -> Result<Vec<Pending<'p>>, Conflict> {
     let mut pending = Vec::new();
-    for place in targets {
-        let Document { value, layout, .. } = &mut documents[place.document];
-        let Some(object) = tree::get_mut(value, place.path.segments()) else { continue };
+    for location in targets {
+        let Document { value, layout, .. } = &mut documents[location.document];
+        let Some(object) = tree::get_mut(value, location.path.segments()) else { continue };
         let written_order = |path: &FieldPath| match layout
-            .at(&place.path.join(path.segments()))
+            .at(&location.path.join(path.segments()))
             .map(|node| &node.kind)
         {
             Some(NodeKind::Mapping { entries, .. }) => {
@@ -166,7 +166,7 @@ fn run_step<'p>(
             None => cause.migration.relabel(object, cause.direction).into_iter().collect(),
         };
         if !changes.is_empty() {
-            pending.push(Pending { place, changes: changes.into() });
+            pending.push(Pending { location, changes: changes.into() });
         }
     }
     Ok(pending)
@@ -177,17 +177,17 @@ fn run_step<'p>(
 fn settled(
     text: &str,
     documents: &mut [Document],
-    objects: &[Place],
+    objects: &[Location],
     migrations: &[Migration],
     direction: Direction,
 ) -> Result<(), Vec<Finding>> {
     for migration in migrations {
-        for place in targets(objects, documents, migration, direction) {
+        for location in targets(objects, documents, migration, direction) {
             let acts = |cause: &Cause<'_>| {
-                !run_step(documents, &[place], *cause).is_ok_and(|pending| pending.is_empty())
+                !run_step(documents, &[location], *cause).is_ok_and(|pending| pending.is_empty())
             };
             if let Some(cause) = causes(migration, direction).find(acts) {
-                return Err(vec![findings::unsettled(text, place, cause)]);
+                return Err(vec![findings::unsettled(text, location, cause)]);
             }
         }
     }

@@ -8,7 +8,7 @@ use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
 
-use super::Place;
+use super::Location;
 use super::draft::Draft;
 use super::sharing::{Shared, difference};
 use super::splice::{Kept, Splices, line_break};
@@ -17,13 +17,13 @@ use super::transcribe::Cause;
 
 /// The changes of one object that are still to be written.
 pub struct Pending<'p> {
-    pub place: &'p Place,
+    pub location: &'p Location,
     pub changes: VecDeque<Change>,
 }
 
 /// Where the edited text would not mean what the engine made, and the anchor to blame, if any.
 pub struct Mismatch {
-    pub place: Place,
+    pub location: Location,
     pub anchor: Option<String>,
 }
 
@@ -43,7 +43,7 @@ pub fn write_changes(
     loop {
         let splices = next_round(&edited, &documents, &mut pending, cause, &mut suspect);
         let blame = |suspect: Option<Mismatch>| {
-            suspect.unwrap_or(Mismatch { place: Place::default(), anchor: None })
+            suspect.unwrap_or(Mismatch { location: Location::default(), anchor: None })
         };
         let Some(new) = splices.apply(&edited, kept) else { return Err(blame(suspect)) };
         edited = new;
@@ -73,8 +73,8 @@ pub fn write_changes(
     };
     let path = difference(&documents[document].value, &expected[document]);
     let anchor = Shared::along(&edited, &documents[document].layout, &path).0;
-    let anchor = anchor.or_else(|| suspect.filter(|one| one.place.document == document)?.anchor);
-    Err(Mismatch { place: Place { document, path }, anchor })
+    let anchor = anchor.or_else(|| suspect.filter(|one| one.location.document == document)?.anchor);
+    Err(Mismatch { location: Location { document, path }, anchor })
 }
 
 /// The splices for as many changes as do not touch the same text. A change that would go through
@@ -90,10 +90,10 @@ fn next_round(
     let has_anchors = text.contains('&');
     let mut splices = Splices::default();
     let mut last_style: Option<(usize, Style)> = None;
-    for Pending { place, changes } in pending {
-        let layout = &documents[place.document].layout;
+    for Pending { location, changes } in pending {
+        let layout = &documents[location.document].layout;
         let style = match last_style {
-            Some((document, style)) if document == place.document => style,
+            Some((document, style)) if document == location.document => style,
             _ => {
                 let mut indents = Indents::of(text, [layout]);
                 if !indents.is_complete() {
@@ -103,9 +103,9 @@ fn next_round(
                 Style::of(text, layout, indents)
             }
         };
-        last_style = Some((place.document, style));
+        last_style = Some((location.document, style));
         // The items of a list that is itself an alias are written elsewhere.
-        let Some(root) = layout.at(&place.path) else {
+        let Some(root) = layout.at(&location.path) else {
             changes.clear();
             continue;
         };
@@ -125,11 +125,11 @@ fn next_round(
                 Err(shared) => shared,
             };
             if suspect.as_ref().is_none_or(|one| one.anchor.is_none() && shared.0.is_some()) {
-                let place = Place {
-                    document: place.document,
-                    path: place.path.join(change.origin().segments()),
+                let location = Location {
+                    document: location.document,
+                    path: location.path.join(change.origin().segments()),
                 };
-                *suspect = Some(Mismatch { place, anchor: shared.0 });
+                *suspect = Some(Mismatch { location, anchor: shared.0 });
             }
             scopes.insert(scope);
             changes.pop_front();

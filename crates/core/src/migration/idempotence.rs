@@ -14,9 +14,9 @@ const HELP: &str = "move each value straight to its final place, or migrate to a
                     `toVersion`";
 
 /// A step, and where it was written.
-type Placed<'a> = (&'a Migration, usize, &'a Step);
+type Located<'a> = (&'a Migration, usize, &'a Step);
 
-fn placed(migration: &Migration) -> impl Iterator<Item = Placed<'_>> {
+fn located(migration: &Migration) -> impl Iterator<Item = Located<'_>> {
     migration.steps.iter().enumerate().map(move |(index, step)| (migration, index, step))
 }
 
@@ -25,7 +25,7 @@ pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
         return Ok(());
     }
     // With `a` to `b` and `b` to `c`, a value at `b` may be an old one or a new one.
-    for (_, index, step) in placed(migration) {
+    for (_, index, step) in located(migration) {
         let Some(from) = step.destination().map(|_| step.path()) else { continue };
         let feeds = |other: &&Step| other.destination().is_some_and(|to| overlap(to, from));
         if let Some(feeder) = migration.steps.iter().filter(|other| *other != step).find(feeds) {
@@ -34,7 +34,7 @@ pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
             return Err(migration.locate(finding, Some(index)).into());
         }
     }
-    run_twice(&placed(migration).collect::<Vec<_>>())
+    run_twice(&located(migration).collect::<Vec<_>>())
 }
 
 /// Checks the migrations that can meet in one object.
@@ -58,7 +58,7 @@ pub fn check_together(migrations: &[&Migration]) -> Result<(), Box<Finding>> {
         }
     }
     meetings.iter().filter(|meeting| meeting.len() > 1).try_for_each(|meeting| {
-        run_twice(&meeting.iter().flat_map(|index| placed(within[*index])).collect::<Vec<_>>())
+        run_twice(&meeting.iter().flat_map(|index| located(within[*index])).collect::<Vec<_>>())
     })
 }
 
@@ -66,7 +66,7 @@ fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
     a.segments().len() == b.segments().len() && (a.covers(b) || b.covers(a))
 }
 
-fn run_twice(steps: &[Placed<'_>]) -> Result<(), Box<Finding>> {
+fn run_twice(steps: &[Located<'_>]) -> Result<(), Box<Finding>> {
     for example in steps.iter().flat_map(|(_, _, step)| step.triggers()) {
         // Run backward, an example becomes an object from which later steps make that example.
         let mut earlier = example.clone();
@@ -81,7 +81,7 @@ fn run_twice(steps: &[Placed<'_>]) -> Result<(), Box<Finding>> {
                 continue;
             }
             let once = object.clone();
-            let acts_again = |(_, _, step): &&Placed<'_>| {
+            let acts_again = |(_, _, step): &&Located<'_>| {
                 !step.apply(&mut object, Direction::Forward).is_ok_and(|changes| changes.is_empty())
             };
             if let Some((migration, index, step)) = steps.iter().find(acts_again) {
