@@ -1,5 +1,6 @@
 //! Users' files: finding them and reading them, and what other programs print.
 
+pub mod kustomize;
 mod program;
 mod read;
 pub mod validate;
