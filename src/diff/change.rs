@@ -242,6 +242,11 @@ pub fn quote_text(text: &str) -> String {
     format!("`{}`", if text.is_empty() { "\"\"".into() } else { cut(&text, QUOTE_CHARS) })
 }
 
+/// The same for a text that is meant for people, of which more is worth showing.
+pub fn quote_message(text: &str) -> String {
+    format!("`{}`", cut(&one_line(text).replace('`', "'"), 3 * QUOTE_CHARS))
+}
+
 /// Two texts in backticks. Long ones are cut down to where they differ.
 pub fn quote_difference(old: &str, new: &str) -> [String; 2] {
     const CONTEXT: usize = 16;

@@ -116,6 +116,15 @@ impl<'a> Profile<'a> {
             return None;
         }
         let evidence = self.evidence(to, &from_steps[shared..], &to_steps[shared..]);
+        // Far apart, two fields may merely share a type, and then all that is inside them agrees.
+        let named = |steps: &[Segment]| steps[shared..].iter().filter_map(Segment::as_key).count();
+        let is_far = has_list(to_steps)
+            || (named(from_steps) > self.depth + 1 && named(to_steps) > to.depth + 1);
+        let has_own_evidence = self.depth + to.depth == 0
+            && (evidence.same_name || evidence.related_name || self.outline.is_empty());
+        if is_far && !evidence.nested && !has_own_evidence {
+            return None;
+        }
         let size = self.outline.len().min(to.outline.len());
         let overlap = if self.outline.is_empty() && to.outline.is_empty() {
             self.is_same_value(to, &evidence).then_some(100)?
@@ -195,7 +204,8 @@ impl Evidence {
             overlap >= 65 && (size >= 2 || hinted)
         } else {
             // Small types, such as a reference to a Secret, are used all over a schema.
-            overlap >= 75 && (hinted || size >= 5 || (size >= 3 && depth <= 1 && !self.other_text))
+            let is_distinct = size >= 5 || (size >= 3 && depth <= 1 && !self.other_text);
+            overlap >= 75 && (hinted || (is_distinct && self.nested && !self.crosses_list))
         }
     }
 }

@@ -143,7 +143,7 @@ crdsmith_core::finding::rules! {
     NULLABLE_REMOVED: "nullable-removed", Error,
         "A field may no longer be null.",
         "A null is dropped or replaced by the default. In a list, and under server-side apply, it \
-         is refused.";
+         is refused. It is safe beside an enum, which refused the null anyway.";
     DEFAULT_ADDED: "default-added", Warning,
         "A field gained a default.",
         "Defaults apply on read, so stored objects that leave the field out change too.";
@@ -157,7 +157,7 @@ crdsmith_core::finding::rules! {
     ENUM_ADDED: "enum-added", Error,
         "A field is now limited to listed values.",
         "Objects with any other value are refused. It is safe if it lists all that the old \
-         pattern or bounds allowed.";
+         pattern, bounds or CEL rule allowed.";
     ENUM_REMOVED: "enum-removed", Info,
         "A field is no longer limited to listed values.",
         "Valid objects stay valid. In status it is a warning, because clients may know only the \
@@ -169,7 +169,7 @@ crdsmith_core::finding::rules! {
     ENUM_VALUE_REMOVED: "enum-value-removed", Error,
         "An enum lost values.",
         "Objects with a lost value are refused. A `mapValues` step in a listed migration replaces \
-         them.";
+         them. Losing `null` is safe, since the server never takes a null for an enum.";
     BOUND_TIGHTENED: "bound-tightened", Error,
         "A limit on a number, length or size is new or tighter.",
         "This covers minimum, maximum, their exclusive forms, multipleOf, and the limits on \
@@ -239,9 +239,11 @@ crdsmith_core::finding::rules! {
         "It is an error once a witness shows an object, or an update, that passed the old rule \
          and fails the new one. Spacing is no change. An edit is safe if it only adds an \
          alternative, drops a condition, or tests what held for every old object.";
-    CEL_RULE_REMOVED: "cel-rule-removed", Info,
+    CEL_RULE_REMOVED: "cel-rule-removed", Warning,
         "A CEL rule is gone.",
-        "Valid objects stay valid.";
+        "Valid objects stay valid, but the controller now meets what the rule refused. Without a \
+         rule that reads `oldSelf`, an immutable field can change. It is safe where an enum takes \
+         the place of a rule that listed values.";
     CEL_MESSAGE_CHANGED: "cel-message-changed", Info,
         "A CEL rule has another message, reason or field path.",
         "The same objects pass; those that fail are told differently.";

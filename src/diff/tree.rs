@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crdsmith_core::finding::Level;
-use crdsmith_core::model::Schema;
+use crdsmith_core::model::{CelRule, Schema};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::count;
 
@@ -38,6 +38,7 @@ pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {
     changes.iter_mut().for_each(|change| doubt_format_under_rules(change, &old, &new));
     changes.extend(walk.removed.iter().filter_map(fields::removed));
     changes.extend(walk.added.iter().flat_map(fields::added));
+    changes.iter_mut().for_each(|change| doubt_keyword_after_rule(change, &old, &new));
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     changes.extend(documentation(documented));
     changes
@@ -56,6 +57,29 @@ fn doubt_format_under_rules(change: &mut Change, old: &Schema, new: &Schema) {
     if is_under_rules && matches!(format, Some("byte" | "date" | "date-time" | "duration")) {
         change.level = Level::Warning;
         change.effect = "CEL rules now see a plain string, and may refuse valid objects".into();
+    }
+}
+
+/// A keyword that takes the place of a CEL rule may refuse only what the rule did.
+fn doubt_keyword_after_rule(change: &mut Change, old: &Schema, new: &Schema) {
+    let keywords = [&ENUM_ADDED, &BOUND_TIGHTENED, &PATTERN_ADDED, &REQUIRED_ADDED];
+    if change.trigger.is_none()
+        || change.old_path != change.path
+        || !keywords.contains(&change.rule)
+    {
+        return;
+    }
+    let Some(path) = change.path.as_ref().filter(|path| old.at(path).is_some()) else { return };
+    let name = path.segments().iter().rev().find_map(Segment::as_key).unwrap_or_default();
+    let lost_a_rule = |above: FieldPath| {
+        let Some((old, new)) = old.at(&above).zip(new.at(&above)) else { return false };
+        let is_about_it = |rule: &&CelRule| above == *path || rule.rule.contains(name);
+        let is_kept = |rule: &CelRule| new.validations.iter().any(|it| it.rule == rule.rule);
+        !old.validations.iter().filter(is_about_it).all(is_kept)
+    };
+    if path.ancestors().any(lost_a_rule) {
+        (change.level, change.needs_witness) = (Level::Warning, true);
+        change.effect = "it replaces a CEL rule, and may refuse more than that did".into();
     }
 }
 

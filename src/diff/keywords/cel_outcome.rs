@@ -19,13 +19,15 @@ const LONGEST_RULE: usize = 2_000;
 /// The operator of a `filter` that no old item passes.
 const FILTER_OF_NOTHING: &str = "empty filter";
 
+pub fn parse(rule: &CelRule) -> Option<IdedExpr> {
+    let text = Some(&rule.rule).filter(|text| text.len() <= LONGEST_RULE)?;
+    PrattParser::new().parse(text).ok()
+}
+
 /// Whether every old object passes `new`, given that it passed `old`.
 pub fn still_holds(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> bool {
     let scope = Scope { name: "self", schemas: Some((node.old, node.new)), outer: None };
-    let term = |rule: &CelRule| {
-        let text = Some(&rule.rule).filter(|text| text.len() <= LONGEST_RULE)?;
-        Some(scope.fold(&PrattParser::new().parse(text).ok()?))
-    };
+    let term = |rule: &CelRule| Some(scope.fold(&parse(rule)?));
     // A rule that reads `oldSelf` does not run on a create, so it vouches for no other.
     let timing =
         |rule: &CelRule| (rule.rule.contains("oldSelf"), rule.optional_old_self == Some(true));

@@ -3,9 +3,13 @@
 use crdsmith_core::finding::Level;
 use crdsmith_core::model::CelRule;
 
-use super::{Node, allows_more, cel_outcome, text_change};
-use crate::diff::change::{Change, Trigger, quote_text, unclassified_keys};
+use super::{Node, cel_enum, cel_outcome, text_change};
+use crate::diff::change::{Change, Trigger, quote_message, quote_text, unclassified_keys};
 use crate::diff::rules::*;
+
+const UPDATES_PASS: &str =
+    "updates that it refused now go through, such as a change to an immutable field";
+const RESTORE: &str = "keep the rule, unless the controller copes with what it refused";
 
 pub fn compare(node: &Node<'_>) -> Vec<Change> {
     if node.old.validations == node.new.validations {
@@ -25,11 +29,37 @@ pub fn compare(node: &Node<'_>) -> Vec<Change> {
         let old = predecessor(&lost, new).map(|index| lost.remove(index));
         changes.push(tightened(node, old, new));
     }
-    changes.extend(lost.into_iter().map(|old| {
-        let what = format!("CEL rule {} removed", quote_text(&old.rule));
-        allows_more(&CEL_RULE_REMOVED, what).both_if_long(Some(&old.rule), None)
-    }));
+    changes.extend(lost.into_iter().map(|old| dropped(node, old)));
     changes
+}
+
+/// Nothing is refused that was valid, but the controller may count on what the rule refused.
+fn dropped(node: &Node<'_>, old: &CelRule) -> Change {
+    let what = format!("CEL rule {} removed{}", quote_text(&old.rule), its_message(old));
+    let change = |effect| Change::new(&CEL_RULE_REMOVED, what, effect);
+    let change = if !node.new.enum_values.is_empty() && cel_enum::values(old).is_some() {
+        change("the enum takes its place").level(Level::Info)
+    } else if is_transition(old) {
+        change(UPDATES_PASS).help(RESTORE)
+    } else {
+        change("objects that it refused now reach the controller").help(RESTORE)
+    };
+    change.both_if_long(Some(&old.rule), None)
+}
+
+fn is_transition(rule: &CelRule) -> bool {
+    rule.rule.contains("oldSelf")
+}
+
+/// What users read when the rule refuses their object.
+fn message(rule: &CelRule) -> Option<&str> {
+    rule.message.as_deref().or(rule.message_expression.as_deref())
+}
+
+fn its_message(rule: &CelRule) -> String {
+    message(rule)
+        .map(|text| format!(", whose message is {}", quote_message(text)))
+        .unwrap_or_default()
 }
 
 /// What decides a rule's outcome. Spaces count only inside strings and between words.
@@ -65,7 +95,13 @@ fn reworded(old: &CelRule, new: &CelRule) -> Vec<Change> {
         [&rule.message, &rule.message_expression, &rule.reason, &rule.field_path].map(Clone::clone)
     };
     if report(old) != report(new) {
-        let what = format!("CEL rule {} reports failures differently", quote_text(&new.rule));
+        let what = format!(
+            "CEL rule {} reports failures differently{}",
+            quote_text(&new.rule),
+            message(new)
+                .map(|text| format!(", now as {}", quote_message(text)))
+                .unwrap_or_default()
+        );
         changes.push(Change::new(&CEL_MESSAGE_CHANGED, what, "the same objects pass"));
     }
     changes
@@ -86,8 +122,11 @@ fn predecessor(lost: &[&CelRule], new: &CelRule) -> Option<usize> {
 fn tightened(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> Change {
     let rule = if old.is_some() { &CEL_RULE_CHANGED } else { &CEL_RULE_ADDED };
     let (before, after) = (old.map(|old| old.rule.as_str()), Some(new.rule.as_str()));
-    let what = text_change("CEL rule", before, after);
-    let change = if cel_outcome::still_holds(node, old, new) {
+    let what = text_change("CEL rule", before, after) + &its_message(new);
+    let still_holds = cel_outcome::still_holds(node, old, new);
+    let change = if still_holds && old.is_some_and(is_transition) && !is_transition(new) {
+        Change::new(rule, what, UPDATES_PASS).help(RESTORE)
+    } else if still_holds {
         let effect = match old {
             Some(_) => "valid objects stay valid",
             None => "only objects that use new fields or values can fail it",

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use crdsmith_core::finding::Level;
 use serde_json::Value;
 
-use super::{Node, already_met, bounds, comparable, strings};
+use super::{Node, already_met, bounds, cel_enum, comparable, strings};
 use crate::diff::change::{Change, Kind, Trigger, listed, quote};
 use crate::diff::patterns::{self, Finder, Search, Wanted};
 use crate::diff::rules::*;
@@ -15,13 +16,20 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     if old == new {
         return None;
     }
-    let (removed, added) = (missing(old, new), missing(new, old));
-    Some(if removed.is_empty() && added.is_empty() {
-        return None;
-    } else if old.is_empty() {
+    // The server checks a null against the enum, and never finds it there.
+    let [removed, added] = [missing(old, new), missing(new, old)]
+        .map(|values| values.into_iter().filter(|value| !value.is_null()).collect::<Vec<_>>());
+    Some(if old.is_empty() {
         introduced(node, finder)
     } else if new.is_empty() {
         node.part.surprises(&ENUM_REMOVED, "enum removed".into(), "values that they do not know")
+    } else if removed.is_empty() && added.is_empty() {
+        let (rule, what) = match (old.contains(&Value::Null), new.contains(&Value::Null)) {
+            (true, false) => (&ENUM_VALUE_REMOVED, "enum lost `null`"),
+            (false, true) => (&ENUM_VALUE_ADDED, "enum gained `null`"),
+            _ => return None,
+        };
+        Change::new(rule, what, "the server never takes a null for an enum").level(Level::Info)
     } else if removed.is_empty() {
         let what = format!("enum gained {}", names(&added));
         node.part.surprises(&ENUM_VALUE_ADDED, what, "values that they do not know")
@@ -35,12 +43,15 @@ pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Option<Change> {
     })
 }
 
-/// A first enum breaks nothing if it lists all that the old type, pattern or bounds allowed.
+/// A first enum breaks nothing if it lists all that the old type, rules, pattern or bounds allowed.
 fn introduced(node: &Node<'_>, finder: &mut Finder) -> Change {
     let (old, allowed) = (node.old, &node.new.enum_values);
     let what = || format!("enum of {} added", names(allowed));
     let refuses = |trigger| node.part.refuses(&ENUM_ADDED, what(), "any other value", trigger);
     let mut lost = match Shape::of(old) {
+        _ if let Some(all) = old.validations.iter().find_map(cel_enum::values) => {
+            missing(&all, allowed)
+        }
         Shape::Boolean => missing(&[false.into(), true.into()], allowed),
         Shape::Integer if let Some(all) = bounds::few_integers(old, allowed.len()) => {
             missing(&all, allowed)
@@ -55,7 +66,6 @@ fn introduced(node: &Node<'_>, finder: &mut Finder) -> Change {
         }
         _ => return refuses(node.search()),
     };
-    // The server checks a null against the enum, and never finds it there.
     lost.extend((old.nullable && node.new.nullable).then_some(Value::Null));
     if lost.is_empty() { already_met(&ENUM_ADDED, what()) } else { refuses(Trigger::Values(lost)) }
 }

@@ -1,6 +1,7 @@
 //! The differences in one schema node's own keywords.
 
 mod bounds;
+mod cel_enum;
 mod cel_outcome;
 mod cel_rules;
 mod enums;

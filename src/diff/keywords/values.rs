@@ -9,6 +9,10 @@ use crate::diff::rules::*;
 
 pub fn nullable(node: &Node<'_>) -> Option<Change> {
     match (node.old.nullable, node.new.nullable) {
+        (true, false) if !node.old.enum_values.is_empty() => {
+            let effect = "the enum refused a null here, which is now dropped or defaulted";
+            Some(Change::new(&NULLABLE_REMOVED, "no longer nullable", effect).level(Level::Info))
+        }
         (true, false) => {
             let effect = "a null here is dropped or defaulted, and refused in a list or by \
                           server-side apply";

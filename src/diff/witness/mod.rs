@@ -4,6 +4,7 @@
 //! refuse that, seeded variations follow. Every candidate goes through the `validate` engine, so
 //! the generator may guess.
 
+mod blame;
 mod hints;
 mod object;
 mod sample;
@@ -14,7 +15,7 @@ use std::collections::BTreeSet;
 
 use crdsmith_core::apiserver::cel::rules::RUNTIME_COST_EXCEEDED;
 use crdsmith_core::apiserver::validate::{Validator, is_resource_key};
-use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::finding::Level;
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::{FieldPath, exact};
@@ -22,7 +23,7 @@ use serde_json::Value;
 
 use self::sample::Sampler;
 use super::change::{Change, Trigger};
-use super::outcome::{Outcome, is_cel};
+use super::outcome::Outcome;
 use super::part::Part;
 use super::patterns::Finder;
 
@@ -74,7 +75,8 @@ fn search_all(old: &Crd, new: &Crd, changes: &[Change], kube: KubeVersion) -> Ve
     if changes.iter().all(|change| change.trigger.is_none()) {
         return changes.iter().map(|_| None).collect();
     }
-    let (old, new) = (Validator::new(old, kube), Validator::new(new, kube));
+    let new = blame::with_marked_rules(new, changes);
+    let (old, new) = (Validator::new(old, kube), Validator::new(&new, kube));
     let mut finder = Finder::default();
     // Versions often share a schema, and a search that fails takes the longest.
     let mut failed: Vec<&Change> = Vec::new();
@@ -203,37 +205,7 @@ impl<'a> Search<'a> {
 
     fn holds(&self, object: &Value, before: Option<&Value>) -> bool {
         self.outcome(self.old, object, before).is_clean()
-            && self.shows_change(&self.outcome(self.new, object, before))
-    }
-
-    fn shows_change(&self, outcome: &Outcome) -> bool {
-        let (Some(old_path), Some(path)) = (&self.change.old_path, &self.change.path) else {
-            return !outcome.is_clean();
-        };
-        let is_here = |at: &FieldPath| {
-            (old_path.covers(at) || path.covers(at))
-                && !self.others.iter().any(|other| other.covers(at))
-        };
-        let mut faults = outcome.faults.iter();
-        if let Trigger::Rule(rule) = self.trigger {
-            let text = rule.message.as_deref().unwrap_or(&rule.rule).trim();
-            let is_worded =
-                |fault: &Finding| rule.message_expression.is_some() || fault.message.contains(text);
-            return faults.any(|fault| {
-                is_cel(fault)
-                    && is_worded(fault)
-                    && path.covers(&fault.path.clone().unwrap_or_default())
-            });
-        }
-        let took_parent = |lost: &FieldPath| {
-            old_path != path
-                && old_path
-                    .segments()
-                    .get(..lost.segments().len())
-                    .is_some_and(|start| FieldPath::from(start).covers(lost))
-        };
-        faults.any(|fault| !is_cel(fault) && is_here(&fault.path.clone().unwrap_or_default()))
-            || outcome.lost.iter().any(|lost| is_here(lost) || took_parent(lost))
+            && blame::shows(self.change, &self.others, &self.outcome(self.new, object, before))
     }
 
     /// Drops what a variation added without need.

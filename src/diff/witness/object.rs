@@ -2,6 +2,7 @@
 
 use crdsmith_core::model::{Crd, Schema, SchemaType, Version};
 use crdsmith_core::path::{FieldPath, Segment};
+use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::sample::{Sampler, Variation, keyed_item};
@@ -59,7 +60,12 @@ impl Sampler<'_> {
         variation: &Variation,
     ) -> Option<Value> {
         let Some((step, rest)) = path.split_first() else {
-            return self.leaf(schema, leaf, variation);
+            // What is built after the leaf has to be the same for every variant of it.
+            let own = Rng::with_seed(self.random.u64(..).wrapping_add(leaf.variant as u64));
+            let outer = std::mem::replace(&mut self.random, own);
+            let value = self.leaf(schema, leaf, variation);
+            self.random = outer;
+            return value;
         };
         let is_left_out = rest.is_empty() && *leaf.trigger == Trigger::Absent;
         let named = match step {
@@ -77,25 +83,23 @@ impl Sampler<'_> {
             *items.first_mut()? = self.along(child, rest, leaf, &below)?;
             return Some(items.into());
         }
-        let mut object = self.object(schema, variation, 0)?;
         let key = match step {
             Segment::Key(key) => key.clone(),
             _ => self.map_key(variation, 0),
         };
-        if is_left_out {
-            object.remove(&key);
-        } else {
+        let mut object = Map::new();
+        if !is_left_out {
+            object.insert(key.clone(), self.along(child, rest, leaf, &below)?);
+        }
+        self.fill(&mut object, schema, variation, 0, is_left_out.then_some(&key))?;
+        if !is_left_out {
             select_union_member(schema, &key, &mut object);
-            object.insert(key, self.along(child, rest, leaf, &below)?);
         }
         Some(object.into())
     }
 
     fn leaf(&mut self, schema: &Schema, leaf: &Leaf<'_>, variation: &Variation) -> Option<Value> {
         let mut variation = variation.variant(leaf.variant);
-        if leaf.variant > 0 {
-            self.random = self.random.fork();
-        }
         let chance =
             if self.attempt == 0 { 0.0 } else { [0.4, 0.6, 0.9][self.attempt as usize % 3] };
         match leaf.trigger {
@@ -191,7 +195,7 @@ impl Sampler<'_> {
 fn select_union_member(schema: &Schema, member: &str, object: &mut Map<String, Value>) {
     let names_member =
         |value: &&Value| value.as_str().is_some_and(|it| it.eq_ignore_ascii_case(member));
-    for (key, field) in &schema.properties {
+    for (key, field) in schema.properties.iter().filter(|(key, _)| *key != member) {
         if let Some(tag) = field.enum_values.iter().find(names_member) {
             object.insert(key.clone(), tag.clone());
         }

@@ -10,7 +10,7 @@ use super::hints::Hints;
 use crate::diff::patterns::Finder;
 use crate::diff::shape::{Shape, size};
 
-/// How far a value fields from the least one.
+/// How far a value departs from the least one.
 #[derive(Clone, Debug, Default)]
 pub struct Variation {
     /// The chance of each departure: a field that a rule names, another enum value, more items.
@@ -145,42 +145,58 @@ impl<'a> Sampler<'a> {
         variation: &Variation,
         least: usize,
     ) -> Option<Map<String, Value>> {
-        let inner =
-            Variation { free_levels: variation.free_levels.saturating_sub(1), ..variation.clone() };
         let mut object = Map::new();
-        if schema.embedded_resource {
-            object.extend([("apiVersion".into(), "v1".into()), ("kind".into(), "Example".into())]);
+        self.fill(&mut object, schema, variation, least, None)?;
+        Some(object)
+    }
+
+    /// Adds what `object` lacks to be valid and to have `least` keys, but never `left_out`.
+    pub fn fill(
+        &mut self,
+        object: &mut Map<String, Value>,
+        schema: &Schema,
+        variation: &Variation,
+        least: usize,
+        left_out: Option<&str>,
+    ) -> Option<()> {
+        let free_levels = variation.free_levels.saturating_sub(1);
+        let inner = Variation { free_levels, ..variation.clone() };
+        let lacks =
+            |object: &Map<_, _>, key: &str| !object.contains_key(key) && left_out != Some(key);
+        for (key, value) in [("apiVersion", "v1"), ("kind", "Example")] {
+            if schema.embedded_resource && lacks(object, key) {
+                object.insert(key.into(), value.into());
+            }
         }
         let anything = Schema::of_type(SchemaType::String);
         let unnamed = schema.value_schema().unwrap_or(&anything);
         for key in &schema.required {
-            if !object.contains_key(key) {
-                object.insert(
-                    key.clone(),
-                    self.value(schema.properties.get(key).unwrap_or(unnamed), &inner)?,
-                );
+            if lacks(object, key) {
+                let field = schema.properties.get(key).unwrap_or(unnamed);
+                object.insert(key.clone(), self.value(field, &inner)?);
             }
         }
+        let most = schema.max_properties.map_or(usize::MAX, size);
         for (key, field) in schema.properties.iter().filter(|_| variation.chance > 0.0) {
             let is_wanted =
                 variation.hints.names(key) || (variation.free_levels > 0 && self.random.bool());
-            if is_wanted && !object.contains_key(key) && self.varies(variation) {
+            if is_wanted && object.len() < most && lacks(object, key) && self.varies(variation) {
                 object.insert(key.clone(), self.value(field, &inner)?);
             }
         }
         let least = least.max(schema.min_properties.map_or(0, size));
         let mut named = schema.properties.iter().map(|(key, field)| (key.clone(), field));
-        for number in 0..least.saturating_add(schema.properties.len()) {
+        for number in 0..least.saturating_add(schema.properties.len() + 1) {
             if object.len() >= least {
                 break;
             }
             let (key, field) =
                 named.next().unwrap_or_else(|| (self.map_key(variation, number), unnamed));
-            if !object.contains_key(&key) {
+            if lacks(object, &key) {
                 object.insert(key, self.value(field, &inner)?);
             }
         }
-        Some(object)
+        Some(())
     }
 
     pub fn map_key(&mut self, variation: &Variation, number: usize) -> String {

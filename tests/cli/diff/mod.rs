@@ -6,11 +6,12 @@ mod reports;
 mod rules;
 mod settling;
 mod sides;
+mod truth;
 mod waivers;
 
 use serde_json::{Value, json};
 
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, repository};
 
 /// A CRD for `Widget` whose spec has this schema.
 fn widget(spec: Value) -> Value {
@@ -58,6 +59,13 @@ fn list(items: Value) -> Value {
 fn pair(old: Value, new: Value) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("old.json", widget(old).to_string()).write("new.json", widget(new).to_string());
+    scratch
+}
+
+/// A copy of a directory of tests/fixtures/diff/cases.
+fn case(name: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.copy(&repository("tests/fixtures/diff/cases").join(name), "");
     scratch
 }
 
