@@ -6,9 +6,14 @@ use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::did_you_mean;
 use crdsmith_core::{document, migration};
 
+#[cfg(feature = "cluster")]
+use crate::cluster::rules::RULES as CLUSTER_RULES;
 use crate::config::{Project, Waiver};
 use crate::rust::{import, lower, probe};
-use crate::{chart, config, diff, generate, migrate, report};
+use crate::{chart, config, diff, generate, report};
+
+#[cfg(not(feature = "cluster"))]
+const CLUSTER_RULES: &[&Rule] = &[];
 
 /// Headings of the rule reference, and their rules.
 pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
@@ -25,7 +30,7 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
         ("validate", validate::rules::RULES.to_vec()),
         ("CEL, in lint and validate", cel::rules::RULES.to_vec()),
         ("diff", diff::rules::RULES.to_vec()),
-        ("migrate", [migration::rules::RULES, migrate::cluster_rules::RULES].concat()),
+        ("migrate", [migration::rules::RULES, CLUSTER_RULES].concat()),
         ("import", import::rules::RULES.to_vec()),
         ("Charts", chart::rules::RULES.to_vec()),
     ]

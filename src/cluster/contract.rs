@@ -15,7 +15,7 @@ use super::objects::{pass, survey};
 use super::ownership::managers::Managers;
 use super::run::{Run, announce};
 use super::subject::{Subject, migrated};
-use crate::migrate::cluster_rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
+use crate::cluster::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
 use crate::report::Report;
 
 const MIGRATE_FIRST: &str = "run `crdsmith migrate cluster --apply` to the end first";

@@ -17,7 +17,7 @@ use super::objects::tally::Tally;
 use super::objects::{pass, within};
 use super::run::Run;
 use super::subject::Subject;
-use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
+use crate::cluster::rules::CRD_PHASE_MISSING;
 use crate::migrate::loosened;
 
 /// A subject, and the way ahead of it.

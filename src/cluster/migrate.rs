@@ -17,7 +17,7 @@ use super::backup::Backup;
 use super::job::Job;
 use super::run::{Run, announce};
 use super::subject::Subject;
-use crate::migrate::cluster_rules::CONTROLLER_NOT_READY;
+use crate::cluster::rules::CONTROLLER_NOT_READY;
 use crate::report::{self, Report};
 
 pub struct Request<'a> {

@@ -12,6 +12,7 @@ pub mod migrate;
 mod objects;
 mod ownership;
 pub mod restore;
+pub mod rules;
 mod run;
 mod subject;
 

@@ -19,7 +19,7 @@ use super::crds::{guard, phases};
 use super::objects::object::uid;
 use super::objects::rewrite::Writer;
 use super::run::{Run, announce};
-use crate::migrate::cluster_rules::RESTORE_INCOMPLETE;
+use crate::cluster::rules::RESTORE_INCOMPLETE;
 use crate::report::Report;
 
 pub struct Request<'a> {

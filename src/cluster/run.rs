@@ -11,7 +11,7 @@ use super::api::client::Client;
 use super::crds::install::Installed;
 use super::objects::tally::Tally;
 use super::ownership::managers::Managers;
-use crate::migrate::cluster_rules::CLUSTER_PLAN;
+use crate::cluster::rules::CLUSTER_PLAN;
 use crate::report::{self, Report};
 
 #[derive(Default)]

@@ -1,6 +1,5 @@
 //! What a migration means for CRDs and manifests.
 
-pub mod cluster_rules;
 mod editor;
 pub mod files;
 mod load;

@@ -6,7 +6,7 @@ use http::Method;
 use serde_json::json;
 
 use super::client::Client;
-use crate::migrate::cluster_rules::PERMISSION_MISSING;
+use crate::cluster::rules::PERMISSION_MISSING;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 

@@ -19,7 +19,7 @@ use crate::cluster::objects::rewrite::{Goal, Ownership, Part, Stop, Writer};
 use crate::cluster::objects::tally::Tally;
 use crate::cluster::ownership::managers::{Managers, OUR_NAME};
 use crate::cluster::restore::Request;
-use crate::migrate::cluster_rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
+use crate::cluster::rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
 
 pub struct PutBack<'a> {
     pub writer: Writer<'a>,

@@ -15,7 +15,7 @@ use crate::cluster::objects::object::pruned;
 use crate::cluster::objects::pass;
 use crate::cluster::objects::tally::ByPath;
 use crate::cluster::ownership::managers::Managers;
-use crate::migrate::cluster_rules::VALUE_WOULD_BE_LOST;
+use crate::cluster::rules::VALUE_WOULD_BE_LOST;
 
 /// The version closest to what is stored, with its schema now and in `wanted`.
 pub fn stored_schemas<'a>(live: &'a Crd, wanted: &'a Crd) -> Option<(Collection, [&'a Schema; 2])> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::cluster::api::client::Client;
 use crate::cluster::api::collection::Collection;
 use crate::cluster::objects::rewrite::{Goal, Outcome, Ownership, Part, Stop, Writer};
-use crate::migrate::cluster_rules::CRD_UPDATE_REFUSED;
+use crate::cluster::rules::CRD_UPDATE_REFUSED;
 use crate::report;
 
 /// How long servers get to take up a change that no request can show, such as a new rule.

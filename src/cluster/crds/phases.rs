@@ -8,8 +8,8 @@ use crdsmith_core::model::{Crd, Version};
 use super::contract_note::{ANNOTATION as NOTE, Note};
 use super::scale::aim_scale;
 use super::served;
+use crate::cluster::rules::CRD_PHASE_MISSING;
 use crate::cluster::subject::Subject;
-use crate::migrate::cluster_rules::CRD_PHASE_MISSING;
 use crate::migrate::overlay;
 
 pub struct Phases {

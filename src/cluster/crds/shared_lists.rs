@@ -14,7 +14,7 @@ use crate::cluster::api::collection::Collection;
 use crate::cluster::objects::pass;
 use crate::cluster::objects::tally::ByPath;
 use crate::cluster::ownership::managers::{Manager, Managers};
-use crate::migrate::cluster_rules::VALUE_WOULD_BE_LOST;
+use crate::cluster::rules::VALUE_WOULD_BE_LOST;
 
 /// An error for each shared list that `wanted` would stop merging, and a warning for each that
 /// `live` has stopped merging for the sake of these migrations.

@@ -20,8 +20,8 @@ use crate::cluster::backup::Backup;
 use crate::cluster::crds::served;
 use crate::cluster::ownership::managers::Managers;
 use crate::cluster::ownership::relabel::Relabel;
+use crate::cluster::rules::{CRD_PHASE_MISSING, VALUE_WOULD_BE_LOST};
 use crate::cluster::subject::Subject;
-use crate::migrate::cluster_rules::{CRD_PHASE_MISSING, VALUE_WOULD_BE_LOST};
 
 /// How long a new storage version takes to reach every server of a cluster.
 const EVERY_SERVER: Duration = Duration::from_secs(5);

@@ -14,7 +14,7 @@ use super::object::{is_in_status, missing, with_status_of};
 use crate::cluster::api::client::{Answer, Client};
 use crate::cluster::api::collection::Collection;
 use crate::cluster::ownership::managers::{Managers, OUR_NAME};
-use crate::migrate::cluster_rules::{OBJECT_REFUSED, OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
+use crate::cluster::rules::{OBJECT_REFUSED, OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
 
 const ATTEMPTS: u32 = 30;
 

@@ -14,10 +14,8 @@ use super::tally::{ByPath, Findings, Tally};
 use crate::cluster::api::collection::Collection;
 use crate::cluster::ownership::last_applied;
 use crate::cluster::ownership::managers::Managers;
+use crate::cluster::rules::{MANAGER_OUTDATED, OBJECT_INVALID_LATER, OBJECT_REFUSED, VALUE_HIDDEN};
 use crate::cluster::subject::migrated;
-use crate::migrate::cluster_rules::{
-    MANAGER_OUTDATED, OBJECT_INVALID_LATER, OBJECT_REFUSED, VALUE_HIDDEN,
-};
 
 /// Field managers that have to change, each with how many objects it writes.
 #[derive(Default)]

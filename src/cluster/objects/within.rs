@@ -12,8 +12,8 @@ use super::tally::Tally;
 use crate::cluster::api::client::Client;
 use crate::cluster::backup::Backup;
 use crate::cluster::ownership::managers::Managers;
+use crate::cluster::rules::OBJECT_UNMIGRATED;
 use crate::cluster::subject::{Subject, migrated};
-use crate::migrate::cluster_rules::OBJECT_UNMIGRATED;
 
 /// Objects can return to the old shape behind a pass; a writer that keeps doing it has to change.
 const PASSES: usize = 6;
