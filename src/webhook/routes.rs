@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crdsmith_core::conversion::{Converter, unreadable_annotation};
+use crdsmith_core::conversion::{Converter, too_deeply_nested, unreadable_annotation};
 use crdsmith_core::wording::inert;
 use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
@@ -70,7 +70,10 @@ impl Routes {
         let review: Value = match serde_json::from_slice(body) {
             Ok(review) => review,
             Err(error) => {
-                return text(StatusCode::BAD_REQUEST, &format!("the request is not JSON: {error}"));
+                let message = too_deeply_nested(body)
+                    .unwrap_or_else(|| format!("the request is not JSON: {error}"));
+                report::note(inert(&message));
+                return text(StatusCode::BAD_REQUEST, &message);
             }
         };
         let mut objects = review["request"]["objects"].as_array().into_iter().flatten();

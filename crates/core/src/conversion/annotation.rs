@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::kept::Entry;
 
-const ANNOTATION: &str = "crdsmith/conversion";
+pub const ANNOTATION: &str = "crdsmith/conversion";
 const VERSION: u32 = 1;
 
 #[derive(Debug, Default, Serialize, Deserialize)]

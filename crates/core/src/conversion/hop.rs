@@ -63,7 +63,7 @@ impl Hop<'_> {
     }
 
     /// The object as the API server has it after the steps.
-    fn run(
+    pub fn run(
         &self,
         mut object: Value,
         forward: bool,

@@ -1,4 +1,5 @@
-//! Converts objects between API versions, as `crdsmith webhook` does.
+//! Converts objects between API versions, as `crdsmith webhook` does. Within one version, a
+//! controller reads both shapes with [`migrated!`](crate::migrated).
 //!
 //! An operator that has a webhook server already passes the body of each request to
 //! [`Converter::review`], and answers with the result.
@@ -40,8 +41,11 @@ mod hop;
 pub mod item_key;
 #[doc(hidden)]
 pub mod kept;
+#[doc(hidden)]
+pub mod reader;
 mod review;
 mod route;
+mod server_limits;
 #[cfg(test)]
 mod tests;
 
@@ -52,7 +56,11 @@ use serde_json::Value;
 
 use self::annotation::Annotation;
 #[doc(hidden)]
-pub use self::annotation::unreadable_annotation;
+pub use self::annotation::{ANNOTATION, unreadable_annotation};
+#[doc(inline)]
+pub use self::reader::{Migrated, Reader};
+#[doc(hidden)]
+pub use self::server_limits::too_deeply_nested;
 use crate::document::{CrdSet, Text};
 use crate::finding::Failure;
 use crate::migration::{Change, Migration};
@@ -75,12 +83,7 @@ pub struct Error(String);
 impl Converter {
     /// Reads the text of migration files. Those without a `toVersion` are passed over.
     pub fn new(migrations: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let mut all = Vec::new();
-        for (index, text) in migrations.into_iter().enumerate() {
-            let text = named_text(&format!("migration {}", index + 1), text.as_ref())?;
-            all.extend(Migration::parse(&text).map_err(Error::of)?);
-        }
-        Self::of(all, Vec::new())
+        Self::of(parse_all(migrations)?, Vec::new())
     }
 
     /// Adds the CRDs in a YAML or JSON text. With a kind's CRD, the annotation also keeps the
@@ -144,6 +147,15 @@ impl Converter {
         object["apiVersion"] = api_version.into();
         Ok((object, changes))
     }
+}
+
+fn parse_all(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Migration>, Error> {
+    let mut all = Vec::new();
+    for (index, text) in texts.into_iter().enumerate() {
+        let text = named_text(&format!("migration {}", index + 1), text.as_ref())?;
+        all.extend(Migration::parse(&text).map_err(Error::of)?);
+    }
+    Ok(all)
 }
 
 fn named_text(name: &str, text: &str) -> Result<Text, Error> {

@@ -33,7 +33,7 @@ impl Converter {
         let converted: Result<Vec<_>, _> = (objects.into_iter())
             .map(|object| {
                 let name = object_name(&object);
-                (self.convert(object, wanted))
+                (self.convert_for_server(object, wanted))
                     .map_err(|error| format!("cannot convert `{name}` to {wanted}: {error}"))
             })
             .collect();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::unkeyed::{self, Place};
+use super::unkeyed::{self, ItemPosition};
 use super::{Entry, Step};
 use crate::conversion::item_key::{key_fields, key_of, positions};
 use crate::model::Schema;
@@ -120,14 +120,14 @@ impl Comparison<'_> {
     fn by_place(&mut self, original: &[Value], returned: &[Value], schema: Option<&Schema>) {
         let first_entry = self.entries.len();
         for (index, original) in original.iter().enumerate() {
-            let place = Step::Placed(Place::in_list(returned, index));
+            let place = Step::Unkeyed(ItemPosition::in_list(returned, index));
             self.child(place, Some(original), Some(&returned[index]), schema);
         }
         let sketch = unkeyed::sketch(returned, |index| original[index] != returned[index]);
         let digests = sketch.iter().map(|(_, marks)| 1 + marks.len()).sum();
         if let Some(left) = self.digests_left.checked_sub(digests)
             && let Some(entry) = self.entries.get_mut(first_entry)
-            && let Some(Step::Placed(place)) = entry.at.get_mut(self.at.len())
+            && let Some(Step::Unkeyed(place)) = entry.at.get_mut(self.at.len())
         {
             (place.list, self.digests_left) = (sketch, left);
         }

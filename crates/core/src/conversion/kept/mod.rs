@@ -13,7 +13,7 @@ use serde_json::Value;
 pub use self::compare::bare_entries;
 pub use self::compare::entries;
 pub use self::restore::restore;
-use self::unkeyed::Place;
+use self::unkeyed::ItemPosition;
 use super::item_key::ItemKey;
 use crate::path::{FieldPath, Segment};
 
@@ -38,7 +38,7 @@ pub struct Entry {
 enum Step {
     Field(String),
     Keyed { key: ItemKey },
-    Placed(Place),
+    Unkeyed(ItemPosition),
 }
 
 /// A null is a value too.

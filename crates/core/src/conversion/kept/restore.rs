@@ -81,7 +81,7 @@ impl Walk<'_> {
         for entry in entries {
             match &entry.at[depth] {
                 Step::Keyed { key } => keys.push(key),
-                Step::Placed(place) => places.push(place),
+                Step::Unkeyed(place) => places.push(place),
                 Step::Field(_) => {}
             }
         }
@@ -92,7 +92,7 @@ impl Walk<'_> {
             let step = &entry.at[depth];
             let index = match step {
                 Step::Keyed { key } => by_key.get(key),
-                Step::Placed(place) => by_place.get(&place.index),
+                Step::Unkeyed(place) => by_place.get(&place.index),
                 Step::Field(_) => None,
             };
             match index {

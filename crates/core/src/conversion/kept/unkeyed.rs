@@ -11,7 +11,7 @@ const MARKS_PER_ITEM: usize = 8;
 
 /// An item as it was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct ItemPosition {
     pub index: usize,
     of: usize,
     digest: u32,
@@ -23,7 +23,7 @@ pub struct Place {
 /// Each item's digest and marks. A mark is the digest of a field that no other item has.
 pub type Sketch = Vec<(u32, Vec<u32>)>;
 
-impl Place {
+impl ItemPosition {
     pub fn in_list(items: &[Value], index: usize) -> Self {
         Self { index, of: items.len(), digest: digest(&items[index]), list: Sketch::new() }
     }
@@ -41,7 +41,7 @@ pub fn sketch(items: &[Value], needs_marks: impl Fn(usize) -> bool) -> Sketch {
 }
 
 /// From the index that each item had to the one that it has in `items`.
-pub fn pair(places: &[&Place], items: &[Value]) -> BTreeMap<usize, usize> {
+pub fn pair(places: &[&ItemPosition], items: &[Value]) -> BTreeMap<usize, usize> {
     let Some(first) = places.first() else { return BTreeMap::new() };
     let sketch = places.iter().map(|place| &place.list).find(|list| !list.is_empty());
     let sketch = sketch.map_or(&[][..], Vec::as_slice);
