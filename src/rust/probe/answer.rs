@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use crdsmith_core::finding::{Failure, Finding};
 use serde::{Deserialize, Serialize};
 
+use super::artifact;
 use super::build::Build;
 use super::cargo::failure;
 use super::listing;
@@ -28,7 +29,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Self> {
-        let schemars = build.linked("schemars")?.into_iter().find(|it| !it.is_before_1_0());
+        let schemars = build
+            .linked("schemars")?
+            .into_iter()
+            .find(|it| !artifact::version(it).starts_with("0."));
         let schemars = schemars.ok_or_else(|| failure(no_schemars(plan)))?;
         let mut program = Program::compile(request, plan, build, schemars)?;
         // The source is read while the compiler runs.

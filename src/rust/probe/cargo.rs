@@ -69,7 +69,7 @@ impl Cargo {
         if !output.status.success() {
             let message =
                 format!("cargo cannot load the workspace in {}", self.directory.display());
-            let help = "mend what cargo reports above";
+            let help = "fix what cargo reports above";
             return Err(failure(Finding::new(&PACKAGE_BUILD_FAILED, message).help(help)));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())

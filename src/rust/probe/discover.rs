@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cargo_metadata::{Metadata, Package, Target};
 use crdsmith_core::finding::{Finding, Level, has_errors};
 
 use super::cargo::{Cargo, failure, nearest_package};
 use super::notice::{Notice, relative, shown};
 use super::rules::PACKAGE_NOT_A_LIBRARY;
 use super::unusable::{not_a_library, schemars_too_old};
-use super::workspace::{Package, Target, Workspace};
+use super::workspace::{self, crate_name, dependencies_on, is_library, with_implied};
 use super::{listing, openapi};
 use crate::rust::source::{Crate, Declared, ModuleComment, Tree};
 use crate::write::resolved;
@@ -46,7 +47,7 @@ pub fn discover(manifest: Option<&Path>, config_directory: &Path) -> Result<Disc
                     from CRD files, see `crdsmith import`";
         return Err(failure(finding.help(help)));
     }
-    let workspace = Workspace::members(&cargo)?;
+    let workspace = workspace::members(&cargo)?;
     let nearest = nearest_package(&cargo.directory);
     let mut members: Vec<_> = workspace.packages.iter().collect();
     members.sort_by_key(|member| &member.name);
@@ -69,23 +70,22 @@ pub fn discover(manifest: Option<&Path>, config_directory: &Path) -> Result<Disc
     }
     let config_directory = resolved(config_directory);
     let seen_from_config = nearest_package(&config_directory);
-    if seen_from_config != nearest && seen_from_config != Some(&workspace.workspace_root) {
-        let manifest = workspace.workspace_root.join("Cargo.toml");
+    if seen_from_config != nearest && seen_from_config != Some(workspace.workspace_root.as_ref()) {
+        let manifest = workspace.workspace_root.as_std_path().join("Cargo.toml");
         discovery.manifest_path = Some(relative(&manifest, &config_directory).unwrap_or(manifest));
     }
     Ok(discovery)
 }
 
 impl Discovery {
-    fn search(&mut self, package: &Package, workspace: &Workspace) {
-        let everything = package.with_implied(package.features.keys().map(String::as_str));
-        let in_library =
-            package.library().map(|library| self.search_library(package, library, workspace));
+    fn search(&mut self, package: &Package, workspace: &Metadata) {
+        let everything = with_implied(package, package.features.keys().map(String::as_str));
+        let in_library = workspace::library(package)
+            .map(|library| self.search_library(package, library, workspace));
         // A `crdgen` binary often declares the library's modules a second time.
         let known = in_library.unwrap_or_default();
         let others = package.targets.iter().filter(|it| {
-            !it.is_library()
-                && ["bin", "cdylib", "dylib", "staticlib"].iter().any(|kind| it.is(kind))
+            !is_library(it) && (it.is_bin() || it.is_cdylib() || it.is_dylib() || it.is_staticlib())
         });
         let place = |root: &Declared| (resolved(&root.file), root.line);
         let mut seen: BTreeSet<_> = known.iter().map(place).collect();
@@ -103,10 +103,13 @@ impl Discovery {
         &mut self,
         package: &Package,
         library: &Target,
-        workspace: &Workspace,
+        workspace: &Metadata,
     ) -> Vec<Declared> {
         let with = |extra: &[String]| {
-            tree(library, package.with_implied(extra.iter().map(String::as_str).chain(["default"])))
+            tree(
+                library,
+                with_implied(package, extra.iter().map(String::as_str).chain(["default"])),
+            )
         };
         let mut default_tree = with(&[]);
         let mut found = roots(&mut default_tree);
@@ -120,8 +123,9 @@ impl Discovery {
             package.features.keys().filter(|it| *it != "default").cloned().collect();
         let most = if features.is_empty() { Vec::new() } else { roots(&mut with(&features)) };
         if most.len() > found.len() {
-            features
-                .sort_by_key(|name| std::cmp::Reverse(package.with_implied([name.as_str()]).len()));
+            features.sort_by_key(|name| {
+                std::cmp::Reverse(with_implied(package, [name.as_str()]).len())
+            });
             for feature in features.clone() {
                 let fewer: Vec<_> = features.iter().filter(|it| **it != feature).cloned().collect();
                 if roots(&mut with(&fewer)) == most {
@@ -137,13 +141,13 @@ impl Discovery {
             let private = found.iter().filter(|root| root.public_path.is_none());
             self.findings.extend(private.map(listing::private));
             self.findings
-                .extend(old_schemars(package).map(|version| schemars_too_old(package, version)));
+                .extend(old_schemars(package).map(|version| schemars_too_old(package, &version)));
             let mut types: Vec<_> = found.iter().map(|root| root.best_path().to_owned()).collect();
             types.sort();
             types.dedup();
             let needs_kube_version = openapi::is_unselected(package, workspace);
             self.packages.push(ApiPackage {
-                name: package.name.clone(),
+                name: package.name.to_string(),
                 types,
                 features,
                 needs_kube_version,
@@ -154,7 +158,7 @@ impl Discovery {
 }
 
 fn tree(target: &Target, features: BTreeSet<String>) -> Tree {
-    let (name, root) = (target.crate_name(), target.src_path.clone());
+    let (name, root) = (crate_name(target), target.src_path.clone().into());
     Tree::new(Crate { name, root, features, ..Crate::default() }, Vec::new())
 }
 
@@ -163,9 +167,8 @@ fn roots(tree: &mut Tree) -> Vec<Declared> {
 }
 
 /// The version that the manifest asks for, if it asks for none from 1.0 on.
-fn old_schemars(package: &Package) -> Option<&str> {
-    let direct =
-        package.dependencies.iter().filter(|it| it.name == "schemars" && it.kind.is_none());
-    let versions: Vec<_> = direct.map(|it| it.req.trim_start_matches(['^', '~', '='])).collect();
-    versions.first().copied().filter(|_| versions.iter().all(|version| version.starts_with("0.")))
+fn old_schemars(package: &Package) -> Option<String> {
+    let requirements = dependencies_on(package, "schemars").map(|it| it.req.to_string());
+    let versions: Vec<_> = requirements.map(|it| it.replace(['^', '~', '='], "")).collect();
+    versions.first().cloned().filter(|_| versions.iter().all(|version| version.starts_with("0.")))
 }

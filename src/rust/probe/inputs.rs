@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
+use cargo_metadata::{Artifact, BuildScript};
 use serde::{Deserialize, Serialize};
 
-use super::build::{Artifact, Build, ScriptRun};
+use super::artifact::{dep_info, is_local};
+use super::build::Build;
 use super::cargo::environment;
 use super::plan::Plan;
 use super::request::Request;
@@ -52,9 +54,9 @@ impl Inputs {
             .for_each(|home| inputs.add_file(home.join("settings.toml")));
         inputs.add_file(plan.workspace_root.join("Cargo.lock"));
 
-        let local = build.artifacts.iter().filter(|it| it.is_local()).map(|it| &it.manifest_path);
+        let local = build.artifacts.iter().filter(|it| is_local(it)).map(|it| &it.manifest_path);
         let manifests = local.chain(plan.members.iter().map(|member| &member.manifest_path));
-        for package in manifests.filter_map(|manifest| manifest.parent()) {
+        for package in manifests.filter_map(|manifest| manifest.as_std_path().parent()) {
             package.ancestors().for_each(|directory| inputs.add_file(directory.join("Cargo.toml")));
             // Cargo finds a build script without a word in the manifest.
             inputs.add_file(package.join("build.rs"));
@@ -66,18 +68,33 @@ impl Inputs {
     /// What the compiler and the build scripts read.
     pub fn of_sources(plan: &Plan, build: &Build) -> Self {
         let mut inputs = Self::default();
-        let local = || build.artifacts.iter().filter(|artifact| artifact.is_local());
+        let local = || build.artifacts.iter().filter(|artifact| is_local(artifact));
         local().for_each(|artifact| inputs.add_compiled(artifact, &plan.workspace_root));
         for script in &build.scripts {
             let owner = local().find(|artifact| artifact.package_id == script.package_id);
-            inputs.add_script(script, owner.and_then(|owner| owner.manifest_path.parent()));
+            inputs.add_script(
+                script,
+                owner.and_then(|owner| owner.manifest_path.as_std_path().parent()),
+            );
         }
         inputs
     }
 
-    /// Adds what rustc's dep-info file lists.
+    /// Adds what rustc read for the crate. Where that is not known, its Rust files stand in.
     pub fn add_compiled(&mut self, artifact: &Artifact, workspace_root: &Path) {
-        let text = dep_info(artifact).unwrap_or_default();
+        if let Some(text) = dep_info(artifact) {
+            return self.add_dep_info(&text, workspace_root);
+        }
+        self.incomplete = true;
+        let directory =
+            artifact.target.src_path.parent().filter(|_| !artifact.target.is_custom_build());
+        let files = directory.into_iter().flat_map(ignore::Walk::new).flatten();
+        (files.map(ignore::DirEntry::into_path))
+            .filter(|file| file.extension().is_some_and(|it| it == "rs"))
+            .for_each(|file| self.add_file(file));
+    }
+
+    fn add_dep_info(&mut self, text: &str, workspace_root: &Path) {
         self.incomplete |= text.is_empty();
         for line in text.lines() {
             if let Some(variable) = line.strip_prefix("# env-dep:") {
@@ -89,8 +106,10 @@ impl Inputs {
     }
 
     /// `package` is the directory of a local package. Others' files do not change.
-    fn add_script(&mut self, script: &ScriptRun, package: Option<&Path>) {
-        let Ok(output) = fs::read(script.out_dir.with_file_name("output")) else {
+    fn add_script(&mut self, script: &BuildScript, package: Option<&Path>) {
+        // Cargo does not report what a script printed. Where it is not found, cargo is always asked.
+        let places = ["output", "run/stdout"].map(|name| script.out_dir.with_file_name(name));
+        let Some(output) = places.iter().find_map(|file| fs::read(file).ok()) else {
             return self.incomplete = true;
         };
         let mut names_its_inputs = false;
@@ -109,7 +128,7 @@ impl Inputs {
         self.incomplete |= package.is_some() && !names_its_inputs;
     }
 
-    fn add_file(&mut self, file: PathBuf) {
+    pub fn add_file(&mut self, file: PathBuf) {
         self.files.entry(file).or_insert_with_key(|file| file_digest(file));
     }
 
@@ -136,25 +155,6 @@ impl Inputs {
     pub fn content_digest(&self) -> u64 {
         digest(self.files.values().collect::<Vec<_>>())
     }
-}
-
-/// The dep-info file lies beside the compiler's own output, and is named after it.
-fn dep_info(artifact: &Artifact) -> Option<String> {
-    let output = artifact.metadata_file();
-    let directory = output.parent()?;
-    let file = if artifact.target.is("custom-build") {
-        let mut files = fs::read_dir(directory).ok()?.flatten().map(|entry| entry.path());
-        files.find(|file| file.extension().is_some_and(|extension| extension == "d"))?
-    } else {
-        let stem = output.file_stem()?.to_str()?;
-        let name = format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem));
-        if directory.ends_with("deps") {
-            directory.join(name)
-        } else {
-            directory.join("deps").join(name)
-        }
-    };
-    fs::read_to_string(file).ok()
 }
 
 pub fn digest(value: impl Hash) -> u64 {

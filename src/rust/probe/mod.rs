@@ -5,6 +5,7 @@
 //! with a scan of the source, is the `Answer`. The cache skips as many of these steps as it can.
 
 mod answer;
+mod artifact;
 mod build;
 mod cache;
 mod cargo;
@@ -19,6 +20,7 @@ mod program;
 mod reply;
 mod request;
 pub mod rules;
+mod stale;
 mod unusable;
 mod workspace;
 
@@ -78,8 +80,8 @@ fn refresh(request: &Request, earlier: Option<Entry>, start: SystemTime) -> Resu
         None => (Plan::new(request)?, None),
     };
     let _lock = cache::lock(&plan)?;
-    let build = Build::run(&request.cargo, &plan, &cache::directory(&plan.target_directory))?;
-    let library = inputs::identity(&build.library.rlib());
+    let build = Build::run(&request.cargo, &plan)?;
+    let library = inputs::identity(&artifact::rlib(&build.library));
     let answer = match earlier {
         Some((answered_by, answer)) if answered_by == library => answer,
         _ => Answer::ask(request, &plan, &build)?,

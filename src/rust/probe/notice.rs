@@ -30,8 +30,8 @@ impl Notice {
         }
     }
 
-    pub fn at(self, file: &Path, line: impl Into<Option<usize>>) -> Self {
-        Self { file: Some(file.to_owned()), line: line.into(), ..self }
+    pub fn at(self, file: impl AsRef<Path>, line: impl Into<Option<usize>>) -> Self {
+        Self { file: Some(file.as_ref().to_owned()), line: line.into(), ..self }
     }
 
     /// One for each file or item that the scan had to leave out.

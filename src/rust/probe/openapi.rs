@@ -1,6 +1,7 @@
 //! Choosing k8s-openapi's version for a library that leaves the choice to its users.
 
 use anyhow::Result;
+use cargo_metadata::{Metadata, Package};
 use crdsmith_core::kube_version::KubeVersion;
 
 use super::cargo::failure;
@@ -8,7 +9,7 @@ use super::notice::Notice;
 use super::plan::{Linked, Plan};
 use super::request::Request;
 use super::rules::{OPENAPI_VERSION_ASSUMED, OPENAPI_VERSION_IGNORED, OPENAPI_VERSION_UNSUPPORTED};
-use super::workspace::{Package, Workspace};
+use super::workspace::{self, dependencies_on, with_implied};
 
 const CRATE: &str = "k8s-openapi";
 pub const VARIABLE: &str = "K8S_OPENAPI_ENABLED_VERSION";
@@ -17,7 +18,7 @@ pub const VARIABLE: &str = "K8S_OPENAPI_ENABLED_VERSION";
 pub fn select_version(
     plan: &mut Plan,
     request: &Request,
-    workspace: &Workspace,
+    workspace: &Metadata,
     linked: &[Linked],
 ) -> Result<()> {
     let copies: Vec<_> = linked.iter().filter(|each| each.name == CRATE).collect();
@@ -45,14 +46,12 @@ pub fn select_version(
 
     // A feature gives cargo a separate build to keep. The variable makes it rebuild in place, but
     // is the only way to reach an indirect dependency.
-    let mut direct =
-        plan.package.dependencies.iter().filter(|it| it.name == CRATE && it.kind.is_none());
-    match direct
-        .next()
-        .filter(|_| !is_ambient && copies.iter().all(|it| it.version == open.version))
-    {
+    let is_one_release = copies.iter().all(|it| it.version == open.version);
+    let direct = dependencies_on(&plan.package, CRATE).next();
+    match direct.filter(|_| !is_ambient && is_one_release) {
         Some(direct) => {
-            plan.selection.push(format!("--features={}/v1_{}", direct.key(), version.minor))
+            let key = direct.rename.as_ref().unwrap_or(&direct.name);
+            plan.selection.push(format!("--features={key}/v1_{}", version.minor))
         }
         None => plan.openapi_variable = Some(version.to_string()),
     }
@@ -62,7 +61,7 @@ pub fn select_version(
 fn choose(
     plan: &mut Plan,
     request: &Request,
-    workspace: &Workspace,
+    workspace: &Metadata,
     available: &[KubeVersion],
 ) -> Result<KubeVersion> {
     let name = &plan.package.name;
@@ -102,10 +101,10 @@ fn choose(
 /// The versions that this release has, oldest first. Empty if cargo cannot say, as when it is
 /// offline and lacks the source of a dev-dependency.
 fn available(request: &Request, plan: &Plan, copy: &Linked) -> Vec<KubeVersion> {
-    let everything = Workspace::with_dependencies(&request.cargo, &plan.toolchain.triple);
+    let everything = workspace::with_dependencies(&request.cargo, &plan.toolchain.triple);
     let packages = everything.into_iter().flat_map(|workspace| workspace.packages);
-    let releases =
-        packages.filter(|package| package.name == CRATE && package.version == copy.version);
+    let releases = packages
+        .filter(|package| package.name == CRATE && package.version.to_string() == copy.version);
     let features = releases.flat_map(|package| package.features.into_keys());
     features.filter_map(|feature| version_of(&feature)).collect()
 }
@@ -113,7 +112,7 @@ fn available(request: &Request, plan: &Plan, copy: &Linked) -> Vec<KubeVersion> 
 /// The k8s-openapi features that the package's tests ask for, then those of the other members.
 fn features_elsewhere<'a>(
     package: &'a Package,
-    workspace: &'a Workspace,
+    workspace: &'a Metadata,
 ) -> impl Iterator<Item = &'a str> {
     let packages = std::iter::once(package).chain(&workspace.packages);
     let dependencies =
@@ -122,10 +121,10 @@ fn features_elsewhere<'a>(
 }
 
 /// Whether the package uses k8s-openapi, and no manifest of the workspace selects its version.
-pub fn is_unselected(package: &Package, workspace: &Workspace) -> bool {
+pub fn is_unselected(package: &Package, workspace: &Metadata) -> bool {
     let selects =
         |feature: &str| version_of(feature).is_some() || ["earliest", "latest"].contains(&feature);
-    let forwarded = package.with_implied(["default"]).into_iter().any(|feature| {
+    let forwarded = with_implied(package, ["default"]).into_iter().any(|feature| {
         package.features[&feature].iter().any(|it| it.rsplit('/').next().is_some_and(selects))
     });
     package.dependencies.iter().any(|dependency| dependency.name == CRATE)

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use cargo_metadata::{Metadata, Package};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::wording::did_you_mean;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use super::openapi;
 use super::request::Request;
 use super::rules::PACKAGE_NOT_FOUND;
 use super::unusable::{not_a_library, schemars_too_old};
-use super::workspace::{Package, Workspace};
+use super::workspace::{self, library};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -57,7 +58,7 @@ impl Plan {
             let help = "add `manifestPath: path/to/Cargo.toml` to the source";
             return Err(failure(request.at_key(finding.help(help), "package")));
         }
-        let workspace = Workspace::members(&request.cargo)?;
+        let workspace = workspace::members(&request.cargo)?;
         let package = find_package(request, &workspace)?.clone();
         let toolchain = Toolchain::new(request)?;
 
@@ -75,8 +76,8 @@ impl Plan {
         let mut plan = Self {
             package,
             members: workspace.packages.clone(),
-            workspace_root: workspace.workspace_root.clone(),
-            target_directory: workspace.target_directory.clone(),
+            workspace_root: workspace.workspace_root.clone().into(),
+            target_directory: workspace.target_directory.clone().into(),
             selection,
             openapi_variable: None,
             old_schemars,
@@ -121,7 +122,7 @@ impl Toolchain {
     }
 }
 
-fn find_package<'a>(request: &Request, workspace: &'a Workspace) -> Result<&'a Package> {
+fn find_package<'a>(request: &Request, workspace: &'a Metadata) -> Result<&'a Package> {
     let name = request.package;
     let Some(package) = workspace.packages.iter().find(|package| package.name == name) else {
         let names: Vec<_> =
@@ -133,7 +134,7 @@ fn find_package<'a>(request: &Request, workspace: &'a Workspace) -> Result<&'a P
             Finding::new(&PACKAGE_NOT_FOUND, format!("the workspace has no package `{name}`"));
         return Err(failure(request.at_key(finding.help(help), "package")));
     };
-    match package.library() {
+    match library(package) {
         Some(_) => Ok(package),
         None => Err(failure(not_a_library(package, None))),
     }

@@ -28,8 +28,8 @@ impl Fault {
         const DERIVE: &str = "add `JsonSchema` to its `#[derive(...)]`";
         const OUTLINE: &str = "a type that contains itself cannot be inlined; derive `JsonSchema` \
                                for it in place of `KubeSchema`, without `#[schemars(inline)]`";
-        const MEND: &str =
-            "mend the `JsonSchema` impl, or the `schema_with` or `default` function, that failed";
+        const FIX: &str =
+            "fix the `JsonSchema` impl, or the `schema_with` or `default` function, that failed";
         const DISABLE: &str = "add `#[kube(schema = \"disabled\")]`; crdsmith still takes the \
                                schema from the spec and the status";
         let (rule, message, help) = match self {
@@ -41,7 +41,7 @@ impl Fault {
                 (&TYPE_WITHOUT_SCHEMA, message, DERIVE)
             }
             Self::SchemaPanicked(cause) => {
-                let help = if cause.contains("overflow") { OUTLINE } else { MEND };
+                let help = if cause.contains("overflow") { OUTLINE } else { FIX };
                 (&TYPE_PANICKED, format!("making the schema of `{path}` failed: {cause}"), help)
             }
             Self::CrdFailed(cause) => {

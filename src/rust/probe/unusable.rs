@@ -1,10 +1,11 @@
 //! Why a package's types cannot be probed, as both `init` and `generate` say it.
 
+use cargo_metadata::{Package, TargetKind};
 use crdsmith_core::finding::Finding;
 
 use super::notice::Notice;
 use super::rules::{PACKAGE_NOT_A_LIBRARY, SCHEMARS_TOO_OLD};
-use super::workspace::Package;
+use super::workspace::library;
 use crate::rust::source::Declared;
 
 pub fn schemars_too_old(package: &Package, version: &str) -> Finding {
@@ -17,9 +18,10 @@ pub fn schemars_too_old(package: &Package, version: &str) -> Finding {
 /// `root` is a CRD type that only the package's other targets have.
 pub fn not_a_library(package: &Package, root: Option<&Declared>) -> Finding {
     let name = &package.name;
-    let mut kinds = package.targets.iter().filter(|it| !it.is_library()).flat_map(|it| &it.kind);
+    let mut kinds =
+        package.targets.iter().filter(|it| Some(*it) != library(package)).flat_map(|it| &it.kind);
     let (problem, help) = match kinds
-        .find(|kind| ["cdylib", "dylib", "staticlib"].contains(&kind.as_str()))
+        .find(|kind| matches!(kind, TargetKind::CDyLib | TargetKind::DyLib | TargetKind::StaticLib))
     {
         Some(kind) => (
             format!("`{name}` builds a {kind}, but no library that Rust code can link"),
@@ -28,7 +30,7 @@ pub fn not_a_library(package: &Package, root: Option<&Declared>) -> Finding {
         None => {
             let modules = root.and_then(|root| root.path.split_once("::"));
             let module = modules.map_or("crd", |(first, _)| first);
-            let problem = match package.library() {
+            let problem = match library(package) {
                 Some(_) => format!("this CRD type is in a binary of `{name}`, not in its library"),
                 None => format!(
                     "`{name}` has only a binary target, and its types can be reached only in a library"

@@ -7,9 +7,11 @@ use std::process::{Child, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
+use cargo_metadata::Artifact;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 
-use super::build::{Artifact, Build};
+use super::artifact;
+use super::build::Build;
 use super::cache;
 use super::cargo::{Cargo, unavailable};
 use super::plan::Plan;
@@ -89,11 +91,12 @@ impl<'a> Program<'a> {
         rustc.args(toolchain.target.iter().map(|target| format!("--target={target}")));
         let externs = [("package", &build.library), ("schemars", schemars)].into_iter();
         for (name, artifact) in externs.chain(kubes.iter().map(|(name, it)| (name.as_str(), *it))) {
-            rustc.arg(joined(&format!("--extern={name}="), &artifact.rlib()));
+            let files = artifact::extern_files(artifact);
+            rustc.args(files.iter().map(|file| joined(&format!("--extern={name}="), file)));
         }
-        let libraries = build.artifacts.iter().filter(|it| !it.target.is("custom-build"));
+        let libraries = build.artifacts.iter().filter(|it| !it.target.is_custom_build());
         let directories: BTreeSet<_> =
-            libraries.filter_map(|it| Some(it.metadata_file().parent()?.to_owned())).collect();
+            libraries.filter_map(|it| artifact::metadata_file(it).parent()).collect();
         rustc.args(directories.iter().map(|directory| joined("-Ldependency=", directory)));
         rustc.args(link_paths(build).map(|path| format!("-L{path}")));
         let compiler = rustc.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
@@ -126,16 +129,14 @@ impl<'a> Program<'a> {
     }
 
     fn refusal(&self, line: &str) -> Option<Refusal> {
-        let diagnostic: Value = serde_json::from_str(line).ok()?;
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let message = text(&diagnostic["message"]);
-        let lines = diagnostic["spans"].as_array()?.iter().filter_map(|span| {
-            let line = span["line_start"].as_u64().filter(|_| span["is_primary"] == true)?;
-            usize::try_from(line).ok()?.checked_sub(self.first_type_line)
-        });
-        let listed = lines.into_iter().find(|position| *position < self.type_count);
-        let (code, rendered) = (text(&diagnostic["code"]["code"]), text(&diagnostic["rendered"]));
-        (diagnostic["level"] == "error" && !message.starts_with("aborting due to"))
+        let Diagnostic { message, code, level, spans, rendered, .. } =
+            serde_json::from_str(line).ok()?;
+        let lines = spans.iter().filter(|span| span.is_primary).map(|span| span.line_start);
+        let mut positions = lines.filter_map(|line| line.checked_sub(self.first_type_line));
+        let listed = positions.find(|position| *position < self.type_count);
+        let (code, rendered) =
+            (code.map(|it| it.code).unwrap_or_default(), rendered.unwrap_or_default());
+        (level == DiagnosticLevel::Error && !message.starts_with("aborting due to"))
             .then_some(Refusal { listed, code, message, rendered })
     }
 
@@ -218,8 +219,7 @@ impl Drop for Program<'_> {
 fn source(types: &[String], kubes: &[(String, &Artifact)]) -> (String, usize) {
     let mut text = TEMPLATE.to_owned();
     for (name, artifact) in kubes {
-        // A package id ends with its version.
-        let release = artifact.package_id.rsplit(['@', '#']).next().unwrap_or_default();
+        let release = artifact::version(artifact);
         text.push_str(&format!("kube!({name}, {release:?});\n"));
     }
     text.push_str("const TYPES: &[(MakeSchema, MakeRoot, &[Kube])] = &[\n");
@@ -232,7 +232,7 @@ fn source(types: &[String], kubes: &[(String, &Artifact)]) -> (String, usize) {
 }
 
 fn link_paths(build: &Build) -> impl Iterator<Item = &str> {
-    build.scripts.iter().flat_map(|script| &script.linked_paths).map(String::as_str)
+    build.scripts.iter().flat_map(|script| &script.linked_paths).map(|path| path.as_str())
 }
 
 fn joined(option: &str, path: &Path) -> OsString {
