@@ -125,5 +125,5 @@ pub fn directory(project: &Project, chart: &Chart) -> Result<PathBuf> {
 }
 
 pub fn unrenderable(chart: &Path, helm_said: &str) -> anyhow::Error {
-    anyhow!("helm cannot render {}; mend the chart or its values:\n{helm_said}", chart.display())
+    anyhow!("helm cannot render {}; fix the chart or its values:\n{helm_said}", chart.display())
 }

@@ -9,7 +9,7 @@ crdsmith_core::finding::rules! {
     VALUE_REFUSED: "value-refused", Error,
         "The chart does not render when a probe's value is set.",
         "The chart's schema or templates expect another shape than the values type or \
-         Kubernetes has for this value. Mend the chart, or give the probe a `sample`.";
+         Kubernetes has for this value. Fix the chart, or give the probe a `sample`.";
     EMPTY_KEY_RENDERED: "empty-key-rendered", Error,
         "With an empty default, a probed field is rendered as null or empty.",
         "An empty key makes Helm the owner of the field, so each upgrade undoes what others set \

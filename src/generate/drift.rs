@@ -1,4 +1,4 @@
-//! A plan as findings: what drifted, and the command that mends it.
+//! A plan as findings: what drifted, and the command that fixes it.
 
 use std::collections::HashMap;
 use std::path::Path;

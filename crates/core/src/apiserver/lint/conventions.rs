@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use super::regrets::is_conditions;
+use super::pitfalls::is_conditions;
 use super::{Settings, given, rules};
 use crate::apiserver::validate::is_resource_key;
 use crate::finding::{Finding, Rule};

@@ -12,7 +12,7 @@ mod faults;
 mod json_path;
 mod junctors;
 mod list_types;
-mod regrets;
+mod pitfalls;
 mod resources;
 pub mod rules;
 mod selectable;
@@ -38,12 +38,12 @@ pub fn refusals(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
     found
 }
 
-/// The refusals, what users come to regret, and the conventions, at the levels of `settings`.
+/// The refusals, the pitfalls and the conventions, at the levels of `settings`.
 pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding> {
     let mut found = unknown_keys::in_envelope(crd, release);
     found.extend(columns::dangling(crd));
     found.extend(per_schema(crd, |version, root| {
-        let mut found = regrets::check(root, version.has_status_subresource(), release);
+        let mut found = pitfalls::check(root, version.has_status_subresource(), release);
         found.extend(unknown_keys::in_schema(root));
         found.extend(conventions::check(version, root, settings));
         found

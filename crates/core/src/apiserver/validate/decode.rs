@@ -4,8 +4,8 @@
 use serde_json::{Map, Value};
 
 use super::describe::least_json_bytes;
+use super::lazy_path::LazyPath;
 use super::object_meta;
-use super::place::Place;
 use super::rules::OBJECT_TOO_LARGE;
 use crate::finding::Finding;
 use crate::model::Schema;
@@ -58,8 +58,8 @@ pub fn decode(object: &mut Value, root: &Schema) -> Decoding {
 pub fn prune(object: &mut Value, root: &Schema) -> Decoding {
     let mut decoding = Decoding::default();
     match object {
-        Value::Object(fields) => decoding.fields(fields, root, true, false, &Place::Root),
-        _ => decoding.value(object, Some(root), false, &Place::Root),
+        Value::Object(fields) => decoding.fields(fields, root, true, false, &LazyPath::Root),
+        _ => decoding.value(object, Some(root), false, &LazyPath::Root),
     }
     decoding
 }
@@ -71,7 +71,7 @@ impl Decoding {
         value: &mut Value,
         schema: Option<&Schema>,
         preserved: bool,
-        at: &Place,
+        at: &LazyPath,
     ) {
         match (value, schema) {
             (Value::Object(fields), Some(schema)) => {
@@ -98,7 +98,7 @@ impl Decoding {
         schema: &Schema,
         is_resource: bool,
         preserved: bool,
-        at: &Place,
+        at: &LazyPath,
     ) {
         fields.retain(|key, value| {
             let (at, child) = (at.key(key), field_schema(schema, key));

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::decode::{Decoding, is_resource_key, is_resource_metadata};
 use super::keywords::{Keywords, Subject};
+use super::lazy_path::LazyPath;
 use super::patterns::Patterns;
-use super::place::Place;
 use super::{metadata, rules};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
@@ -37,7 +37,7 @@ impl<'a> DefaultChecker<'a> {
         };
         let keywords =
             Keywords { patterns: &self.patterns, release: self.release, subject: Subject::Default };
-        keywords.check(default, None, node, &Place::Root, &mut found);
+        keywords.check(default, None, node, &LazyPath::Root, &mut found);
         found
     }
 
@@ -52,7 +52,7 @@ impl<'a> DefaultChecker<'a> {
 
     fn check_content(&self, path: &FieldPath, default: &Value, node: &Schema) -> Vec<Finding> {
         let mut decoding = Decoding::default();
-        decoding.value(&mut default.clone(), Some(node), false, &Place::Root);
+        decoding.value(&mut default.clone(), Some(node), false, &LazyPath::Root);
         let mut found = decoding.malformed;
         for unknown in decoding.pruned {
             // Unknown keys of metadata are dropped without complaint.
@@ -64,7 +64,7 @@ impl<'a> DefaultChecker<'a> {
                 );
             }
         }
-        metadata::check_embedded(default, node, &Place::Root, &mut found);
+        metadata::check_embedded(default, node, &LazyPath::Root, &mut found);
         found
     }
 }
@@ -81,8 +81,8 @@ fn check_in_resource(default: &Value, steps: &[Segment]) -> Vec<Finding> {
     }
     let schema = Schema { embedded_resource: true, ..Schema::default() };
     let mut decoding = Decoding::default();
-    decoding.value(&mut resource, Some(&schema), false, &Place::Root);
+    decoding.value(&mut resource, Some(&schema), false, &LazyPath::Root);
     let mut found = decoding.malformed;
-    metadata::check_embedded(&resource, &schema, &Place::Root, &mut found);
+    metadata::check_embedded(&resource, &schema, &LazyPath::Root, &mut found);
     found.into_iter().map(|finding| Finding { path: None, ..finding }).collect()
 }

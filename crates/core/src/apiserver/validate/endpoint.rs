@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use super::decode::{decode, prune};
 use super::hints::FieldIndex;
 use super::keywords::{Keywords, Subject};
+use super::lazy_path::LazyPath;
 use super::patterns::Patterns;
-use super::place::Place;
 use super::validator::{Verdict, version_of};
 use super::{metadata, rules, scale, uniqueness};
 use crate::apiserver::{cel, ratchet};
@@ -92,7 +92,8 @@ impl Endpoint<'_> {
             let kept = old.as_ref().and_then(|old| old.get("status"));
             if has_content(&object["status"]) && given.as_ref() != kept {
                 let message = "the status is neither checked nor stored by this write";
-                findings.push(Place::Root.key("status").finding(&rules::STATUS_IGNORED, message));
+                findings
+                    .push(LazyPath::Root.key("status").finding(&rules::STATUS_IGNORED, message));
             }
             put(&mut new, "status", kept.cloned());
         }
@@ -120,7 +121,8 @@ impl Endpoint<'_> {
             let message = format!(
                 "judged as a create: only the webhook can convert the old {version} object"
             );
-            let finding = Place::Root.key("apiVersion").finding(&rules::VALUE_NOT_CHECKED, message);
+            let finding =
+                LazyPath::Root.key("apiVersion").finding(&rules::VALUE_NOT_CHECKED, message);
             findings.push(finding.help(format!("give the old object as {}", self.version.name)));
             return None;
         }
@@ -152,16 +154,16 @@ impl Endpoint<'_> {
         let scale = self.version.subresources.as_ref().and_then(|all| all.scale.as_ref());
         if write == Write::Object {
             metadata::check_root(&new["metadata"], old.map(|old| &old["metadata"]), found);
-            keywords.check(new, forgivable, self.root, &Place::Root, found);
+            keywords.check(new, forgivable, self.root, &LazyPath::Root, found);
             found.extend(scale.and_then(|scale| scale::check_spec(new, scale)));
             if self.prepared.has_embedded_resources {
-                metadata::check_embedded(new, self.root, &Place::Root, found);
+                metadata::check_embedded(new, self.root, &LazyPath::Root, found);
             }
         } else if let Some((status, schema)) =
             new.get("status").zip(self.root.properties.get("status"))
         {
             let old = forgivable.and_then(|old| old.get("status"));
-            keywords.check(status, old, schema, &Place::Root.key("status"), found);
+            keywords.check(status, old, schema, &LazyPath::Root.key("status"), found);
         }
         found.extend(scale.into_iter().flat_map(|scale| scale::check_status(new, scale)));
         self.check_uniqueness(new, old, found);
@@ -174,7 +176,7 @@ impl Endpoint<'_> {
     fn check_uniqueness(&self, new: &Value, old: Option<&Value>, found: &mut Vec<Finding>) {
         let faults_of = |object| {
             let mut faults = Vec::new();
-            uniqueness::check(object, self.root, &Place::Root, &mut faults);
+            uniqueness::check(object, self.root, &LazyPath::Root, &mut faults);
             faults
         };
         if old.is_none_or(|old| faults_of(old).is_empty()) {

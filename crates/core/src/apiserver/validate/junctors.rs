@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::keywords::Keywords;
-use super::place::Place;
+use super::lazy_path::LazyPath;
 use super::rules::{VALUE_FITS_NO_BRANCH, VALUE_NOT_CHECKED};
 use crate::finding::Finding;
 use crate::model::Schema;
@@ -12,7 +12,7 @@ pub fn check(
     keywords: Keywords,
     value: &Value,
     schema: &Schema,
-    at: &Place,
+    at: &LazyPath,
     found: &mut Vec<Finding>,
 ) {
     for branch in &schema.all_of {
@@ -42,7 +42,7 @@ fn conclude(
     keyword: &str,
     branches: &[Schema],
     outcomes: &[Vec<Finding>],
-    at: &Place,
+    at: &LazyPath,
 ) -> Option<Finding> {
     if let Some(doubt) = outcomes.iter().flatten().find(|fault| fault.rule == &VALUE_NOT_CHECKED) {
         return Some(doubt.clone());

@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 
 use super::decode::field_schema;
 use super::describe::{quoting_help, shown, typed};
+use super::lazy_path::LazyPath;
 use super::patterns::Patterns;
-use super::place::Place;
 use super::{junctors, numbers, rules};
 use crate::apiserver::go::formats::Format;
 use crate::apiserver::ratchet::{OldItems, is_unchanged};
@@ -38,7 +38,7 @@ impl Keywords<'_> {
         value: &Value,
         old: Option<&Value>,
         schema: &Schema,
-        at: &Place,
+        at: &LazyPath,
         found: &mut Vec<Finding>,
     ) {
         let before = found.len();
@@ -64,7 +64,7 @@ impl Keywords<'_> {
         value: &Value,
         old: Option<&Value>,
         schema: &Schema,
-        at: &Place,
+        at: &LazyPath,
         found: &mut Vec<Finding>,
     ) {
         found.extend(enum_fault(value, schema, at));
@@ -107,7 +107,7 @@ impl Keywords<'_> {
         }
     }
 
-    fn type_fault(self, value: &Value, schema: &Schema, at: &Place) -> Option<Finding> {
+    fn type_fault(self, value: &Value, schema: &Schema, at: &LazyPath) -> Option<Finding> {
         let either = schema.int_or_string && self.subject == Subject::Object;
         let is = |wanted: SchemaType| match either {
             true => matches!(wanted, SchemaType::Integer | SchemaType::String),
@@ -163,7 +163,7 @@ impl Keywords<'_> {
         text: &str,
         value: &Value,
         schema: &Schema,
-        at: &Place,
+        at: &LazyPath,
         found: &mut Vec<Finding>,
     ) {
         let (least, most) = (schema.min_length, schema.max_length);
@@ -197,7 +197,7 @@ impl Keywords<'_> {
         fields: &Map<String, Value>,
         old: Option<&Value>,
         schema: &Schema,
-        at: &Place,
+        at: &LazyPath,
         found: &mut Vec<Finding>,
     ) {
         let (least, most) = (schema.min_properties, schema.max_properties);
@@ -223,11 +223,14 @@ fn takes_string_format(schema: &Schema) -> bool {
 }
 
 /// A whole object never counts as unchanged, and neither do its `apiVersion` and `kind`.
-fn is_forgivable(at: &Place) -> bool {
-    !matches!(at, Place::Root | Place::Key(Place::Root, "apiVersion" | "kind" | "metadata"))
+fn is_forgivable(at: &LazyPath) -> bool {
+    !matches!(
+        at,
+        LazyPath::Root | LazyPath::Key(LazyPath::Root, "apiVersion" | "kind" | "metadata")
+    )
 }
 
-fn enum_fault(value: &Value, schema: &Schema, at: &Place) -> Option<Finding> {
+fn enum_fault(value: &Value, schema: &Schema, at: &LazyPath) -> Option<Finding> {
     let members = &schema.enum_values;
     if members.is_empty() || members.iter().any(|member| numbers::equals_member(value, member)) {
         return None;
@@ -251,7 +254,7 @@ fn size_fault(
     unit: &str,
     least: Option<i64>,
     most: Option<i64>,
-    at: &Place,
+    at: &LazyPath,
 ) -> Option<Finding> {
     let (rule, words, bound) = match (least, most) {
         (_, Some(most)) if size as i64 > most => (&rules::VALUE_TOO_LONG, "at most", most),

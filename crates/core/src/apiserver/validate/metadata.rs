@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::decode::{Decoding, field_schema};
+use super::lazy_path::LazyPath;
 use super::object_meta;
-use super::place::Place;
 use super::rules::{FIELD_MISSING, METADATA_INVALID};
 use crate::apiserver::go::names;
 use crate::finding::Finding;
@@ -27,7 +27,7 @@ fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
-fn require(what: &str, text: &str, check: names::Check, at: &Place, found: &mut Vec<Finding>) {
+fn require(what: &str, text: &str, check: names::Check, at: &LazyPath, found: &mut Vec<Finding>) {
     if let Err(fault) = check(text) {
         found.push(at.finding(&METADATA_INVALID, format!("the {what} `{text}` {fault}")));
     }
@@ -36,7 +36,7 @@ fn require(what: &str, text: &str, check: names::Check, at: &Place, found: &mut 
 /// What the server refuses in the metadata of a new object, as it was written.
 pub fn faults(mut metadata: Value) -> Vec<Finding> {
     let mut decoding = Decoding::default();
-    object_meta::tidy("metadata", &mut metadata, &Place::Root.key("metadata"), &mut decoding);
+    object_meta::tidy("metadata", &mut metadata, &LazyPath::Root.key("metadata"), &mut decoding);
     let mut found = decoding.malformed;
     check_root(&metadata, None, &mut found);
     found
@@ -44,7 +44,7 @@ pub fn faults(mut metadata: Value) -> Vec<Finding> {
 
 /// The metadata of a whole object. A name that is already stored is held to less.
 pub fn check_root(metadata: &Value, old: Option<&Value>, found: &mut Vec<Finding>) {
-    let at = Place::Root.key("metadata");
+    let at = LazyPath::Root.key("metadata");
     if text(&metadata["name"]).is_empty() {
         found.push(
             at.key("name").finding(&FIELD_MISSING, "the object needs a name or generateName"),
@@ -80,7 +80,7 @@ fn path_segment_prefix(prefix: &str) -> Result<(), String> {
 }
 
 /// Every embedded resource at or below `value`.
-pub fn check_embedded(value: &Value, schema: &Schema, at: &Place, found: &mut Vec<Finding>) {
+pub fn check_embedded(value: &Value, schema: &Schema, at: &LazyPath, found: &mut Vec<Finding>) {
     if schema.embedded_resource && value.is_object() {
         check_resource(value, at, found);
     }
@@ -95,7 +95,7 @@ pub fn check_embedded(value: &Value, schema: &Schema, at: &Place, found: &mut Ve
     }
 }
 
-fn check_resource(resource: &Value, at: &Place, found: &mut Vec<Finding>) {
+fn check_resource(resource: &Value, at: &LazyPath, found: &mut Vec<Finding>) {
     let api_version: names::Check = |text| match text.matches('/').count() {
         0 | 1 if !text.is_empty() => Ok(()),
         _ => Err("must be a version, or a group and a version with `/` between them".into()),
@@ -128,7 +128,7 @@ fn check(
     metadata: &Value,
     name: names::Check,
     prefix: names::Check,
-    at: &Place,
+    at: &LazyPath,
     found: &mut Vec<Finding>,
 ) {
     for (key, check) in [("name", name), ("generateName", prefix), ("namespace", names::dns_label)]
@@ -147,7 +147,7 @@ fn check(
     check_owners(&metadata["ownerReferences"], &at.key("ownerReferences"), found);
 }
 
-fn check_annotations(annotations: &Value, at: &Place, found: &mut Vec<Finding>) {
+fn check_annotations(annotations: &Value, at: &LazyPath, found: &mut Vec<Finding>) {
     for (key, _) in entries(annotations) {
         let any_case: names::Check = |key| names::qualified_name(&key.to_lowercase());
         require("annotation key", key, any_case, &at.key(key), found);
@@ -160,7 +160,7 @@ fn check_annotations(annotations: &Value, at: &Place, found: &mut Vec<Finding>) 
     }
 }
 
-fn check_finalizers(finalizers: &Value, at: &Place, found: &mut Vec<Finding>) {
+fn check_finalizers(finalizers: &Value, at: &LazyPath, found: &mut Vec<Finding>) {
     for (index, finalizer) in items(finalizers) {
         require("finalizer", text(finalizer), names::qualified_name, &at.index(index), found);
     }
@@ -171,7 +171,7 @@ fn check_finalizers(finalizers: &Value, at: &Place, found: &mut Vec<Finding>) {
     }
 }
 
-fn check_owners(owners: &Value, at: &Place, found: &mut Vec<Finding>) {
+fn check_owners(owners: &Value, at: &LazyPath, found: &mut Vec<Finding>) {
     let mut controller = None;
     for (index, owner) in items(owners) {
         let mut refuse = |message| found.push(at.index(index).finding(&METADATA_INVALID, message));

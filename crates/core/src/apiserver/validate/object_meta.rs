@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::decode::Decoding;
 use super::describe::{quoting_help, typed};
-use super::place::Place;
+use super::lazy_path::LazyPath;
 use super::rules::METADATA_INVALID;
 use crate::apiserver::go::time;
 use crate::finding::Finding;
@@ -77,7 +77,7 @@ pub fn keys() -> impl Iterator<Item = &'static str> {
 
 /// Tidies a resource's `apiVersion`, `kind` or `metadata`, and says whether to keep it. What is
 /// malformed is removed, as when the server reads it from storage.
-pub fn tidy(key: &str, value: &mut Value, at: &Place, decoding: &mut Decoding) -> bool {
+pub fn tidy(key: &str, value: &mut Value, at: &LazyPath, decoding: &mut Decoding) -> bool {
     if key == "metadata" {
         Shape::Record(METADATA).fit(value, at, decoding);
     } else if !value.is_string() {
@@ -88,7 +88,7 @@ pub fn tidy(key: &str, value: &mut Value, at: &Place, decoding: &mut Decoding) -
 }
 
 impl Shape {
-    fn fit(self, value: &mut Value, at: &Place, decoding: &mut Decoding) {
+    fn fit(self, value: &mut Value, at: &LazyPath, decoding: &mut Decoding) {
         match (self, &mut *value) {
             (Self::Text, Value::Null) => *value = "".into(),
             (Self::Record(_), Value::Null) => {
@@ -115,7 +115,7 @@ impl Shape {
         }
     }
 
-    fn misfit(self, value: &Value, at: &Place) -> Finding {
+    fn misfit(self, value: &Value, at: &LazyPath) -> Finding {
         let message = format!("expected {}, found {}", self.name(), typed(value));
         let mut finding = at.finding(&METADATA_INVALID, message);
         finding.help = quoting_help(value).filter(|_| matches!(self, Self::Text));
@@ -137,7 +137,7 @@ impl Shape {
 fn fit_record(
     known: &[Field],
     fields: &mut Map<String, Value>,
-    at: &Place,
+    at: &LazyPath,
     decoding: &mut Decoding,
 ) {
     fields.retain(|key, value| {

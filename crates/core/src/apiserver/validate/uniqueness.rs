@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::decode::field_schema;
 use super::describe::{shown, typed};
-use super::place::Place;
+use super::lazy_path::LazyPath;
 use super::rules::{LIST_ITEM_REPEATED, VALUE_WRONG_TYPE};
 use crate::finding::Finding;
 use crate::model::{ListType, Schema};
 
 /// Every repeated item at or below `value`.
-pub fn check(value: &Value, schema: &Schema, at: &Place, found: &mut Vec<Finding>) {
+pub fn check(value: &Value, schema: &Schema, at: &LazyPath, found: &mut Vec<Finding>) {
     match value {
         Value::Object(fields) => {
             for (key, child) in fields.iter().filter(|(_, v)| v.is_object() || v.is_array()) {
@@ -53,14 +53,14 @@ fn repeats<'a, K: Hash + Eq>(
         .collect()
 }
 
-fn check_set(items: &[Value], at: &Place, found: &mut Vec<Finding>) {
+fn check_set(items: &[Value], at: &LazyPath, found: &mut Vec<Finding>) {
     for (index, first) in repeats(items, |item| item) {
         let message = format!("{} is already in this set, as item {first}", shown(&items[index]));
         found.push(at.index(index).finding(&LIST_ITEM_REPEATED, message).help("remove one"));
     }
 }
 
-fn check_map_list(items: &[Value], keys: &[String], at: &Place, found: &mut Vec<Finding>) {
+fn check_map_list(items: &[Value], keys: &[String], at: &LazyPath, found: &mut Vec<Finding>) {
     if let Some(index) = items.iter().position(|item| !item.is_object() && !item.is_null()) {
         let message = format!("expected an object, found {}", typed(&items[index]));
         return found.push(at.index(index).finding(&VALUE_WRONG_TYPE, message));

@@ -4,13 +4,13 @@ use crate::finding::{Finding, Rule};
 use crate::path::{FieldPath, Segment};
 
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
+pub enum LazyPath<'a> {
     Root,
-    Key(&'a Place<'a>, &'a str),
-    Index(&'a Place<'a>, usize),
+    Key(&'a LazyPath<'a>, &'a str),
+    Index(&'a LazyPath<'a>, usize),
 }
 
-impl<'a> Place<'a> {
+impl<'a> LazyPath<'a> {
     pub fn key(&'a self, key: &'a str) -> Self {
         Self::Key(self, key)
     }

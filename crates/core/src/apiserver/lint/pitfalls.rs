@@ -1,4 +1,4 @@
-//! What the server lets through in a schema, and users come to regret.
+//! What the server accepts in a schema, but does not work as its author expects.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
