@@ -1,6 +1,7 @@
 //! What all commands share: the global flags, the config, and the exit code.
 
 use std::path::PathBuf;
+use std::sync::Once;
 
 use anyhow::{Context as _, Result};
 use crdsmith_core::document::rules::{FILE_IS_TEMPLATE, FILE_UNREADABLE, YAML_INVALID};
@@ -8,7 +9,7 @@ use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 
 use crate::config::{self, Project};
-use crate::report::{Format, Report};
+use crate::report::{self, Format, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -67,7 +68,19 @@ impl Context {
     }
 
     pub fn kube_version(&self, project: Option<&Project>) -> KubeVersion {
-        self.kube_version.or_else(|| project?.config.kube_version).unwrap_or_default()
+        static NOTED: Once = Once::new();
+        let version =
+            self.kube_version.or_else(|| project?.config.kube_version).unwrap_or_default();
+        let newest = KubeVersion::NEWEST_KNOWN;
+        if version > newest {
+            NOTED.call_once(|| {
+                report::note(format_args!(
+                    "note: crdsmith knows the rules of Kubernetes up to {newest}, and applies \
+                     those; a {version} server may judge otherwise"
+                ));
+            });
+        }
+        version
     }
 
     /// How to run another command on the same config, for a finding's help.

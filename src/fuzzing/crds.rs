@@ -71,5 +71,10 @@ pub fn cel(input: &str) {
     let schema: Schema = serde_json::from_value(schema).expect("the schema is well formed");
     let object: Value = json!({"i": i64::MIN, "n": 0.5, "s": "é1", "t": "2020-01-01T00:00:00Z", "l": ["a", ""], "m": {"a": 1, "b": "c"}});
     cel::lint(&schema, KubeVersion::default());
-    cel::Rules::compile(&schema, KubeVersion::default()).check(&schema, &object, Some(&object));
+    cel::Rules::compile(&schema, KubeVersion::default()).check(
+        &schema,
+        &object,
+        Some(&object),
+        true,
+    );
 }

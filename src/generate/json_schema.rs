@@ -1,10 +1,30 @@
 //! A kind as plain JSON Schema, for editors and kubeconform.
 
+use crdsmith_core::apiserver::validate::is_resource_key;
 use crdsmith_core::model::{AdditionalProperties, Crd, Schema, SchemaType, Version};
 use serde_json::Value;
 
 use super::crd_text::NOTICE;
 use crate::rust::lower;
+
+/// JSON Schema refuses values of these formats that the server accepts, such as the `uri` `/ready`.
+const FORMATS_THAT_DIFFER: [&str; 15] = [
+    "email",
+    "hostname",
+    "idn-email",
+    "idn-hostname",
+    "ipv4",
+    "iri",
+    "iri-reference",
+    "json-pointer",
+    "regex",
+    "relative-json-pointer",
+    "time",
+    "uri",
+    "uri-reference",
+    "uri-template",
+    "uuid",
+];
 
 /// Fields that the server would prune are refused, since a mistyped name is the commonest slip.
 pub fn of_kind(crd: &Crd, version: &Version) -> String {
@@ -43,7 +63,18 @@ fn close(node: &mut Schema) {
         }
     }
     node.not.take_if(|branch| mentions(branch, &has_default));
+    node.format.take_if(|format| FORMATS_THAT_DIFFER.contains(&format.as_str()));
     node.properties.values_mut().for_each(close);
+    // The server drops a null before it validates, or puts the default in its place.
+    let is_needed =
+        |name: &String| node.requires(name) || (node.embedded_resource && is_resource_key(name));
+    let optional: Vec<_> =
+        node.properties.keys().filter(|name| !is_needed(name)).cloned().collect();
+    for name in optional {
+        node.properties.get_or_insert_with(&name, Schema::default).nullable = true;
+    }
+    node.value_schema_mut().into_iter().for_each(|values| values.nullable = true);
+    node.item_schema_mut().into_iter().for_each(|items| items.nullable |= items.default.is_some());
     node.item_schema_mut().into_iter().for_each(close);
     node.value_schema_mut().into_iter().for_each(close);
     if node.embedded_resource {

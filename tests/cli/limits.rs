@@ -116,8 +116,10 @@ fn a_cel_rule_on_which_every_witness_would_run_out_of_budget() {
 
 #[test]
 fn patterns_past_the_memory_for_keeping_them_are_still_checked() {
-    // Each compiles to some 12 MB.
-    let field = |n: usize| format!("f{n}: {{type: string, pattern: '^\\pL{{0,{}}}$'}}", 256 + n);
+    // Each counts as some 12 MB.
+    let word = "a".repeat(26);
+    let field =
+        |n: usize| format!("f{n}: {{type: string, pattern: '^({word}){{0,{}}}$'}}", 900 + n);
     let fields: Vec<_> = (0..24).map(field).collect();
     let object = format!("type: object\n                properties: {{{}}}", fields.join(", "));
     let values: Vec<_> = (0..24).map(|n| format!("f{n}: '1'")).collect();

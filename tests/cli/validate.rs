@@ -249,3 +249,28 @@ fn the_crds_come_from_the_flag_or_the_config() {
         .exits(0)
         .says("crds/crd.yaml has another form of this CRD");
 }
+
+#[test]
+fn a_release_past_the_known_rules_is_noted_once() {
+    let scratch = Scratch::new();
+    scratch.copy(&repository("tests/fixtures/faults/server/kube-1-37/name.yaml"), "crd.yaml");
+    scratch.write(
+        "crdsmith.yaml",
+        "version: 1\nkubeVersion: 1.37\nsources: [{files: crd.yaml}]\noutputs: [{dir: out}]\n",
+    );
+    let notes = |args: &[&str]| scratch.run(args).stderr.matches("up to 1.36").count();
+    assert_eq!(notes(&["lint", "--format=json", "crd.yaml"]), 1);
+    assert_eq!(notes(&["generate"]), 1);
+    assert_eq!(notes(&["validate", "--crds=crd.yaml", "--kube-version=1.40", "crd.yaml"]), 1);
+    assert_eq!(notes(&["lint", "--kube-version=1.36", "crd.yaml"]), 0);
+}
+
+#[test]
+fn a_status_is_forgiven_only_from_1_33() {
+    let scratch = Scratch::new();
+    scratch.copy(&repository("tests/fixtures/faults/server/status-ratchet"), ".");
+    let write =
+        ["validate", "--crds=new.yaml", "--old=old-obj.yaml", "--subresource=status", "obj.yaml"];
+    scratch.run(&[&write[..], &["--kube-version=1.32"]].concat()).exits(1).says("status.mode");
+    scratch.run(&[&write[..], &["--kube-version=1.33"]].concat()).exits(0).says("forgives");
+}

@@ -1,5 +1,6 @@
 //! `validate` against the real server.
 
+mod corner_cases;
 mod objects;
 pub mod random;
 mod strings;

@@ -32,6 +32,11 @@ pub fn corpus(path: &str) -> PathBuf {
     path
 }
 
+/// The release, such as `1.32.3`, that `E2E_KUBE_VERSION` gives both the server and crdsmith.
+pub fn other_kube_version() -> Option<String> {
+    std::env::var("E2E_KUBE_VERSION").ok().filter(|version| !version.is_empty())
+}
+
 /// The files below `directory`, sorted.
 pub fn files_under(directory: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Run, files_under};
+use super::{Run, files_under, other_kube_version};
 
 pub struct Scratch(tempfile::TempDir);
 
@@ -90,6 +90,7 @@ impl Scratch {
             command.env_remove(name);
         }
         command.env("CARGO_TARGET_DIR", shared_target_dir());
+        command.args(other_kube_version().map(|version| format!("--kube-version={version}")));
         command
     }
 

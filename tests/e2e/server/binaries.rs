@@ -4,18 +4,21 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::support::other_kube_version;
+
 /// The path of `etcd`, `kube-apiserver`, `kubectl` or `helm`.
 pub fn binary(name: &str) -> PathBuf {
     let provided = std::env::var_os("KUBEBUILDER_ASSETS").map(|path| Path::new(&path).join(name));
-    match provided {
+    match provided.filter(|_| name != "kube-apiserver" || other_kube_version().is_none()) {
         Some(path) if path.is_file() => std::path::absolute(path).unwrap(),
         _ => installed(name),
     }
 }
 
 fn installed(name: &str) -> PathBuf {
+    let server = format!("kubernetes-server={}", other_kube_version().unwrap_or("1.34.3".into()));
     let package = match name {
-        "kube-apiserver" => "kubernetes-server=1.34.3",
+        "kube-apiserver" => &server,
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4",
         "etcd" => "etcd=3",

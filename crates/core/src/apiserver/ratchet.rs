@@ -9,6 +9,9 @@ use crate::model::Schema;
 /// The first Kubernetes 1.x release that ratchets, and that knows `optionalOldSelf`.
 pub const SINCE: u32 = 30;
 
+/// The first that also ratchets a write to the status subresource.
+pub const STATUS_SINCE: u32 = 33;
+
 /// The items of an old list, by key. Only those of a map list have an identity.
 pub struct OldItems<'a> {
     keys: &'a [String],

@@ -22,6 +22,7 @@ mod structure;
 mod unknown_keys;
 
 pub use envelope::taken_names;
+pub use list_types::is_unappliable_set;
 pub use resources::empty_lists;
 pub use settings::{RuleId, Setting, Settings};
 
@@ -51,7 +52,8 @@ pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding>
     settings.apply(admission(crd, release).into_iter().chain(named(crd, found)).collect())
 }
 
-/// All that bears on whether the CRD installs, with warnings where that is in doubt.
+/// All that bears on whether the CRD installs and takes objects, with warnings where that is in
+/// doubt.
 pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
     let mut found = envelope::check(crd);
     found.extend(conversion::check(crd));
@@ -64,6 +66,7 @@ pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
         if found.is_empty() {
             found = cel::lint(root, release);
             found.extend(defaults::check(root, release, !has_errors(&found)));
+            found.extend(list_types::unappliable_sets(root));
         }
         found
     }));

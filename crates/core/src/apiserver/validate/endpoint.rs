@@ -150,7 +150,9 @@ impl Endpoint<'_> {
     fn check(&self, new: &Value, old: Option<&Value>, write: Write, found: &mut Vec<Finding>) {
         let patterns = &self.prepared.patterns;
         let keywords = Keywords { patterns, release: self.release, subject: Subject::Object };
-        let forgivable = old.filter(|_| self.release.at_least(ratchet::SINCE));
+        let since = if write == Write::Status { ratchet::STATUS_SINCE } else { ratchet::SINCE };
+        let ratchets = self.release.at_least(since);
+        let forgivable = old.filter(|_| ratchets);
         let scale = self.version.subresources.as_ref().and_then(|all| all.scale.as_ref());
         if write == Write::Object {
             metadata::check_root(&new["metadata"], old.map(|old| &old["metadata"]), found);
@@ -168,7 +170,7 @@ impl Endpoint<'_> {
         found.extend(scale.into_iter().flat_map(|scale| scale::check_status(new, scale)));
         self.check_uniqueness(new, old, found);
         if !found.iter().any(|finding| finding.is_error() && STOPS_CEL.contains(&finding.rule)) {
-            found.extend(self.prepared.rules.check(self.root, new, old));
+            found.extend(self.prepared.rules.check(self.root, new, old, ratchets));
         }
     }
 

@@ -14,7 +14,7 @@ pub static FUNCTIONS: &[Function] = &[
     function("matches(string, string) bool", Price::Unit, matches),
     define!("(string) find(string) string", Price::Find, |meter| {
         [Str(text), pattern] => search(text, pattern, meter, |regex| {
-            Ok(slice(text, regex.find_all(text).next().unwrap_or(0..0)))
+            Ok(slice(text, regex.search(text).matches().next().unwrap_or(0..0)))
         })?
     }),
     define!(
@@ -94,7 +94,7 @@ fn matches<'a>(args: &mut [Val<'a>], meter: &Meter) -> Outcome<'a> {
 fn find_all<'a>(text: &Shared<'a, str>, pattern: &Val, most: usize, meter: &Meter) -> Outcome<'a> {
     search(text, pattern, meter, |regex| {
         let mut found = Vec::new();
-        for range in regex.find_all(text).take(most) {
+        for range in regex.search(text).matches().take(most) {
             // To be sure of one match, the search may have read all the rest.
             meter.read_bytes(text.len() - range.start)?;
             meter.hold_items(1)?;

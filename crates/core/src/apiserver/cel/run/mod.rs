@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+pub use self::evaluate::Machine;
 use self::judge::Judge;
 pub use self::operations::evaluate_constant;
 use self::walk::Past;
@@ -55,9 +56,14 @@ impl Rules {
 
     /// Judges a pruned and defaulted object, as an update if there is an `old` one. `schema` is the
     /// one that the rules were compiled from.
-    pub fn check(&self, schema: &Schema, object: &Value, old: Option<&Value>) -> Vec<Finding> {
+    pub fn check(
+        &self,
+        schema: &Schema,
+        object: &Value,
+        old: Option<&Value>,
+        ratchets: bool,
+    ) -> Vec<Finding> {
         let Some(node) = &self.root else { return Vec::new() };
-        let ratchets = self.version.at_least(ratchet::SINCE);
         Judge::new(self.version, ratchets).run(node, object, old.map(|old| Past { old, schema }))
     }
 

@@ -5,7 +5,7 @@ const POSIX_CLASSES: [&str; 14] = [
     "space", "upper", "word", "xdigit",
 ];
 
-const NOTHING: &str = r"[^\x00-\x{10FFFF}]";
+pub const NOTHING: &str = r"[^\x00-\x{10FFFF}]";
 
 fn take(rest: &mut &str) -> Option<char> {
     let next = rest.chars().next()?;
@@ -22,7 +22,7 @@ pub fn single(code: u32) -> String {
 }
 
 /// Go lets a range end among the surrogates, which no text holds.
-fn range(low: u32, high: u32) -> String {
+pub fn range(low: u32, high: u32) -> String {
     let or = |code, nearest| char::from_u32(code).map_or(nearest, u32::from);
     let (low, high) = (or(low, 0xE000), or(high, 0xD7FF));
     if low > high { NOTHING.into() } else { format!("{}-{}", single(low), single(high)) }

@@ -4,6 +4,7 @@
 //! `[` in a class is a literal, and `\Q..\E` and octal escapes exist. So a pattern is parsed, and
 //! written out again in a form that can mean only one thing.
 
+mod alphabet;
 mod class;
 mod kept;
 mod size;
@@ -11,9 +12,11 @@ mod size;
 mod tests;
 mod translate;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use self::alphabet::Alphabet;
 pub use self::kept::Kept;
 use self::size::Size;
 use self::translate::{MAX_DEPTH, Translation};
@@ -50,7 +53,15 @@ pub fn translate(pattern: &str) -> Result<String, String> {
 
 pub fn compile(pattern: &str) -> Result<Regex, Error> {
     const TOO_LARGE: Error = Error::Unsupported("the pattern is too large to compile");
-    let Translation { text, size } = Translation::of(pattern).map_err(Error::Invalid)?;
+    let plain = Translation::of(pattern).map_err(Error::Invalid)?;
+    let shrunk = plain.size.is_mostly_unicode().then(|| Alphabet::of(&plain.classes)).flatten();
+    let (alphabet, Translation { text, mut size, .. }) = match shrunk {
+        Some((alphabet, classes)) => {
+            (Some(alphabet), Translation::replacing(pattern, classes).map_err(Error::Invalid)?)
+        }
+        None => (None, plain),
+    };
+    size.bytes = size.bytes.saturating_add(alphabet.as_ref().map_or(0, Alphabet::bytes));
     if size.bytes > MAX_BYTES {
         return Err(TOO_LARGE);
     }
@@ -59,23 +70,37 @@ pub fn compile(pattern: &str) -> Result<Regex, Error> {
         .nest_limit(4 * MAX_DEPTH as u32)
         .build()
         .map_err(|_| TOO_LARGE)?;
-    Ok(Regex { compiled, size })
+    Ok(Regex { compiled, alphabet, size })
 }
 
 /// Matches what its pattern matches in Go.
 #[derive(Clone, Debug)]
 pub struct Regex {
     compiled: regex::Regex,
+    alphabet: Option<Alphabet>,
     size: Size,
+}
+
+/// A regex, and a text that is ready for it.
+pub struct Search<'a> {
+    compiled: &'a regex::Regex,
+    text: Cow<'a, str>,
+}
+
+impl Search<'_> {
+    pub fn matches(&self) -> impl Iterator<Item = Range<usize>> {
+        self.compiled.find_iter(&self.text).map(|found| found.range())
+    }
 }
 
 impl Regex {
     pub fn is_match(&self, text: &str) -> bool {
-        self.compiled.is_match(text)
+        self.compiled.is_match(&self.search(text).text)
     }
 
-    pub fn find_all(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        self.compiled.find_iter(text).map(|found| found.range())
+    pub fn search<'a>(&'a self, text: &'a str) -> Search<'a> {
+        let text = self.alphabet.as_ref().map_or(text.into(), |alphabet| alphabet.spell(text));
+        Search { compiled: &self.compiled, text }
     }
 
     /// The most steps that a search takes for each character.

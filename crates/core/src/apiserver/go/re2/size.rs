@@ -1,4 +1,4 @@
-//! What a pattern will take once it is compiled. Nine characters, `\pL{1000}`, take 50 MB.
+//! What a pattern will take once it is compiled. As it is written, `\pL{1000}` takes 50 MB.
 
 const PLAIN_ATOM_BYTES: usize = 512;
 const UNICODE_CLASS_BYTES: usize = 48 << 10;
@@ -20,6 +20,11 @@ impl Size {
         let bytes = if is_large { UNICODE_CLASS_BYTES } else { PLAIN_ATOM_BYTES };
         self.width = self.width.saturating_add(1);
         self.bytes = self.bytes.saturating_add(bytes + atom.len());
+    }
+
+    /// Whether Unicode classes take much more than the rest.
+    pub fn is_mostly_unicode(self) -> bool {
+        self.bytes > self.width.saturating_mul(2 * PLAIN_ATOM_BYTES) + 4 * UNICODE_CLASS_BYTES
     }
 
     /// Makes `copies` of all that was added since the size was `before`.

@@ -1,4 +1,4 @@
-use super::{Error, compile};
+use super::{Error, compile, translate};
 
 #[test]
 fn patterns_mean_what_they_mean_in_go() {
@@ -41,7 +41,38 @@ fn what_go_refuses_is_invalid() {
 #[test]
 fn the_size_counts_each_copy_of_a_repeat() {
     assert_eq!(compile(r"^(a|[bc]{2,5}){10}d*$").unwrap().width(), 63);
-    assert!(matches!(compile(r"(\pL\pN){1000}"), Err(Error::Unsupported(_))));
+    let long = format!("({}){{1000}}", "a".repeat(140));
+    assert!(matches!(compile(&long), Err(Error::Unsupported(_))));
+}
+
+#[test]
+fn repeated_unicode_classes_stay_small_and_match_the_same() {
+    assert!(compile(r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{1,256}$").unwrap().bytes() < 1 << 18);
+    let pieces: Vec<_> =
+        r"\pL \PL \p{Lu} \p{Greek} [^\pN] (?i:k) (?i:[é-ü]) \p{Cs} é € a . \b \B \W $ | \pL*"
+            .split(' ')
+            .collect();
+    let letters: Vec<_> =
+        "ak1 \n\u{7F}\u{80}éÉüαΩ٣\u{7FF}\u{800}\u{212A}€中\u{D7FF}\u{E000}𝐀😀\u{10FFFF}"
+            .chars()
+            .collect();
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..60 {
+        let pattern: String = (0..3).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let pattern = pattern + r"\p{Lt}{0,5}";
+        let (small, text) = (compile(&pattern).unwrap(), translate(&pattern).unwrap());
+        let whole = regex::Regex::new(&text).unwrap();
+        assert!(small.alphabet.is_some(), "{pattern}");
+        for _ in 0..100 {
+            let text: String = (0..6).map(|_| letters[random.usize(..letters.len())]).collect();
+            let expected: Vec<_> = whole.find_iter(&text).map(|found| found.range()).collect();
+            assert_eq!(
+                Vec::from_iter(small.search(&text).matches()),
+                expected,
+                "{pattern} {text:?}"
+            );
+        }
+    }
 }
 
 #[test]

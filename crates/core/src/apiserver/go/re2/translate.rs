@@ -1,5 +1,7 @@
 //! Groups, flags and repeats.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::class;
 use super::size::Size;
 
@@ -43,19 +45,32 @@ struct Translator<'a> {
     group: Group,
     enclosing: Vec<Group>,
     operand: Option<Operand>,
+    classes: BTreeSet<String>,
+    replacements: BTreeMap<String, String>,
 }
 
 /// A pattern in the syntax of the regex crate. Its groups do not capture.
 pub struct Translation {
     pub text: String,
     pub size: Size,
+    /// Each class and literal character in `text`.
+    pub classes: BTreeSet<String>,
 }
 
 impl Translation {
     /// An error says why Go refuses the pattern.
     pub fn of(pattern: &str) -> Result<Self, String> {
+        Self::replacing(pattern, BTreeMap::new())
+    }
+
+    /// The same, with other text in place of some of its `classes`.
+    pub fn replacing(
+        pattern: &str,
+        replacements: BTreeMap<String, String>,
+    ) -> Result<Self, String> {
         let plain_end = pattern.rsplit_once(":]").map_or(pattern, |(_, end)| end).len();
-        let mut translator = Translator { rest: pattern, plain_end, ..Translator::default() };
+        let mut translator =
+            Translator { rest: pattern, plain_end, replacements, ..Translator::default() };
         while let Some(next) = translator.rest.chars().next() {
             if !translator.repeat()? {
                 translator.token(next)?;
@@ -64,7 +79,7 @@ impl Translation {
         if !translator.enclosing.is_empty() {
             return Err("a `(` is never closed".into());
         }
-        Ok(Self { text: translator.out, size: translator.size })
+        Ok(Self { text: translator.out, size: translator.size, classes: translator.classes })
     }
 }
 
@@ -81,11 +96,10 @@ impl Translator<'_> {
     }
 
     fn characters(&mut self, class: &str) {
-        if self.group.flags.ignore_case {
-            self.atom(&format!("(?i:{class})"));
-        } else {
-            self.atom(class);
-        }
+        let class =
+            if self.group.flags.ignore_case { format!("(?i:{class})") } else { class.into() };
+        self.atom(&self.replacements.get(&class).unwrap_or(&class).clone());
+        self.classes.insert(class);
     }
 
     fn token(&mut self, next: char) -> Result<(), String> {
