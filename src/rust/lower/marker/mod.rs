@@ -8,9 +8,9 @@ mod table;
 use crdsmith_core::wording::closest;
 use serde_json::Value;
 
-pub use self::syntax::drop_zero_fractions;
+pub use self::syntax::{drop_zero_fractions, named_arguments};
+pub use self::table::{Argument, Definition, Effect, Fits, Kind, Place, may, needs};
 use self::table::{DEFINITIONS, ITEMS_PREFIX, OTHER_GENERATORS, Syntax, VALIDATION_PREFIX};
-pub use self::table::{Definition, Effect, Fits, Place};
 use super::report::Fault;
 use super::rules::{MARKER_INVALID, MARKER_UNKNOWN};
 

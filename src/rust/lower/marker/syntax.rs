@@ -13,30 +13,47 @@ type Why = String;
 
 /// Reads what follows the name and its `=` or `:`.
 pub fn arguments(syntax: Syntax, text: Option<&str>) -> Result<Value, Why> {
-    let mut cursor = Cursor { rest: text.unwrap_or_default(), depth: 0 };
+    let mut cursor = Cursor { rest: text.unwrap_or_default(), depth: 0, separators: b",;:}" };
     let value = match syntax {
         Syntax::Flag if cursor.peek().is_some() => return Err("takes no value".into()),
         Syntax::Flag => Value::Bool(true),
         Syntax::One(_) if cursor.peek().is_none() => return Err("needs a value".into()),
         Syntax::One(kind) => cursor.value(kind)?,
-        Syntax::Named(arguments) => cursor.named(arguments)?,
+        Syntax::Named(arguments) => match cursor.named(arguments)? {
+            (value, repeated) if repeated.is_empty() => value,
+            (_, repeated) => return Err(format!("has `{}` twice", repeated[0])),
+        },
     };
-    match cursor.peek() {
-        None => Ok(value),
-        Some(_) => Err(format!(
-            "has `{}` left over; put text with `,`, `;`, `:` or `}}` in quotes or backticks",
-            cursor.rest
-        )),
-    }
+    cursor.finish(value)
+}
+
+/// Reads the arguments of a marker that holds no map, so that `:` is ordinary text. Of an argument
+/// that is repeated the last counts, and its name is returned.
+pub fn named_arguments(known: &[Argument], text: &str) -> Result<(Value, Vec<&'static str>), Why> {
+    let mut cursor = Cursor { rest: text, depth: 0, separators: b",;}" };
+    let found = cursor.named(known)?;
+    cursor.finish(found)
 }
 
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
     rest: &'a str,
     depth: usize,
+    /// What ends bare text.
+    separators: &'static [u8],
 }
 
 impl Cursor<'_> {
+    fn finish<T>(mut self, read: T) -> Result<T, Why> {
+        match self.peek() {
+            None => Ok(read),
+            Some(_) => Err(format!(
+                "has `{}` left over; put text with `,`, `;`, `:` or `}}` in quotes or backticks",
+                self.rest
+            )),
+        }
+    }
+
     fn peek(&mut self) -> Option<char> {
         self.rest = self.rest.trim_start();
         self.rest.chars().next()
@@ -56,8 +73,8 @@ impl Cursor<'_> {
         }
     }
 
-    fn named(&mut self, arguments: &[Argument]) -> Result<Value, Why> {
-        let mut found = Map::new();
+    fn named(&mut self, arguments: &[Argument]) -> Result<(Value, Vec<&'static str>), Why> {
+        let (mut found, mut repeated) = (Map::new(), Vec::new());
         while self.peek().is_some() {
             let end = self.rest.find(|c: char| !c.is_alphanumeric()).unwrap_or(self.rest.len());
             let (name, rest) = self.rest.split_at(end);
@@ -70,7 +87,7 @@ impl Cursor<'_> {
             self.rest = rest;
             self.expect('=')?;
             if found.insert(name.to_owned(), self.value(argument.kind)?).is_some() {
-                return Err(format!("has `{name}` twice"));
+                repeated.push(argument.name);
             }
             if !self.eat(',') {
                 break;
@@ -78,7 +95,7 @@ impl Cursor<'_> {
         }
         match arguments.iter().find(|known| known.required && !found.contains_key(known.name)) {
             Some(missing) if self.peek().is_none() => Err(format!("needs `{}`", missing.name)),
-            _ => Ok(found.into()),
+            _ => Ok((found.into(), repeated)),
         }
     }
 
@@ -205,7 +222,7 @@ impl Cursor<'_> {
         let text = self.rest;
         let end = match quote {
             Some('"' | '`') => quoted_length(text)?,
-            _ => bare_length(text)?,
+            _ => bare_length(text, self.separators)?,
         };
         self.rest = &text[end..];
         match quote {
@@ -263,11 +280,12 @@ fn quoted_length(text: &str) -> Result<usize, Why> {
 }
 
 /// Bare text runs to the next separator outside quotes.
-fn bare_length(text: &str) -> Result<usize, Why> {
+fn bare_length(text: &str, separators: &[u8]) -> Result<usize, Why> {
     let mut at = 0;
     loop {
         match text.as_bytes().get(at) {
-            None | Some(b',' | b';' | b':' | b'}') => return Ok(at),
+            None => return Ok(at),
+            Some(byte) if separators.contains(byte) => return Ok(at),
             Some(b'"' | b'`') => at += quoted_length(&text[at..])?,
             Some(_) => at += 1,
         }

@@ -123,11 +123,11 @@ const KIND: &[Place] = &[Place::Kind];
 const PACKAGE: &[Place] = &[Place::Kind, Place::Module];
 const FIELD_OR_PACKAGE: &[Place] = &[Place::Field, Place::Kind, Place::Module];
 
-const fn needs(name: &'static str, kind: Kind) -> Argument {
+pub const fn needs(name: &'static str, kind: Kind) -> Argument {
     Argument { name, kind, required: true }
 }
 
-const fn may(name: &'static str, kind: Kind) -> Argument {
+pub const fn may(name: &'static str, kind: Kind) -> Argument {
     Argument { name, kind, required: false }
 }
 
