@@ -9,7 +9,6 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-pub use self::evaluate::Machine;
 use self::judge::Judge;
 pub use self::operations::evaluate_constant;
 use self::walk::Past;
