@@ -16,7 +16,7 @@ use crate::{chart, config, diff, generate, report};
 const CLUSTER_RULES: &[&Rule] = &[];
 
 /// Headings of the rule reference, and their rules.
-pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
+pub fn groups() -> [(&'static str, Vec<&'static Rule>); 10] {
     [
         (
             "Reading files",
@@ -26,6 +26,7 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 9] {
             "generate, check and fmt",
             [probe::rules::RULES, lower::rules::RULES, generate::rules::RULES].concat(),
         ),
+        ("RBAC and webhooks", generate::from_markers::rules::RULES.to_vec()),
         ("lint", lint::rules::RULES.to_vec()),
         ("validate", validate::rules::RULES.to_vec()),
         ("CEL, in lint and validate", cel::rules::RULES.to_vec()),

@@ -4,6 +4,9 @@ sources:
 outputs:
   # The chart has a K8sGPT resource, so its CRD must be in place before any template is applied.
   - dir: chart/crds
+  - rbac: chart/templates/role.yaml
+    manifestPath: controller/Cargo.toml
+    template: {}
   - reference: reference
   - jsonSchemas: schemas
 charts:

@@ -10,6 +10,7 @@ mod generate;
 mod import;
 mod init;
 mod lint;
+mod markers;
 mod migrate;
 mod outputs;
 mod schema;
@@ -68,6 +69,7 @@ enum Command {
     #[cfg(feature = "webhook")]
     Webhook(webhook::Args),
     Import(import::Args),
+    Markers(markers::Args),
     /// Check Helm charts
     #[command(subcommand)]
     Chart(chart::Command),
@@ -95,6 +97,7 @@ impl Command {
             #[cfg(feature = "webhook")]
             Self::Webhook(args) => webhook::run(args, context),
             Self::Import(args) => import::run(args, context),
+            Self::Markers(args) => markers::run(args, context),
             Self::Chart(command) => command.run(context),
             Self::Explain(args) => explain::run(args, context),
             Self::Schema(args) => schema::run(args),

@@ -5,7 +5,8 @@ use crdsmith_core::finding::{Finding, has_errors};
 
 use crate::chart;
 use crate::cli::Context;
-use crate::generate::{Fresh, Plan};
+use crate::config::Output;
+use crate::generate::{Fresh, Plan, from_markers};
 
 /// There is no plan if there is an error among the findings.
 pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding>)> {
@@ -13,7 +14,7 @@ pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding
     let (config, file) = (&project.config, project.file.display());
     // With no source, every CRD file would count as an orphan.
     ensure!(
-        !config.sources.is_empty() || config.outputs.is_empty(),
+        !config.sources.is_empty() || config.outputs.iter().all(Output::reads_markers),
         "{file} has no `sources`; add one"
     );
     ensure!(
@@ -24,6 +25,11 @@ pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding
     let kube = context.kube_version(Some(&project));
     let mut fresh = Fresh::checked(&project, kube)?;
     let mut files = chart::values_files(&project, kube, &mut fresh.findings)?;
+    if !has_errors(&fresh.findings) {
+        let (written, findings) = from_markers::files(&project, &fresh.crds())?;
+        files.extend(written);
+        fresh.findings.extend(findings);
+    }
     if has_errors(&fresh.findings) {
         return Ok((None, fresh.findings));
     }

@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::{Problem, header_problem, problem_at};
 
-/// One place that the CRDs go to. It has one of `dir`, `file`, `reference` and `jsonSchemas`.
+/// One place that generated files go to. It has one of `dir`, `file`, `reference`, `jsonSchemas`,
+/// `rbac` and `webhooks`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[serde(expecting = "a map such as {dir: generated}")]
@@ -20,6 +21,8 @@ use super::{Problem, header_problem, problem_at};
     {"required": ["file"]},
     {"required": ["reference"]},
     {"required": ["jsonSchemas"]},
+    {"required": ["rbac"]},
+    {"required": ["webhooks"]},
 ]))]
 pub struct Output {
     /// A directory that gets one `<group>_<plural>.yaml` per CRD.
@@ -30,6 +33,17 @@ pub struct Output {
     reference: Option<PathBuf>,
     /// A directory that gets `<group>/<kind>_<version>.json`, for editors and kubeconform.
     json_schemas: Option<PathBuf>,
+    /// One file that gets the roles of the workspace's `+kubebuilder:rbac` markers.
+    rbac: Option<PathBuf>,
+    /// One file that gets the configurations of the workspace's `+kubebuilder:webhook` markers.
+    webhooks: Option<PathBuf>,
+    /// For `rbac`: the role of markers that name none. The default is `manager-role`.
+    pub role_name: Option<String>,
+    /// For `rbac` and `webhooks`: only the markers of these cargo packages. The default is all.
+    #[serde(default)]
+    pub packages: Vec<String>,
+    /// For `rbac` and `webhooks`: the workspace's Cargo.toml, if it is not at or above the config.
+    pub manifest_path: Option<PathBuf>,
     /// Only these, by kind or CRD name. The default is all.
     #[serde(default)]
     pub kinds: Vec<String>,
@@ -40,27 +54,33 @@ pub struct Output {
     pub header: Option<String>,
     /// A file that holds this output's header.
     pub header_file: Option<PathBuf>,
-    /// Added to each CRD.
+    /// Added to each object.
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
-    /// Added to each CRD.
+    /// Added to each object.
     #[serde(default)]
     pub annotations: BTreeMap<String, String>,
     /// Writes Helm templates, for a chart's `templates/`.
     pub template: Option<Template>,
 }
 
-/// How CRDs are wrapped for a chart's `templates/`.
+/// How objects are wrapped for a chart's `templates/`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Template {
-    /// The chart value that switches the CRDs on, such as `crds.install`, or a list of values that
+    /// The chart value that switches the objects on, such as `crds.install`, or a list of values that
     /// all have to be on.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Option<Vec<String>>", extend("type" = ["string", "array", "null"]))]
     pub install_if: Vec<FieldPath>,
     /// Keeps the CRDs, and so their objects, on `helm uninstall`. The default is true.
     pub keep: Option<bool>,
+    /// The namespace, in markers or a conversion service, that stands for the release's. The
+    /// default is `system` for `rbac` and `webhooks`, and none for CRDs.
+    pub release_namespace: Option<String>,
+    /// Goes before the names of roles, of webhook configurations, and of services in
+    /// `releaseNamespace`. The default is `{{ .Release.Name }}-`.
+    pub name_prefix: Option<String>,
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<FieldPath>, D::Error> {
@@ -78,6 +98,8 @@ pub enum Destination<'a> {
     Bundle(&'a Path),
     Reference(&'a Path),
     JsonSchemas(&'a Path),
+    Rbac(&'a Path),
+    Webhooks(&'a Path),
 }
 
 impl<'a> Destination<'a> {
@@ -86,7 +108,9 @@ impl<'a> Destination<'a> {
             Self::Dir(path)
             | Self::Bundle(path)
             | Self::Reference(path)
-            | Self::JsonSchemas(path) => path,
+            | Self::JsonSchemas(path)
+            | Self::Rbac(path)
+            | Self::Webhooks(path) => path,
         }
     }
 }
@@ -96,12 +120,19 @@ impl Output {
         self.destinations().next().expect("loading the config checked that there is one")
     }
 
+    /// Whether it is made from markers, and not from CRDs.
+    pub fn reads_markers(&self) -> bool {
+        self.rbac.is_some() || self.webhooks.is_some()
+    }
+
     fn destinations(&self) -> impl Iterator<Item = Destination<'_>> {
         let given = [
             self.dir.as_deref().map(Destination::Dir),
             self.file.as_deref().map(Destination::Bundle),
             self.reference.as_deref().map(Destination::Reference),
             self.json_schemas.as_deref().map(Destination::JsonSchemas),
+            self.rbac.as_deref().map(Destination::Rbac),
+            self.webhooks.as_deref().map(Destination::Webhooks),
         ];
         given.into_iter().flatten()
     }
@@ -109,36 +140,55 @@ impl Output {
     /// The key at fault and what is wrong, if the keys do not go together.
     pub(super) fn problem(&self) -> Option<Problem> {
         if self.destinations().count() != 1 {
-            let message =
-                "an output needs exactly one of `dir`, `file`, `reference` and `jsonSchemas`";
+            let message = "an output needs exactly one of `dir`, `file`, `reference`, `jsonSchemas`, \
+                           `rbac` and `webhooks`";
             return problem_at("dir", message);
         }
-        let writes_crds = self.dir.is_some() || self.file.is_some();
-        let crd_keys = [
-            ("header", self.header.is_some()),
-            ("headerFile", self.header_file.is_some()),
-            ("labels", !self.labels.is_empty()),
-            ("annotations", !self.annotations.is_empty()),
-            ("template", self.template.is_some()),
-        ];
-        if let Some((key, _)) = crd_keys.into_iter().find(|(_, set)| *set && !writes_crds) {
-            let message = format!("`{key}` applies only to `dir` and `file` outputs; remove it");
-            return problem_at(key, message);
-        }
-        header_problem(&self.header, &self.header_file)
+        self.misplaced_key()
+            .or_else(|| header_problem(&self.header, &self.header_file))
+            .or_else(|| self.role_name_problem())
             .or_else(|| self.file_names_problem())
             .or_else(|| self.switch_problem())
             .or_else(|| self.template_problem())
             .or_else(|| self.metadata_problem())
     }
 
-    fn file_names_problem(&self) -> Option<Problem> {
-        if !self.file_names.is_empty() && self.dir.is_none() {
-            return problem_at(
-                "fileNames",
-                "`fileNames` applies only to a `dir` output; remove it",
-            );
+    fn misplaced_key(&self) -> Option<Problem> {
+        let writes_crds = self.dir.is_some() || self.file.is_some();
+        let in_yaml =
+            (writes_crds || self.reads_markers(), "`dir`, `file`, `rbac` and `webhooks` outputs");
+        let in_markers = (self.reads_markers(), "`rbac` and `webhooks` outputs");
+        let keeps = self.template.as_ref().is_some_and(|template| template.keep.is_some());
+        let keys = [
+            ("header", self.header.is_some(), in_yaml),
+            ("headerFile", self.header_file.is_some(), in_yaml),
+            ("labels", !self.labels.is_empty(), in_yaml),
+            ("annotations", !self.annotations.is_empty(), in_yaml),
+            ("template", self.template.is_some(), in_yaml),
+            ("keep", keeps, (writes_crds, "`dir` and `file` outputs")),
+            ("fileNames", !self.file_names.is_empty(), (self.dir.is_some(), "a `dir` output")),
+            ("kinds", !self.kinds.is_empty(), (!self.reads_markers(), "outputs of CRDs")),
+            ("roleName", self.role_name.is_some(), (self.rbac.is_some(), "an `rbac` output")),
+            ("packages", !self.packages.is_empty(), in_markers),
+            ("manifestPath", self.manifest_path.is_some(), in_markers),
+        ];
+        let (key, _, (_, outputs)) = keys.into_iter().find(|(_, set, (fits, _))| *set && !fits)?;
+        let at = if key == "keep" { "template" } else { key };
+        problem_at(at, format!("`{key}` applies only to {outputs}; remove it"))
+    }
+
+    fn role_name_problem(&self) -> Option<Problem> {
+        let name = self.role_name.as_deref()?;
+        let is_action = name.contains("{{");
+        if is_action && self.template.is_none() {
+            return problem_at("roleName", "only Helm fills in `{{ }}`; add `template: {}`");
         }
+        let is_unfit = name.is_empty() || names::path_segment(name).is_err();
+        problem_at("roleName", format!("`{name}` cannot name a role; use one like `manager-role`"))
+            .filter(|_| is_unfit && !is_action)
+    }
+
+    fn file_names_problem(&self) -> Option<Problem> {
         let name = self.file_names.values().find(|name| !is_file_name(name))?;
         let message =
             format!("`{name}` is not a plain file name; use another output for another directory");

@@ -1,17 +1,13 @@
 //! CRDs as the text of an output: header, documents, and for a chart the template around them.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::LazyLock;
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::{FieldPath, Segment, exact};
-use crdsmith_core::yaml;
-use regex::Regex;
 use serde_json::{Value, json};
 
-use super::rules::OUTPUT_UNWRITABLE;
+use super::template::{self, Release, chart_value};
 use crate::config::{Output, Template};
 
 /// How every generated file introduces itself, in its own comment syntax.
@@ -32,14 +28,13 @@ pub fn comment(header: &str) -> String {
 
 /// One CRD as a document that starts with `---`.
 pub fn document(crd: &Crd) -> Result<String, Box<Finding>> {
-    let text = yaml::emit(&value(crd))
-        .map_err(|error| Finding::new(&OUTPUT_UNWRITABLE, error.to_string()).crd(crd.name()))?;
-    Ok(format!("---\n{text}"))
+    template::plain_document(&value(crd)).map_err(|finding| finding.crd(crd.name()).into())
 }
 
 /// A JSON file: one CRD, or a `List` of several.
 pub fn json(output: &Output, crds: &[&Crd]) -> String {
-    let items: Vec<_> = crds.iter().map(|crd| value(&with_metadata(output, crd))).collect();
+    let items: Vec<_> =
+        crds.iter().map(|crd| template::with_metadata(output, value(crd))).collect();
     match items.as_slice() {
         [only] => format!("{only:#}\n"),
         _ => format!("{:#}\n", json!({"apiVersion": "v1", "kind": "List", "items": items})),
@@ -52,13 +47,6 @@ fn value(crd: &Crd) -> Value {
         spell_out(&mut value, path, zero);
     }
     value
-}
-
-fn with_metadata(output: &Output, crd: &Crd) -> Crd {
-    let mut crd = crd.clone();
-    crd.metadata.labels.extend(output.labels.clone());
-    crd.metadata.annotations.extend(output.annotations.clone());
-    crd
 }
 
 /// Adds a key that is absent, if its parent is there.
@@ -75,70 +63,20 @@ pub fn is_plain(output: &Output) -> bool {
 
 /// A document with the labels, annotations and template escapes of `output`.
 pub fn document_for(output: &Output, crd: &Crd) -> Result<String, Box<Finding>> {
-    let mut crd = with_metadata(output, crd);
-    let Some(template) = &output.template else { return document(&crd) };
-    if template.keep.unwrap_or(true) {
-        crd.metadata.annotations.insert("helm.sh/resource-policy".into(), "keep".into());
-    }
-
-    // The output's own labels and annotations may be template actions, which must be neither
-    // escaped nor folded. A stand-in takes each through the emitter.
-    let mut actions = Vec::new();
-    let mut set_aside = |own: &BTreeMap<String, String>, all: &mut BTreeMap<String, String>| {
-        for (key, action) in own.iter().filter(|(_, value)| value.contains("{{")) {
-            let stand_in = format!("crdsmith-action-{}-", actions.len());
-            all.insert(key.clone(), stand_in.clone());
-            actions.push((stand_in, action.clone()));
+    let mut value = template::with_metadata(output, value(crd));
+    let keys = ["spec", "conversion", "webhook", "clientConfig", "service"];
+    let service = FieldPath::from_iter(keys.map(Segment::key));
+    if let Some(template) = &output.template {
+        if template.keep.unwrap_or(true) {
+            value["metadata"]["annotations"]["helm.sh/resource-policy"] = "keep".into();
         }
-    };
-    set_aside(&output.labels, &mut crd.metadata.labels);
-    set_aside(&output.annotations, &mut crd.metadata.annotations);
-    let mut text = document(&crd)?.replace("{{", r#"{{ "{{" }}"#);
-    for (stand_in, action) in actions {
-        text = text.replacen(&stand_in, &quoted(action), 1);
+        if let Some(service) = exact::get_mut(&mut value, service.segments()) {
+            Release::new(template, None).claim_service(service);
+        }
     }
-    if text.contains("<no value>") {
-        let message = "Helm would delete the text `<no value>` from this CRD";
-        return Err(Finding::new(&OUTPUT_UNWRITABLE, message)
-            .crd(crd.name())
-            .help("reword that text")
-            .into());
-    }
-    Ok(text)
+    template::document(output, value, &[service.key("name"), service.key("namespace")])
+        .map_err(|finding| finding.crd(crd.name()).into())
 }
-
-/// A template action as a YAML string. One that ends in `| quote` brings its own quotes.
-fn quoted(action: String) -> String {
-    let pipeline = action.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-    let last_step = pipeline.and_then(|pipeline| pipeline.rsplit('|').next());
-    if matches!(last_step.and_then(|step| step.split_whitespace().next()), Some("quote" | "squote"))
-    {
-        return action;
-    }
-    // Text that is already escaped for double quotes stays as it is.
-    if ACTION.split(&action).all(|text| QUOTED_BODY.is_match(text)) {
-        return format!("\"{action}\"");
-    }
-    let mut actions = ACTION.find_iter(&action).map(|found| found.as_str());
-    let escaped = ACTION.split(&action).map(|text| {
-        let json = Value::from(text).to_string();
-        format!("{}{}", &json[1..json.len() - 1], actions.next().unwrap_or_default())
-    });
-    format!("\"{}\"", escaped.collect::<String>())
-}
-
-/// A Go template action. Its strings and comments may hold `}}`.
-static ACTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?s)\{\{(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|/\*.*?\*/|.)*?\}\}"#)
-        .expect("the pattern is valid")
-});
-
-/// What YAML allows between double quotes.
-static QUOTED_BODY: LazyLock<Regex> = LazyLock::new(|| {
-    let escape = r#"[0abtnvfre"\\N_LP \t\n]|x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}"#;
-    Regex::new(&format!(r#"^(?:[^"\\\p{{Cc}}]|[\t\n]|\\(?:{escape}))*$"#))
-        .expect("the pattern is valid")
-});
 
 /// A whole file.
 pub fn file<'a>(
@@ -157,18 +95,4 @@ pub fn file<'a>(
     }
     text.extend(documents);
     text + &"{{- end }}\n".repeat(switches.len())
-}
-
-/// The template expression for a path in the chart's values.
-fn chart_value(path: &FieldPath) -> String {
-    let keys = path.segments().iter().filter_map(Segment::as_key);
-    let is_identifier = |key: &str| {
-        key.starts_with(|c: char| c.is_ascii_alphabetic())
-            && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    if keys.clone().all(is_identifier) {
-        keys.fold(".Values".into(), |text, key| format!("{text}.{key}"))
-    } else {
-        keys.fold("index .Values".into(), |text, key| format!("{text} {}", Value::from(key)))
-    }
 }

@@ -8,6 +8,7 @@ mod crd_text;
 mod descriptions;
 pub mod drift;
 mod fresh;
+pub mod from_markers;
 mod json_schema;
 mod orphans;
 mod outputs;
@@ -15,6 +16,7 @@ mod plan;
 mod reference;
 pub mod rules;
 mod source_settings;
+mod template;
 mod versions;
 
 pub use self::canonical::canonical;

@@ -6,13 +6,14 @@ use anyhow::{Context, Result};
 use crdsmith_core::model::CRD_KIND;
 
 use super::crd_text::NOTICE;
+use super::from_markers;
 use crate::config::{Destination, Project};
 use crate::input::{has_manifest_extension, read_text};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Orphan {
     pub path: PathBuf,
-    /// Pruning such a file would delete more than CRDs, so it is left to a person.
+    /// Pruning such a file would delete more than its output writes, so it is left to a person.
     pub holds_other_objects: bool,
 }
 
@@ -23,7 +24,15 @@ pub fn find(project: &Project, is_known: impl Fn(&Path) -> bool) -> Result<Vec<O
     for destination in project.config.outputs.iter().map(|output| output.destination()) {
         let (depth, judge): (_, fn(&Path) -> Option<Orphan>) = match destination {
             Destination::Bundle(_) => continue,
-            Destination::Dir(_) => (1, crd_file),
+            // Without markers, no file is written.
+            Destination::Rbac(file) | Destination::Webhooks(file) => {
+                let path = project.path(file);
+                if !ignores(Path::new(""), file) && !is_known(&path) {
+                    orphans.extend(file_of(&path, from_markers::kinds(destination)));
+                }
+                continue;
+            }
+            Destination::Dir(_) => (1, |path| file_of(path, &[CRD_KIND])),
             Destination::Reference(_) => (1, noticed_file),
             Destination::JsonSchemas(_) => (2, noticed_file),
         };
@@ -58,20 +67,25 @@ fn files_in(directory: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn crd_file(path: &Path) -> Option<Orphan> {
-    let text = has_manifest_extension(path).then(|| read_text(path).ok())??;
-    let kinds: Vec<String> = match text.clone().parse() {
+/// A file with an object of one of these kinds.
+fn file_of(path: &Path, own: &[&str]) -> Option<Orphan> {
+    let (ours, others): (Vec<_>, Vec<_>) =
+        kinds_in(path).into_iter().partition(|kind| own.contains(&kind.as_str()));
+    (!ours.is_empty())
+        .then(|| Orphan { path: path.to_owned(), holds_other_objects: !others.is_empty() })
+}
+
+/// The kind of each object in a file, which need not exist.
+pub fn kinds_in(path: &Path) -> Vec<String> {
+    let text = has_manifest_extension(path).then(|| read_text(path).ok()).flatten();
+    let Some(text) = text else { return Vec::new() };
+    match text.clone().parse() {
         Ok(file) => file.objects().iter().map(|object| object.kind().to_owned()).collect(),
         // A template, or a file with conflict markers.
         Err(_) => (text.text.lines().filter_map(|line| line.strip_prefix("kind:")))
             .map(|kind| kind.trim().to_owned())
             .collect(),
-    };
-    let holds_other_objects = kinds.iter().any(|kind| kind != CRD_KIND);
-    kinds
-        .iter()
-        .any(|kind| kind == CRD_KIND)
-        .then(|| Orphan { path: path.to_owned(), holds_other_objects })
+    }
 }
 
 /// A page or schema that says crdsmith wrote it.

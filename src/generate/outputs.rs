@@ -23,7 +23,7 @@ pub struct FreshFile {
     pub text: String,
 }
 
-/// Every file of `outputs`. `crds` are in the order that a bundle has.
+/// Every file of the `outputs` that are made from CRDs. `crds` are in the order that a bundle has.
 pub fn files(project: &Project, crds: &[&Crd]) -> Result<Vec<FreshFile>> {
     let documents = crds.par_iter().map(|crd| Ok((crd.name(), crd_text::document(crd)?)));
     let documents = documents.collect::<Result<_, Box<Finding>>>().map_err(Failure::from)?;
@@ -92,7 +92,7 @@ impl Renderer<'_> {
         for crd in crds {
             let stem = format!("{}_{}", crd.spec.group, crd.spec.names.plural);
             match output.destination() {
-                Destination::Bundle(_) => {}
+                Destination::Bundle(_) | Destination::Rbac(_) | Destination::Webhooks(_) => {}
                 Destination::Dir(_) => {
                     let name =
                         entry_for(&output.file_names, crd).cloned().unwrap_or(stem + ".yaml");

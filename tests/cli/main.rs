@@ -6,6 +6,7 @@ mod config;
 mod conversion;
 mod diff;
 mod fmt;
+mod from_markers;
 mod generate;
 mod help;
 mod import;

@@ -2,6 +2,7 @@
 
 mod faults;
 mod install;
+mod roles;
 
 use crate::server::helm;
 use crate::support::{Run, Scratch, repository};

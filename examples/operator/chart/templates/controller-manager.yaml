@@ -12,6 +12,7 @@ spec:
       labels:
         app.kubernetes.io/name: {{ .Release.Name }}-controller-manager
     spec:
+      serviceAccountName: {{ .Release.Name }}-controller-manager
       containers:
         - name: manager
           image: {{ quote .Values.controllerManager.image }}
