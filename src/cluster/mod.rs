@@ -1,7 +1,8 @@
 //! A live cluster: reading its CRDs, and migrating its objects.
 //!
-//! `migrate`, `contract` and `restore` are the commands. All of them change an object through
-//! `rewrite`, and a CRD through `install`, once `guard` has found that it hides no value.
+//! `migrate`, `contract`, `restore` and `status` are the commands. They change an object through
+//! `rewrite`, which compares what the server keeps with what was sent, and only if `hidden` finds
+//! nothing in it. They change a CRD through `install`, once `guard` has found that it hides no value.
 
 mod api;
 mod backup;
@@ -14,15 +15,17 @@ mod ownership;
 pub mod restore;
 pub mod rules;
 mod run;
+pub mod status;
 mod subject;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use crdsmith_core::model::Crd;
 
 use self::api::client::Client;
+use self::api::collection::Collection;
 pub use self::api::connection::Connection;
-
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+use self::crds::install::Installed;
+pub use self::subject::Scope;
 
 /// Every CRD of the cluster that a kubeconfig context names, with its `status.storedVersions`.
 pub fn crds(context: Option<&str>) -> Result<Vec<Crd>> {
@@ -32,16 +35,12 @@ pub fn crds(context: Option<&str>) -> Result<Vec<Crd>> {
         rate: std::num::NonZeroU32::MAX,
     })?;
     let mut crds = Vec::new();
-    client.for_each_page(CRDS, |page| {
+    client.for_each_page(&Collection::of_crds(""), |page, _| {
         for mut value in page {
             if let Some(metadata) = value["metadata"].as_object_mut() {
                 metadata.retain(|key, _| ["name", "labels", "annotations"].contains(&&**key));
             }
-            // The items of a built-in list do not repeat their type.
-            value["apiVersion"] = crdsmith_core::model::CRD_API_VERSION.into();
-            value["kind"] = crdsmith_core::model::CRD_KIND.into();
-            let unreadable = || format!("cannot read the CRD {}", value["metadata"]["name"]);
-            crds.push(Crd::from_value(&value).with_context(unreadable)?);
+            crds.push(Installed::of(value)?.crd);
         }
         Ok(())
     })?;

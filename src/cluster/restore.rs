@@ -11,14 +11,14 @@ use super::api::client::Client;
 use super::api::collection::Collection;
 use super::api::connection::Connection;
 use super::api::permissions::{self, Writes};
-use super::backup::Backup;
 use super::backup::history::History;
 use super::backup::put_back::PutBack;
+use super::backup::{Backup, earlier};
 use super::crds::install::Installed;
 use super::crds::{guard, phases};
 use super::objects::object::uid;
 use super::objects::rewrite::Writer;
-use super::run::{Run, announce};
+use super::run::{Run, State, announce};
 use crate::cluster::rules::RESTORE_INCOMPLETE;
 use crate::report::Report;
 
@@ -59,7 +59,7 @@ pub fn restore(connection: &Connection, request: &Request<'_>) -> Result<Report>
     }
     let mut jobs = prepare(client, history, request, &mut run)?;
     if request.apply && run.is_blocked() {
-        return Ok(Report::new(run.findings, "Nothing was written").with("state", "refused"));
+        return run.report(client, State::Refused, "Nothing was written");
     }
     let backup =
         request.apply.then(|| Backup::create(request.backup_directory, &client.url)).transpose()?;
@@ -74,18 +74,12 @@ pub fn restore(connection: &Connection, request: &Request<'_>) -> Result<Report>
     for job in &mut jobs {
         job.restore(client, history, request, backup.as_ref(), &mut run)?;
     }
-    Ok(match (request.apply, run.is_blocked()) {
-        (false, _) => run.report(
-            client,
-            "planned",
-            "to restore",
-            "Nothing was written; add --apply to restore",
-        ),
-        (true, true) => {
-            run.report(client, "incomplete", "restored", "The CRD still holds both shapes")
-        }
-        (true, false) => run.report(client, "restored", "restored", ""),
-    })
+    let (verb, state, next) = match (request.apply, run.is_blocked()) {
+        (false, _) => ("to restore", State::Planned, "Nothing was written; add --apply to restore"),
+        (true, true) => ("restored", State::Incomplete, "The CRD still holds both shapes"),
+        (true, false) => ("restored", State::Restored, ""),
+    };
+    run.counting(verb).report(client, state, next)
 }
 
 fn prepare(
@@ -97,11 +91,22 @@ fn prepare(
     let (mut denied, mut records) = (Vec::new(), Vec::new());
     for record in &history.crds {
         let damaged = || format!("{} is damaged", request.backup.display());
-        let found = Installed::of(record.found.clone()).with_context(damaged)?;
+        let mut found = Installed::of(record.found.clone()).with_context(damaged)?;
         let expanded = Crd::from_value(&record.expanded).with_context(damaged)?;
+        if record.found != record.expanded && earlier::was_expanded_before(&found.crd, &expanded) {
+            match earlier::crd_before(request.backup, record) {
+                Some(crd) => found.crd = crd,
+                None => {
+                    let message = "an earlier run had expanded the CRD, so it keeps both shapes";
+                    let help = "put that run's backup beside this one, or apply the earlier CRD";
+                    let finding = Finding::new(&RESTORE_INCOMPLETE, message);
+                    run.findings.push(finding.crd(found.crd.name()).help(help));
+                }
+            }
+        }
         let own = history.objects.iter().filter(|((crd, _), _)| crd == found.crd.name());
         let has_status =
-            own.flat_map(|(_, objects)| objects.values()).any(|places| places.has_status());
+            own.flat_map(|(_, objects)| objects.values()).any(|positions| positions.has_status());
         let writes = Writes {
             objects: true,
             status: (has_status || request.recreate)

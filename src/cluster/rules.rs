@@ -1,10 +1,23 @@
-//! What `migrate cluster`, `migrate contract` and `migrate restore` report.
+//! What `migrate cluster`, `contract`, `restore` and `status` report.
 
 crdsmith_core::finding::rules! {
     CLUSTER_PLAN: "cluster-plan", Info,
         "What the command would do to one CRD and its objects.",
         "Without `--apply`, the commands that change a cluster only read from it. Check that the \
          plan names the cluster that you mean, then run the command again with `--apply`.";
+    MIGRATION_STATUS: "migration-status", Info,
+        "How far one kind is with its migrations.",
+        "`crdsmith migrate status` lists each migration with its phase in the cluster, and names the \
+         next step.";
+    CLUSTER_BEHIND: "cluster-behind", Error,
+        "The cluster needs a step before the newest CRD can be delivered to it.",
+        "It has missed a migration that the config calls `done`, or its objects may hold a value \
+         only by a default that the CRD drops. `migrate cluster --crds PATH --apply` catches up.";
+    CRD_ROLLED_BACK: "crd-rolled-back", Error,
+        "The cluster's CRD has gone back to before a migration that it had been through.",
+        "It hides the values at the new paths, and the next write to an object erases them. Stop the \
+         controller. Then go forward with `migrate cluster --crds PATH --apply`, or back with \
+         `migrate restore`.";
     PERMISSION_MISSING: "permission-missing", Error,
         "Your account lacks a permission that the run needs.",
         "Permissions are checked before the first write, so that a run does not stop half way. \
@@ -21,30 +34,43 @@ crdsmith_core::finding::rules! {
     CONTROLLER_NOT_READY: "controller-not-ready", Info,
         "The run waits for you to roll out a controller that knows the new shape.",
         "An old controller does not see a value at the new path, and writing an object through \
-         its types erases that value. Roll out one that reads the new path and falls back to the \
-         old, then run the command again with `--controller-ready`.";
+         its types erases that value. Roll out one that reads both shapes, as \
+         `crdsmith_core::migrated!` makes it do, then run the command again with `--controller-ready`.";
     MANAGER_OUTDATED: "manager-outdated", Warning,
         "A field manager writes the old shape or the old version.",
         "Its next write would bring the old shape back, or meet the tombstone. Run \
          `crdsmith migrate files` on its manifests, or upgrade it if it is a controller.";
     VALUE_WOULD_BE_LOST: "value-would-be-lost", Error,
-        "A CRD or a write would drop a value that no step removes.",
+        "A CRD or a write would drop or change a value that no step names.",
         "The API server hides what a schema lacks, and the next write erases it. Keep the field, \
          move it, or drop it on purpose with a `remove` step. If only writes lose it, look for \
          a mutating or conversion webhook that does not know the new shape.";
     VALUE_HIDDEN: "value-hidden", Warning,
-        "An object's records name a value at the old path that reads do not show.",
-        "While the CRD lacks the old path, the value stays in storage until the object's next \
-         write; `migrate cluster --apply --crds` recovers it. If the CRD has the old path, the \
+        "An object's managedFields or last-applied name a value that reads do not show.",
+        "While the CRD lacks that path, the value stays in storage until the object's next \
+         write; `migrate cluster --apply --crds` recovers it. If the CRD has the path, the \
          value was erased: apply the migrated manifest again.";
+    VALUE_ONLY_IN_ANNOTATION: "value-only-in-annotation", Error,
+        "The new version has no field for a value, so only the conversion annotation holds it.",
+        "The old version still shows it, so this is a warning until `migrate contract`, which \
+         refuses. Give the migration a `move` for it, or a `remove` if it may go.";
+    OWNERSHIP_LOST: "ownership-lost", Warning,
+        "A rewritten object no longer has its managedFields.",
+        "The API server drops them when an object would be too large for etcd. Its values are whole, \
+         but until it is applied again, an apply deletes no field that the manifest leaves out.";
+    OBJECT_UNCONVERTIBLE: "object-unconvertible", Error,
+        "An object could not be converted to some served version.",
+        "One such object fails every list of its kind, so the CRD is not installed. It nests too \
+         deeply, or the values that a version cannot hold do not fit into 256 KiB of annotations.";
     OBJECT_REFUSED: "object-refused", Error,
         "The API server refuses an object once it is rewritten.",
         "A moved value counts as new, so one that was tolerated at the old path is validated at \
          the new one. The object is left alone. Correct it, and run the command again.";
-    OBJECT_INVALID_LATER: "object-invalid-later", Warning,
+    OBJECT_INVALID_LATER: "object-invalid-later", Error,
         "A migrated object does not meet the final schema.",
-        "It can be stored for now, but once the final CRD is installed, edits near the faulty \
-         value are refused. Correct it, or add a step such as `default` or `mapValues`.";
+        "It can be stored for now, but under the final CRD, edits near the faulty value are refused \
+         and typed clients may fail. The run stops short of the tombstone or the new storage \
+         version; a fault that the migration did not cause is only a warning. Correct it, or add a step such as `default` or `mapValues`.";
     OBJECT_UNMIGRATED: "object-unmigrated", Error,
         "An object still has the old shape, or still depends on the old version.",
         "Dropping the old path or version now would erase a value or break server-side apply. \

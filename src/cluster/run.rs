@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
-use serde_json::json;
+use serde::Serialize;
 
 use super::api::client::Client;
 use super::crds::install::Installed;
+use super::objects::survey::Verdict;
 use super::objects::tally::Tally;
 use super::ownership::managers::Managers;
 use crate::cluster::rules::CLUSTER_PLAN;
@@ -22,6 +24,43 @@ pub struct Run {
     pub changed: usize,
     pub failed: usize,
     pub backup: Option<PathBuf>,
+    pub verb: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Planned,
+    Waiting,
+    Migrated,
+    Contracted,
+    Restored,
+    Incomplete,
+    Refused,
+}
+
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+struct Summary<'a> {
+    cluster: Cluster<'a>,
+    state: State,
+    objects: usize,
+    changed: usize,
+    failed: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backup: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Cluster<'a> {
+    context: Option<&'a str>,
+    server: &'a str,
+}
+
+impl<'a> Cluster<'a> {
+    pub fn of(client: &'a Client) -> Self {
+        Self { context: client.context.as_deref(), server: &client.url }
+    }
 }
 
 impl Run {
@@ -30,6 +69,11 @@ impl Run {
         self.changed += tally.changed;
         self.failed += tally.failed;
         self.findings.extend(tally.findings.into_vec());
+    }
+
+    pub fn add_verdict(&mut self, verdict: Verdict) {
+        self.findings.extend(verdict.refusals.into_iter().chain(verdict.remarks));
+        self.add(verdict.tally);
     }
 
     /// Adds the part of the run that was about one CRD.
@@ -71,28 +115,34 @@ impl Run {
         self.findings.push(finding.crd(name).detail(steps.collect::<String>()));
     }
 
-    /// `verb` is what happened to the changed objects; `state` is the JSON key of that name.
-    pub fn report(self, client: &Client, state: &str, verb: &str, next: &str) -> Report {
-        let mut summary = format!("{} in {}", count(self.objects, "object"), client.name());
-        if !verb.is_empty() {
-            summary += &format!(", {} {verb}", self.changed);
-        }
-        if self.failed > 0 {
-            summary += &format!(", {} failing", self.failed);
-        }
-        let backup = self.backup.as_ref().map(|backup| format!("Backup: {}", backup.display()));
-        let next = Some(format!("{next}.")).filter(|_| !next.is_empty());
-        let lines: Vec<_> = [backup, next, Some(summary)].into_iter().flatten().collect();
-        let mut report = Report::new(self.findings, lines.join("\n"))
-            .with("cluster", json!({"context": client.context, "server": client.url}))
-            .with("state", state)
-            .with("objects", self.objects)
-            .with("changed", self.changed)
-            .with("failed", self.failed);
-        if let Some(backup) = self.backup {
-            report = report.with("backup", backup.display().to_string());
-        }
-        report
+    /// Makes the summary count the changed objects, with this word for what happens to them.
+    pub fn counting(self, verb: &'static str) -> Self {
+        Self { verb: Some(verb), ..self }
+    }
+
+    pub fn report(self, client: &Client, state: State, next: &str) -> Result<Report> {
+        let Self { findings, objects, changed, failed, backup, verb } = self;
+        let mut counts = format!("{} in {}", count(objects, "object"), client.name());
+        counts.extend(verb.map(|verb| format!(", {changed} {verb}")));
+        counts.extend((failed > 0).then(|| format!(", {failed} failing")));
+        let backup = backup.map(|backup| backup.display().to_string());
+        let lines = [
+            backup.as_ref().map(|backup| format!("Backup: {backup}")),
+            Some(format!("{next}.")).filter(|_| !next.is_empty()),
+            // A run that was refused at once has counted nothing.
+            Some(counts).filter(|_| objects > 0 || state != State::Refused),
+        ];
+        let summary = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
+        let changed = if state == State::Refused { 0 } else { changed };
+        let cluster = Cluster::of(client);
+        Report::new(findings, summary.trim_end_matches('.')).with_fields(Summary {
+            cluster,
+            state,
+            objects,
+            changed,
+            failed,
+            backup,
+        })
     }
 }
 

@@ -2,69 +2,113 @@
 
 use anyhow::{Context, Result};
 use crdsmith_core::finding::{Failure, Finding, Level};
-use crdsmith_core::migration::{Conflict, Direction, Migration, Step, steps_of};
+use crdsmith_core::migration::{Migration, Phase, Step, steps_of};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
-use serde_json::Value;
 
 use super::api::client::Client;
 use super::api::collection::Collection;
 use super::api::permissions::{self, Writes};
 use super::crds::discover;
 use super::crds::install::Installed;
+use super::crds::progress::{self, Stage, Tracked};
 use super::objects::object::is_in_status;
-use super::objects::rewrite::{Goal, Ownership};
-use super::ownership::last_applied;
+use super::rules::{CLUSTER_BEHIND, CRD_ROLLED_BACK};
+use crate::migrate::Listed;
+
+/// What a command was asked to work on.
+pub struct Scope<'a> {
+    pub migrations: &'a [Listed],
+    /// The CRDs that they lead to.
+    pub new: Option<&'a [Crd]>,
+    /// Hidden values at these paths are given up.
+    pub erasable: &'a [FieldPath],
+    pub apply: bool,
+}
 
 pub struct Subject {
     pub installed: Installed,
-    /// Migrations within one version.
+    /// Every migration that the user or the cluster names, oldest first.
+    pub tracked: Vec<Tracked>,
+    /// The selected migrations within one version.
     pub within: Vec<Migration>,
-    /// Migrations from one version to another.
+    /// The selected migrations from one version to another.
     pub across: Vec<Migration>,
     /// The CRD that the migrations lead to, if the run was given one.
     pub new: Option<Crd>,
+    pub erasable: Vec<FieldPath>,
 }
 
 impl Subject {
-    /// The subjects of `migrations`, and what the account may not do to them. That ends a run that
-    /// would `apply`, and is a warning in a plan.
+    pub fn of(installed: Installed, migrations: &[Listed], scope: &Scope<'_>) -> Result<Self> {
+        let name = installed.crd.name();
+        let find = |crds: &[Crd]| {
+            let crd = crds.iter().find(|crd| crd.name() == name).cloned();
+            crd.with_context(|| format!("--crds has no CRD named {name}, which a migration is for"))
+        };
+        let new = scope.new.map(find).transpose()?;
+        let mut tracked = progress::track(&installed.crd, migrations)?;
+        let is_erasable = |path: &FieldPath| scope.erasable.iter().any(|given| given.covers(path));
+        tracked.retain(|one| {
+            let mut new_paths = one.migration.steps.iter().filter_map(Step::new_path).peekable();
+            let is_given_up = new_paths.peek().is_some() && new_paths.all(is_erasable);
+            one.is_selected || one.stage != Stage::RolledBack || !is_given_up
+        });
+        let (within, across, erasable) = (Vec::new(), Vec::new(), scope.erasable.to_vec());
+        let mut subject = Self { installed, tracked, within, across, new, erasable };
+        // Nothing is left to do for a version that is gone.
+        let live = subject.installed.crd.clone();
+        subject.select(|one| {
+            let mut version = one.migration.target.version.iter();
+            one.is_across()
+                || one.stage != Stage::Done
+                || version.all(|it| live.version(it).is_some())
+        });
+        Ok(subject)
+    }
+
+    /// Narrows the migrations that the command works on.
+    pub fn select(&mut self, keep: impl Fn(&Tracked) -> bool) {
+        self.tracked.iter_mut().for_each(|one| one.is_selected &= keep(one));
+        let selected = self.tracked.iter().filter(|one| one.is_selected);
+        (self.across, self.within) = (selected.map(|one| one.migration.clone()))
+            .partition(|migration| migration.target.to_version.is_some());
+    }
+
+    /// The subjects in `scope`, and what the account may not do to them. That ends a run that would
+    /// apply, and is a warning in a plan. `select` narrows a subject, and says whether to keep it.
     pub fn find(
         client: &Client,
-        migrations: &[Migration],
-        new: Option<&[Crd]>,
-        apply: bool,
+        scope: &Scope<'_>,
+        select: impl Fn(&mut Self) -> bool,
         writes: impl Fn(Writes) -> Writes,
     ) -> Result<(Vec<Self>, Vec<Finding>)> {
         let (mut subjects, mut denied, mut unread) = (Vec::new(), Vec::new(), None);
-        for (name, migrations) in discover::crd_names(client, migrations)? {
-            let (across, within): (Vec<_>, Vec<_>) =
-                migrations.into_iter().partition(|one| one.target.to_version.is_some());
-            let installed = Installed::read(client, &name);
-            let has_status = installed.as_ref().map_or(true, |one| {
-                one.crd.spec.versions.iter().any(|version| version.has_status_subresource())
-            });
-            let needed = Writes {
-                objects: true,
-                status: has_status && steps_of(&within).flat_map(Step::paths).any(is_in_status),
-                crd: new.is_some(),
-                stored_versions: !across.is_empty(),
-                ..Writes::default()
-            };
-            denied.extend(permissions::missing(client, &name, writes(needed))?);
-            let find = |crds: &[Crd]| {
-                let crd = crds.iter().find(|crd| crd.name() == name).cloned();
-                crd.with_context(|| {
-                    format!("--crds has no CRD named {name}, which a migration is for")
-                })
-            };
-            let new = new.map(find).transpose()?;
-            match installed {
-                Ok(installed) => subjects.push(Self { installed, within, across, new }),
+        let is_done = |all: &[Listed]| all.iter().all(|listed| listed.phase == Phase::Done);
+        for (name, migrations) in discover::crd_names(client, scope.migrations)? {
+            let mut needed =
+                Writes { objects: true, crd: scope.new.is_some(), ..Writes::default() };
+            match Installed::read(client, &name) {
+                Ok(installed) => {
+                    let mut subject = Self::of(installed, &migrations, scope)?;
+                    if !select(&mut subject) {
+                        continue;
+                    }
+                    let mut versions = subject.installed.crd.spec.versions.iter();
+                    needed.status = versions.any(|version| version.has_status_subresource())
+                        && steps_of(&subject.within).flat_map(Step::paths).any(is_in_status);
+                    needed.stored_versions = !subject.across.is_empty();
+                    subjects.push(subject);
+                }
+                // An account need not see a kind that this release does not migrate.
+                Err(_) if is_done(&migrations) && !is_done(scope.migrations) && !needed.crd => {
+                    continue;
+                }
                 Err(error) => unread = Some(error),
             }
+            denied.extend(permissions::missing(client, &name, writes(needed))?);
         }
-        if !denied.is_empty() && (apply || unread.is_some()) {
+        if !denied.is_empty() && (scope.apply || unread.is_some()) {
             return Err(Failure(denied).into());
         }
         let warnings = denied.into_iter().map(|finding| finding.level(Level::Warning)).collect();
@@ -73,6 +117,13 @@ impl Subject {
 
     pub fn name(&self) -> &str {
         self.installed.crd.name()
+    }
+
+    /// The migrations that shape the CRDs of a run: its own, and others that are under way.
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = &Tracked> {
+        self.tracked
+            .iter()
+            .filter(|one| !one.is_across() && (one.is_selected || one.is_under_way()))
     }
 
     /// The versions in which objects are rewritten.
@@ -86,14 +137,16 @@ impl Subject {
             let mut found = found.with_context(|| {
                 let (version, file) = (version.unwrap_or("at all"), migration.file.display());
                 format!(
-                    "the cluster's {} serves no version {version}, which {file} is for",
+                    "the cluster's {} serves no version {version}, which {file} is for; if an \
+                     earlier migration leads there, run that one alone first, with -m and its \
+                     release's --crds",
                     self.name()
                 )
             })?;
-            let next = self.new.as_ref().and_then(|new| new.version(&found.version));
+            let next = self.new.as_ref().and_then(|new| new.version(found.version()));
             found.has_status =
                 next.map_or(found.has_status, |version| version.has_status_subresource());
-            if collections.iter().all(|known| known.version != found.version) {
+            if collections.iter().all(|known| known.version() != found.version()) {
                 collections.push(found);
             }
         }
@@ -108,44 +161,29 @@ impl Subject {
             )
         })
     }
-}
 
-/// A write under another name or uid would miss its object, which looks like a deletion.
-fn keeps_identity(before: &Value, after: &Value) -> Result<(), Conflict> {
-    let changed = |keys: &[&str], at: FieldPath, before: &Value, after: &Value| {
-        keys.iter().find(|key| before[**key] != after[**key]).map(|key| at.key(*key))
-    };
-    let root = FieldPath::root();
-    let metadata = ["name", "namespace", "uid", "resourceVersion", "managedFields"];
-    let changed = changed(&metadata, root.key("metadata"), &before["metadata"], &after["metadata"])
-        .or_else(|| changed(&["apiVersion", "kind"], root, before, after));
-    let Some(path) = changed else { return Ok(()) };
-    Err(Conflict {
-        message: format!("a step changes {path}, which a stored object cannot do"),
-        help: "run that step on manifests alone, with `crdsmith migrate files`",
-        path,
-    })
-}
-
-/// What migrations within one version make of an object.
-pub fn migrated(migrations: &[Migration], stored: &Value) -> Result<Goal, Conflict> {
-    let apply = |value: &mut Value| {
-        let mut changes = Vec::new();
-        for migration in migrations {
-            changes.extend(
-                migration.apply(value, Direction::Forward)?.into_iter().map(|edit| edit.change),
-            );
-        }
-        Ok::<_, Conflict>(changes)
-    };
-    let mut object = stored.clone();
-    let changes = apply(&mut object)?;
-    keeps_identity(stored, &object)?;
-    // A manifest that cannot be migrated has been overtaken by the object, which can.
-    if let Some(mut manifest) = last_applied::read(&object)
-        && apply(&mut manifest).is_ok_and(|changes| !changes.is_empty())
-    {
-        last_applied::write(&mut object, &manifest);
+    /// Migrations that the CRD has gone back on, or has missed although the config calls them done.
+    pub fn out_of_step(&self) -> Vec<Finding> {
+        let help = "stop the controller if the CRD hides values, and run `crdsmith migrate cluster \
+                    --crds PATH --apply` with this migration and the newest CRD";
+        let finding = |one: &Tracked| {
+            let (name, is_repaired) = (one.name(), one.is_selected && self.new.is_some());
+            let finding = if one.stage == Stage::RolledBack {
+                let message = format!(
+                    "the CRD has been rolled back to before {name}, so it hides migrated values, \
+                     and the next write to an object erases them"
+                );
+                let finding = Finding::new(&CRD_ROLLED_BACK, message);
+                finding.level(if is_repaired { Level::Warning } else { Level::Error })
+            } else if one.stage == Stage::Pending && one.listed == Some(Phase::Done) && !is_repaired
+            {
+                let message = format!("the cluster has not been through {name}, which is `done`");
+                Finding::new(&CLUSTER_BEHIND, message)
+            } else {
+                return None;
+            };
+            Some(finding.crd(self.name()).help(help))
+        };
+        self.tracked.iter().filter_map(finding).collect()
     }
-    Ok(Goal { object, ownership: Ownership::Follows(changes) })
 }

@@ -1,10 +1,17 @@
-//! `migrate cluster`, `migrate contract` and `migrate restore`.
+//! `migrate cluster`, `contract`, `restore` and `status`.
 
+mod admission;
 mod backups;
+mod connecting;
+pub mod conversion;
 pub mod fleet;
+mod history;
 mod interruptions;
 mod moves;
+mod random;
 mod refusals;
 mod restore;
 mod scale;
 mod shapes;
+mod values;
+mod versions;

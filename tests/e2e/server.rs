@@ -22,16 +22,19 @@ mod client;
 mod crds;
 #[path = "server/daemon.rs"]
 mod daemon;
+#[path = "server/slow_watch.rs"]
+mod slow_watch;
 
 use std::fs;
-use std::net::TcpListener;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::daemon::{Daemon, Directory};
 #[allow(unused_imports)]
@@ -39,6 +42,7 @@ pub use self::{
     binaries::binary,
     client::{Client, Response},
     crds::{CRDS, collection_path},
+    slow_watch::SlowWatch,
 };
 
 /// A user who may do nothing until a test binds a role to this name.
@@ -49,6 +53,8 @@ pub struct Server {
     client: Client,
     port: u16,
     etcd_port: u16,
+    /// Where the API server reaches etcd.
+    relay_port: u16,
     api_server: Mutex<Option<Daemon>>,
     etcd: Daemon,
     directory: Directory,
@@ -63,12 +69,18 @@ impl Server {
 
     /// A private server, which stops when it is dropped.
     pub fn start() -> Self {
+        Self::behind(|etcd_port| etcd_port)
+    }
+
+    /// A private server that reaches etcd through the port that `relay` gives for etcd's own.
+    pub fn behind(relay: impl Fn(u16) -> u16) -> Self {
+        let start = || Self::try_start(&relay);
         // Another process can take a port between our choosing and the server's binding it.
-        (Self::try_start().or_else(|_| Self::try_start()).or_else(|_| Self::try_start()))
+        (start().or_else(|_| start()).or_else(|_| start()))
             .unwrap_or_else(|log| panic!("the control plane did not start:\n{log}"))
     }
 
-    fn try_start() -> Result<Self, String> {
+    fn try_start(relay: impl Fn(u16) -> u16) -> Result<Self, String> {
         let directory = Directory::new();
         let [port, etcd_port, peer_port] = free_ports();
         let certificate = write_credentials(directory.path(), port);
@@ -82,6 +94,7 @@ impl Server {
             client: Client::new(loopback("https", port), &certificate, "admin-token"),
             port,
             etcd_port,
+            relay_port: relay(etcd_port),
             api_server: Mutex::new(None),
             etcd: Daemon::start("etcd", &arguments, directory.path()),
             directory,
@@ -98,7 +111,7 @@ impl Server {
              --service-account-issuer=https://127.0.0.1 --token-auth-file=tokens.csv \
              --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount \
              --service-cluster-ip-range=10.0.0.0/24",
-            loopback("http", self.etcd_port),
+            loopback("http", self.relay_port),
             self.port
         );
         let mut daemon = Daemon::start("kube-apiserver", &arguments, self.directory.path());
@@ -144,8 +157,20 @@ impl Server {
         command
     }
 
-    pub fn etcd_url(&self) -> String {
-        loopback("http", self.etcd_port)
+    /// A call to etcd's key-value API, such as `range`.
+    pub fn ask_etcd(&self, call: &str, request: &Value) -> Value {
+        let (mut etcd, body) =
+            (TcpStream::connect(("127.0.0.1", self.etcd_port)).unwrap(), request.to_string());
+        let head = format!(
+            "POST /v3/kv/{call} HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {}",
+            body.len()
+        );
+        etcd.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+        let mut answer = String::new();
+        etcd.read_to_string(&mut answer).unwrap();
+        let (head, body) = answer.split_once("\r\n\r\n").unwrap();
+        assert!(head.contains(" 200 "), "{answer}");
+        serde_json::from_str(body).unwrap()
     }
 
     /// Creates the namespace unless it exists.

@@ -1,65 +1,17 @@
 //! `webhook`, and `migrate cluster` across versions.
 
-use std::io::{BufRead, BufReader, Lines};
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::Command;
 
-use base64::Engine;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
+use crate::cluster::conversion::{
+    Webhook, apply_old, old_manifest, use_webhook, write_certificate,
+};
 use crate::cluster::fleet::Shape::{New, Old};
 use crate::cluster::fleet::{Fleets, MOVE, Reports, managers, spec, spec_schema, version};
 use crate::server::{Client, Server};
 use crate::support::{Run, repository};
-
-struct Webhook {
-    process: Child,
-    url: String,
-    certificate: String,
-    log: Lines<BufReader<ChildStderr>>,
-}
-
-fn write_certificate(fleets: &Fleets<'_>) -> String {
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    fleets
-        .scratch
-        .write("tls.crt", identity.cert.pem())
-        .write("tls.key", identity.signing_key.serialize_pem());
-    identity.cert.pem()
-}
-
-impl Webhook {
-    fn start(fleets: &Fleets<'_>, more: &str) -> Self {
-        let arguments = format!(
-            "webhook -m move.yaml --tls-cert tls.crt --tls-key tls.key --listen 127.0.0.1:0 {more}"
-        );
-        Self::with_arguments(fleets, arguments.trim_end())
-    }
-
-    fn with_arguments(fleets: &Fleets<'_>, arguments: &str) -> Self {
-        let certificate = write_certificate(fleets);
-        let mut process = fleets.command(arguments).stderr(Stdio::piped()).spawn().unwrap();
-        let mut log = BufReader::new(process.stderr.take().unwrap()).lines();
-        let url =
-            log.find_map(|line| Some(line.unwrap().strip_prefix("listening on ")?.to_owned()));
-        Self { process, url: url.expect("the webhook did not start"), certificate, log }
-    }
-
-    fn conversion(&self) -> Value {
-        let authority = base64::engine::general_purpose::STANDARD.encode(&self.certificate);
-        json!({"strategy": "Webhook", "webhook": {
-            "conversionReviewVersions": ["v1"],
-            "clientConfig": {"url": format!("{}/convert", self.url), "caBundle": authority},
-        }})
-    }
-}
-
-impl Drop for Webhook {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
 
 /// Installs v1beta1 alone, and writes new.json with v1 stored. Each version has a field of its own.
 fn two_versions(test: &str) -> Fleets<'static> {
@@ -74,31 +26,6 @@ fn two_versions(test: &str) -> Fleets<'static> {
     fleets.write_migration("move.yaml", "kind: Fleet, version: v1beta1, toVersion: v1", &[MOVE]);
     fleets.install("old.json");
     fleets
-}
-
-fn use_webhook(fleets: &Fleets<'_>, webhook: &Webhook) {
-    let mut crd = fleets.file("new.json");
-    crd["spec"]["conversion"] = webhook.conversion();
-    fleets.scratch.write("new.json", crd.to_string());
-}
-
-fn old_manifest(fleets: &Fleets<'_>, name: &str, spec: Value) -> Value {
-    let mut manifest = fleets.manifest(name, spec);
-    manifest["apiVersion"] = format!("{}/v1beta1", fleets.group).into();
-    manifest
-}
-
-fn apply_old(
-    fleets: &Fleets<'_>,
-    name: &str,
-    manager: &str,
-    spec: Value,
-) -> crate::server::Response {
-    fleets.server.apply(
-        &fleets.path_in("v1beta1", name),
-        manager,
-        &old_manifest(fleets, name, spec),
-    )
 }
 
 #[test]
@@ -199,9 +126,12 @@ fn fields_that_one_version_lacks_survive_and_are_checked_first() {
         (&json!("north"), &json!(1))
     );
     assert_eq!(server.get(&old_path).ok()["spec"]["legacy"], "keep");
-    // The shared server would go on calling a webhook that is gone.
     fleets.run(migrate).exits(0);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    let contract = "migrate contract -m move.yaml --apply";
+    fleets.run(contract).exits(1).reports("value-only-in-annotation", "spec.legacy");
+    let steps = [MOVE, "remove: {path: spec.legacy}"];
+    fleets.write_migration("move.yaml", "kind: Fleet, version: v1beta1, toVersion: v1", &steps);
+    fleets.run(contract).exits(0);
 }
 
 #[test]

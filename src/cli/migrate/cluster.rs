@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
 
 use super::MigrationArgs;
 use crate::cli::{Context, Exit};
-use crate::cluster::Connection;
 use crate::cluster::migrate::{Request, migrate};
+use crate::cluster::{Connection, Scope};
 use crate::input::read_crds;
 
 const AFTER_HELP: &str = "\
@@ -16,7 +17,7 @@ Examples:
   crdsmith migrate cluster -m move.yaml --crds generated
       Show the plan: which cluster, how many objects, which would fail
   crdsmith migrate cluster -m move.yaml --crds generated --apply
-      Make the CRD hold both shapes, back up, and stop
+      Back up, make the CRD hold both shapes, and stop
   crdsmith migrate cluster -m move.yaml --crds generated --apply --controller-ready
       Rewrite every object, then refuse the old shape
   crdsmith migrate cluster -m move.yaml --apply --controller-ready
@@ -36,6 +37,9 @@ pub struct Args {
     /// The old CRDs, if the cluster has lost an old path that the new one does not describe
     #[arg(long, value_name = "PATH", requires = "crds")]
     old_crds: Vec<PathBuf>,
+    /// Give up the values that the CRD hides at or below this path, such as spec.legacy
+    #[arg(long, value_name = "FIELD")]
+    erase_hidden: Vec<FieldPath>,
     /// Change the cluster
     #[arg(long)]
     apply: bool,
@@ -50,17 +54,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    // A CRD that `generate` wrote has no old path for a migration that is done.
-    let migrations = match args.crds.is_empty() {
-        true => args.migrations.load_under_way(context)?,
-        false => args.migrations.load(context)?,
-    };
+    let migrations = &args.migrations.load_with_phases(context)?;
     let (new, old) = (given_crds(&args.crds, "--crds")?, given_crds(&args.old_crds, "--old-crds")?);
     let request = Request {
-        migrations: &migrations,
-        new: new.as_deref(),
+        scope: Scope {
+            migrations,
+            new: new.as_deref(),
+            erasable: &args.erase_hidden,
+            apply: args.apply,
+        },
+        is_from_config: args.migrations.files.is_empty(),
         old: old.as_deref().unwrap_or_default(),
-        apply: args.apply,
         controller_ready: args.controller_ready,
         backup_directory: &args.backup_dir,
         release: context.kube_version(context.project_if_any()?.as_ref()),

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use crdsmith_core::path::FieldPath;
 
 use super::MigrationArgs;
 use super::cluster::given_crds;
 use crate::cli::{Context, Exit};
-use crate::cluster::Connection;
 use crate::cluster::contract::contract;
+use crate::cluster::{Connection, Scope};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -28,6 +29,9 @@ pub struct Args {
     /// The final CRDs [default: the cluster's, without the old shape]
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    /// Give up the values that the CRD hides at or below this path, such as spec.legacy
+    #[arg(long, value_name = "FIELD")]
+    erase_hidden: Vec<FieldPath>,
     /// Change the cluster
     #[arg(long)]
     apply: bool,
@@ -36,6 +40,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let (migrations, new) = (args.migrations.load(context)?, given_crds(&args.crds, "--crds")?);
-    context.finish(&contract(&args.connection, &migrations, new.as_deref(), args.apply)?)
+    let migrations = &args.migrations.load_with_phases(context)?;
+    let new = given_crds(&args.crds, "--crds")?;
+    let scope =
+        Scope { migrations, new: new.as_deref(), erasable: &args.erase_hidden, apply: args.apply };
+    context.finish(&contract(&args.connection, &scope)?)
 }

@@ -9,6 +9,8 @@ mod plan;
 mod progress;
 #[cfg(feature = "cluster")]
 mod restore;
+#[cfg(feature = "cluster")]
+mod status;
 
 use std::path::PathBuf;
 
@@ -34,16 +36,14 @@ impl MigrationArgs {
         Ok(Self::listed(context)?.into_iter().map(|listed| listed.migration).collect())
     }
 
-    /// Like `load`, but without those that the config calls `done`, if it lists any others.
+    /// Like `load`, with the config's phases. Those that come with `-m` are under way.
     #[cfg(feature = "cluster")]
-    pub fn load_under_way(&self, context: &Context) -> Result<Vec<Migration>> {
-        if !self.files.is_empty() {
-            return self.load(context);
+    pub fn load_with_phases(&self, context: &Context) -> Result<Vec<Listed>> {
+        if self.files.is_empty() {
+            return Self::listed(context);
         }
-        let (done, under_way): (Vec<Listed>, Vec<Listed>) = (Self::listed(context)?.into_iter())
-            .partition(|listed| listed.phase == crdsmith_core::migration::Phase::Done);
-        let chosen = if under_way.is_empty() { done } else { under_way };
-        Ok(chosen.into_iter().map(|listed| listed.migration).collect())
+        let under_way = |migration| Listed { migration, phase: Default::default() };
+        Ok(self.load(context)?.into_iter().map(under_way).collect())
     }
 
     fn listed(context: &Context) -> Result<Vec<Listed>> {
@@ -72,6 +72,8 @@ pub enum Command {
     Contract(contract::Args),
     #[cfg(feature = "cluster")]
     Restore(restore::Args),
+    #[cfg(feature = "cluster")]
+    Status(status::Args),
 }
 
 impl Command {
@@ -85,6 +87,8 @@ impl Command {
             Self::Contract(args) => contract::run(args, context),
             #[cfg(feature = "cluster")]
             Self::Restore(args) => restore::run(args, context),
+            #[cfg(feature = "cluster")]
+            Self::Status(args) => status::run(args, context),
         }
     }
 }

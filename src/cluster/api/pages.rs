@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result};
 use crdsmith_core::migration::object_name;
+use kube::core::params::ListParams;
 use serde_json::Value;
 
-use super::client::{Client, escaped};
+use super::client::Client;
+use super::collection::Collection;
 
 /// Pages are sized by their bytes, since objects range from a few hundred bytes to a megabyte.
 const PAGE_BYTES: usize = 512 << 10;
@@ -12,17 +14,18 @@ const FIRST_PAGE: usize = 10;
 const LARGEST_PAGE: usize = 500;
 
 impl Client {
-    /// Visits each object of a collection once.
+    /// Visits each object of a collection once. The parameters ask for the same page again, in any
+    /// version.
     pub fn for_each_page(
         &self,
-        collection: &str,
-        mut visit: impl FnMut(Vec<Value>) -> Result<()>,
+        collection: &Collection,
+        mut visit: impl FnMut(Vec<Value>, &ListParams) -> Result<()>,
     ) -> Result<()> {
         let (mut limit, mut token, mut last_key) = (FIRST_PAGE, String::new(), String::new());
         let mut repeating = false;
         loop {
-            let answer =
-                self.get(&format!("{collection}?limit={limit}&continue={}", escaped(&token)))?;
+            let page = ListParams::default().limit(limit as u32).continue_token(&token);
+            let answer = self.send(collection.list(&page)?)?;
             let next = answer.body["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
             if answer.status == 410 && !token.is_empty() {
                 // The snapshot has expired. The server usually offers a token that goes on in the
@@ -46,7 +49,7 @@ impl Client {
             if let Some(last) = items.last() {
                 last_key = object_name(last);
             }
-            visit(items)?;
+            visit(items, &page)?;
             if next.is_empty() {
                 return Ok(());
             }

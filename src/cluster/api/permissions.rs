@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result};
 use crdsmith_core::finding::Finding;
-use http::Method;
-use serde_json::json;
+use k8s_openapi::api::authorization::v1::{
+    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
+};
+use kube::core::params::PostParams;
+use kube::core::{Request, Resource};
 
 use super::client::Client;
 use crate::cluster::rules::PERMISSION_MISSING;
-
-const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 /// What a run does to one kind, beyond reading it.
 #[derive(Clone, Copy, Default)]
@@ -36,16 +37,15 @@ pub fn missing(client: &Client, crd: &str, writes: Writes) -> Result<Vec<Finding
     ];
     let mut findings = Vec::new();
     for (_, (group, resource, name), subresource, verb) in needs.into_iter().filter(|need| need.0) {
-        let review = json!({
-            "apiVersion": "authorization.k8s.io/v1",
-            "kind": "SelfSubjectAccessReview",
-            "spec": {"resourceAttributes": {
-                "group": group, "resource": resource, "subresource": subresource,
-                "name": name, "verb": verb,
-            }},
-        });
-        let answer = client.send(Method::POST, REVIEWS, Some(&review))?.accepted();
-        if answer.context("cannot check your permissions")?["status"]["allowed"] != true {
+        let attributes = ResourceAttributes {
+            group: Some(group.into()),
+            resource: Some(resource.into()),
+            subresource: Some(subresource.into()),
+            name: Some(name.into()),
+            verb: Some(verb.into()),
+            ..ResourceAttributes::default()
+        };
+        if !is_allowed(client, attributes).context("cannot check your permissions")? {
             let resource = format!("{resource}/{subresource}");
             let resource = resource.trim_end_matches('/');
             let message = format!("you may not {verb} {resource} in {group} across the cluster");
@@ -56,4 +56,14 @@ pub fn missing(client: &Client, crd: &str, writes: Writes) -> Result<Vec<Finding
         }
     }
     Ok(findings)
+}
+
+fn is_allowed(client: &Client, attributes: ResourceAttributes) -> Result<bool> {
+    let spec =
+        SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+    let review = serde_json::to_vec(&SelfSubjectAccessReview { spec, ..Default::default() })?;
+    let reviews = Request::new(SelfSubjectAccessReview::url_path(&(), None));
+    let answer: SelfSubjectAccessReview =
+        client.send(reviews.create(&PostParams::default(), review)?)?.parsed()?;
+    Ok(answer.status.is_some_and(|status| status.allowed))
 }

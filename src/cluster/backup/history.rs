@@ -12,13 +12,13 @@ use crate::cluster::objects::object::{uid, with_status_of};
 
 /// Positions in the file. The status has its own, since a run can stop between the two writes.
 #[derive(Clone, Copy)]
-pub struct Places {
+pub struct Positions {
     latest: u64,
     main: Option<u64>,
     status: Option<u64>,
 }
 
-impl Places {
+impl Positions {
     pub fn was_migrated(self) -> bool {
         self.main.is_some() || self.status.is_some()
     }
@@ -33,7 +33,7 @@ impl Places {
 }
 
 /// By uid.
-pub type Objects = HashMap<String, Places>;
+pub type Objects = HashMap<String, Positions>;
 
 pub struct History {
     pub header: Header,
@@ -54,11 +54,11 @@ impl History {
             Record::Complete => is_complete = true,
             Record::Object(ObjectRecord { crd, object, migrated }) => {
                 let api_version = object["apiVersion"].as_str().unwrap_or_default().to_owned();
-                let places =
+                let positions =
                     objects.entry((crd, api_version)).or_default().entry(uid(&object).to_owned());
-                let places =
-                    places.or_insert(Places { latest: position, main: None, status: None });
-                places.latest = position;
+                let positions =
+                    positions.or_insert(Positions { latest: position, main: None, status: None });
+                positions.latest = position;
                 let Some(mut migrated) = migrated.filter(|one| one["metadata"].is_object()) else {
                     return;
                 };
@@ -66,10 +66,10 @@ impl History {
                     migrated["metadata"]["managedFields"] = managers.clone();
                 }
                 if with_status_of(&migrated, &object) != object {
-                    places.main = Some(position);
+                    positions.main = Some(position);
                 }
                 if migrated.get("status") != object.get("status") {
-                    places.status = Some(position);
+                    positions.status = Some(position);
                 }
             }
         })?;
@@ -77,15 +77,15 @@ impl History {
     }
 
     /// The object before the migration, and after it.
-    pub fn states(&self, places: Places) -> Result<(Value, Value)> {
+    pub fn states(&self, positions: Positions) -> Result<(Value, Value)> {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut read = |position: Option<u64>| {
             let ObjectRecord { object, migrated, .. } =
-                reader.object_at(position.unwrap_or(places.latest))?;
+                reader.object_at(position.unwrap_or(positions.latest))?;
             anyhow::Ok((migrated.unwrap_or_else(|| object.clone()), object))
         };
         let ((main_after, main_before), (status_after, status_before)) =
-            (read(places.main)?, read(places.status)?);
+            (read(positions.main)?, read(positions.status)?);
         Ok((
             with_status_of(&main_before, &status_before),
             with_status_of(&main_after, &status_after),

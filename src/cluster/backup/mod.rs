@@ -1,24 +1,28 @@
 //! Backups: one JSON record a line, only ever appended to.
 //!
-//! The first line is the header. The CRDs follow, then every object as it was listed. An object
-//! that someone changes after that is recorded again just before it is rewritten.
+//! The first line is the header. The CRDs follow, then every object as users saw it before the
+//! run's first write. An object that reads otherwise later is recorded again before it is rewritten.
 
+pub mod earlier;
 pub mod history;
 pub mod put_back;
+mod reader;
 #[cfg(test)]
 mod released;
 pub mod undo;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use self::reader::Reader;
 
 const FORMAT: &str = "crdsmith-backup";
 const VERSION: u64 = 1;
@@ -62,8 +66,9 @@ pub struct Backup {
     /// After a failure, its cause. The file may end within a record, which a reader forgives only
     /// on the last line.
     file: Mutex<Result<File, String>>,
-    /// A hash of each recorded object's uid and resourceVersion.
-    recorded: Mutex<HashSet<u64>>,
+    /// By a hash of each object's version and uid: a hash of its latest state, and where that is.
+    recorded: Mutex<HashMap<u64, (u64, u64)>>,
+    reader: Mutex<Option<Reader>>,
 }
 
 impl Backup {
@@ -74,17 +79,19 @@ impl Backup {
             .with_context(|| {
             format!("cannot start a backup in {}; name another --backup-dir", directory.display())
         })?;
-        let backup = Self { path, file: Mutex::new(Ok(file)), recorded: Mutex::default() };
+        let (recorded, reader) = Default::default();
+        let backup = Self { path, file: Mutex::new(Ok(file)), recorded, reader };
         let (format, created) = (FORMAT.to_owned(), format!("{now:.0}"));
         let header = Header { format, version: VERSION, created, server: server.to_owned() };
-        backup.append(&header).inspect_err(|_| drop(fs::remove_file(&backup.path)))?;
+        backup.append(&header).inspect_err(|_| backup.discard())?;
         // Makes the file's name last through a power cut, where the system can.
         let _ = File::open(directory.join(".")).and_then(|directory| directory.sync_all());
         Ok(backup)
     }
 
     pub fn add_crd(&self, found: &Value, expanded: &Value) -> Result<()> {
-        self.append(&Record::Crd(CrdRecord { found: found.clone(), expanded: expanded.clone() }))
+        let record = CrdRecord { found: found.clone(), expanded: expanded.clone() };
+        self.append(&Record::Crd(record)).map(drop)
     }
 
     /// Returns once this state of the object is on the disk.
@@ -94,17 +101,37 @@ impl Backup {
 
     /// Records this state of the object unless it is recorded already, and says whether it did.
     pub fn add_object(&self, crd: &str, object: &Value, migrated: Option<&Value>) -> Result<bool> {
-        let mut hasher = DefaultHasher::new();
-        let metadata = &object["metadata"];
-        [&object["apiVersion"], &metadata["uid"], &metadata["resourceVersion"]].hash(&mut hasher);
-        if !self.recorded.lock().unwrap_or_else(PoisonError::into_inner).insert(hasher.finish()) {
+        let (key, state) = (identity(object), hash((object, migrated.is_some())));
+        if self.entry(key).is_some_and(|(recorded, _)| recorded == state) {
             return Ok(false);
         }
         let mut migrated = migrated.cloned();
         let metadata = migrated.as_mut().and_then(|migrated| migrated["metadata"].as_object_mut());
         metadata.map(|metadata| metadata.remove("managedFields"));
         let record = ObjectRecord { crd: crd.to_owned(), object: object.clone(), migrated };
-        self.append(&Record::Object(record)).map(|()| true)
+        let position = self.append(&Record::Object(record))?;
+        self.recorded.lock().unwrap_or_else(PoisonError::into_inner).insert(key, (state, position));
+        Ok(true)
+    }
+
+    /// The latest recorded state of an object, read from the file so that memory stays flat.
+    pub fn recorded(&self, object: &Value) -> Result<Option<Value>> {
+        let Some((_, position)) = self.entry(identity(object)) else { return Ok(None) };
+        let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let reader = match &mut *reader {
+            Some(reader) => reader,
+            unopened => unopened.insert(Reader::open(&self.path)?.0),
+        };
+        Ok(Some(reader.object_at(position)?.object))
+    }
+
+    fn entry(&self, key: u64) -> Option<(u64, u64)> {
+        self.recorded.lock().unwrap_or_else(PoisonError::into_inner).get(&key).copied()
+    }
+
+    /// For a run that ends before its first write.
+    pub fn discard(&self) {
+        let _ = fs::remove_file(&self.path);
     }
 
     pub fn complete(&self) -> Result<()> {
@@ -117,10 +144,16 @@ impl Backup {
         self.with_file(|file| file.sync_all())
     }
 
-    fn append(&self, record: &impl Serialize) -> Result<()> {
+    /// Returns where the record starts.
+    fn append(&self, record: &impl Serialize) -> Result<u64> {
         let mut line = serde_json::to_vec(record)?;
         line.push(b'\n');
-        self.with_file(|file| file.write_all(&line))
+        let mut position = 0;
+        self.with_file(|file| {
+            position = file.seek(SeekFrom::End(0))?;
+            file.write_all(&line)
+        })?;
+        Ok(position)
     }
 
     fn with_file(&self, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
@@ -135,6 +168,16 @@ impl Backup {
             self.path.display()
         )
     }
+}
+
+fn identity(object: &Value) -> u64 {
+    hash([&object["apiVersion"], &object["metadata"]["uid"]])
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 fn create_private(directory: &Path, time: &str) -> std::io::Result<(PathBuf, File)> {
@@ -153,66 +196,6 @@ fn create_private(directory: &Path, time: &str) -> std::io::Result<(PathBuf, Fil
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
             opened => return opened.map(|file| (path, file)),
         }
-    }
-}
-
-pub struct Reader {
-    path: PathBuf,
-    file: BufReader<File>,
-}
-
-impl Reader {
-    pub fn open(path: &Path) -> Result<(Self, Header)> {
-        let name = path.display();
-        let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-        let mut reader = Self { path: path.to_owned(), file: BufReader::new(file) };
-        let line = reader.line()?;
-        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line);
-        let first: Value = serde_json::from_slice(line).unwrap_or_default();
-        ensure!(
-            first["format"] == FORMAT,
-            "{name} does not start as a crdsmith backup does; name a {FORMAT}-*.jsonl file just \
-             as `migrate cluster` wrote it"
-        );
-        ensure!(
-            first["version"] == VERSION,
-            "{name} is a version {} backup, and this crdsmith reads version {VERSION}; upgrade it",
-            first["version"]
-        );
-        let header =
-            serde_json::from_value(first).with_context(|| format!("{name}:1 is damaged"))?;
-        Ok((reader, header))
-    }
-
-    /// Visits each record, with the position at which [`Self::object_at`] finds it again.
-    pub fn for_each(&mut self, mut visit: impl FnMut(u64, Record)) -> Result<()> {
-        for number in 2.. {
-            let position = self.file.stream_position()?;
-            let line = self.line()?;
-            match serde_json::from_slice(&line) {
-                Ok(record) => visit(position, record),
-                // A run that was killed within a record never wrote that object.
-                Err(_) if !line.ends_with(b"\n") => break,
-                Err(_) if line.trim_ascii().is_empty() => {}
-                Err(error) => bail!("{}:{number} is damaged: {error}", self.path.display()),
-            }
-        }
-        Ok(())
-    }
-
-    pub fn object_at(&mut self, position: u64) -> Result<ObjectRecord> {
-        self.file.seek(SeekFrom::Start(position))?;
-        match serde_json::from_slice(&self.line()?) {
-            Ok(Record::Object(record)) => Ok(record),
-            _ => bail!("{} changed while it was being read", self.path.display()),
-        }
-    }
-
-    fn line(&mut self) -> Result<Vec<u8>> {
-        let mut line = Vec::new();
-        (self.file.read_until(b'\n', &mut line))
-            .with_context(|| format!("cannot read {}", self.path.display()))?;
-        Ok(line)
     }
 }
 

@@ -6,18 +6,19 @@ use anyhow::Result;
 use crdsmith_core::apiserver::validate;
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::Segment;
-use http::Method;
 use serde_json::{Map, Value};
 
 use super::Backup;
 use super::history::{History, Objects};
 use super::undo::{States, Undo};
+use crate::cluster::api::collection::Part;
 use crate::cluster::crds::install::Installed;
-use crate::cluster::objects::object::{ENVELOPE, uid, with_status_of};
+use crate::cluster::objects::hidden::Hidden;
+use crate::cluster::objects::object::{uid, with_status_of};
 use crate::cluster::objects::pass;
-use crate::cluster::objects::rewrite::{Goal, Ownership, Part, Stop, Writer};
+use crate::cluster::objects::rewrite::{Goal, Ownership, Stop, Writer};
 use crate::cluster::objects::tally::Tally;
-use crate::cluster::ownership::managers::{Managers, OUR_NAME};
+use crate::cluster::ownership::managers::Managers;
 use crate::cluster::restore::Request;
 use crate::cluster::rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
 
@@ -27,7 +28,7 @@ pub struct PutBack<'a> {
     pub objects: &'a Objects,
     pub schema: Option<&'a Schema>,
     pub request: &'a Request<'a>,
-    /// Where the states that this replaces go. There is none in a plan.
+    /// Where the states that this repositions go. There is none in a plan.
     pub backup: Option<&'a Backup>,
 }
 
@@ -37,13 +38,18 @@ impl PutBack<'_> {
         let mut gone: HashSet<_> = self.objects.keys().map(String::as_str).collect();
         let mut has_work = |object: &Value| {
             gone.remove(uid(object));
-            self.objects.get(uid(object)).is_some_and(|places| places.was_migrated())
+            self.objects.get(uid(object)).is_some_and(|positions| positions.was_migrated())
         };
         let mut tally = Tally::default();
         if let Some(backup) = self.backup {
             let attempt = |now: &Value| {
                 let goal = self.goal(now)?;
                 if goal.object != *now {
+                    if !self.request.force {
+                        let help = "install a CRD that has the field, or pass --force to erase it";
+                        let checked = Hidden::default().check(&installed.crd, collection, now);
+                        checked.map_err(|finding| finding.help(help))?;
+                    }
                     backup.secure(&collection.crd, now, &goal.object)?;
                 }
                 self.writer.reach(now, &goal)
@@ -57,9 +63,9 @@ impl PutBack<'_> {
                 })?;
         }
         let mut gone: Vec<_> = gone.into_iter().map(|uid| self.objects[uid]).collect();
-        gone.sort_by_key(|places| places.order());
-        for places in gone {
-            self.bring_back(&self.history.states(places)?.0, &mut tally)?;
+        gone.sort_by_key(|positions| positions.order());
+        for positions in gone {
+            self.bring_back(&self.history.states(positions)?.0, &mut tally)?;
         }
         Ok(tally)
     }
@@ -86,8 +92,8 @@ impl PutBack<'_> {
     }
 
     fn goal(&self, now: &Value) -> Result<Goal, Stop> {
-        let Some(places) = self.objects.get(uid(now)) else { return Err(Stop::Deleted) };
-        let (original, mut migrated) = self.history.states(*places)?;
+        let Some(positions) = self.objects.get(uid(now)) else { return Err(Stop::Deleted) };
+        let (original, mut migrated) = self.history.states(*positions)?;
         if let Some(schema) = self.schema {
             // The server has filled in the defaults below the new path.
             validate::decode(&mut migrated, schema);
@@ -95,7 +101,7 @@ impl PutBack<'_> {
         let (mut undo, mut object) = (Undo::default(), now.clone());
         let keys = [&original, now].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
         for key in keys.collect::<BTreeSet<_>>() {
-            if !ENVELOPE.contains(&key.as_str()) {
+            if !validate::is_resource_key(key) {
                 let states = States {
                     original: original.get(key),
                     migrated: migrated.get(key),
@@ -134,11 +140,9 @@ impl PutBack<'_> {
         for key in ["uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"] {
             set(&mut object["metadata"], key, None);
         }
-        let path = collection.path(object["metadata"]["namespace"].as_str());
-        let path = format!("{path}?fieldManager={OUR_NAME}&fieldValidation=Strict");
         client.wait_for_turn();
         let mut created =
-            self.writer.accepted(client.send(Method::POST, &path, Some(&object))?, &object)?;
+            self.writer.accepted(client.send(collection.create(&object)?)?, &object)?;
         if collection.has_status && original.get("status").is_some() {
             created = self.writer.put(Part::Status, &with_status_of(&created, original), false)?;
         }

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use crdsmith_core::migration::Phase;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
 use super::history::History;
 use crate::cluster::crds::install::Installed;
-use crate::cluster::crds::phases;
-use crate::cluster::subject::Subject;
-use crate::migrate;
+use crate::cluster::crds::phases::Contracted;
+use crate::cluster::subject::{Scope, Subject};
+use crate::migrate::{self, Listed};
 
 fn released(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released/v1").join(file)
@@ -43,13 +44,12 @@ fn a_version_1_backup_opens_whole() {
 }
 
 fn contracted(crd: &str) -> anyhow::Result<(Value, bool)> {
-    let subject = Subject {
-        installed: Installed::of(serde_json::from_str(crd)?)?,
-        within: migrate::load_all(&[released("rename.yaml")])?,
-        across: Vec::new(),
-        new: None,
-    };
-    let (crd, is_exact) = phases::contracted(&subject)?;
+    let listed = |migration| Listed { migration, phase: Phase::Expand };
+    let migrations = migrate::load_all(&[released("rename.yaml")])?;
+    let migrations: &Vec<_> = &migrations.into_iter().map(listed).collect();
+    let scope = Scope { migrations, new: None, erasable: &[], apply: true };
+    let subject = Subject::of(Installed::of(serde_json::from_str(crd)?)?, migrations, &scope)?;
+    let Contracted { crd, is_exact, .. } = Contracted::of(&subject)?;
     Ok((json!(crd.spec.versions[0].root()), is_exact))
 }
 

@@ -85,7 +85,7 @@ impl Undo {
                 let positions = positions(migrated, &fields);
                 now.iter().map(|item| positions.get(&key_of(item, &fields)).copied()).collect()
             }
-            None => sources_without_keys(migrated, now)?,
+            None => sources_without_keys(original, migrated, now)?,
         };
         let items = now.iter().zip(sources).enumerate().filter_map(|(index, (item, source))| {
             let (original, migrated) =
@@ -101,7 +101,11 @@ impl Undo {
 }
 
 /// An item is known by its content, or by its place where nothing has changed places.
-fn sources_without_keys(migrated: &[Value], now: &[Value]) -> Option<Vec<Option<usize>>> {
+fn sources_without_keys(
+    original: &[Value],
+    migrated: &[Value],
+    now: &[Value],
+) -> Option<Vec<Option<usize>>> {
     let first: HashMap<_, _> =
         migrated.iter().enumerate().rev().map(|(index, item)| (item, index)).collect();
     let source = |(index, item): (usize, &Value)| match migrated.get(index) {
@@ -115,7 +119,27 @@ fn sources_without_keys(migrated: &[Value], now: &[Value]) -> Option<Vec<Option<
     }
     let in_place =
         sources.iter().enumerate().all(|(index, source)| source.is_none_or(|at| at == index));
-    (in_place && now.len() == migrated.len()).then(|| (0..now.len()).map(Some).collect())
+    let source = |index: usize| {
+        let is_same = is_same_item(&original[index], &migrated[index], &now[index])?;
+        Some(is_same.then_some(index))
+    };
+    (in_place && now.len() == migrated.len()).then(|| (0..now.len()).map(source).collect())?
+}
+
+/// Whether `now` is the item that was in its place, or one that has replaced it. Nothing if that
+/// is unclear, since the wrong answer would give one item's value to another.
+fn is_same_item(original: &Value, migrated: &Value, now: &Value) -> Option<bool> {
+    let Some(fields) = migrated.as_object().filter(|_| original != migrated && migrated != now)
+    else {
+        return Some(true);
+    };
+    let shared = fields.iter().filter(|(key, _)| now.get(key).is_some());
+    let (equal, unequal): (Vec<_>, Vec<_>) = shared.partition(|(key, value)| now[key] == **value);
+    let is_migrated = |(key, value): &(&String, &Value)| original[key] != **value;
+    if equal.iter().any(is_migrated) || (!equal.is_empty() && unequal.iter().all(is_migrated)) {
+        return Some(true);
+    }
+    (equal.is_empty() && !unequal.iter().any(is_migrated)).then_some(false)
 }
 
 #[cfg(test)]

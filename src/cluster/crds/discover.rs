@@ -1,25 +1,30 @@
 //! Finds the cluster's CRDs that migrations are for.
 
 use anyhow::{Context, Result, bail, ensure};
-use crdsmith_core::migration::Migration;
+use crdsmith_core::migration::{Migration, Phase};
 use crdsmith_core::wording::did_you_mean;
-use serde_json::Value;
 
 use super::install::Installed;
-use crate::cluster::CRDS;
-use crate::cluster::api::client::{Client, escaped};
+use crate::cluster::api::client::Client;
+use crate::cluster::api::collection::Collection;
+use crate::cluster::api::discovery;
+use crate::migrate::Listed;
 use crate::report;
 
 /// The name of each CRD, with its migrations in order.
-pub fn crd_names(
-    client: &Client,
-    migrations: &[Migration],
-) -> Result<Vec<(String, Vec<Migration>)>> {
-    let mut found: Vec<(String, Vec<Migration>)> = Vec::new();
-    for migration in migrations {
-        let mut names = Vec::new();
+pub fn crd_names(client: &Client, migrations: &[Listed]) -> Result<Vec<(String, Vec<Listed>)>> {
+    let is_any_under_way = migrations.iter().any(|listed| listed.phase != Phase::Done);
+    let mut found: Vec<(String, Vec<Listed>)> = Vec::new();
+    for listed in migrations {
+        let (migration, mut names) = (&listed.migration, Vec::new());
         for kind in &migration.target.kinds {
-            names.extend(names_of(client, migration, kind)?);
+            match names_of(client, migration, kind) {
+                // A kind that this cluster lacks is no obstacle to migrating the others.
+                Err(error) if listed.phase == Phase::Done && is_any_under_way => {
+                    report::note(error)
+                }
+                own => names.extend(own?),
+            }
         }
         if names.is_empty() {
             let (file, target) = (migration.file.display(), &migration.target);
@@ -29,8 +34,8 @@ pub fn crd_names(
         }
         for name in names {
             match found.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, own)) => own.push(migration.clone()),
-                None => found.push((name, vec![migration.clone()])),
+                Some((_, own)) => own.push(listed.clone()),
+                None => found.push((name, vec![listed.clone()])),
             }
         }
     }
@@ -48,23 +53,13 @@ fn names_of(client: &Client, migration: &Migration, kind: &str) -> Result<Vec<St
     if !group.contains('.') {
         return Ok(Vec::new());
     }
-    let mut kinds = Vec::new();
-    let discovery = format!("/apis/{}", escaped(group));
-    for version in items(&client.get(&discovery)?.body, "versions") {
-        let resources =
-            client.get(&format!("{discovery}/{}", escaped(text(version, "version"))))?.body;
-        for resource in
-            items(&resources, "resources").filter(|one| !text(one, "name").contains('/'))
-        {
-            if text(resource, "kind") == kind {
-                let name = format!("{}.{group}", text(resource, "name"));
-                let is_crd = client.get(&Installed::path(&name))?.status != 404;
-                return Ok(Vec::from_iter(is_crd.then_some(name)));
-            }
-            kinds.push(text(resource, "kind").to_owned());
-        }
+    let resources = discovery::resources(client, group)?;
+    if let Some(resource) = resources.iter().find(|resource| resource.kind == kind) {
+        let name = format!("{}.{group}", resource.name);
+        let is_crd = Installed::request(client, &name)?.status != 404;
+        return Ok(Vec::from_iter(is_crd.then_some(name)));
     }
-    let hint = did_you_mean(kind, kinds.iter().map(String::as_str));
+    let hint = did_you_mean(kind, resources.iter().map(|resource| resource.kind.as_str()));
     bail!(
         "{} serves no {kind} in {group}, which {} is for; {}",
         client.name(),
@@ -75,9 +70,9 @@ fn names_of(client: &Client, migration: &Migration, kind: &str) -> Result<Vec<St
 
 fn names_in_any_group(client: &Client, kind: &str) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    let listed = client.for_each_page(CRDS, |page| {
+    let listed = client.for_each_page(&Collection::of_crds(""), |page, _| {
         let own = page.iter().filter(|crd| crd["spec"]["names"]["kind"] == kind);
-        names.extend(own.map(|crd| text(&crd["metadata"], "name").to_owned()));
+        names.extend(own.filter_map(|crd| Some(crd["metadata"]["name"].as_str()?.to_owned())));
         Ok(())
     });
     listed.with_context(|| {
@@ -89,12 +84,4 @@ fn names_in_any_group(client: &Client, kind: &str) -> Result<Vec<String>> {
         names.join(", ")
     );
     Ok(names)
-}
-
-fn items<'a>(value: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
-    value[key].as_array().into_iter().flatten()
-}
-
-fn text<'a>(value: &'a Value, key: &str) -> &'a str {
-    value[key].as_str().unwrap_or_default()
 }

@@ -2,11 +2,7 @@
 
 use anyhow::Result;
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::Migration;
-use crdsmith_core::migration::engine::tree::plant;
 use crdsmith_core::model::{Crd, Schema, Version};
-use crdsmith_core::path::{FieldPath, Segment};
-use serde_json::Value;
 
 use super::install::Installed;
 use crate::cluster::api::client::Client;
@@ -14,13 +10,12 @@ use crate::cluster::api::collection::Collection;
 use crate::cluster::objects::object::pruned;
 use crate::cluster::objects::pass;
 use crate::cluster::objects::tally::ByPath;
-use crate::cluster::ownership::managers::Managers;
 use crate::cluster::rules::VALUE_WOULD_BE_LOST;
 
 /// The version closest to what is stored, with its schema now and in `wanted`.
 pub fn stored_schemas<'a>(live: &'a Crd, wanted: &'a Crd) -> Option<(Collection, [&'a Schema; 2])> {
     let collection = Collection::as_stored(live)?;
-    let [now, next] = [live, wanted].map(|crd| crd.version(&collection.version)?.root());
+    let [now, next] = [live, wanted].map(|crd| crd.version(collection.version())?.root());
     Some((collection, [now?, next?]))
 }
 
@@ -61,46 +56,4 @@ pub fn hidden_by(client: &Client, installed: &Installed, wanted: &Crd) -> Result
         }));
     }
     Ok(findings)
-}
-
-/// Finds the fields that `live` hides together with an old path, and that `wanted` would not bring
-/// back. Only managedFields still name them, and a rewrite would erase them without a backup.
-pub fn unrecovered_by(
-    client: &Client,
-    migrations: &[Migration],
-    live: &Crd,
-    wanted: &Crd,
-) -> Result<Vec<Finding>> {
-    let Some((collection, [now, next])) = stored_schemas(live, wanted) else {
-        return Ok(Vec::new());
-    };
-    let mut gone: Vec<FieldPath> = Vec::new();
-    for path in migrations.iter().flat_map(Migration::old_paths) {
-        let upward = std::iter::successors(Some(path.clone()), FieldPath::parent);
-        gone.extend(upward.take_while(|path| now.at(path).is_none()).last());
-    }
-    if gone.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut hidden = ByPath::default();
-    pass::read(client, &collection, "looking for values that stay hidden", |object| {
-        let mut paths: Vec<FieldPath> = Vec::new();
-        for member in Managers::of(&object).0.into_iter().flat_map(|manager| manager.fields) {
-            let segment =
-                |step: &String| step.strip_prefix("f:").map_or(Segment::Items, Segment::key);
-            let probe = plant(&member.iter().map(segment).collect(), Value::Null);
-            if probe.is_object() && probe.get("metadata").is_none() {
-                paths.extend(pruned(&probe, next));
-            }
-        }
-        paths.retain(|path| gone.iter().any(|gone| gone.covers(path)));
-        hidden.add(&object, paths);
-        Ok(())
-    })?;
-    let finding = |(path, objects): (FieldPath, String)| {
-        let message = format!("{path} was set in {objects}, and would stay hidden and be erased");
-        let finding = Finding::new(&VALUE_WOULD_BE_LOST, message).crd(live.name());
-        finding.version(&collection.version).path(path).help("pass --old-crds with the earlier CRD")
-    };
-    Ok(hidden.described().map(finding).collect())
 }

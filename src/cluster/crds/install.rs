@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use crdsmith_core::finding::{Failure, Finding};
-use crdsmith_core::model::Crd;
+use crdsmith_core::model::{CRD_API_VERSION, CRD_KIND, Crd};
 use serde_json::{Value, json};
 
-use crate::cluster::api::client::Client;
-use crate::cluster::api::collection::Collection;
-use crate::cluster::objects::rewrite::{Goal, Outcome, Ownership, Part, Stop, Writer};
+use crate::cluster::api::client::{Answer, Client};
+use crate::cluster::api::collection::{Collection, Part};
+use crate::cluster::objects::rewrite::{Goal, Outcome, Ownership, Stop, Writer};
 use crate::cluster::rules::CRD_UPDATE_REFUSED;
 use crate::report;
 
@@ -24,13 +24,18 @@ pub struct Installed {
 }
 
 impl Installed {
-    pub fn of(value: Value) -> Result<Self> {
+    pub fn of(mut value: Value) -> Result<Self> {
+        // The items of a built-in list do not repeat their type.
+        if let Some(fields) = value.as_object_mut() {
+            fields.insert("apiVersion".into(), CRD_API_VERSION.into());
+            fields.insert("kind".into(), CRD_KIND.into());
+        }
         let unreadable = || format!("cannot read the CRD {}", value["metadata"]["name"]);
         Ok(Self { crd: Crd::from_value(&value).with_context(unreadable)?, value })
     }
 
-    pub fn path(name: &str) -> String {
-        Collection::of_crds(name).path_of(&json!({"metadata": {"name": name}}))
+    pub fn request(client: &Client, name: &str) -> Result<Answer> {
+        client.send(Collection::of_crds(name).get(&json!({"metadata": {"name": name}}))?)
     }
 
     pub fn read(client: &Client, name: &str) -> Result<Self> {
@@ -38,7 +43,7 @@ impl Installed {
     }
 
     fn fetch(client: &Client, name: &str) -> Result<Value> {
-        let value = client.get(&Self::path(name))?.accepted();
+        let value = Self::request(client, name)?.accepted();
         value.with_context(|| format!("cannot read the CRD {name}"))
     }
 
@@ -121,6 +126,10 @@ fn refusal(outcome: Outcome, crd: &Crd) -> Option<Finding> {
     let message = match outcome {
         Outcome::Unchanged | Outcome::Changed => return None,
         Outcome::Deleted => "the CRD has been deleted".to_owned(),
+        Outcome::Failed(warning) if !warning.is_error() => {
+            report::note_findings(&[*warning]);
+            return None;
+        }
         Outcome::Failed(finding) => finding.message,
     };
     Some(Finding::new(&CRD_UPDATE_REFUSED, message).crd(crd.name()))

@@ -1,13 +1,15 @@
 //! The CRDs that a run installs, one after another.
 
 use anyhow::Result;
-use crdsmith_core::finding::{Failure, Finding};
-use crdsmith_core::migration::{Direction, Migration, Phase, steps_of};
-use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::{Direction, Migration, Phase};
+use crdsmith_core::model::Crd;
 
 use super::contract_note::{ANNOTATION as NOTE, Note};
-use super::scale::aim_scale;
-use super::served;
+use super::layers::{finished, laid, tombstoned, without_tombstones};
+use super::progress::{Stage, Tracked};
+use super::scale::{aim_scale, has_same_scale};
+use super::{record, served};
 use crate::cluster::rules::CRD_PHASE_MISSING;
 use crate::cluster::subject::Subject;
 use crate::migrate::overlay;
@@ -19,29 +21,37 @@ pub struct Phases {
     pub tombstoned: Crd,
     /// Holds only the new shape.
     pub done: Crd,
+    pub warnings: Vec<Finding>,
 }
 
 impl Phases {
     /// The phases on the way to `new`. Old paths take their schemas from `old`, or the cluster.
+    /// Other migrations that are under way stay as they are.
     pub fn toward(subject: &Subject, new: &Crd, old: Option<&Crd>) -> Result<Self> {
-        let live = &subject.installed.crd;
-        let mut new = new.clone();
-        // The webhook's address is often patched in when the CRD is deployed.
-        if new.spec.conversion.is_none() && new.spec.versions.len() > 1 && live.has_webhook() {
-            new.spec.conversion.clone_from(&live.spec.conversion);
-        }
-        let at = |phase| laid(&new, &subject.within, phase, old.or(Some(live)));
-        let mut expanded = without_tombstones(at(Phase::Expand)?, &subject.within)?;
-        let (mut tombstoned, done) = (at(Phase::Tombstone)?, at(Phase::Done)?);
-        // Once `/scale` has left the old path, objects may have too.
-        if not_expanded(subject)?.is_none() && scale_moved(live, &subject.within) == *live {
-            expanded = scale_moved(&expanded, &subject.within);
-        }
+        let (live, new) = (&subject.installed.crd, with_live_webhook(subject, new));
+        let (layers, warnings) = fitting(&new, subject.layers());
+        let migrations = migrations_of(layers.iter().copied());
+        let at = |phase: fn(&Tracked) -> Phase| {
+            let layers = layers.iter().map(|one| (&one.migration, phase(one)));
+            let crd = laid(&new, layers.clone(), old.or(Some(live)))?;
+            let expanding = layers.filter(|(_, phase)| *phase == Phase::Expand);
+            let expanding: Vec<_> = expanding.map(|(migration, _)| migration).collect();
+            anyhow::Ok(with_live_scale(without_tombstones(crd, &expanding)?, live, &expanding))
+        };
+        let mut expanded = at(present_phase)?;
+        let mut tombstoned =
+            at(|one| if one.is_selected { Phase::Tombstone } else { present_phase(one) })?;
+        let done = finished(&new, &migrations);
         // A CRD that arrives in an earlier phase has had its constraints lifted already.
-        let is_final = done == new;
-        let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
-        let note = Note::text(&subject.within, &done, &stripped)
-            .filter(|_| is_final && !subject.within.is_empty());
+        let note = note_for(&done, &tombstoned, &migrations)?.filter(|_| done == new);
+        write_record(&mut expanded, subject, |one| match one.recorded {
+            Some(phase) if one.is_verified() && one.stage == Stage::Tombstone => phase,
+            _ => Phase::Expand,
+        });
+        write_record(&mut tombstoned, subject, |one| match one.is_across() {
+            true => Phase::Expand,
+            false => Phase::Tombstone,
+        });
         for crd in [&mut expanded, &mut tombstoned] {
             crd.metadata.annotations.extend(note.clone().map(|note| (NOTE.into(), note)));
             if let Some(storage) = live.storage_version().filter(|_| !subject.across.is_empty()) {
@@ -52,36 +62,113 @@ impl Phases {
                 stored.next().into_iter().for_each(|version| version.served |= storage.served);
             }
         }
-        Ok(Self { expanded, tombstoned, done })
+        Ok(Self { expanded, tombstoned, done, warnings })
     }
 }
 
-/// A CRD that was generated in phase `tombstone` would refuse the old controller's writes too early.
-/// Tombstones are whatever that phase adds to nodes that have no checks.
-fn without_tombstones(mut crd: Crd, migrations: &[Migration]) -> Result<Crd, Failure> {
-    let places: Vec<_> = steps_of(migrations)
-        .flat_map(|step| [Some(step.path().clone()), step.path().parent()])
-        .flatten()
-        .collect();
-    let mut bare = crd.clone();
-    for root in bare.spec.versions.iter_mut().filter_map(Version::root_mut) {
-        root.for_each_mut(&mut |node| {
-            (node.validations, node.not, node.enum_values) = Default::default()
-        });
+/// The CRD without the old paths of the selected migrations.
+pub struct Contracted {
+    pub crd: Crd,
+    /// Whether the defaults and constraints that were lifted are known to be back.
+    pub is_exact: bool,
+    pub warnings: Vec<Finding>,
+}
+
+impl Contracted {
+    pub fn of(subject: &Subject) -> Result<Self> {
+        let live = &subject.installed.crd;
+        let known = migrations_of(subject.layers());
+        let under_way = migrations_of(subject.layers().filter(|one| one.is_under_way()));
+        let (done, is_exact) = if let Some(new) = &subject.new {
+            let done = Phases::toward(subject, new, None)?.done;
+            let is_final = done.spec.versions == new.spec.versions;
+            (done, is_final)
+        } else {
+            // This fails for a CRD that lacks a new path.
+            tombstoned(
+                live,
+                &migrations_of(subject.layers().filter(|it| it.stage != Stage::Done)),
+            )?;
+            let stripped = finished(&tombstoned(live, &under_way)?, &known);
+            match Note::on(live)?.filter(|note| note.is_for(&under_way, &known)) {
+                Some(note) if !under_way.is_empty() => (note.restore(&stripped)?, true),
+                _ => (stripped, under_way.is_empty()),
+            }
+        };
+
+        let (others, warnings) = fitting(&done, subject.layers().filter(|one| !one.is_selected));
+        let layers = others.iter().map(|one| (&one.migration, present_phase(one)));
+        let expanding =
+            migrations_of(others.iter().copied().filter(|it| it.stage == Stage::Expand));
+        let mut crd = with_live_scale(laid(&done, layers, Some(live))?, live, &expanding);
+        let note = note_for(&done, &crd, &migrations_of(others.into_iter()))?.filter(|_| is_exact);
+        crd.metadata.annotations.insert(NOTE.into(), note.unwrap_or_default());
+        write_record(&mut crd, subject, |_| Phase::Done);
+        Ok(Self { crd, is_exact, warnings })
     }
-    let added = laid(&bare, migrations, Phase::Tombstone, None)?;
-    for (version, added) in crd.spec.versions.iter_mut().zip(&added.spec.versions) {
-        for place in &places {
-            let node = version.root_mut().and_then(|root| root.at_mut(place));
-            let Some((node, added)) = node.zip(added.root().and_then(|root| root.at(place))) else {
-                continue;
-            };
-            node.validations.retain(|rule| !added.validations.contains(rule));
-            node.enum_values.retain(|value| !added.enum_values.contains(value));
-            node.not.take_if(|not| Some(&*not) == added.not.as_ref());
+}
+
+fn migrations_of<'a>(tracked: impl Iterator<Item = &'a Tracked>) -> Vec<&'a Migration> {
+    tracked.map(|one| &one.migration).collect()
+}
+
+/// A run never takes a tombstone away to expand.
+fn present_phase(one: &Tracked) -> Phase {
+    if one.stage == Stage::Tombstone { Phase::Tombstone } else { Phase::Expand }
+}
+
+/// Leaves out, with a warning, other migrations whose new path `crd` no longer has.
+fn fitting<'a>(
+    crd: &Crd,
+    layers: impl DoubleEndedIterator<Item = &'a Tracked>,
+) -> (Vec<&'a Tracked>, Vec<Finding>) {
+    let (mut trial, mut fitting, mut warnings) = (crd.clone(), Vec::new(), Vec::new());
+    for one in layers.rev() {
+        if overlay(&mut trial, &one.migration, Phase::Expand, None).is_ok() || one.is_selected {
+            fitting.insert(0, one);
+        } else if one.migration.old_paths().next().is_some() {
+            let message = format!(
+                "the old paths and tombstones of {} go too, since the CRD no longer has its new paths",
+                one.name()
+            );
+            let finding = Finding::new(&CRD_PHASE_MISSING, message).level(Level::Warning);
+            warnings.push(finding.crd(crd.name()).help("make sure that no client sends them"));
         }
     }
-    Ok(crd)
+    (fitting, warnings)
+}
+
+/// The note that leads back to `done` from `crd`, which has `migrations` laid over it.
+fn note_for(done: &Crd, crd: &Crd, migrations: &[&Migration]) -> Result<Option<String>> {
+    let stripped = finished(&tombstoned(crd, migrations)?, migrations);
+    Ok(Note::text(migrations, done, &stripped).filter(|_| !migrations.is_empty()))
+}
+
+/// Records the selected migrations in `phase`, and the others as they were.
+fn write_record(crd: &mut Crd, subject: &Subject, phase: impl Fn(&Tracked) -> Phase) {
+    let entries = subject.tracked.iter().filter_map(|one| {
+        Some((&one.migration, if one.is_selected { phase(one) } else { one.recorded? }))
+    });
+    record::write(crd, entries);
+}
+
+/// The webhook's address is often patched in when the CRD is deployed.
+fn with_live_webhook(subject: &Subject, new: &Crd) -> Crd {
+    let (live, mut new) = (&subject.installed.crd, new.clone());
+    if new.spec.conversion.is_none() && new.spec.versions.len() > 1 && live.has_webhook() {
+        new.spec.conversion.clone_from(&live.spec.conversion);
+    }
+    new
+}
+
+/// Takes `/scale` back along these migrations, to where the cluster has it.
+fn with_live_scale(mut crd: Crd, live: &Crd, expanding: &[&Migration]) -> Crd {
+    for migration in expanding.iter().rev() {
+        if !has_same_scale(&crd, live) {
+            aim_scale(&mut crd, migration, Direction::ReverseLossy);
+        }
+    }
+    crd
 }
 
 /// Makes `version` the storage version, if the CRD has it.
@@ -91,82 +178,29 @@ fn store(crd: &mut Crd, version: &str) {
     }
 }
 
-pub fn laid(
-    crd: &Crd,
-    migrations: &[Migration],
-    phase: Phase,
-    old: Option<&Crd>,
-) -> Result<Crd, Failure> {
-    let mut crd = crd.clone();
-    let mut lay = |migration| overlay(&mut crd, migration, phase, old);
-    match phase {
-        Phase::Done => migrations.iter().try_for_each(&mut lay)?,
-        _ => migrations.iter().rev().try_for_each(&mut lay)?,
-    }
-    let mut crd = scale_moved(&crd, migrations);
-    for migration in migrations.iter().rev().filter(|_| phase == Phase::Expand) {
-        aim_scale(&mut crd, migration, Direction::ReverseLossy);
-    }
-    Ok(crd)
-}
-
-/// The CRD with `/scale` at the place where migrated objects have their replicas.
-pub fn scale_moved(crd: &Crd, migrations: &[Migration]) -> Crd {
-    let mut crd = crd.clone();
-    migrations.iter().for_each(|migration| aim_scale(&mut crd, migration, Direction::Forward));
-    crd
-}
-
-/// The CRD without its old paths, and whether what they lifted is known to be back.
-pub fn contracted(subject: &Subject) -> Result<(Crd, bool)> {
-    let live = &subject.installed.crd;
-    let note = Note::on(live, &subject.within)?;
-    let mut crd = match &subject.new {
-        Some(new) => Phases::toward(subject, new, None)?.done,
-        None => {
-            let tombstoned = laid(live, &subject.within, Phase::Tombstone, None)?;
-            let stripped = laid(&tombstoned, &subject.within, Phase::Done, None)?;
-            match &note {
-                Some(note) => note.restore(&stripped)?,
-                None => stripped,
-            }
-        }
-    };
-    if note.is_some() {
-        crd.metadata.annotations.insert(NOTE.into(), String::new());
-    }
-    let is_final = |new: &Crd| new.spec.versions == crd.spec.versions;
-    let is_exact = subject.new.as_ref().map_or(note.is_some(), is_final);
-    Ok((crd, is_exact))
-}
-
-/// The cluster's CRD with the schemas that it had `earlier`. The webhook's address and the labels
-/// may have changed for good reason, and stay.
-pub fn reverted(live: &Crd, earlier: Crd) -> Crd {
+/// The cluster's CRD with the schemas and our annotations as they were `earlier`. The webhook's
+/// address and the labels may have changed for good reason, and stay.
+pub fn reverted(live: &Crd, mut earlier: Crd) -> Crd {
     let mut crd = live.clone();
     crd.spec.versions = earlier.spec.versions;
-    let note = earlier.metadata.annotations.get(NOTE).cloned();
-    crd.metadata.annotations.insert(NOTE.into(), note.unwrap_or_default());
+    for key in [NOTE, record::ANNOTATION] {
+        let text = earlier.metadata.annotations.remove(key);
+        crd.metadata.annotations.insert(key.into(), text.unwrap_or_default());
+    }
     crd
 }
 
 /// Why the cluster's CRD does not hold both shapes.
 pub fn not_expanded(subject: &Subject) -> Result<Option<Finding>> {
     Ok(subject.collections()?.iter().find_map(|collection| {
-        let schema = subject.installed.crd.version(&collection.version)?.root()?;
-        let (path, lack) = served::lack(&subject.within, &collection.version, schema)?;
-        let message = format!("the cluster's CRD is not in phase `expand`: it {lack} {path}");
+        let schema = subject.installed.crd.version(collection.version())?.root()?;
+        let (path, fault) = served::unsupported(&subject.within, collection.version(), schema)?;
+        let message = format!("the cluster's CRD is not in phase `expand`: it {fault} {path}");
         let help = "pass --crds with the new CRD, or deliver the one that `crdsmith generate` \
                     writes with `phase: expand`";
         let finding = Finding::new(&CRD_PHASE_MISSING, message)
             .crd(subject.name())
-            .version(&collection.version);
+            .version(collection.version());
         Some(finding.path(path.clone()).help(help))
     }))
-}
-
-pub fn is_tombstoned(subject: &Subject) -> Result<bool> {
-    let live = &subject.installed.crd;
-    let has_all = laid(live, &subject.within, Phase::Tombstone, None).is_ok_and(|crd| crd == *live);
-    Ok(has_all && not_expanded(subject)?.is_none())
 }

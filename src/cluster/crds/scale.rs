@@ -3,7 +3,7 @@
 use crdsmith_core::limits::NESTING;
 use crdsmith_core::migration::engine::tree::plant;
 use crdsmith_core::migration::{Direction, Migration};
-use crdsmith_core::model::Crd;
+use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
@@ -22,6 +22,22 @@ pub fn aim_scale(crd: &mut Crd, migration: &Migration, direction: Direction) {
             scale.spec_replicas_path = format!(".{}", keys.join("."));
         }
     }
+}
+
+/// The CRD with `/scale` at the place where migrated objects have their replicas.
+pub fn scale_moved<'a>(crd: &Crd, migrations: impl IntoIterator<Item = &'a Migration>) -> Crd {
+    let mut crd = crd.clone();
+    migrations.into_iter().for_each(|migration| aim_scale(&mut crd, migration, Direction::Forward));
+    crd
+}
+
+/// Whether each version of `crd` has its replicas where `other` has them.
+pub fn has_same_scale(crd: &Crd, other: &Crd) -> bool {
+    let replicas = |version: &Version| {
+        Some(version.subresources.as_ref()?.scale.as_ref()?.spec_replicas_path.clone())
+    };
+    (crd.spec.versions.iter())
+        .all(|own| other.version(&own.name).is_none_or(|other| replicas(own) == replicas(other)))
 }
 
 /// Whether the migration takes the replicas away from the place that `/scale` names.

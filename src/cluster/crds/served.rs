@@ -7,19 +7,18 @@ use crdsmith_core::migration::engine::tree::plant;
 use crdsmith_core::migration::{Migration, Step};
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
-use http::Method;
 use serde_json::{Value, json};
 
 use crate::cluster::api::client::Client;
-use crate::cluster::api::collection::Collection;
+use crate::cluster::api::collection::{Collection, Part};
 use crate::cluster::objects::object::pruned;
 
 const SERVED_WITHIN: Duration = Duration::from_secs(120);
-/// Behind a load balancer, each probe may reach another server.
-const PROBES_IN_A_ROW: u32 = 3;
+/// Behind a load balancer, each request may reach another server.
+const ANSWERS_IN_A_ROW: u32 = 3;
 
 /// An object with nothing but one value that has to be kept.
-struct Probe<'a> {
+struct Sample<'a> {
     path: &'a FieldPath,
     object: Value,
 }
@@ -29,29 +28,29 @@ fn steps_in<'a>(migrations: &'a [Migration], version: &str) -> impl Iterator<Ite
     own.flat_map(|migration| &migration.steps)
 }
 
-fn probes<'a>(migrations: &'a [Migration], version: &str) -> Vec<Probe<'a>> {
+fn samples<'a>(migrations: &'a [Migration], version: &str) -> Vec<Sample<'a>> {
     let values = steps_in(migrations, version).flat_map(|step| match step.needs_two_shapes() {
         true => {
-            vec![(step.path(), json!({"probe": null})), (step.path(), json!([{"probe": null}]))]
+            vec![(step.path(), json!({"sample": null})), (step.path(), json!([{"sample": null}]))]
         }
         false => step.paths().map(|path| (path, Value::Null)).collect(),
     });
     values
-        .map(|(path, value)| Probe { path, object: plant(path, value) })
-        .filter(|probe| probe.object.is_object() && probe.object.get("metadata").is_none())
+        .map(|(path, value)| Sample { path, object: plant(path, value) })
+        .filter(|sample| sample.object.is_object() && sample.object.get("metadata").is_none())
         .collect()
 }
 
 /// Why objects cannot be migrated under this schema, and where.
-pub fn lack<'a>(
+pub fn unsupported<'a>(
     migrations: &'a [Migration],
     version: &str,
     schema: &Schema,
 ) -> Option<(&'a FieldPath, &'static str)> {
-    let mut probes = probes(migrations, version).into_iter();
-    if let Some(probe) = probes.find(|probe| !pruned(&probe.object, schema).is_empty()) {
-        let is_there = schema.at(probe.path).is_some();
-        return Some((probe.path, if is_there { "takes only one shape at" } else { "lacks" }));
+    let mut samples = samples(migrations, version).into_iter();
+    if let Some(sample) = samples.find(|sample| !pruned(&sample.object, schema).is_empty()) {
+        let is_there = schema.at(sample.path).is_some();
+        return Some((sample.path, if is_there { "takes only one shape at" } else { "lacks" }));
     }
     let vacating = steps_in(migrations, version).filter(|step| step.old_path().is_some());
     let mut moved = vacating.flat_map(Step::paths);
@@ -66,18 +65,17 @@ pub fn lack<'a>(
 /// before it looks for the object, so a dry run on one that does not exist is enough.
 pub fn wait_for(client: &Client, collection: &Collection, migrations: &[Migration]) -> Result<()> {
     let started = Instant::now();
-    let probes = probes(migrations, &collection.version).into_iter().map(|probe| probe.object);
-    for mut probe in probes.chain([json!({})]) {
-        probe["apiVersion"] = collection.api_version().into();
-        probe["kind"] = collection.kind.as_str().into();
-        probe["metadata"] = json!({"name": "crdsmith-probe"});
+    let samples = samples(migrations, collection.version()).into_iter().map(|sample| sample.object);
+    for mut sample in samples.chain([json!({})]) {
+        sample["apiVersion"] = collection.api_version().into();
+        sample["kind"] = collection.resource.kind.as_str().into();
+        sample["metadata"] = json!({"name": "crdsmith-dry-run"});
         if collection.is_namespaced {
-            probe["metadata"]["namespace"] = "default".into();
+            sample["metadata"]["namespace"] = "default".into();
         }
-        let url = collection.path_of(&probe) + "?dryRun=All&fieldValidation=Strict";
         let mut in_a_row = 0;
-        while in_a_row < PROBES_IN_A_ROW {
-            let answer = client.send(Method::PUT, &url, Some(&probe))?;
+        while in_a_row < ANSWERS_IN_A_ROW {
+            let answer = client.send(collection.replace(Part::Main, &sample, true)?)?;
             let is_version_unknown =
                 answer.status == 404 && answer.body["details"]["name"].is_null();
             in_a_row += 1;

@@ -42,7 +42,7 @@ pub fn unmerged(
              one would erase the others' items"
         );
         let finding = Finding::new(&VALUE_WOULD_BE_LOST, message).crd(live.name());
-        finding.version(&collection.version).path(path)
+        finding.version(collection.version()).path(path)
     };
     let errors = shared(client, &collection, &soon)?.described().map(|list| {
         finding("the CRD to install", list).help(

@@ -26,7 +26,7 @@ pub fn read(
     mut visit: impl FnMut(Value) -> Result<()>,
 ) -> Result<usize> {
     let mut progress = Progress::start(collection, doing);
-    client.for_each_page(&collection.path(None), |page| {
+    client.for_each_page(collection, |page, _| {
         progress.advance(page.len());
         page.into_iter().try_for_each(&mut visit)
     })?;
@@ -46,7 +46,7 @@ pub fn write(
         .stack_size(limits::STACK_BYTES)
         .build()?;
     let (mut tally, mut progress) = (Tally::default(), Progress::start(writer.collection, doing));
-    writer.client.for_each_page(&writer.collection.path(None), |mut page| {
+    writer.client.for_each_page(writer.collection, |mut page, _| {
         let listed = page.len();
         page.retain(&mut has_work);
         if !page.is_empty() {
@@ -62,7 +62,11 @@ pub fn write(
             match outcome {
                 Outcome::Unchanged | Outcome::Deleted => {}
                 Outcome::Changed => tally.changed += 1,
-                Outcome::Failed(finding) => tally.fail(*finding),
+                Outcome::Failed(finding) if finding.is_error() => tally.fail(*finding),
+                Outcome::Failed(warning) => {
+                    tally.changed += 1;
+                    tally.findings.push(*warning);
+                }
             }
         }
         progress.advance(listed);
@@ -73,20 +77,20 @@ pub fn write(
 }
 
 /// Plain lines, since these runs are read in a Job's log as often as in a terminal.
-struct Progress {
+pub struct Progress {
     label: String,
     done: usize,
     shown: Instant,
 }
 
 impl Progress {
-    fn start(collection: &Collection, doing: &str) -> Self {
-        let label = format!("{} {}: {doing}", collection.crd, collection.version);
+    pub fn start(collection: &Collection, doing: &str) -> Self {
+        let label = format!("{collection}: {doing}");
         report::note(&label);
         Self { label, done: 0, shown: Instant::now() }
     }
 
-    fn advance(&mut self, objects: usize) {
+    pub fn advance(&mut self, objects: usize) {
         self.done += objects;
         if self.shown.elapsed() >= PROGRESS_EVERY {
             report::note(format_args!("{}, {} so far", self.label, count(self.done, "object")));

@@ -6,15 +6,15 @@ use anyhow::Result;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::Change;
 use crdsmith_core::model::CRD_KIND;
-use crdsmith_core::path::FieldPath;
-use http::Method;
 use serde_json::Value;
 
-use super::object::{is_in_status, missing, with_status_of};
+use super::object::{Difference, differences, is_in_status, with_status_of};
 use crate::cluster::api::client::{Answer, Client};
-use crate::cluster::api::collection::Collection;
-use crate::cluster::ownership::managers::{Managers, OUR_NAME};
-use crate::cluster::rules::{OBJECT_REFUSED, OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
+use crate::cluster::api::collection::{Collection, Part};
+use crate::cluster::ownership::managers::Managers;
+use crate::cluster::rules::{
+    OBJECT_REFUSED, OBJECT_UNMIGRATED, OWNERSHIP_LOST, VALUE_WOULD_BE_LOST,
+};
 
 const ATTEMPTS: u32 = 30;
 
@@ -35,6 +35,7 @@ pub enum Outcome {
     Unchanged,
     Changed,
     Deleted,
+    /// With a warning, the object was changed all the same.
     Failed(Box<Finding>),
 }
 
@@ -58,10 +59,10 @@ impl From<Finding> for Stop {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Part {
-    Main,
-    Status,
+impl From<Box<Finding>> for Stop {
+    fn from(finding: Box<Finding>) -> Self {
+        Self::Failed(finding)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -102,17 +103,38 @@ impl Writer<'_> {
         Ok(Outcome::Failed(finding.help("pause that writer, and run the command again").into()))
     }
 
-    /// Takes `now` to `goal`. Each write leaves a state from which another run can go on.
+    /// Takes `now` to `goal`, and says whether that took a write.
     pub fn reach(self, now: &Value, goal: &Goal) -> Result<bool, Stop> {
-        let main = if self.collection.has_status {
-            with_status_of(&goal.object, now)
-        } else {
-            goal.object.clone()
-        };
-        let (main_differs, status_differs) = (main != *now, main != goal.object);
-        if !main_differs && !status_differs {
+        Ok(self.write(now, goal)?.is_some())
+    }
+
+    /// Dry runs of the writes that take `now` to `goal`.
+    pub fn previews(self, now: &Value, goal: &Goal) -> Result<Vec<Value>, Stop> {
+        let (main, mut previews) = (self.main_part(now, goal), Vec::new());
+        if main != *now {
+            previews.push(self.put(Part::Main, &main, true)?);
+        }
+        if main != goal.object {
+            previews.push(self.put(Part::Status, &with_status_of(now, &goal.object), true)?);
+        }
+        Ok(previews)
+    }
+
+    fn main_part(self, now: &Value, goal: &Goal) -> Value {
+        match self.collection.has_status {
+            true => with_status_of(&goal.object, now),
+            false => goal.object.clone(),
+        }
+    }
+
+    /// Like `reach`, but gives the object as it was stored. Each write leaves a state from which
+    /// another run can go on.
+    pub fn write(self, now: &Value, goal: &Goal) -> Result<Option<Value>, Stop> {
+        if goal.object == *now {
             return self.settle(now);
         }
+        let main = self.main_part(now, goal);
+        let status_differs = main != goal.object;
         let status_first = self.is_status_first(now, goal)?;
         let mut managers = Managers::of(now);
         let (owned_in, changes) = match &goal.ownership {
@@ -122,11 +144,7 @@ impl Writer<'_> {
                 (&goal.object, [].as_slice())
             }
         };
-        if main_differs {
-            managers.owe(owned_in, changes, &self.put(Part::Main, &main, true)?);
-        }
-        if status_differs {
-            let preview = self.put(Part::Status, &with_status_of(now, &goal.object), true)?;
+        for preview in self.previews(now, goal)? {
             managers.owe(owned_in, changes, &preview);
         }
 
@@ -143,7 +161,29 @@ impl Writer<'_> {
             }
             written = self.put(Part::Main, &last, false)?;
         }
-        self.settle(&written).map(|_| true)
+        if Managers::of(&written).0.is_empty() {
+            return self.give_managers_back(managers, written).map(Some);
+        }
+        Ok(self.settle(&written)?.or(Some(written)))
+    }
+
+    /// The server drops managedFields to make room when a write is too large for etcd, as one that
+    /// also says what each manager is owed can be.
+    fn give_managers_back(self, mut managers: Managers, mut object: Value) -> Result<Value, Stop> {
+        managers.settle_in(&object);
+        if managers.0.is_empty() {
+            return Ok(object);
+        }
+        managers.write_to(&mut object);
+        match self.put(Part::Main, &object, false) {
+            Ok(written) if !Managers::of(&written).0.is_empty() => Ok(written),
+            Err(Stop::Fatal(error)) => Err(Stop::Fatal(error)),
+            _ => {
+                let message = "it was rewritten, but the server dropped its managedFields for size";
+                let help = "apply its manifest again, with --force-conflicts if need be";
+                Err(self.collection.finding(&OWNERSHIP_LOST, &object, message).help(help).into())
+            }
+        }
     }
 
     /// A value that crosses into or out of the status has to arrive before it leaves.
@@ -164,45 +204,45 @@ impl Writer<'_> {
         Ok(is_first)
     }
 
-    fn settle(self, object: &Value) -> Result<bool, Stop> {
+    fn settle(self, object: &Value) -> Result<Option<Value>, Stop> {
         if !Managers::are_unsettled(object) {
-            return Ok(false);
+            return Ok(None);
         }
         let (mut managers, mut object) = (Managers::of(object), object.clone());
         managers.settle();
         managers.write_to(&mut object);
-        self.put(Part::Main, &object, false).map(|_| true)
+        self.put(Part::Main, &object, false).map(Some)
     }
 
     pub fn get(self, object: &Value) -> Result<Value, Stop> {
-        self.accepted(self.client.get(&self.collection.path_of(object))?, object)
+        self.accepted(self.client.send(self.collection.get(object)?)?, object)
     }
 
-    /// Writes strictly, and makes sure that the server kept every field.
+    /// Writes strictly, and makes sure that the server kept every value as it was sent.
     pub fn put(self, part: Part, object: &Value, dry_run: bool) -> Result<Value, Stop> {
-        let path = format!(
-            "{}{}?fieldManager={OUR_NAME}&fieldValidation=Strict{}",
-            self.collection.path_of(object),
-            if part == Part::Status { "/status" } else { "" },
-            if dry_run { "&dryRun=All" } else { "" },
-        );
-        let written = self.accepted(self.client.send(Method::PUT, &path, Some(object))?, object)?;
-        let is_sent = |path: &FieldPath| {
-            !self.collection.has_status || is_in_status(path) == (part == Part::Status)
-        };
-        let lost = missing(object, &written).into_iter().find(is_sent);
+        let request = self.collection.replace(part, object, dry_run)?;
+        let written = self.accepted(self.client.send(request)?, object)?;
         // A CRD is a built-in kind, whose zero values the server leaves out.
-        let Some(path) = lost.filter(|_| self.collection.kind != CRD_KIND) else {
+        if self.collection.resource.kind == CRD_KIND {
+            return Ok(written);
+        }
+        let is_sent = |found: &Difference| {
+            !self.collection.has_status || is_in_status(&found.path) == (part == Part::Status)
+        };
+        let Some(Difference { path, is_lost }) =
+            differences(object, &written).into_iter().find(is_sent)
+        else {
             return Ok(written);
         };
+        let fault = if is_lost { "not keep" } else { "change" };
         let message = match dry_run {
-            true => format!("the server would accept the write, but not keep {path}"),
+            true => format!("the server would accept the write, but {fault} {path}"),
             false => format!(
-                "the server accepted the write, but did not keep {path}; it is in the backup"
+                "the server accepted the write, but did {fault} {path}; it is in the backup"
             ),
         };
-        let help =
-            "look for a webhook that does not know the field, or a storage version that lacks it";
+        let help = "look for a webhook that changes the field or does not know it, or a storage \
+                    version that lacks it";
         let finding =
             self.collection.finding(&VALUE_WOULD_BE_LOST, object, message).path(path).help(help);
         Err(if dry_run {
@@ -225,7 +265,7 @@ impl Writer<'_> {
             409 => Err(Stop::Conflict),
             // These say nothing about this object, so every other would meet them too.
             401 | 404 | 500 if !message.contains("too large") => Err(Stop::Fatal(anyhow::anyhow!(
-                "cannot go on with {}: {message}; run the command again once that is mended",
+                "cannot go on with {}: {message}; run the command again once that is fixed",
                 self.collection.crd
             ))),
             _ => Err(self.collection.finding(&OBJECT_REFUSED, object, message).into()),

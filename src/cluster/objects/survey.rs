@@ -1,179 +1,225 @@
-//! What migrating within one version would do, judged without writing.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! What a run would do to each object, judged without writing. The plan and the run both ask here.
 
 use crdsmith_core::apiserver::validate::Validator;
-use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::{Change, Migration, Step, steps_of};
+use crdsmith_core::finding::{Finding, Level, Rule};
+use crdsmith_core::migration::{Change, Direction, Phase, steps_of};
+use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
-use crdsmith_core::wording::count;
 use serde_json::Value;
 
+use super::across::Across;
+use super::goal::migrated_under;
+use super::hidden::{self, Hidden};
+use super::outdated::{Outdated, writers_of};
 use super::rewrite::{Goal, Ownership};
 use super::tally::{ByPath, Findings, Tally};
+use super::validity::{errors, final_fault, is_near};
 use crate::cluster::api::collection::Collection;
-use crate::cluster::ownership::last_applied;
+use crate::cluster::crds::defaults::ChangedDefaults;
+use crate::cluster::crds::progress::Tracked;
 use crate::cluster::ownership::managers::Managers;
-use crate::cluster::rules::{MANAGER_OUTDATED, OBJECT_INVALID_LATER, OBJECT_REFUSED, VALUE_HIDDEN};
-use crate::cluster::subject::migrated;
+use crate::cluster::rules::*;
+use crate::cluster::subject::Subject;
 
-/// Field managers that have to change, each with how many objects it writes.
+/// What a survey judges by.
+pub struct Standards<'a> {
+    pub subject: &'a Subject,
+    pub across: Option<&'a Across>,
+    /// The CRD under which objects are rewritten. Nothing if it has yet to be delivered.
+    pub during: Option<Validator<'a>>,
+    /// The CRD in the end, if it is known.
+    pub done: Option<Validator<'a>>,
+    pub defaults: ChangedDefaults,
+    /// Whether the given CRD may be about to be applied as it is, by Git or Helm.
+    pub is_before_delivery: bool,
+}
+
 #[derive(Default)]
-pub struct Outdated(BTreeMap<String, usize>);
+pub struct Survey {
+    /// `changed` counts the objects that would change, and `findings` those that cannot.
+    pub tally: Tally,
+    /// Errors that stop a run before its first write.
+    refusals: Findings,
+    /// Errors here stop it before the tombstone, or the new storage version.
+    invalid: Findings,
+    old_shape_writers: Outdated,
+    old_version_writers: Outdated,
+    /// Hidden from reads, or erased.
+    vanished: ByPath,
+    /// Hidden, and not brought back by this run.
+    endangered: ByPath,
+    unstored_defaults: ByPath,
+    undeliverable: ByPath,
+    passed_over: ByPath,
+    without_field: ByPath,
+}
 
-impl Outdated {
-    pub fn add<'a>(&mut self, managers: impl Iterator<Item = &'a str>) {
-        for name in managers.collect::<BTreeSet<_>>() {
-            *self.0.entry(name.to_owned()).or_default() += 1;
+/// What a survey of every object found.
+pub struct Verdict {
+    pub tally: Tally,
+    pub refusals: Vec<Finding>,
+    pub remarks: Vec<Finding>,
+    pub has_invalid_objects: bool,
+    pub has_unstored_defaults: bool,
+}
+
+impl Survey {
+    /// Judges one object, and returns what migrations within its version make of it, if that differs.
+    pub fn visit(&mut self, by: &Standards<'_>, at: &Collection, object: &Value) -> Option<Value> {
+        let after = self.within(by, at, object);
+        let across = by.across.filter(|across| across.source.version() == at.version());
+        if let Some(across) = across {
+            self.across(by, across, after.as_ref().unwrap_or(object));
         }
+        let unstored = by.defaults.unstored_in(object);
+        let is_written = after.is_some()
+            || !unstored.is_empty()
+            || across.is_some_and(|across| across.has_work(by.subject, object));
+        self.hidden_values(by, object, is_written);
+        if by.is_before_delivery {
+            self.undeliverable
+                .add(object, [unstored.clone(), missed(by.subject, object, |_| true)].concat());
+        }
+        self.passed_over
+            .add(object, missed(by.subject, object, |one| !one.is_selected && !one.is_verified()));
+        self.unstored_defaults.add(object, unstored);
+        after
     }
 
-    pub fn findings(self, crd: &str, what: &str) -> Vec<Finding> {
-        let finding = |(name, objects): (String, usize)| {
-            let message = format!("`{name}` writes {what} in {}", count(objects, "object"));
-            let help = "run `crdsmith migrate files` on its manifests, or upgrade it if it is a controller";
-            Finding::new(&MANAGER_OUTDATED, message)
-                .crd(crd)
-                .help(help)
-                .with("manager", name)
-                .with("objects", objects)
-        };
-        self.0.into_iter().map(finding).collect()
-    }
-}
-
-pub struct Survey<'a> {
-    collection: &'a Collection,
-    migrations: &'a [Migration],
-    /// The CRD under which objects are rewritten, and the final one, where they are known.
-    during: Option<&'a Validator<'a>>,
-    done: Option<&'a Validator<'a>>,
-    /// `changed` counts the objects that would change, and `findings` the failures.
-    tally: Tally,
-    warnings: Findings,
-    outdated: Outdated,
-    hidden: ByPath,
-}
-
-impl<'a> Survey<'a> {
-    pub fn new(
-        collection: &'a Collection,
-        migrations: &'a [Migration],
-        during: Option<&'a Validator<'a>>,
-        done: Option<&'a Validator<'a>>,
-    ) -> Self {
-        let (tally, warnings, outdated, hidden) = Default::default();
-        Self { collection, migrations, during, done, tally, warnings, outdated, hidden }
-    }
-
-    /// Judges one object, and returns what it would become if that differs.
-    pub fn visit(&mut self, object: &Value) -> Option<Value> {
-        self.tally.objects += 1;
-        let managers = Managers::of(object);
-        self.hidden.add(object, hidden(self.migrations, object, &managers));
-        let Goal { object: after, ownership } = match migrated(self.migrations, object) {
-            Ok(goal) => goal,
-            Err(conflict) => {
-                self.tally.fail(self.collection.place(conflict.finding(object), object));
-                return None;
-            }
-        };
+    fn within(&mut self, by: &Standards<'_>, at: &Collection, object: &Value) -> Option<Value> {
+        let (subject, migrations) = (by.subject, &by.subject.within);
+        if !migrations.iter().any(|one| one.target.matches(object, Direction::Forward)) {
+            return None;
+        }
+        // A CRD that has yet to be delivered cannot be held against an object.
+        let unknown = Crd::default();
+        let crd = by.during.as_ref().map_or(&unknown, Validator::crd);
+        let Goal { object: after, ownership } = (migrated_under(crd, at, migrations, object))
+            .map_err(|finding| self.tally.fail(*finding))
+            .ok()?;
         if let Ownership::Follows(changes) = &ownership {
-            self.outdated.add(writers_of(changes, object, &managers));
+            self.old_shape_writers.add(writers_of(changes, object, &Managers::of(object)));
         }
         let is_changed = after != *object;
-        let refusal = self
-            .during
-            .filter(|_| is_changed)
-            .and_then(|during| self.errors(during, &after, Some(object)).next());
-        if let Some(error) = refusal {
-            let finding = self.collection.finding(&OBJECT_REFUSED, object, &error.message);
+        let during = by.during.as_ref().filter(|_| is_changed);
+        if let Some(error) =
+            during.and_then(|it| errors(it, &after, Some(object)).into_iter().next())
+        {
+            let finding = at.finding(&OBJECT_REFUSED, object, &error.message);
             self.tally.fail(Finding { path: error.path, help: error.help, ..finding });
         } else {
             self.tally.changed += usize::from(is_changed || Managers::are_unsettled(object));
-            self.judge_finally(&after);
+            let is_cause = |error: &Finding| is_near(&subject.within, error);
+            let fault = by.done.as_ref().and_then(|done| final_fault(done, at, &after, is_cause));
+            fault.into_iter().for_each(|fault| self.invalid.push(fault));
         }
         is_changed.then_some(after)
     }
 
-    fn judge_finally(&mut self, object: &Value) {
-        let Some(done) = self.done else { return };
-        let is_near = |error: &Finding| {
-            let at = error.path.clone().unwrap_or_default();
-            let depth = at.segments().len();
-            steps_of(self.migrations).flat_map(Step::paths).any(|path| {
-                FieldPath::from(&path.segments()[..depth.min(path.segments().len())]).covers(&at)
-            })
+    fn across(&mut self, by: &Standards<'_>, across: &Across, object: &Value) {
+        let (managers, relabel) = (Managers::of(object), across.relabel());
+        let old = managers.0.iter().filter(|one| relabel.is_old(one.api_version()));
+        self.old_version_writers.add(old.filter(|one| !one.is_ours()).map(|one| one.name()));
+        self.tally.changed += usize::from(across.has_work(by.subject, object));
+        let converted = match across.conversion.to_storage(&across.source, object) {
+            Ok(converted) => converted,
+            Err(finding) => {
+                self.tally.failed += 1;
+                return self.refusals.push(*finding);
+            }
         };
-        if let Some(error) = self.errors(done, object, None).find(is_near) {
-            let finding = self.collection.finding(&OBJECT_INVALID_LATER, object, &error.message);
-            self.warnings.push(Finding { path: error.path, ..finding });
-        }
+        self.without_field.add(object, across.conversion.without_field(object));
+        let Some(done) = &by.done else { return };
+        // A fault that the object had in its old version is not the migration's.
+        let is_cause = |error: &Finding| {
+            let key = |error: &Finding| Some(error.path.as_ref()?.last_key()?.to_owned());
+            let earlier = by.during.iter().flat_map(|during| errors(during, object, None));
+            !earlier.into_iter().any(|old| old.rule == error.rule && key(&old) == key(error))
+        };
+        let fault = final_fault(done, &across.source, &converted, is_cause);
+        fault.into_iter().for_each(|fault| self.invalid.push(fault));
     }
 
-    fn errors(
-        &self,
-        validator: &Validator,
-        object: &Value,
-        old: Option<&Value>,
-    ) -> impl Iterator<Item = Finding> + use<> {
-        let mut findings = validator.judge(object, old).findings;
-        if self.collection.has_status
-            && old.map_or(&Value::Null, |old| &old["status"]) != &object["status"]
-        {
-            findings.extend(validator.judge_status(object, old).findings);
-        }
-        findings.into_iter().filter(Finding::is_error)
+    fn hidden_values(&mut self, by: &Standards<'_>, object: &Value, is_written: bool) {
+        let (hidden, live) = (Hidden::of(by.subject), &by.subject.installed.crd);
+        let now = hidden.under(live, object);
+        let later = match &by.during {
+            Some(during) if !now.is_empty() => hidden.under(during.crd(), object),
+            _ => now.clone(),
+        };
+        // What the run brings back, it rewrites too.
+        let is_written = is_written || now != later;
+        let is_to_come = |path: &FieldPath| {
+            let mut paths = steps_of(&by.subject.within).flat_map(|step| step.paths());
+            by.during.is_none() && paths.any(|own| own.starts_with(path))
+        };
+        let is_endangered =
+            |path: &FieldPath| (is_written || hidden.is_unmigrated(path)) && !is_to_come(path);
+        let endangered: Vec<_> = later.into_iter().filter(is_endangered).collect();
+        let vanished = now.into_iter().chain(hidden.vanished(object));
+        self.vanished.add(object, vanished.filter(|path| !endangered.contains(path)));
+        self.endangered.add(object, endangered);
     }
 
-    /// The counts and failures, and the warnings.
-    pub fn finish(self) -> (Tally, Vec<Finding>) {
-        let mut warnings = self.warnings.into_vec();
-        warnings.extend(self.hidden.described().map(|(path, objects)| {
-            let message = format!("{path} was set in {objects}, and reads no longer show it");
-            let help = "if the CRD lacks that path, run with --apply --crds now, before any write \
-                        erases the values; otherwise apply the migrated manifests again";
-            let finding = Finding::new(&VALUE_HIDDEN, message).crd(&self.collection.crd);
-            finding.version(&self.collection.version).path(path).help(help)
-        }));
-        warnings.extend(self.outdated.findings(&self.collection.crd, "the old shape"));
-        (self.tally, warnings)
+    pub fn verdict(self, by: &Standards<'_>) -> Verdict {
+        let (has_invalid_objects, has_unstored_defaults) =
+            (self.invalid.has_errors(), !self.unstored_defaults.is_empty());
+        let crd = by.subject.name();
+        let each = |paths: ByPath, rule: &'static Rule, fault: &str, help: &str| {
+            let finding = |(path, objects): (FieldPath, String)| {
+                let message = format!("{path} was set in {objects}, {fault}");
+                Finding::new(rule, message).crd(crd).path(path).help(help)
+            };
+            paths.described().map(finding).collect::<Vec<_>>()
+        };
+        let mut refusals = self.refusals.into_vec();
+        let fault = "and would stay hidden and be erased";
+        refusals.extend(each(self.endangered, &VALUE_WOULD_BE_LOST, fault, hidden::HELP));
+
+        let mut remarks = self.invalid.into_vec();
+        let help = "if the CRD lacks that path, run its migration with --apply --crds now, before \
+                    any write erases the values; otherwise apply the migrated manifests again";
+        remarks.extend(each(self.vanished, &VALUE_HIDDEN, "and reads no longer show it", help));
+        let fault = "which delivering this CRD now would hide or change";
+        let help = "first run this command with --apply, and then with --controller-ready too";
+        remarks.extend(each(self.undeliverable, &CLUSTER_BEHIND, fault, help));
+        let fault = "and still has the old form from a migration that is `done`";
+        remarks.extend(each(
+            self.passed_over,
+            &CLUSTER_BEHIND,
+            fault,
+            "run this again with --crds",
+        ));
+        if let Some(across) = by.across {
+            let fault = format!("but {} has no place for it", across.storage.version());
+            let help = "add a `move` or a `remove` step; `migrate contract` refuses until then";
+            if across.conversion.has_webhook() {
+                let kept = each(self.without_field, &VALUE_ONLY_IN_ANNOTATION, &fault, help);
+                remarks.extend(kept.into_iter().map(|finding| finding.level(Level::Warning)));
+            } else {
+                let help = "give the CRD a conversion webhook, or the new version that field";
+                refusals.extend(each(self.without_field, &VALUE_WOULD_BE_LOST, &fault, help));
+            }
+        }
+        remarks.extend(self.old_shape_writers.findings(crd, "the old shape"));
+        remarks.extend(self.old_version_writers.findings(crd, "an old version"));
+        Verdict { tally: self.tally, refusals, remarks, has_invalid_objects, has_unstored_defaults }
     }
 }
 
-/// The old paths that an object's records name, though it has a value at neither end of the move.
-pub fn hidden(migrations: &[Migration], object: &Value, managers: &Managers) -> Vec<FieldPath> {
-    let vanished = steps_of(migrations).filter(|step| {
-        step.destination().is_some() && step.paths().all(|path| path.select(object).is_empty())
-    });
-    let was_set = |path: &&FieldPath| {
-        managers.0.iter().any(|manager| manager.fields.reaches(path))
-            || last_applied::read(object).is_some_and(|manifest| {
-                path.select(&manifest).iter().any(|found| !found.1.is_null())
-            })
-    };
-    vanished.map(Step::path).filter(was_set).cloned().collect()
-}
-
-fn writers_of<'a>(
-    changes: &[Change],
-    object: &Value,
-    managers: &'a Managers,
-) -> impl Iterator<Item = &'a str> {
-    let touched = |change: &Change| match change {
-        Change::Moved { from: path, .. }
-        | Change::Removed { path, .. }
-        | Change::Replaced { path, .. }
-        | Change::Reshaped { path, .. } => Some(path.clone()),
-        // Only the owner of an atomic value around it would take it out again.
-        Change::Added { created, .. } => created.parent().map(|parent| parent.key("")),
-    };
-    let touched: Vec<_> = changes.iter().filter_map(touched).collect();
-    let others = managers.0.iter().filter(move |manager| {
-        !touched.is_empty() && !manager.is_ours() && {
-            let claims = manager.claims(object);
-            touched.iter().any(|path| claims.touches(path))
+/// What migrations that the config calls done, of those that `pick` takes, would still do to `object`.
+fn missed(subject: &Subject, object: &Value, pick: fn(&Tracked) -> bool) -> Vec<FieldPath> {
+    let is_done = |one: &&Tracked| one.listed == Some(Phase::Done) && !one.is_across() && pick(one);
+    let mut paths = Vec::new();
+    for Tracked { migration, .. } in subject.tracked.iter().filter(is_done) {
+        match migration.apply(&mut object.clone(), Direction::Forward) {
+            // Anyone may since have deleted what a step adds.
+            Ok(edits) => paths.extend(
+                (edits.iter().filter(|edit| !matches!(edit.change, Change::Added { .. })))
+                    .map(|edit| edit.change.origin().clone()),
+            ),
+            Err(conflict) => paths.push(conflict.path),
         }
-    });
-    others.map(|manager| manager.name())
+    }
+    paths
 }

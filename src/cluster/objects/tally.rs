@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use crdsmith_core::finding::Finding;
+use crdsmith_core::finding::{Finding, Level, has_errors};
 use crdsmith_core::migration::object_name;
-use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
 use serde_json::Value;
 
+use super::object::generalized;
 use super::rewrite::Stop;
 
 const LISTED_PER_RULE: usize = 100;
@@ -17,21 +18,27 @@ const LISTED_PER_RULE: usize = 100;
 #[derive(Debug, Default)]
 pub struct Findings {
     listed: Vec<Finding>,
-    counts: BTreeMap<&'static str, usize>,
+    counts: BTreeMap<(&'static str, Level), usize>,
 }
 
 impl Findings {
     pub fn push(&mut self, finding: Finding) {
-        let seen = self.counts.entry(finding.rule.id).or_default();
+        let seen = self.counts.entry((finding.rule.id, finding.level)).or_default();
         *seen += 1;
         if *seen <= LISTED_PER_RULE {
             self.listed.push(finding);
         }
     }
 
+    pub fn has_errors(&self) -> bool {
+        has_errors(&self.listed)
+    }
+
     pub fn into_vec(mut self) -> Vec<Finding> {
-        for (id, seen) in self.counts.into_iter().filter(|(_, seen)| *seen > LISTED_PER_RULE) {
-            if let Some(last) = self.listed.iter().rfind(|finding| finding.rule.id == id) {
+        for (kind, seen) in self.counts.into_iter().filter(|(_, seen)| *seen > LISTED_PER_RULE) {
+            if let Some(last) =
+                self.listed.iter().rfind(|finding| (finding.rule.id, finding.level) == kind)
+            {
                 let more = Finding::new(last.rule, format!("and {} more", seen - LISTED_PER_RULE));
                 self.listed.push(Finding { crd: last.crd.clone(), ..more.level(last.level) });
             }
@@ -80,17 +87,17 @@ pub struct ByPath(BTreeMap<FieldPath, (usize, String)>);
 
 impl ByPath {
     pub fn add(&mut self, object: &Value, paths: impl IntoIterator<Item = FieldPath>) {
-        let general = |segment: &Segment| match segment {
-            Segment::Index(_) => Segment::Items,
-            _ => segment.clone(),
-        };
-        let paths = paths.into_iter().map(|path| path.segments().iter().map(general).collect());
+        let paths = paths.into_iter().map(|path| generalized(&path));
         for path in paths.collect::<BTreeSet<FieldPath>>() {
             // Map keys can make every object's paths its own.
             if self.0.len() < LISTED_PER_RULE || self.0.contains_key(&path) {
                 self.0.entry(path).or_insert_with(|| (0, object_name(object))).0 += 1;
             }
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Each path, with words such as "3 objects (first default/a)".

@@ -2,51 +2,57 @@
 
 use anyhow::Result;
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::Migration;
+use crdsmith_core::migration::{Change, Migration};
+use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
 use serde_json::Value;
 
+use super::goal::{has_new_shape, migrated, migrated_under};
+use super::hidden::Hidden;
+use super::object::{differences, is_same_state};
 use super::pass;
-use super::rewrite::{Stop, Writer};
+use super::rewrite::{Goal, Ownership, Stop, Writer};
 use super::tally::Tally;
 use crate::cluster::api::client::Client;
+use crate::cluster::api::collection::{Collection, Part};
 use crate::cluster::backup::Backup;
+use crate::cluster::crds::defaults::ChangedDefaults;
 use crate::cluster::ownership::managers::Managers;
-use crate::cluster::rules::OBJECT_UNMIGRATED;
-use crate::cluster::subject::{Subject, migrated};
+use crate::cluster::rules::{OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
+use crate::cluster::subject::Subject;
 
 /// Objects can return to the old shape behind a pass; a writer that keeps doing it has to change.
 const PASSES: usize = 6;
 
 fn has_work(migrations: &[Migration], object: &Value) -> bool {
-    Managers::are_unsettled(object)
-        || !migrated(migrations, object).is_ok_and(|goal| goal.object == *object)
+    Managers::are_unsettled(object) || !has_new_shape(migrations, object)
 }
 
 /// The failures are those of the last pass, which changed nothing and so verified the others.
 pub fn rewrite(client: &Client, subject: &Subject, backup: &Backup, first: &str) -> Result<Tally> {
-    let mut total = Tally::default();
-    for collection in subject.collections()? {
-        let writer = Writer { client, collection: &collection };
+    let (mut total, hidden, crd) = (Tally::default(), Hidden::of(subject), &subject.installed.crd);
+    let collections = subject.collections()?;
+    // Only the webhook knows what becomes of an object in these.
+    let mut converted: Vec<_> = Collection::all_served(crd).filter(|_| crd.has_webhook()).collect();
+    converted.retain(|other| collections.iter().all(|own| own.version() != other.version()));
+    for collection in &collections {
+        let writer = Writer { client, collection };
         let attempt = |now: &Value| {
-            let goal = migrated(&subject.within, now)
-                .map_err(|conflict| Stop::from(collection.place(conflict.finding(now), now)))?;
+            hidden.check(crd, collection, now)?;
+            let goal = migrated_under(crd, collection, &subject.within, now)?;
             if goal.object != *now {
                 backup.secure(subject.name(), now, &goal.object)?;
             }
-            writer.reach(now, &goal)
+            reach_in_all_versions(writer, &converted, now, &goal)
         };
         for number in 1..=PASSES {
             let doing = if number == 1 { first } else { "verifying" };
-            let mut tally = pass::write(
-                writer,
-                &subject.installed,
-                doing,
-                |object| has_work(&subject.within, object),
-                attempt,
-            )?;
+            let has_work = |object: &Value| has_work(&subject.within, object);
+            let mut tally = pass::write(writer, &subject.installed, doing, has_work, attempt)?;
             if tally.changed > 0 && number < PASSES {
                 total.changed += tally.changed;
+                let warnings = tally.findings.into_vec().into_iter().filter(|it| !it.is_error());
+                warnings.for_each(|warning| total.findings.push(warning));
                 continue;
             }
             if tally.changed > 0 {
@@ -66,4 +72,87 @@ pub fn rewrite(client: &Client, subject: &Subject, backup: &Backup, first: &str)
         }
     }
     Ok(total)
+}
+
+/// A dry run answers in its own version only. So the `others` are read around the write, and the
+/// write is taken back if one of them no longer shows a value.
+fn reach_in_all_versions(
+    writer: Writer<'_>,
+    others: &[Collection],
+    now: &Value,
+    goal: &Goal,
+) -> Result<bool, Stop> {
+    let Ownership::Follows(changes) = &goal.ownership else { return writer.reach(now, goal) };
+    let may_differ = |it: &Change| matches!(it, Change::Removed { .. } | Change::Replaced { .. });
+    let changes_values = changes.iter().any(may_differ);
+    let moves_values =
+        changes.iter().any(|it| matches!(it, Change::Moved { .. } | Change::Reshaped { .. }));
+    let read = |collection| Writer { collection, ..writer }.get(now);
+    let views: Vec<_> =
+        others.iter().filter(|_| moves_values).map(read).collect::<Result<_, _>>()?;
+    let Some(written) = writer.write(now, goal)? else { return Ok(false) };
+    for (other, before) in others.iter().zip(views) {
+        let after = read(other)?;
+        let mut differences = differences(&before, &after).into_iter();
+        let is_meant = |path: &FieldPath| {
+            let values = path.select(&before);
+            changes.iter().any(|change| {
+                matches!(change, Change::Removed { value, .. } if values.iter().any(|it| it.1 == value))
+            })
+        };
+        let lost = differences.find(|it| (it.is_lost || !changes_values) && !is_meant(&it.path));
+        if let Some(lost) = lost.filter(|_| is_same_state(&after, &written)) {
+            let mut object = now.clone();
+            for key in ["resourceVersion", "generation", "managedFields"] {
+                object["metadata"][key] = written["metadata"][key].clone();
+            }
+            writer.reach(
+                &written,
+                &Goal { object, ownership: Ownership::AsBefore(Managers::of(now)) },
+            )?;
+            let message =
+                format!("once rewritten, reading it as {} loses {}", other.version(), lost.path);
+            let help = "it was put back; teach the conversion webhook the new shape first";
+            let finding = other.finding(&VALUE_WOULD_BE_LOST, now, message);
+            return Err(finding.path(lost.path).help(help).into());
+        }
+    }
+    Ok(true)
+}
+
+/// Tries each write as a dry run, and counts those that fail.
+pub fn try_out(client: &Client, subject: &Subject) -> Result<Tally> {
+    let mut total = Tally::default();
+    for collection in &subject.collections()? {
+        let writer = Writer { client, collection };
+        let attempt = |now: &Value| {
+            let goal = migrated_under(&subject.installed.crd, collection, &subject.within, now)?;
+            writer.previews(now, &goal).map(|_| false)
+        };
+        let has_work = |object: &Value| !has_new_shape(&subject.within, object);
+        total.add(pass::write(writer, &subject.installed, "trying each write", has_work, attempt)?);
+    }
+    Ok(Tally { changed: 0, ..total })
+}
+
+/// Writes back, as they are read, the objects that may hold a value only by a default that will go.
+pub fn store_defaults(
+    client: &Client,
+    subject: &Subject,
+    defaults: &ChangedDefaults,
+) -> Result<Tally> {
+    let (collection, hidden) = (&subject.as_stored()?, Hidden::of(subject));
+    let writer = Writer { client, collection };
+    let attempt = |now: &Value| {
+        // A default beside a value at the other end of a move is no value of the object's.
+        if migrated(&subject.within, now).is_ok() {
+            hidden.check(&subject.installed.crd, collection, now)?;
+            writer.put(Part::Main, now, true)?;
+            writer.put(Part::Main, now, false)?;
+        }
+        Ok(false)
+    };
+    let has_work = |object: &Value| !defaults.unstored_in(object).is_empty();
+    let tally = pass::write(writer, &subject.installed, "storing defaults", has_work, attempt)?;
+    Ok(Tally { changed: 0, ..tally })
 }

@@ -67,8 +67,8 @@ impl Claims {
             Change::Replaced { .. } => {}
             Change::Reshaped { path, old, how } => {
                 for (rest, claim) in self.take(path) {
-                    let place = reshaped(&rest, old, how).map(|rest| path.join(&rest));
-                    self.0.extend(place.map(|place| (place, claim.changed())));
+                    let new = reshaped(&rest, old, how).map(|rest| path.join(&rest));
+                    self.0.extend(new.map(|new| (new, claim.changed())));
                 }
             }
         }

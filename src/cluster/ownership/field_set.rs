@@ -149,7 +149,8 @@ impl FieldSet {
     }
 }
 
-fn follow<'a>(parent: &'a Value, step: &str) -> Option<(Segment, &'a Value)> {
+/// The child of `parent` that one step of a member names.
+pub fn follow<'a>(parent: &'a Value, step: &str) -> Option<(Segment, &'a Value)> {
     let (kind, text) = step.split_once(':')?;
     if kind == "f" {
         return Some((Segment::key(text), parent.get(text)?));

@@ -9,11 +9,10 @@ use serde_json::{Map, Value, json};
 
 use super::claims::{Claims, share};
 use super::field_set::FieldSet;
+use crate::cluster::api::collection::FIELD_MANAGER;
 
-/// The field manager of every write.
-pub const OUR_NAME: &str = "crdsmith-migrate";
 /// No object has this field, so the server keeps what is below it and never acts on it.
-const OWED: &str = "f:crdsmith/owed-v1";
+pub const OWED: &str = "f:crdsmith/owed-v1";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manager {
@@ -43,7 +42,7 @@ impl Manager {
     }
 
     pub fn is_ours(&self) -> bool {
-        self.name() == OUR_NAME
+        self.name() == FIELD_MANAGER
     }
 
     pub fn is_applier(&self) -> bool {
@@ -84,7 +83,7 @@ impl Managers {
     /// Whether a run stopped before it had handed this object's fields back.
     pub fn are_unsettled(object: &Value) -> bool {
         entries(object)
-            .any(|entry| entry["manager"] == OUR_NAME || entry["fieldsV1"].get(OWED).is_some())
+            .any(|entry| entry["manager"] == FIELD_MANAGER || entry["fieldsV1"].get(OWED).is_some())
     }
 
     pub fn write_to(&self, object: &mut Value) {
@@ -136,6 +135,19 @@ impl Managers {
             let owed = std::mem::take(&mut manager.owed);
             manager.fields.extend(owed.into_iter().filter(|field| ours.contains(field)));
         }
+    }
+
+    /// Settles without the server's help, for an `object` that has lost its managedFields.
+    pub fn settle_in(&mut self, object: &Value) {
+        self.0.retain(|manager| !manager.is_ours());
+        for manager in self.0.iter_mut().filter(|one| object["apiVersion"] == one.api_version()) {
+            let left = manager.fields.locate(object).into_iter().map(|field| field.member.clone());
+            manager.fields = left.collect();
+        }
+        for manager in &mut self.0 {
+            manager.fields.extend(std::mem::take(&mut manager.owed));
+        }
+        self.0.retain(|manager| !manager.fields.is_empty());
     }
 
     fn ours(&self) -> FieldSet {

@@ -1,10 +1,12 @@
-//! Moves an object's records of its writers from old API versions to the storage version.
+//! Moves an object's managedFields and last-applied from old API versions to the storage version.
 //!
 //! Rewriting the object leaves them as they are, and once their version is gone, every
 //! server-side apply to the object fails.
 
-use crdsmith_core::conversion::Converter;
-use crdsmith_core::model::{Crd, Schema, split_api_version};
+use crdsmith_core::apiserver::validate::is_resource_key;
+use crdsmith_core::migration::Change;
+use crdsmith_core::model::{Schema, Version, split_api_version};
+use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
 use super::claims::share;
@@ -12,39 +14,55 @@ use super::field_set::FieldSet;
 use super::last_applied;
 use super::managers::{Manager, Managers};
 use crate::cluster::api::collection::Collection;
-use crate::cluster::objects::object::ENVELOPE;
+use crate::cluster::objects::conversion::Conversion;
+use crate::cluster::objects::object::pruned;
 
 const METADATA: &str = "f:metadata";
 
 pub struct Relabel<'a> {
-    pub converter: &'a Converter,
+    pub conversion: &'a Conversion,
     pub storage: &'a Collection,
-    pub schema: &'a Schema,
-    pub crd: &'a Crd,
-    /// The versions that the migrations name.
-    pub linked: &'a [String],
+    /// Whether the old versions are about to go. Until then, whoever applies a field that only an
+    /// old version has stays in that version, or a later apply could no longer delete the field.
+    pub is_final: bool,
 }
 
 impl Relabel<'_> {
     pub fn is_old(&self, api_version: &str) -> bool {
         let (_, version) = split_api_version(api_version);
-        version != self.storage.version
-            && (self.linked.iter().any(|linked| linked == version)
-                || self.crd.version(version).is_none())
+        version != self.storage.version()
+            && (self.conversion.links(version) || self.conversion.crd.version(version).is_none())
     }
 
     pub fn has_work(&self, object: &Value) -> bool {
         Managers::are_unsettled(object)
-            || Managers::of(object).0.iter().any(|manager| self.is_old(manager.api_version()))
+            || Managers::of(object).0.iter().any(|manager| self.moves(manager, object))
             || self.last_applied(object) != *object
+    }
+
+    pub fn moves(&self, manager: &Manager, object: &Value) -> bool {
+        let old = manager.api_version();
+        let needs_old_version = || {
+            let before = self.in_version(object, old);
+            let (claims, (after, changes)) = (manager.claims(&before), self.converted(&before));
+            let is_dropped = |change: &Change| matches!(change, Change::Removed { path, .. } if claims.touches(path));
+            changes.iter().any(is_dropped) || {
+                let claims = claims.after(&changes);
+                self.pruned(&after).iter().any(|path| claims.touches(path))
+            }
+        };
+        self.is_old(old) && !(manager.is_applier() && self.may_stay(old) && needs_old_version())
+    }
+
+    fn may_stay(&self, api_version: &str) -> bool {
+        let served = Collection::served(&self.conversion.crd, split_api_version(api_version).1);
+        !self.is_final && served.is_some()
     }
 
     pub fn managers(&self, object: &Value) -> Value {
         let (mut managers, mut relabelled) = (Managers::of(object), object.clone());
-        while let Some(old) =
-            managers.0.iter().map(Manager::api_version).find(|version| self.is_old(version))
-        {
-            let old = old.to_owned();
+        while let Some(old) = managers.0.iter().find(|manager| self.moves(manager, object)) {
+            let old = old.api_version().to_owned();
             self.relabel(object, &old, &mut managers);
         }
         if managers != Managers::of(object) {
@@ -54,40 +72,64 @@ impl Relabel<'_> {
     }
 
     fn relabel(&self, object: &Value, old: &str, managers: &mut Managers) {
-        let api_version = self.storage.api_version();
-        // Where no migration leads from the version, its fields are taken to be where they were.
-        let before = self.converter.convert(object.clone(), old).unwrap_or_else(|_| object.clone());
-        let (mut after, changes) = (self.converter.apply_steps(before.clone(), &api_version))
-            .unwrap_or_else(|_| (object.clone(), Vec::new()));
+        let before = self.in_version(object, old);
+        let (mut after, changes) = self.converted(&before);
+        // What the storage version lacks has no owner there.
+        for path in self.pruned(&after) {
+            exact::take(&mut after, path.segments());
+        }
         if let Some(fields) = after.as_object_mut() {
-            fields.retain(|key, _| !ENVELOPE.contains(&key.as_str()));
+            fields.retain(|key, _| !is_resource_key(key));
         }
         let claims = |manager: &Manager| match manager.api_version() == old {
             true => manager.claims(&before).loosened().after(&changes),
             false => manager.claims(&after),
         };
         let claims: Vec<_> = managers.0.iter().map(claims).collect();
-        let shares = share(&FieldSet::of_value(&after, self.schema), &after, &claims);
-        for (manager, mut share) in managers.0.iter_mut().zip(shares) {
-            if manager.api_version() == old {
+        let fields = FieldSet::of_value(&after, self.schema().unwrap_or(&Schema::default()));
+        for (manager, mut share) in managers.0.iter_mut().zip(share(&fields, &after, &claims)) {
+            if manager.api_version() == old && self.moves(manager, object) {
                 share.extend(manager.fields.take_below(METADATA).below(METADATA));
                 manager.fields = share;
-                manager.set_api_version(&api_version);
+                manager.set_api_version(self.storage.api_version());
             }
         }
     }
 
     pub fn last_applied(&self, object: &Value) -> Value {
         let mut object = object.clone();
-        let manifest = last_applied::read(&object);
-        let old = manifest.filter(|manifest| {
-            manifest["apiVersion"].as_str().is_some_and(|version| self.is_old(version))
-        });
-        if let Some(Ok((manifest, _))) =
-            old.map(|old| self.converter.apply_steps(old, &self.storage.api_version()))
+        if let Some(manifest) = last_applied::read(&object)
+            && let Some(old) = manifest["apiVersion"].as_str().filter(|old| self.is_old(old))
+            && let Ok((converted, changes)) =
+                self.conversion.steps.apply_steps(manifest.clone(), self.storage.api_version())
         {
-            last_applied::write(&mut object, &manifest);
+            let needs_old_version = changes.iter().any(|it| matches!(it, Change::Removed { .. }))
+                || !self.pruned(&converted).is_empty();
+            if !(self.may_stay(old) && needs_old_version) {
+                last_applied::write(&mut object, &converted);
+            }
         }
         object
+    }
+
+    /// Where no migration leads from a version, its fields are taken to be where they were.
+    fn in_version(&self, object: &Value, api_version: &str) -> Value {
+        self.conversion
+            .steps
+            .convert(object.clone(), api_version)
+            .unwrap_or_else(|_| object.clone())
+    }
+
+    fn converted(&self, old: &Value) -> (Value, Vec<Change>) {
+        let converted = self.conversion.steps.apply_steps(old.clone(), self.storage.api_version());
+        converted.unwrap_or_else(|_| (old.clone(), Vec::new()))
+    }
+
+    fn schema(&self) -> Option<&Schema> {
+        self.conversion.crd.storage_version().and_then(Version::root)
+    }
+
+    fn pruned(&self, converted: &Value) -> Vec<FieldPath> {
+        self.schema().map(|schema| pruned(converted, schema)).unwrap_or_default()
     }
 }

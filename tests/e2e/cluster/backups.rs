@@ -25,7 +25,7 @@ fn count(fleets: &Fleets<'_>, shape: Shape) -> usize {
     fleets.list().iter().filter(|object| object["spec"] == spec(shape, "gpu")).count()
 }
 
-fn backups(fleets: &Fleets<'_>) -> Vec<String> {
+pub fn backups(fleets: &Fleets<'_>) -> Vec<String> {
     let files = files_under(fleets.scratch.root());
     let names = files.iter().map(|file| file.file_name().unwrap().to_str().unwrap().to_owned());
     names.filter(|name| name.starts_with("crdsmith-backup-")).collect()

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::server::{CRDS, Server, collection_path};
@@ -19,6 +20,11 @@ pub enum Shape {
 
 pub fn object_of(properties: Value) -> Value {
     json!({"type": "object", "properties": properties})
+}
+
+/// An object with these string fields.
+pub fn strings(fields: &[&str]) -> Value {
+    object_of(fields.iter().map(|field| (*field, json!({"type": "string"}))).collect())
 }
 
 pub fn spec_schema(shape: Shape) -> Value {
@@ -95,6 +101,7 @@ impl<'a> Fleets<'a> {
 
     pub fn write_migration(&self, file: &str, target: &str, steps: &[&str]) {
         let steps: String = steps.iter().map(|step| format!("  - {step}\n")).collect();
+        let steps = if steps.is_empty() { "  []\n" } else { &steps };
         self.scratch.write(
             file,
             format!("version: 1\ntarget: {{group: {}, {target}}}\nsteps:\n{steps}", self.group),
@@ -111,6 +118,12 @@ impl<'a> Fleets<'a> {
                 "names": {"kind": "Fleet", "plural": "fleets"},
             },
         })
+    }
+
+    /// Writes a CRD whose one version has this spec.
+    pub fn release(&self, file: &str, spec: Value) -> &Self {
+        self.scratch.write(file, self.crd(&[version("v1", spec)]).to_string());
+        self
     }
 
     pub fn file(&self, name: &str) -> Value {
@@ -136,12 +149,25 @@ impl<'a> Fleets<'a> {
     /// Generates new.json with move.yaml in `phase`, and applies it as Git would.
     #[track_caller]
     pub fn deliver(&self, phase: &str) {
+        self.generate("new.json", &[("move.yaml", phase)]);
+        self.deliver_generated();
+    }
+
+    /// Writes a config with these migrations and their phases, and generates out.yaml from `crd`.
+    #[track_caller]
+    pub fn generate(&self, crd: &str, migrations: &[(&str, &str)]) {
+        let migrations =
+            migrations.iter().map(|(file, phase)| json!({"file": file, "phase": phase}));
         let config = json!({
-            "version": 1, "sources": [{"files": "new.json"}], "outputs": [{"file": "out.yaml"}],
-            "migrations": [{"file": "move.yaml", "phase": phase}],
+            "version": 1, "sources": [{"files": crd}], "outputs": [{"file": "out.yaml"}],
+            "migrations": Value::from_iter(migrations),
         });
         self.scratch.write("crdsmith.yaml", config.to_string());
         self.run("generate").exits(0);
+    }
+
+    #[track_caller]
+    pub fn deliver_generated(&self) {
         let crd: Value = serde_yaml::from_str(&self.scratch.read("out.yaml")).unwrap();
         self.scratch.write("delivered.json", crd.to_string());
         self.install("delivered.json");
@@ -188,6 +214,19 @@ impl<'a> Fleets<'a> {
     pub fn list(&self) -> Vec<Value> {
         let mut list = self.server.get(&format!("/apis/{}/v1/fleets", self.group)).ok();
         serde_json::from_value(list["items"].take()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn specs(&self) -> Vec<Value> {
+        self.list().into_iter().map(|mut object| object["spec"].take()).collect()
+    }
+
+    /// An object as it is stored, whatever the CRD hides or fills in.
+    pub fn in_etcd(&self, name: &str) -> Value {
+        let key = BASE64_STANDARD.encode(format!("/registry/{}/fleets/default/{name}", self.group));
+        let found = self.server.ask_etcd("range", &json!({"key": key}));
+        let bytes = BASE64_STANDARD.decode(found["kvs"][0]["value"].as_str().unwrap());
+        serde_json::from_slice(&bytes.unwrap()).unwrap()
     }
 
     pub fn command(&self, arguments: &str) -> Command {

@@ -1,6 +1,6 @@
 //! A large migration, under everything that can go wrong around it.
 
-use std::io::{BufRead, BufReader, Lines, Read, Write};
+use std::io::{BufRead, BufReader, Lines};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -102,19 +102,9 @@ fn compact(fleets: &Fleets<'_>) {
             &json!({"metadata": {"labels": {"compacted": "yes"}}}),
         )
         .ok();
-    let body = json!({"revision": marker["metadata"]["resourceVersion"]}).to_string();
-    let mut etcd =
-        std::net::TcpStream::connect(fleets.server.etcd_url().trim_start_matches("http://"))
-            .unwrap();
-    write!(
-        etcd,
-        "POST /v3/kv/compaction HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    )
-    .unwrap();
-    let mut answer = String::new();
-    etcd.read_to_string(&mut answer).unwrap();
-    assert!(answer.contains(" 200 "), "{answer}");
+    fleets
+        .server
+        .ask_etcd("compaction", &json!({"revision": marker["metadata"]["resourceVersion"]}));
 }
 
 struct StopOnDrop<'a>(&'a AtomicBool);

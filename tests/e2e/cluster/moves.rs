@@ -82,7 +82,8 @@ fn each_stage_does_its_part_and_no_more() {
 
     fleets.run("migrate contract -m move.yaml --apply").exits(0);
     assert_eq!(fleets.installed_versions(), fleets.file("new.json")["spec"]["versions"]);
-    assert_eq!(server.get(&fleets.crd_path()).ok()["metadata"].get("annotations"), None);
+    let annotations = server.get(&fleets.crd_path()).ok()["metadata"]["annotations"].take();
+    assert_eq!(Vec::from_iter(annotations.as_object().unwrap().keys()), ["crdsmith/migrations"]);
     fleets.run("migrate contract -m move.yaml --apply").exits(0);
     // The CRD is still its deployer's to change.
     fleets.scratch.edit("new.json", "\"integer\"", "\"number\"");

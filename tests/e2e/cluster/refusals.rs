@@ -77,7 +77,7 @@ fn objects_that_cannot_be_migrated_are_named_and_left_alone() {
         .reports("object-unmigratable", "different values");
     assert_eq!([fleets.get("both"), fleets.get("invalid")], untouched);
     assert_eq!(fleets.get("fine")["spec"], spec(New, "gpu"));
-    // There is no tombstone yet, so the owner can still mend the old shape.
+    // There is no tombstone yet, so the owner can still fix the old shape.
     fleets.apply("invalid", spec(Old, "ok")).ok();
 }
 

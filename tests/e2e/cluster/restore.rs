@@ -5,8 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
+use super::backups::backups;
 use super::fleet::Shape::{New, Old};
-use super::fleet::{Fleets, MIGRATE, Reports, managers, spec};
+use super::fleet::{Fleets, MIGRATE, Reports, managers, object_of, spec, strings};
+use super::interruptions::Running;
 use crate::server::Server;
 use crate::support::repository;
 
@@ -103,4 +105,63 @@ fn a_version_1_backup_still_restores() {
     let specs: Vec<Value> =
         fleets.list().into_iter().map(|mut object| object["spec"].take()).collect();
     assert_eq!(specs, [spec(Old, "gpu")]);
+}
+
+#[test]
+fn the_backup_of_any_run_before_the_rewrite_brings_the_earlier_crd_back() {
+    let mut old = strings(&["old", "host"]);
+    old["properties"]["old"]["default"] = "d".into();
+    let hosts = json!({"type": "array", "items": {"type": "string"}});
+    let new = object_of(json!({"new": {"type": "string"}, "host": hosts}));
+    let steps = ["move: {from: spec.old, to: spec.new}", "wrapList: {path: spec.host}"];
+    let fleets = Fleets::between(Server::shared(), "runs", old, new, &steps);
+    let before = fleets.apply("a", json!({"host": "h"})).ok()["spec"].take();
+    for use_first in [true, false] {
+        drop(Running::at_rate(&fleets, 1).until_it_says("installed the CRD"));
+        let second = migrate(&fleets);
+        let mut all = backups(&fleets);
+        all.retain(|name| !second.ends_with(name));
+        let first = all.last().unwrap();
+        if !use_first {
+            fleets.scratch.write("alone/backup.jsonl", fleets.scratch.read(&second));
+            let plan = fleets.run("migrate restore alone/backup.jsonl").exits(0);
+            plan.reports("restore-incomplete", "an earlier run had expanded the CRD");
+        }
+        let backup = if use_first { first } else { &second };
+        assert_eq!(
+            fleets.run(&format!("migrate restore {backup} --apply")).exits(0).rules(),
+            [""; 0]
+        );
+        assert_eq!(fleets.installed_versions(), fleets.file("old.json")["spec"]["versions"]);
+        assert_eq!(fleets.server.get(&fleets.crd_path()).ok()["metadata"].get("annotations"), None);
+        assert_eq!(fleets.get("a")["spec"], before);
+    }
+}
+
+#[test]
+fn an_item_that_took_anothers_place_does_not_get_its_value() {
+    let list =
+        |field| object_of(json!({"l": {"type": "array", "items": strings(&["id", "w", field])}}));
+    let step = "move: {from: 'spec.l[].old', to: 'spec.l[].new'}";
+    let fleets = Fleets::between(Server::shared(), "unkeyed", list("old"), list("new"), &[step]);
+    let [a, b] = ["a", "b"].map(|id| json!({"id": id, "old": id, "w": "1"}));
+    let firsts = [
+        ("edited", json!({"id": "a", "new": "a", "w": "2"})),
+        ("replaced", json!({"id": "q", "w": "7"})),
+        ("unclear", json!({"id": "q", "w": "1"})),
+    ];
+    firsts.iter().for_each(|(name, _)| drop(fleets.apply(name, json!({"l": [a, b]})).ok()));
+    let backup = migrate(&fleets);
+    let new_b = json!({"id": "b", "new": "b", "w": "1"});
+    firsts
+        .iter()
+        .for_each(|(name, first)| drop(fleets.apply(name, json!({"l": [first, new_b]})).ok()));
+
+    fleets
+        .run(&format!("migrate restore {backup} --apply"))
+        .exits(1)
+        .reports("restore-conflict", "unclear");
+    let edited = json!({"id": "a", "old": "a", "w": "2"});
+    let lists = [[&edited, &b], [&firsts[1].1, &b], [&firsts[2].1, &new_b]];
+    assert_eq!(fleets.specs(), lists.map(|list| json!({"l": list})));
 }

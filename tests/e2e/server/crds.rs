@@ -27,6 +27,14 @@ impl Server {
         self.try_install_crd(crd).ok();
     }
 
+    /// Applies a CRD as Git or Helm would, which leaves annotations that others have set.
+    #[track_caller]
+    pub fn apply_crd(&self, crd: &Value) {
+        let name = crd["metadata"]["name"].as_str().unwrap();
+        self.apply(&format!("{CRDS}/{name}?force=true"), "deployer", crd).ok();
+        self.wait_for_crd_changes();
+    }
+
     /// Like [`Self::install_crd`], for a CRD that the server may refuse.
     pub fn try_install_crd(&self, crd: &Value) -> Response {
         let path = format!("{CRDS}/{}", crd["metadata"]["name"].as_str().unwrap_or_default());
