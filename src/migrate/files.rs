@@ -130,7 +130,7 @@ impl Job<'_> {
         let Some(catalog) = self.catalog else { return Vec::new() };
         let is_targeted = |object: &Object<'_>| {
             let (group, _) = split_api_version(object.api_version());
-            self.migrations.iter().any(|migration| migration.target.has_kind(group, object.kind()))
+            self.migrations.iter().any(|migration| migration.target.concerns(group, object.kind()))
         };
         let verdicts = (file.objects().into_iter().filter(is_targeted))
             .filter_map(|object| catalog.judge(object, file.path(), None));

@@ -172,3 +172,33 @@ fn an_ensured_item_is_demanded_only_when_the_migration_is_done() {
         assert_eq!(fleets.apply("new", spec).status, 422);
     }
 }
+
+#[test]
+fn converted_values_pass_through_every_phase() {
+    let (text, whole) = (json!({"type": "string"}), json!({"type": "integer", "minimum": 1}));
+    let old = object_of(json!({"note": text, "timeout": text, "grace": text, "config": text}));
+    let config = object_of(json!({"level": text}));
+    let new = object_of(json!({"note": text, "timeoutSeconds": whole, "grace": whole, "config": config}));
+    let steps = [
+        "convert: {from: spec.timeout, to: spec.timeoutSeconds, value: duration(self).getSeconds()}",
+        "convert: {from: spec.grace, when: type(self) == string, value: duration(self).getSeconds()}",
+        "convert: {from: spec.config, when: type(self) == string, value: fromYaml(self)}",
+    ];
+    let fleets = Fleets::between(Server::shared(), "convert", old, new, &steps);
+    let mut before = json!({"timeout": "10m", "grace": "5s", "config": "level: debug"});
+    let mut after = json!({"timeoutSeconds": 600, "grace": 5, "config": {"level": "debug"}});
+    fleets.apply("stored", before.clone()).ok();
+    for phase in ["expand", "tombstone"] {
+        fleets.deliver(phase);
+        (before["note"], after["note"]) = (phase.into(), phase.into());
+        assert_eq!(fleets.apply("stored", before.clone()).ok()["spec"], before);
+    }
+    for field in ["timeout", "grace", "config"] {
+        assert_eq!(fleets.apply("new", json!({field: before[field]})).status, 422, "{field}");
+    }
+    fleets.run("migrate cluster --apply --controller-ready").exits(0);
+    fleets.deliver("done");
+    assert_eq!(fleets.list()[0]["spec"], after);
+    // The owner of the old values owns the new ones, so leaving them out removes them.
+    assert_eq!(fleets.apply("stored", json!({"note": "n"})).ok()["spec"], json!({"note": "n"}));
+}

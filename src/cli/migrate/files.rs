@@ -56,7 +56,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let mut migrations = args.migrations.load(context)?;
+    let mut migrations = args.migrations.load_for_files(context)?;
     let mut totals = Totals::default();
     if args.reverse {
         migrations.reverse();
@@ -68,7 +68,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         _ => Mode::Show,
     };
     let direction = if args.reverse { Direction::Reverse } else { Direction::Forward };
-    let catalog = catalog(&args.crds, context)?;
+    let catalog = catalog(&args.crds, &migrations, context)?;
     let job = Job { migrations: &migrations, direction, mode, catalog: catalog.as_ref() };
     let mut files = manifest_files(&args.paths)?;
     files.retain(|file| !migrations.iter().any(|migration| is_same_file(file, &migration.file)));
@@ -106,12 +106,15 @@ fn irreversible(migrations: &[Migration], skip: bool) -> Result<Vec<Finding>, Fa
     if has_errors(&findings) { Err(Failure(findings)) } else { Ok(findings) }
 }
 
-fn catalog(paths: &[PathBuf], context: &Context) -> Result<Option<Catalog>> {
+fn catalog(paths: &[PathBuf], migrations: &[Migration], context: &Context) -> Result<Option<Catalog>> {
     if paths.is_empty() {
         return Ok(None);
     }
     let crds = read_crds(paths)?.complete()?;
     ensure!(!crds.is_empty(), "--crds names no CustomResourceDefinition; check the path");
+    for (migration, file) in migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd))) {
+        migration.check_expressions(&file.crd).map_err(Failure::from)?;
+    }
     let release = context.kube_version(context.project_if_any()?.as_ref());
     Ok(Some(Catalog::new(crds.into_iter().map(|file| file.crd), release)))
 }

@@ -28,8 +28,29 @@ pub struct MigrationArgs {
 }
 
 impl MigrationArgs {
-    /// The migrations to run, in order. Never empty.
+    /// The migrations that a cluster can follow, in order. Never empty.
+    #[cfg(any(feature = "cluster", feature = "webhook"))]
     pub fn load(&self, context: &Context) -> Result<Vec<Migration>> {
+        self.within_their_group(self.load_for_files(context)?, |migration| migration)
+    }
+
+    /// Refuses a change of group that `-m` names, and passes over one that the config lists.
+    #[cfg(any(feature = "cluster", feature = "webhook"))]
+    fn within_their_group<T>(&self, all: Vec<T>, of: fn(&T) -> &Migration) -> Result<Vec<T>> {
+        let (regrouping, others): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|one| of(one).target.to_group.is_some());
+        match regrouping.first() {
+            Some(first) if others.is_empty() || !self.files.is_empty() => anyhow::bail!(
+                "{} has a `toGroup`, and an object in a cluster cannot change its group; run \
+                 `crdsmith migrate files`, and apply the manifests",
+                of(first).file.display()
+            ),
+            _ => Ok(others),
+        }
+    }
+
+    /// The migrations to run, in order. Never empty.
+    pub fn load_for_files(&self, context: &Context) -> Result<Vec<Migration>> {
         if !self.files.is_empty() {
             return Ok(migrate::load_all(&self.files)?);
         }
@@ -39,11 +60,12 @@ impl MigrationArgs {
     /// Like `load`, with the config's phases. Those that come with `-m` are under way.
     #[cfg(feature = "cluster")]
     pub fn load_with_phases(&self, context: &Context) -> Result<Vec<Listed>> {
-        if self.files.is_empty() {
-            return Self::listed(context);
-        }
         let under_way = |migration| Listed { migration, phase: Default::default() };
-        Ok(self.load(context)?.into_iter().map(under_way).collect())
+        let all = match self.files.is_empty() {
+            true => Self::listed(context)?,
+            false => migrate::load_all(&self.files)?.into_iter().map(under_way).collect(),
+        };
+        self.within_their_group(all, |listed| &listed.migration)
     }
 
     fn listed(context: &Context) -> Result<Vec<Listed>> {

@@ -193,6 +193,10 @@ fn refuses_result(step: &Step, root: &Schema) -> bool {
         Effect::Replaces(values) => values
             .changes()
             .any(|one| node.enum_values.contains(&one.old) && !node.enum_values.contains(&one.new)),
-        Effect::Moves { .. } | Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
+        Effect::Moves { .. }
+        | Effect::Computes(_)
+        | Effect::Drops
+        | Effect::SetsField
+        | Effect::AddsItem => false,
     }
 }

@@ -64,7 +64,13 @@ impl Claims {
                 self.shift(path, -1);
             }
             Change::Added { created, .. } => self.shift(created, 1),
-            Change::Replaced { .. } => {}
+            Change::Replaced { old, new, .. } if !has_parts(old) && !has_parts(new) => {}
+            // Whoever owned a part of the old value has a share in all of the new one.
+            Change::Replaced { path, .. } => {
+                if !self.take(path).is_empty() {
+                    self.0.insert(path.clone(), Claim::Whole);
+                }
+            }
             Change::Reshaped { path, old, how } => {
                 for (rest, claim) in self.take(path) {
                     let new = reshaped(&rest, old, how).map(|rest| path.join(&rest));
@@ -127,6 +133,10 @@ impl Claim {
     fn changed(self) -> Self {
         if self == Self::Leaf { Self::Whole } else { self }
     }
+}
+
+fn has_parts(value: &Value) -> bool {
+    value.is_object() || value.is_array()
 }
 
 fn reshaped(rest: &[Segment], old: &Value, how: &Reshape) -> Option<Vec<Segment>> {

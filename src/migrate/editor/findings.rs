@@ -1,6 +1,6 @@
 //! Why a file is refused and what it loses, at the lines of its text as it was.
 
-use crdsmith_core::finding::Finding;
+use crdsmith_core::finding::{Finding, Rule};
 use crdsmith_core::migration::engine::tree;
 use crdsmith_core::migration::rules::{
     ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED,
@@ -46,15 +46,21 @@ pub fn conflicts(
     findings
 }
 
-pub fn losses(text: &str, dropped: Vec<(&Location, FieldPath)>) -> Vec<Finding> {
-    let documents = if dropped.is_empty() { Vec::new() } else { original(text) };
-    let warning = |(object, path): (&Location, FieldPath)| {
-        let location =
-            Location { document: object.document, path: object.path.join(path.segments()) };
-        let finding = Finding::new(&VALUE_DROPPED, "`remove` loses this value");
+/// An object, a path in it, what there is to say about that, and the step's name.
+pub type Note<'a> = (&'a Location, FieldPath, &'static Rule, &'static str);
+
+pub fn warnings(text: &str, notes: Vec<Note<'_>>) -> Vec<Finding> {
+    let documents = if notes.is_empty() { Vec::new() } else { original(text) };
+    let warning = |(object, path, rule, step): Note<'_>| {
+        let location = Location { document: object.document, path: object.path.join(path.segments()) };
+        let finding = match rule == &VALUE_DROPPED {
+            true => Finding::new(rule, format!("`{step}` loses this value")),
+            false => Finding::new(rule, format!("`{step}` does not list this value, so it stays"))
+                .help("list it, or give the step an `otherwise`"),
+        };
         finding.line(line_of(&documents, &location)).path(path)
     };
-    dropped.into_iter().map(warning).collect()
+    notes.into_iter().map(warning).collect()
 }
 
 pub fn refusal(text: &str, Mismatch { location, anchor }: Mismatch) -> Finding {

@@ -25,7 +25,8 @@ use std::collections::BTreeSet;
 use crdsmith_core::document::list_items;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::engine::tree;
-use crdsmith_core::migration::{Change, Conflict, Direction, Migration};
+use crdsmith_core::migration::{Change, Conflict, Direction, Migration, Step};
+use crdsmith_core::migration::rules::{VALUE_DROPPED, VALUE_UNMAPPED};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::yaml::{Document, NodeKind};
 use serde_json::Value;
@@ -41,7 +42,7 @@ pub struct Rewritten<'t> {
     /// How many objects a migration's target matched, and how many of them changed.
     pub matched: usize,
     pub changed: usize,
-    /// A warning for each value that was dropped.
+    /// A warning for each value that was dropped, or that `mapValues` does not list.
     pub warnings: Vec<Finding>,
     kept: Vec<Kept>,
 }
@@ -78,12 +79,20 @@ pub fn rewrite<'t>(
         warnings: Vec::new(),
         kept,
     };
-    let (mut matched, mut changed, mut dropped) =
+    let (mut matched, mut changed, mut notes) =
         (BTreeSet::<&Location>::new(), BTreeSet::new(), Vec::new());
     for migration in migrations {
         let targets = targets(&objects, &file.documents, migration, direction);
         matched.extend(&targets);
         for cause in causes(migration, direction) {
+            if let Some(step) = cause.step().filter(|_| direction == Direction::Forward) {
+                for location in &targets {
+                    let document = &file.documents[location.document].value;
+                    let object = tree::get(document, location.path.segments());
+                    let paths = object.into_iter().flat_map(|object| step.unlisted_values(object));
+                    notes.extend(paths.map(|path| (*location, path, &VALUE_UNMAPPED, step.name())));
+                }
+            }
             let Ok(pending) = run_step(&mut file.documents, &targets, cause) else {
                 return Err(findings::conflicts(text, &objects, migrations, direction));
             };
@@ -93,7 +102,8 @@ pub fn rewrite<'t>(
             for Pending { location, changes } in &pending {
                 changed.insert(*location);
                 let lost = changes.iter().filter(|change| matches!(change, Change::Removed { .. }));
-                dropped.extend(lost.rev().map(|change| (*location, change.origin().clone())));
+                let name = cause.step().map_or("", Step::name);
+notes.extend(lost.rev().map(|change| (*location, change.origin().clone(), &VALUE_DROPPED, name)));
             }
             let (edited, documents) =
                 pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
@@ -104,7 +114,7 @@ pub fn rewrite<'t>(
     if !changed.is_empty() {
         settled(text, &mut file.documents, &objects, migrations, direction)?;
     }
-    file.warnings = findings::losses(text, dropped);
+    file.warnings = findings::warnings(text, notes);
     Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
 }
 

@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, VecDeque};
 
 use crdsmith_core::migration::Change;
 use crdsmith_core::path::FieldPath;
+use crdsmith_core::path::exact::first_difference;
 use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
 
 use super::Location;
 use super::draft::Draft;
-use super::sharing::{Shared, difference};
+use super::sharing::Shared;
 use super::splice::{Kept, Splices, line_break};
 use super::style::{Indents, Style};
 use super::transcribe::Cause;
@@ -71,7 +72,7 @@ pub fn write_changes(
     else {
         return Ok((edited, documents));
     };
-    let path = difference(&documents[document].value, &expected[document]);
+    let path = first_difference(&documents[document].value, &expected[document]);
     let anchor = Shared::along(&edited, &documents[document].layout, &path).0;
     let anchor = anchor.or_else(|| suspect.filter(|one| one.location.document == document)?.anchor);
     Err(Mismatch { location: Location { document, path }, anchor })

@@ -1,8 +1,7 @@
 //! Names the anchor through which a value is shared, when an edit cannot be made because of it.
 
-use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml::{Node, NodeKind};
-use serde_json::Value;
 
 use super::slot::Slot;
 
@@ -38,25 +37,5 @@ impl Shared {
         Self(
             own.or_else(|| Slot::all(text, node).find_map(|slot| Self::within(text, slot.value).0)),
         )
-    }
-}
-
-/// A path at which two values differ, as deep as they have the same shape.
-pub fn difference(a: &Value, b: &Value) -> FieldPath {
-    let (mut path, mut pair) = (FieldPath::root(), (a, b));
-    loop {
-        let step = match pair {
-            (Value::Object(a), Value::Object(b)) => (a.keys().chain(b.keys()))
-                .find(|key| a.get(*key) != b.get(*key))
-                .map(|key| (Segment::key(key), a.get(key).zip(b.get(key)))),
-            (Value::Array(a), Value::Array(b)) => (0..a.len().max(b.len()))
-                .find(|index| a.get(*index) != b.get(*index))
-                .map(|index| (Segment::Index(index), a.get(index).zip(b.get(index)))),
-            _ => None,
-        };
-        let Some((segment, children)) = step else { return path };
-        path.push(segment);
-        let Some(children) = children else { return path };
-        pair = children;
     }
 }

@@ -2,7 +2,7 @@
 
 use crdsmith_core::migration::{Change, Direction, Migration, Step, step_path};
 use crdsmith_core::path::{FieldPath, Segment};
-use crdsmith_core::yaml::NodeKind;
+use crdsmith_core::yaml::{self, NodeKind};
 use serde_json::Value;
 
 use super::draft::{Draft, Position};
@@ -191,6 +191,9 @@ impl<'a> Draft<'a> {
             return Err(Shared::by(self.text, slot.value));
         }
         let content = lines::content_start(self.text, slot.value);
+        if self.edit_block_scalar(&slot, old, new) {
+            return Ok(());
+        }
         let piece = match (self.replacement(old, new, cause), new) {
             // A bare word in the migration file says nothing about quotes, so the manifest's stay.
             (Piece::Scalar(text, _), Value::String(word))
@@ -220,6 +223,46 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// Keeps the lines of a `|` block, comments and all, where the new value is what they say as
+    /// YAML, and keeps the block where it is other lines of text.
+    fn edit_block_scalar(&mut self, slot: &Slot<'a>, old: &Value, new: &Value) -> bool {
+        let span = lines::content_start(self.text, slot.value)..slot.value.span.end;
+        let Some((header, body)) = self.text[span.clone()].split_once('\n') else { return false };
+        let indicator = header.split([' ', '\t', '\r']).next().unwrap_or_default();
+        let Some(old) = old.as_str().filter(|_| ["|", "|-"].contains(&indicator)) else { return false };
+        match new {
+            Value::Object(_) | Value::Array(_) => {
+                let has_marker = old.lines().any(|line| line.starts_with("---") || line.starts_with("..."));
+                let says_it = matches!(yaml::read(old).as_deref(), Ok([only]) if only.value == *new);
+                if says_it && !has_marker {
+                    let start = self.text[..span.start].trim_end_matches(' ').len();
+                    self.splices.delete(start..span.start + indicator.len());
+                }
+                says_it && !has_marker
+            }
+            Value::String(new) => {
+                let content = new.strip_suffix('\n').unwrap_or(new);
+                let is_plain = |c: char| c == '\n' || !c.is_control();
+                let first = content.lines().find(|line| !line.is_empty());
+                if first.is_none_or(|line| line.starts_with(' '))
+                    || content.ends_with('\n')
+                    || !content.chars().all(is_plain)
+                {
+                    return false;
+                }
+                let first = body.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+                let margin = &first[..lines::indentation(first)];
+                let indent = |line: &str| if line.is_empty() { String::new() } else { [margin, line].concat() };
+                let lines: Vec<_> = content.split('\n').map(indent).collect();
+                let wanted = if new.ends_with('\n') { "|" } else { "|-" };
+                self.splices.replace(span.start..span.start + indicator.len(), wanted);
+                self.splices.replace(span.end - body.len()..span.end, lines.join("\n"));
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// `new` as the `values` of the step spell it.
     fn replacement(&self, old: &Value, new: &Value, cause: Cause<'a>) -> Piece<'a> {
         let spelled = || {
@@ -227,7 +270,9 @@ impl<'a> Draft<'a> {
             let written = cause.setting("values")?;
             let entry = |index| Slot::nth(written.text, written.value, index);
             if cause.direction == Direction::Forward {
-                let index = values.0.iter().position(|one| one.matches(old))?;
+                let Some(index) = values.0.iter().position(|one| one.matches(old)) else {
+                    return Some(Piece::spelled(cause.setting("otherwise"), new, &self.style));
+                };
                 return Some(Piece::spelled(entry(index), new, &self.style));
             }
             let key = entry(values.0.iter().position(|one| one.old == *new)?)?.key_text()?;

@@ -28,7 +28,7 @@ pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
         let is_built_in =
             group.is_some_and(|group| !group.contains('.') || group.ends_with(".k8s.io"));
         let is_matched = crds.iter().any(|crd| migration.target.names(crd));
-        if !is_matched && !is_built_in && !migration.target.is_any() {
+        if !is_matched && !is_built_in && !migration.target.is_any() && migration.target.to_group.is_none() {
             findings.push(no_such_kind(migration, crds));
         }
     }
@@ -66,6 +66,7 @@ pub fn overlay(
     if !target.names(crd) {
         return Err(no_such_kind(migration, std::slice::from_ref(crd)).into());
     }
+    migration.check_expressions(crd)?;
     let name = crd.name().to_owned();
     let wanted = target.to_version.as_ref().or(target.version.as_ref());
     let (mut fits, mut misfit) = (false, None);

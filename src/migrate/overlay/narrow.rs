@@ -11,11 +11,14 @@ pub fn finish(root: &mut Schema, step: &Step) {
         return;
     }
     match step {
-        Step::Move { from, to, keep_parent } if !from.starts_with(to) => {
+        Step::Move { from, to, keep_parent, .. } if !from.starts_with(to) => {
             drop_path(root, from, !keep_parent);
         }
+        Step::Convert(convert) if !convert.from.starts_with(convert.to()) => {
+            drop_path(root, &convert.from, !convert.keep_parent);
+        }
         Step::Remove { path } => drop_path(root, path, false),
-        Step::MapValues { path, values } => {
+        Step::MapValues { path, values, .. } => {
             let Some(node) = root.at_mut(path) else { return };
             let is_old = |value: &Value| values.forward(value).is_some_and(|new| new != value);
             node.enum_values.retain(|value| !is_old(value));
@@ -26,7 +29,7 @@ pub fn finish(root: &mut Schema, step: &Step) {
         Step::WrapObject { path, .. } | Step::ListToMap { path, .. } => {
             restore_type(root, path, SchemaType::Object);
         }
-        Step::Move { .. } | Step::Default { .. } | Step::Ensure { .. } => {}
+        Step::Move { .. } | Step::Convert(_) | Step::Default { .. } | Step::Ensure { .. } => {}
     }
 }
 

@@ -96,6 +96,23 @@ pub fn require_object(root: &mut Schema, path: &FieldPath) {
     }
 }
 
+/// For a value that is converted where it stands. A string gets no refusal: its old form may be an
+/// object, which the server would count as changed by every update.
+pub fn require_type(root: &mut Schema, path: &FieldPath, schema_type: &SchemaType) {
+    let mut other_types = Schema::default();
+    match schema_type {
+        SchemaType::Object => return require_object(root, path),
+        SchemaType::Array => (other_types.min_items, other_types.max_items) = (Some(1), Some(0)),
+        SchemaType::Integer | SchemaType::Number => {
+            (other_types.minimum, other_types.maximum) = (Some(1.into()), Some(0.into()));
+        }
+        _ => return,
+    }
+    if let Some(node) = root.at_mut(path).filter(|_| !picks_items(path)) {
+        node.not = Some(Box::new(other_types));
+    }
+}
+
 /// For a value that used to be one item, or with `was_map` a map of items. `is_only_change` says
 /// that no other step reaches inside, so that the new items describe the old value too.
 pub fn require_list(root: &mut Schema, path: &FieldPath, was_map: bool, is_only_change: bool) {

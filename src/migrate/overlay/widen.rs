@@ -20,7 +20,15 @@ pub struct Widening<'a> {
 impl Widening<'_> {
     pub fn undo(&mut self, step: &Step) {
         match step {
-            Step::Move { from, to, .. } => self.undo_move(from, to),
+            Step::Move { from, to, .. } => {
+                let implied = self.root.at(to).filter(|_| !from.starts_with(to)).cloned();
+                self.undo_move(from, to, implied.unwrap_or_else(any_value));
+            }
+            Step::Convert(convert) if convert.from == *convert.to() => {
+                self.accept_any_value(&convert.from);
+            }
+            // The new path's schema says nothing about the old value.
+            Step::Convert(convert) => self.undo_move(&convert.from, convert.to(), any_value()),
             Step::Remove { path } => {
                 self.keep_old_path(path, any_value(), &format!("{path} has been removed"));
                 relax::guard_rules(&mut self.root, path, None, path);
@@ -40,7 +48,16 @@ impl Widening<'_> {
                     list.validations.clear();
                 }
             }
-            Step::MapValues { path, values } => self.accept_old_values(path, values),
+            Step::MapValues { path, values, otherwise } => {
+                self.accept_old_values(path, values);
+                // A tombstone keeps the enum: the server forgives stored values that stay.
+                if let Some(node) = self.root.at_mut(path)
+                    && otherwise.is_some()
+                    && !self.tombstone
+                {
+                    node.enum_values.clear();
+                }
+            }
             Step::WrapList { .. }
             | Step::WrapObject { .. }
             | Step::ListToMap { .. }
@@ -48,10 +65,9 @@ impl Widening<'_> {
         }
     }
 
-    fn undo_move(&mut self, from: &FieldPath, to: &FieldPath) {
-        let implied = self.root.at(to).filter(|_| !from.starts_with(to)).cloned();
+    fn undo_move(&mut self, from: &FieldPath, to: &FieldPath, implied: Schema) {
         let message = format!("{from} has moved to {to}");
-        self.keep_old_path(from, implied.unwrap_or_else(any_value), &message);
+        self.keep_old_path(from, implied, &message);
         let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
         relax::make_optional(&mut self.root, to, shared);
         relax::guard_rules(&mut self.root, from, Some(to), to);
@@ -140,6 +156,19 @@ impl Widening<'_> {
         (node.exclusive_minimum, node.exclusive_maximum) = (false, false);
         if self.tombstone {
             tombstone::refuse_values(&mut self.root, path, changes);
+        }
+    }
+
+    /// For a value that is converted where it stands. Nothing says what the old ones look like.
+    fn accept_any_value(&mut self, path: &FieldPath) {
+        let Some(typed) = self.root.at(path).cloned() else { return };
+        relax::open(&mut self.root, path);
+        let Some(node) = self.root.at_mut(path).filter(|_| !path.is_root()) else { return };
+        let Schema { description, default, nullable, not, schema_type, .. } = typed;
+        let not = not.filter(|_| self.tombstone && schema_type.is_none());
+        *node = Schema { description, default, nullable, not, ..any_value() };
+        if let Some(schema_type) = schema_type.filter(|_| self.tombstone) {
+            tombstone::require_type(&mut self.root, path, &schema_type);
         }
     }
 

@@ -31,7 +31,7 @@ pub fn affected_lines(text: &str, migrations: &[Migration], direction: Direction
                 findings.push(finding.help(help).detail(format!("| {}", text.trim())));
             };
             let version = lines.iter().find(|line| line.path == [Segment::key("apiVersion")]);
-            if let Some(line) = version.filter(|_| migration.target.to_version.is_some()) {
+            if let Some(line) = version.filter(|_| migration.target.is_across()) {
                 report((line.number, line.text), level_of(line), &"toVersion");
             }
             for step in &migration.steps {
@@ -114,6 +114,8 @@ fn verdict(
     let is_map = !is_list && (first_below.is_some() || line.value.starts_with('{') && !is_hidden);
     let is_done = match step {
         Step::Move { .. } | Step::Remove { .. } => return Some(Level::Error),
+        Step::Convert(_) if step.destination().is_some() => return Some(Level::Error),
+        Step::Convert(_) => return Some(Level::Warning),
         _ if direction != Direction::Forward => return Some(Level::Warning),
         Step::Default { .. } => true,
         Step::Ensure { item, match_keys, .. } => {

@@ -43,7 +43,13 @@ impl Transition {
         let is_overlay =
             listed.migration.steps.iter().any(|step| is_overlay_of(step, listed.phase, change));
         match self {
-            Self::None => false,
+            // Without its type, a field that is converted in place looks the same in both phases.
+            Self::None => {
+                let is_here = |step: &Step| step.computes_in_place() && change.path.as_ref() == Some(step.path());
+                listed.phase == Phase::Tombstone
+                    && change.rule == &JUNCTOR_CHANGED
+                    && listed.migration.steps.iter().any(is_here)
+            }
             Self::Starts => is_overlay,
             // A field that is to be removed looks expanded already, and gets its overlay only now.
             Self::Advances(_) if is_overlay && listed.phase == Phase::Tombstone => true,
@@ -69,6 +75,10 @@ fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
     let is_tombstone_on_parent = phase == Phase::Tombstone
         && step.path().parent().as_ref() == Some(path)
         && change.what.contains("`!has(dyn(self).");
+    // A value that is converted where it stands loses its whole schema.
+    if step.computes_in_place() && is_within {
+        return true;
+    }
     let marks: [(bool, &[&Rule]); 7] = [
         (
             is_at,

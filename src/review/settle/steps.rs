@@ -3,7 +3,6 @@
 use crdsmith_core::migration::{Container, Effect, Step};
 use crdsmith_core::model::{Crd, Schema};
 use crdsmith_core::path::{FieldPath, Segment};
-use serde_json::Value;
 
 use crate::diff::change::{Change, Kind};
 use crate::diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED};
@@ -38,6 +37,8 @@ impl<'a> Context<'a> {
             |step: &Step| step.effect() == Effect::Drops && step.path().covers(old_path);
         match &change.kind {
             _ if own.iter().any(is_dropped) => true,
+            kind if !matches!(kind, Kind::EnumValuesRemoved { .. })
+                && own.iter().any(|step| step.computes_in_place() && step.path().covers(old_path)) => true,
             Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed => {
                 let touches = |from: &FieldPath| {
                     [old_path, path].iter().any(|it| from.covers(it) || it.covers(from))
@@ -46,11 +47,12 @@ impl<'a> Context<'a> {
             }
             Kind::EnumValuesRemoved { removed, allowed, .. } => removed.iter().all(|value| {
                 here.clone()
-                    .any(|step| replacement(step, value).is_some_and(|it| allowed.contains(&it)))
+                    .any(|step| step.result_for(value).is_some_and(|it| allowed.contains(&it)))
             }),
             Kind::Retyped(_) => here.any(|step| match step.effect() {
                 Effect::Replaces(_) => true,
                 Effect::Moves { to } => keeps(self.new, to),
+ Effect::Computes(convert) => keeps(self.new, convert.to()),
                 Effect::Reshapes(into) => self.new.at(path).map(Shape::of) == Some(shape_of(into)),
                 Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
             }),
@@ -86,6 +88,7 @@ impl<'a> Context<'a> {
                 Effect::Moves { to } => {
                     place = to.join(&place.segments()[step.path().segments().len()..])
                 }
+                Effect::Computes(convert) => (place, shape) = (convert.to().clone(), None),
                 Effect::Replaces(_) => shape = None,
                 Effect::Reshapes(into) if *step.path() == place => shape = Some(shape_of(into)),
                 Effect::Reshapes(_) | Effect::SetsField | Effect::AddsItem => {}
@@ -111,24 +114,15 @@ impl<'a> Context<'a> {
         let Some(node) = self.old.at(step.path()) else { return false };
         match step.effect() {
             Effect::Moves { to } => !keeps(self.old, to),
+            Effect::Computes(convert) if step.destination().is_some() => !keeps(self.old, convert.to()),
+            Effect::Computes(_) => (self.new.at(step.path()))
+                .is_some_and(|new| ![Shape::of(new), Shape::Any].contains(&Shape::of(node))),
             Effect::Replaces(values) => values.changes().any(|one| {
                 node.enum_values.contains(&one.old) && !node.enum_values.contains(&one.new)
             }),
             Effect::Reshapes(into) => ![shape_of(into), Shape::Any].contains(&Shape::of(node)),
             Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
         }
-    }
-}
-
-/// What the step makes of an enum value.
-fn replacement(step: &Step, value: &Value) -> Option<Value> {
-    match step.effect() {
-        Effect::Replaces(values) => values.forward(value).cloned(),
-        Effect::Moves { .. }
-        | Effect::Drops
-        | Effect::SetsField
-        | Effect::AddsItem
-        | Effect::Reshapes(_) => None,
     }
 }
 

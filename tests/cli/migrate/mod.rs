@@ -1,5 +1,6 @@
 //! `migrate plan`, `migrate files`, and the migration file.
 
+mod convert;
 mod files;
 mod loading;
 mod phases;

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::target::{Names, Target};
+use crate::apiserver::cel::Expression;
 use crate::path::FieldPath;
 
 /// The version of the file's format that this release reads and writes.
@@ -26,6 +27,17 @@ pub struct MigrationFile {
     pub target: Target,
     /// Applied in order.
     pub steps: Vec<Step>,
+    /// Checked whenever the file is loaded.
+    #[serde(default)]
+    pub examples: Vec<Example>,
+}
+
+/// An object, whole or in part, and what the migration makes of it.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    pub before: Value,
+    pub after: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -38,7 +50,12 @@ pub enum Step {
         /// Leave an emptied parent in place, as `{}`.
         #[serde(default)]
         keep_parent: bool,
+        /// Where `to` has a value already, keep that one and drop the one at `from`.
+        #[serde(default)]
+        keep_existing: bool,
     },
+    /// Compute a new value from the old one, with CEL.
+    Convert(Convert),
     /// Drop a field, or the list items that the path selects.
     Remove { path: FieldPath },
     /// Set a field where it is absent.
@@ -55,6 +72,8 @@ pub enum Step {
         /// Old values to new ones.
         #[schemars(with = "BTreeMap<String, Value>")]
         values: ValueMap,
+        /// What every value becomes that `values` has neither as an old nor as a new one.
+        otherwise: Option<Value>,
     },
     /// `x` becomes `[x]`. Lists stay.
     WrapList { path: FieldPath },
@@ -83,6 +102,42 @@ pub enum Step {
         #[serde(default)]
         create_parents: bool,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Convert {
+    pub from: FieldPath,
+    /// The default is `from`.
+    to: Option<FieldPath>,
+    /// The new value. `self` is the old one, and `parent` the object that holds it.
+    #[schemars(with = "String")]
+    pub value: Expression,
+    /// The old value, from the new one. Without it the step does not reverse.
+    #[schemars(with = "Option<String>")]
+    pub reverse: Option<Expression>,
+    /// A value for which this is false stays as and where it is.
+    #[schemars(with = "Option<String>")]
+    pub when: Option<Expression>,
+    /// Leave an emptied parent in place, as `{}`.
+    #[serde(default)]
+    pub keep_parent: bool,
+    /// Where `to` has a value already, keep that one and drop the one at `from`.
+    #[serde(default)]
+    pub keep_existing: bool,
+    /// Whether the step can meet its own results, since no `apiVersion` tells old from new.
+    #[serde(skip)]
+    pub is_within_version: bool,
+}
+
+impl Convert {
+    pub fn to(&self) -> &FieldPath {
+        self.to.as_ref().unwrap_or(&self.from)
+    }
+
+    pub fn reads_parent(&self) -> bool {
+        [&self.value].into_iter().chain(&self.when).any(|one| one.source().contains("parent"))
+    }
 }
 
 /// Where in a list an item is added. The default is `end`.
@@ -136,6 +191,11 @@ impl ValueMap {
     /// The first old value that becomes `value`.
     pub fn backward(&self, value: &Value) -> Option<&Value> {
         self.0.iter().find(|one| one.new == *value).map(|one| &one.old)
+    }
+
+    /// Whether `value` is an old value or a new one.
+    pub fn lists(&self, value: &Value) -> bool {
+        self.forward(value).or(self.backward(value)).is_some()
     }
 
     /// The replacements that change something.

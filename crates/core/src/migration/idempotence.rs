@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::rules::MIGRATION_NOT_IDEMPOTENT;
-use super::{Direction, Migration, Step, Target};
+use super::{Direction, Effect, Migration, Step, Target, groups};
 use crate::finding::Finding;
 use crate::path::FieldPath;
 
@@ -21,25 +21,65 @@ fn located(migration: &Migration) -> impl Iterator<Item = Located<'_>> {
 }
 
 pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
-    if migration.target.to_version.is_some() {
+    if migration.target.is_across() {
         return Ok(());
     }
-    // With `a` to `b` and `b` to `c`, a value at `b` may be an old one or a new one.
-    for (_, index, step) in located(migration) {
-        let Some(from) = step.destination().map(|_| step.path()) else { continue };
-        let feeds = |other: &&Step| other.destination().is_some_and(|to| overlap(to, from));
-        if let Some(feeder) = migration.steps.iter().filter(|other| *other != step).find(feeds) {
-            let message = format!("{from} is the output of `{feeder}` and the input of `{step}`");
-            let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message).help(HELP);
-            return Err(migration.locate(finding, Some(index)).into());
+    located(migration).try_for_each(|step| check_in_place(&step))?;
+    for group in grouped(located(migration).collect()) {
+        // With `a` to `b` and `b` to `c`, a value at `b` may be an old one or a new one.
+        for (_, index, step) in group.iter().filter(|(_, _, step)| step.destination().is_some()) {
+            let from = step.path();
+            let feeds = |other: &&Step| other.destination().is_some_and(|to| overlap(to, from));
+            let mut others = group.iter().map(|(_, _, other)| *other).filter(|other| other != step);
+            if let Some(feeder) = others.find(feeds) {
+                let message = format!("{from} is the output of `{feeder}` and the input of `{step}`");
+                let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message).help(HELP);
+                return Err(migration.locate(finding, Some(*index)).into());
+            }
+        }
+        run_twice(&group)?;
+    }
+    Ok(())
+}
+
+fn grouped(steps: Vec<Located<'_>>) -> Vec<Vec<Located<'_>>> {
+    let groups = groups::independent(&steps.iter().map(|(_, _, step)| *step).collect::<Vec<_>>());
+    groups.into_iter().map(|group| group.into_iter().map(|index| steps[index]).collect()).collect()
+}
+
+/// Refuses a `convert` in place that would convert its own result. With a `when`, only the values
+/// that it picks say anything. Without one, some value has to show that the step comes to rest.
+fn check_in_place((migration, index, step): &Located<'_>) -> Result<(), Box<Finding>> {
+    let Effect::Computes(convert) = step.effect() else { return Ok(()) };
+    if step.destination().is_some() {
+        return Ok(());
+    }
+    let mut unguarded = convert.clone();
+    unguarded.is_within_version = false;
+    let unguarded = Step::Convert(unguarded);
+    let (mut has_run, mut cause) = (convert.when.is_some(), None);
+    for start in step.triggers() {
+        let mut once = start.clone();
+        if unguarded.apply(&mut once, Direction::Forward).is_err() {
+            continue;
+        }
+        has_run = true;
+        let again = unguarded.apply(&mut once.clone(), Direction::Forward);
+        if !again.is_ok_and(|changes| changes.is_empty()) {
+            cause.get_or_insert(format!("it turns {start} into {once}, and would convert that again"));
         }
     }
-    run_twice(&located(migration).collect::<Vec<_>>())
+    let cause = cause.or_else(|| (!has_run).then(|| "nothing keeps it from converting its result".into()));
+    let Some(cause) = cause else { return Ok(()) };
+    let help = "add a `when` that holds only for old values, such as `type(self) == string`; or \
+                give the result a path of its own with `to`";
+    let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, format!("`{step}` cannot run twice: {cause}"));
+    Err(migration.locate(finding.help(help), Some(*index)).into())
 }
 
 /// Checks the migrations that can meet in one object.
 pub fn check_together(migrations: &[&Migration]) -> Result<(), Box<Finding>> {
-    let within: Vec<_> = migrations.iter().filter(|one| one.target.to_version.is_none()).collect();
+    let within: Vec<_> = migrations.iter().filter(|one| !one.target.is_across()).collect();
     let targets = || within.iter().map(|migration| &migration.target);
     // One target may name only the group, and another only the version.
     let named = |part: fn(&Target) -> &Option<String>| -> BTreeSet<_> {
@@ -58,7 +98,8 @@ pub fn check_together(migrations: &[&Migration]) -> Result<(), Box<Finding>> {
         }
     }
     meetings.iter().filter(|meeting| meeting.len() > 1).try_for_each(|meeting| {
-        run_twice(&meeting.iter().flat_map(|index| located(within[*index])).collect::<Vec<_>>())
+        let steps = meeting.iter().flat_map(|index| located(within[*index])).collect();
+ grouped(steps).iter().try_for_each(|group| run_twice(group))
     })
 }
 

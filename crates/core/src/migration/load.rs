@@ -27,19 +27,41 @@ impl Migration {
             ]));
         }
         let text: Arc<str> = source.text.as_str().into();
-        let (mut migrations, mut findings) = (Vec::new(), Vec::new());
+        let (mut migrations, mut examples, mut findings) = (Vec::new(), Vec::new(), Vec::new());
         for document in documents {
             match decode(&document, &text) {
-                Ok(MigrationFile { target, steps, .. }) => {
+                Ok(MigrationFile { target, steps, examples: own, .. }) => {
                     let (file, text, layout) = (source.path.clone(), text.clone(), document.layout);
                     let migration = Self { target, steps, file, text, layout };
                     findings.extend(idempotence::check_alone(&migration).err().map(|one| *one));
                     migrations.push(migration);
+ examples.push(own);
                 }
                 Err(found) => findings.extend(found.into_iter().map(|one| one.file(&source.path))),
             }
         }
+        join_parts(&mut migrations);
+        if findings.is_empty() {
+            for (index, own) in examples.iter().enumerate() {
+                findings.extend(migrations[index].check_examples(own, &migrations[index + 1..]));
+            }
+        }
         if findings.is_empty() { Ok(migrations) } else { Err(Failure(findings)) }
+    }
+}
+
+/// Several documents may lead one kind between the same two versions. Only the last to run may
+/// set `apiVersion`, or the others would no longer match.
+fn join_parts(migrations: &mut [Migration]) {
+    for later in 1..migrations.len() {
+        let (earlier, rest) = migrations.split_at_mut(later);
+        let later = &mut rest[0].target;
+        for earlier in earlier.iter_mut().map(|one| &mut one.target) {
+            if later.continues(earlier) {
+                earlier.finished_later.extend(later.kinds.iter().cloned());
+                later.begun_earlier.extend(earlier.kinds.iter().cloned());
+            }
+        }
     }
 }
 
@@ -91,6 +113,7 @@ fn decode(document: &Document, text: &str) -> Result<MigrationFile, Vec<Finding>
             Step::MapValues { values, .. } => {
                 read_keys(values, document.layout.at(&settings.key("values")), text);
             }
+            Step::Convert(convert) => convert.is_within_version = !file.target.is_across(),
             // `tolerations[]` can only mean the list `tolerations` here.
             Step::Ensure { path, .. } if path.segments().last() == Some(&Segment::Items) => {
                 path.pop();
@@ -162,14 +185,10 @@ fn problem(step: &Step) -> Option<(&'static str, String)> {
         Step::Move { from, to, .. } if from == to => {
             ("to", "`from` and `to` are the same path".into())
         }
-        Step::Move { from, to, .. } => {
-            let (key, _) =
-                [("from", from), ("to", to)].into_iter().find(|end| !is_movable(end.1))?;
-            (
-                key,
-                "a move takes fields, so this path must end in a key; drop the last `[...]`".into(),
-            )
-        }
+        _ if step.destination().is_some() && !step.paths().all(is_movable) => (
+            if is_movable(step.path()) { "to" } else { "from" },
+            "a move takes fields, so this path must end in a key; drop the last `[...]`".into(),
+        ),
         _ if step.path().is_root() => ("path", "the path must name a field, not the root".into()),
         Step::Default { path, .. } | Step::Ensure { path, .. } if not_a_field(path) => {
             ("path", format!("the path of `{}` must end in a key", step.name()))
@@ -190,7 +209,9 @@ fn problem(step: &Step) -> Option<(&'static str, String)> {
             let hint = hint.unwrap_or_else(|| "name keys that it has, or leave `match` out".into());
             ("match", format!("`item` has no key `{absent}`; {hint}"))
         }
-        Step::Remove { .. }
+        Step::Convert(convert) => convert.problem([None; 2], [None; 2])?,
+        Step::Move { .. }
+        | Step::Remove { .. }
         | Step::Default { .. }
         | Step::MapValues { .. }
         | Step::WrapList { .. }

@@ -11,7 +11,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::engine::tree::plant;
-use super::format::ValueMap;
+use super::format::{Convert, ValueMap};
 use super::{Direction, Step};
 use crate::path::FieldPath;
 
@@ -20,6 +20,8 @@ use crate::path::FieldPath;
 pub enum Effect<'a> {
     /// The value goes, as it is, to another path.
     Moves { to: &'a FieldPath },
+    /// An expression gives the new value, at the same path or another.
+    Computes(&'a Convert),
     /// The value is dropped on purpose.
     Drops,
     /// An absent field gets a value.
@@ -45,9 +47,10 @@ impl Step {
         use Container::{List, Map, Object};
         match self {
             Self::Move { from, to, .. } => ("move", from, Effect::Moves { to }),
+            Self::Convert(convert) => ("convert", &convert.from, Effect::Computes(convert)),
             Self::Remove { path } => ("remove", path, Effect::Drops),
             Self::Default { path, .. } => ("default", path, Effect::SetsField),
-            Self::MapValues { path, values } => ("mapValues", path, Effect::Replaces(values)),
+            Self::MapValues { path, values, .. } => ("mapValues", path, Effect::Replaces(values)),
             Self::WrapList { path } => ("wrapList", path, Effect::Reshapes(List)),
             Self::WrapObject { path, .. } => ("wrapObject", path, Effect::Reshapes(Object)),
             Self::ListToMap { path, .. } => ("listToMap", path, Effect::Reshapes(Map)),
@@ -74,12 +77,17 @@ impl Step {
     pub fn destination(&self) -> Option<&FieldPath> {
         match self.effect() {
             Effect::Moves { to } => Some(to),
+            Effect::Computes(convert) => Some(convert.to()).filter(|to| **to != convert.from),
             Effect::Drops
             | Effect::SetsField
             | Effect::AddsItem
             | Effect::Replaces(_)
             | Effect::Reshapes(_) => None,
         }
+    }
+
+    pub fn computes_in_place(&self) -> bool {
+        matches!(self.effect(), Effect::Computes(_)) && self.destination().is_none()
     }
 
     /// The path at which the step looks in a run in this direction.
@@ -109,6 +117,14 @@ impl Step {
             Self::Default { .. } | Self::Ensure { .. } => {
                 Some("nothing tells a value that it added from one that was there".into())
             }
+            Self::Move { keep_existing: true, .. }
+            | Self::Convert(Convert { keep_existing: true, .. }) => {
+                Some("nothing tells a value that it moved from one that was there".into())
+            }
+            Self::Convert(convert) => convert.reverse.is_none().then(|| "it has no `reverse`".into()),
+            Self::MapValues { otherwise: Some(value), .. } => {
+                Some(format!("any old value may have become {value}"))
+            }
             Self::MapValues { values, .. } => {
                 let merged =
                     values.0.iter().find(|one| values.backward(&one.new) != Some(&one.old))?;
@@ -127,6 +143,7 @@ impl Step {
         match self {
             Self::ListToMap { key, .. } | Self::MapToList { key, .. } => Some(key),
             Self::Move { .. }
+            | Self::Convert(_)
             | Self::Remove { .. }
             | Self::Default { .. }
             | Self::MapValues { .. }
@@ -140,7 +157,8 @@ impl Step {
     pub fn relocates_scalars(&self) -> bool {
         match self.effect() {
             Effect::Moves { .. } | Effect::Reshapes(Container::Object) => true,
-            Effect::Drops
+            Effect::Computes(_)
+            | Effect::Drops
             | Effect::SetsField
             | Effect::AddsItem
             | Effect::Replaces(_)
@@ -152,12 +170,28 @@ impl Step {
     pub fn needs_two_shapes(&self) -> bool {
         match self.effect() {
             Effect::Reshapes(_) => true,
-            Effect::Moves { .. }
+            // The overlay takes the type away, but the old and the new one may both be scalars.
+            Effect::Computes(_)
+            | Effect::Moves { .. }
             | Effect::Drops
             | Effect::SetsField
             | Effect::AddsItem
             | Effect::Replaces(_) => false,
         }
+    }
+
+    /// The paths of the values that `mapValues` neither lists nor catches.
+    pub fn unlisted_values(&self, object: &Value) -> Vec<FieldPath> {
+        let Self::MapValues { path, values, otherwise: None } = self else { return Vec::new() };
+        let found = path.select(object).into_iter();
+        found.filter(|(_, value)| !value.is_null() && !values.lists(value)).map(|one| one.0).collect()
+    }
+
+    /// What the step, run alone, makes of a value at its path.
+    pub fn result_for(&self, value: &Value) -> Option<Value> {
+        let mut object = plant(self.path(), value.clone());
+        self.apply(&mut object, Direction::Forward).ok()?;
+        self.new_path()?.select(&object).pop().map(|(_, found)| found.clone())
     }
 
     /// The smallest objects that the step changes.
@@ -169,6 +203,19 @@ impl Step {
                 vec![json!({})]
             }
             Self::MapValues { values, .. } => values.0.iter().map(|one| one.old.clone()).collect(),
+            Self::Convert(_) => vec![
+                json!("x"),
+                json!(" Aa/b.c_d-e,f:1 "),
+                json!("90s"),
+                json!("1Gi"),
+                json!("7"),
+                json!("a: b"),
+                json!(r#"{"a": "b"}"#),
+                json!(7),
+                json!(true),
+                json!(["x"]),
+                json!({"x": "x"}),
+            ],
             Self::ListToMap { key, .. } => vec![json!([{key: "x"}])],
             Self::MapToList { .. } => vec![json!({"x": {}})],
             Self::Move { .. }

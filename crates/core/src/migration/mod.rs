@@ -1,7 +1,10 @@
 //! Migration files, and the engine that applies them to an object.
 
 pub mod engine;
+mod examples;
+mod expressions;
 pub mod format;
+mod groups;
 pub mod idempotence;
 mod load;
 mod meaning;

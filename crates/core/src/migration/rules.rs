@@ -15,6 +15,10 @@ crate::finding::rules! {
         "Runs get interrupted and repeated, and within one version nothing in an object says \
          whether it has been migrated. So a second run must change nothing. Move each field \
          straight to its final place, or migrate to a new version with `toVersion`.";
+    MIGRATION_EXAMPLE_FAILED: "migration-example-failed", Error,
+        "A migration does not turn an example's `before` into its `after`.",
+        "The `examples` of a migration file are run whenever it is loaded. The message names the \
+         first path at which the result differs.";
     MIGRATION_UNMATCHED: "migration-unmatched", Error,
         "A migration names a kind, a version or a new path that no CRD has.",
         "The API server would prune a value moved to a path that the schema lacks. Change the \
@@ -22,12 +26,13 @@ crate::finding::rules! {
     MIGRATION_IRREVERSIBLE: "migration-irreversible", Error,
         "A step loses data, so `--reverse` cannot undo it.",
         "`remove` forgets a value, `default` and `ensure` forget whether the value was there, \
-         and `mapValues` forgets which of several old values an object had. Restore the files \
+         and `mapValues` forgets which of several old values an object had. `convert` needs a \
+         `reverse`. Restore the files \
          from version control, or pass `--skip-lossy` to reverse only the other steps.";
     OBJECT_UNMIGRATABLE: "object-unmigratable", Error,
         "A step has no single right result for an object.",
         "The old and the new path hold different values, several values would land in one \
-         place, or a value has a shape that the step cannot take. The object is left alone. \
+         place, or a value is one that the step cannot take or convert. The object is left alone. \
          Settle it by hand and run the command again.";
     ANCHOR_SHARED: "anchor-shared", Error,
         "A value is shared through a YAML anchor, and no edit is right for all its uses.",
@@ -52,9 +57,13 @@ crate::finding::rules! {
         "An object differs from a migration's target only in case, or has no `apiVersion`.",
         "The object is not migrated. Correct its `apiVersion` and `kind`, or the target.";
     VALUE_DROPPED: "value-dropped", Warning,
-        "A `remove` step drops a value from a manifest.",
+        "A step drops a value from a manifest.",
         "The value and its comments are gone once the file is written, and `--reverse` cannot \
          bring them back.";
+    VALUE_UNMAPPED: "value-unmapped", Warning,
+        "A `mapValues` step meets a value that it does not list.",
+        "The value stays as it is. List it, as itself if it is still right, or give the step an \
+         `otherwise`.";
     MANIFEST_OUTDATED: "manifest-outdated", Error,
         "A file has objects that are left to migrate.",
         "`migrate files --check` reports this as an error. Run the command with `--write`.";

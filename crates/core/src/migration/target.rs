@@ -23,9 +23,31 @@ pub struct Target {
     pub version: Option<String>,
     /// Set only together with `version`.
     pub to_version: Option<String>,
+    /// Set only together with `group`. Such a migration is for files alone.
+    pub to_group: Option<String>,
+    /// The kinds that another document of the file leads to the same version, before or after.
+    pub(super) begun_earlier: Vec<String>,
+    pub(super) finished_later: Vec<String>,
 }
 
 impl Target {
+    /// Whether migrated objects have another `apiVersion`.
+    pub fn is_across(&self) -> bool {
+        self.to_version.is_some() || self.to_group.is_some()
+    }
+
+    /// Whether both lead from one `apiVersion` to the same other.
+    pub(super) fn continues(&self, earlier: &Self) -> bool {
+        let ends = |one: &Self| [&one.group, &one.version, &one.to_group, &one.to_version].map(Clone::clone);
+        self.is_across() && ends(self) == ends(earlier)
+    }
+
+    /// Like `has_kind`, for objects before or after the migration.
+    pub fn concerns(&self, group: &str, kind: &str) -> bool {
+        self.has_kind(group, kind)
+            || (self.to_group.as_deref() == Some(group) && self.kinds.iter().any(|one| one == kind))
+    }
+
     pub fn is_any(&self) -> bool {
         self.kinds.is_empty()
     }
@@ -36,9 +58,9 @@ impl Target {
                 && self.kinds.iter().any(|wanted| wanted == kind))
     }
 
-    /// Whether the target names this CRD's kind. `any` names none.
+    /// Whether the target names this CRD's kind. `any` names none, nor does a change of group.
     pub fn names(&self, crd: &Crd) -> bool {
-        !self.is_any() && self.has_kind(&crd.spec.group, &crd.spec.names.kind)
+        !self.is_any() && self.to_group.is_none() && self.has_kind(&crd.spec.group, &crd.spec.names.kind)
     }
 
     /// Whether the target covers objects of this version before they are migrated.
@@ -49,6 +71,11 @@ impl Target {
     /// Whether a run in `direction` starts from this object's kind and version.
     pub fn matches(&self, object: &Value, direction: Direction) -> bool {
         let (group, version) = group_and_version(object);
+        let group = match &self.to_group {
+            Some(newer) if direction != Direction::Forward && newer != group => return false,
+            Some(_) if direction != Direction::Forward => self.group.as_deref().unwrap_or_default(),
+            _ => group,
+        };
         self.has_kind(group, object["kind"].as_str().unwrap_or_default())
             && match &self.to_version {
                 Some(newer) if direction != Direction::Forward => newer == version,
@@ -70,10 +97,17 @@ impl Target {
 
     /// The `apiVersion` that a run across versions gives the object.
     pub fn api_version_after(&self, object: &Value, direction: Direction) -> Option<String> {
-        let (older, newer) = (self.version.as_ref()?, self.to_version.as_ref()?);
-        let version = if direction == Direction::Forward { newer } else { older };
-        Some(match group_and_version(object).0 {
-            "" => version.clone(),
+        let (group, version, elsewhere) = match direction {
+            Direction::Forward => (&self.to_group, &self.to_version, &self.finished_later),
+            _ => (&self.group, &self.version, &self.begun_earlier),
+        };
+        if !self.is_across() || elsewhere.iter().any(|kind| object["kind"] == **kind) {
+            return None;
+        }
+        let own = group_and_version(object);
+        let version = version.as_deref().unwrap_or(own.1);
+        Some(match group.as_deref().unwrap_or(own.0) {
+            "" => version.to_owned(),
             group => format!("{group}/{version}"),
         })
     }
@@ -107,6 +141,8 @@ struct Kinds {
     version: Option<String>,
     /// Makes this a migration from `version` to another version.
     to_version: Option<String>,
+    /// Moves manifests from `group` to another group. A cluster cannot do that.
+    to_group: Option<String>,
 }
 
 impl<'de> Deserialize<'de> for Target {
@@ -125,16 +161,19 @@ impl<'de> Deserialize<'de> for Target {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Target, A::Error> {
-                let Kinds { group, kind, version, to_version } =
+                let Kinds { group, kind, version, to_version, to_group } =
                     Kinds::deserialize(MapAccessDeserializer::new(map))?;
                 let problem = if kind.0.is_empty() {
                     "`kind` is empty; name a kind, or write `target: any`"
                 } else if to_version.is_some() && (version.is_none() || version == to_version) {
                     "`toVersion` needs a different `version` to start from"
-                } else if [&group, &version].into_iter().flatten().any(|text| text.contains('/')) {
+                } else if to_group.is_some() && (group.is_none() || group == to_group) {
+                    "`toGroup` needs a different `group` to start from"
+                } else if [&group, &version, &to_group, &to_version].into_iter().flatten().any(|text| text.contains('/')) {
                     "write the two halves of an apiVersion apart, as `group` and `version`"
                 } else {
-                    return Ok(Target { group, kinds: kind.0, version, to_version });
+                    let kinds = kind.0;
+return Ok(Target { group, kinds, version, to_version, to_group, ..Target::default() });
                 };
                 Err(A::Error::custom(problem))
             }

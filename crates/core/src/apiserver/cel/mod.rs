@@ -8,6 +8,7 @@
 mod compile;
 mod cost;
 mod escape;
+mod expression;
 mod field_path;
 mod library;
 mod lint;
@@ -19,5 +20,6 @@ mod types;
 mod value;
 
 pub use escape::escape;
+pub use expression::{Evaluator, Expression, Schemas};
 pub use lint::lint;
 pub use run::{Rules, has_rules};

@@ -1,5 +1,6 @@
 //! Applies migrations to values. Manifests, stored objects and the webhook all go through here.
 
+mod convert;
 mod edit;
 mod fill;
 mod relocate;
@@ -11,6 +12,7 @@ pub mod tree;
 use serde_json::Value;
 
 pub use self::edit::{Change, Conflict, Edit, Reshape};
+use self::relocate::Options;
 use super::{Migration, Step};
 use crate::path::FieldPath;
 
@@ -80,10 +82,17 @@ impl Step {
             return Ok(Vec::new());
         }
         match self {
-            Self::Move { from, to, keep_parent } if forward => {
-                relocate::forward(object, from, to, *keep_parent)
+            Self::Move { from, to, keep_parent, keep_existing } if forward => {
+                let options = Options { keep_parent: *keep_parent, keep_existing: *keep_existing };
+                relocate::relocate(object, tree::find(object, from.segments()), from, to, options)
             }
-            Self::Move { from, to, .. } => relocate::backward(object, from, to),
+            // The old version has the new path too.
+            Self::Move { keep_existing: true, .. } => Ok(Vec::new()),
+            Self::Move { from, to, .. } => {
+                let sources = relocate::returning(object, from, to);
+                relocate::relocate(object, sources, to, from, Options::default())
+            }
+            Self::Convert(step) => convert::apply(object, step, direction),
             Self::Remove { .. } | Self::Default { .. } | Self::Ensure { .. } if !forward => {
                 Ok(Vec::new())
             }
@@ -94,9 +103,13 @@ impl Step {
             Self::Ensure { path, item, match_keys, at, create_parents } => {
                 fill::ensure(object, path, item, &match_keys.0, *at, *create_parents)
             }
-            Self::MapValues { path, values } => Ok(reshape::map_values(object, path, |value| {
-                if forward { values.forward(value) } else { values.backward(value) }
-            })),
+            Self::MapValues { path, values, otherwise } => {
+                Ok(reshape::map_values(object, path, |value| match forward {
+                    true if values.lists(value) || value.is_null() => values.forward(value),
+                    true => otherwise.as_ref(),
+                    false => values.backward(value),
+                }))
+            }
             Self::WrapList { .. }
             | Self::WrapObject { .. }
             | Self::ListToMap { .. }

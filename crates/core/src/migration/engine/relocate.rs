@@ -12,35 +12,29 @@ use crate::path::{FieldPath, Segment};
 
 const BY_HAND: &str = "move the value by hand, or pick one item with a path like `[name=x]`";
 
-pub fn forward(
-    object: &mut Value,
-    from: &FieldPath,
-    to: &FieldPath,
-    keep_parent: bool,
-) -> Result<Vec<Change>, Conflict> {
-    let sources = tree::find(object, from.segments());
-    relocate(object, sources, from, to, keep_parent)
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub keep_parent: bool,
+    pub keep_existing: bool,
 }
 
-pub fn backward(
-    object: &mut Value,
-    from: &FieldPath,
-    to: &FieldPath,
-) -> Result<Vec<Change>, Conflict> {
+/// The values at `to` that a run backward takes to `from`.
+pub fn returning(object: &Value, from: &FieldPath, to: &FieldPath) -> Vec<FieldPath> {
     let mut sources = tree::find(object, to.segments());
     // A value that replaced its own parent is back once that parent is.
-    if let Some(below) = from.segments().strip_prefix(to.segments()) {
+    if let Some(below) = from.segments().strip_prefix(to.segments()).filter(|_| from != to) {
         sources.retain(|source| tree::find(object, source.join(below).segments()).is_empty());
     }
-    relocate(object, sources, to, from, false)
+    sources
 }
 
-fn relocate(
+/// Moves `sources`, which `from` selects.
+pub fn relocate(
     object: &mut Value,
     sources: Vec<FieldPath>,
     from: &FieldPath,
     to: &FieldPath,
-    keep_parent: bool,
+    options: Options,
 ) -> Result<Vec<Change>, Conflict> {
     let mut taken = HashMap::new();
     if sources.len() > 1 {
@@ -59,7 +53,7 @@ fn relocate(
     let move_one = |source: FieldPath| {
         // Found again, because an earlier source may have created the list item that it names.
         let place = destination(object, &source, from, to)?;
-        move_value(object, source, place, keep_parent)
+        move_value(object, source, place, options)
     };
     sources.into_iter().map(move_one).collect()
 }
@@ -107,7 +101,7 @@ fn move_value(
     object: &mut Value,
     from: FieldPath,
     place: FieldPath,
-    keep_parent: bool,
+    Options { keep_parent, keep_existing }: Options,
 ) -> Result<Change, Conflict> {
     let value = tree::take(object, from.segments()).unwrap_or_default();
     let mut removed = from.clone();
@@ -125,6 +119,10 @@ fn move_value(
     match tree::get(object, place.segments()) {
         Some(present) if *present == value => {
             Ok(Change::Moved { from, to: place, removed, created: None })
+        }
+        Some(present) if keep_existing && !present.is_null() => {
+            let value = tree::plant(&from.segments()[removed.segments().len()..].into(), value);
+            Ok(Change::Removed { path: removed, value })
         }
         Some(_) => {
             let message = format!("{from} and {place} hold different values");

@@ -123,3 +123,89 @@ fn a_migration_across_versions_relabels_and_may_swap() {
     migration.apply(&mut object, Direction::Reverse).unwrap();
     assert_eq!(object, old);
 }
+
+const SECONDS: &str = "value: 'duration(self).getSeconds()', reverse: \"string(self) + 's'\"";
+
+#[test]
+fn convert_goes_forward_once_and_comes_back() {
+    for (settings, before, after) in [
+        (format!("from: 'a[].t', to: 'a[].d.s', {SECONDS}"), "a: [{t: 90s}, {}]", "a: [{d: {s: 90}}, {}]"),
+        (format!("from: t, to: s, {SECONDS}"), "t: null", "s: null"),
+        (format!("from: '*', when: type(self) == string, {SECONDS}"), "t: 5s", "t: 5"),
+        (
+            "from: c, when: type(self) == string, value: fromYaml(self), reverse: toYaml(self)".into(),
+            r#"c: "a:\n- 1\n- x\nb: null\n""#,
+            "c: {a: [1, x], b: null}",
+        ),
+        (
+            "from: c, to: d, value: fromJson(self), reverse: toJson(self)".into(),
+            r#"c: '{"a":1.5}'"#,
+            "d: {a: 1.5}",
+        ),
+        (
+            r#"from: m, to: b, value: "{'bytes': quantity(self + parent.unit).asInteger(), 'u': parent.unit}",
+               reverse: 'string(self.bytes / 1024)'"#
+                .into(),
+            "{m: '2', unit: Ki}",
+            "{b: {bytes: 2048, u: Ki}, unit: Ki}",
+        ),
+    ] {
+        let step = format!("convert: {{{settings}}}");
+        assert_eq!(run(&step, before, Direction::Forward), Ok(value(after)), "{step}");
+        assert_eq!(run(&step, after, Direction::Forward), Ok(value(after)), "{step}, again");
+        assert_eq!(run(&step, after, Direction::Reverse), Ok(value(before)), "{step}, reversed");
+        assert_eq!(run(&step, before, Direction::Reverse), Ok(value(before)), "{step}, twice back");
+    }
+}
+
+#[test]
+fn values_yield_drop_or_stay_as_the_step_says() {
+    for (step, before, after) in [
+        ("move: {from: p.a, to: b, keepExisting: true}", "{p: {a: 1}, b: 2}", "b: 2"),
+        ("move: {from: a, to: b, keepExisting: true}", "a: 1", "b: 1"),
+        ("convert: {from: a, to: b, value: self + 1, keepExisting: true}", "{a: 1, b: 5}", "b: 5"),
+        ("convert: {from: a, to: b, value: size(self), when: self != ''}", "a: ''", "a: ''"),
+        ("convert: {from: a, value: self.lowerAscii()}", "a: Up", "a: up"),
+        (
+            "convert: {from: 'a[]', value: 'self == 0 ? optional.none() : optional.of(self)'}",
+            "a: [0, 1, 0, 2]",
+            "a: [1, 2]",
+        ),
+        ("mapValues: {path: 'a[]', values: {p: P}, otherwise: Z}", "a: [p, P, q, null]", "a: [P, P, Z, null]"),
+    ] {
+        assert_eq!(run(step, before, Direction::Forward), Ok(value(after)), "{step}");
+        assert_eq!(run(step, after, Direction::Reverse), Ok(value(after)), "{step}, reversed");
+    }
+}
+
+#[test]
+fn a_failed_expression_names_the_value() {
+    let costly = "lists.range(2000).map(a, lists.range(2000).map(b, a + b)).size()";
+    for (settings, object, parts) in [
+        (format!("from: a, to: b, {SECONDS}"), "a: soon", ["a cannot be converted", "\"soon\""]),
+        (format!("from: a, to: b, {SECONDS}"), "{a: [x], kind: Secret}", ["a list of 1 item", "type"]),
+        (format!("from: a, to: b, {SECONDS}"), "{a: 1s, b: 2}", ["a and b", "different values"]),
+        (format!("from: a, to: b, value: '{costly}'"), "a: 1", ["from 1", "cost limit"]),
+        ("from: a, to: b, value: fromYaml(self)".into(), "a: '['", ["\"[\"", "not YAML"]),
+        ("from: a, when: self > 100, value: self * 2".into(), "a: 101", ["from 101", "second run"]),
+    ] {
+        let step = format!("convert: {{{settings}}}");
+        let message = run(&step, object, Direction::Forward).unwrap_err().message;
+        assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+    }
+}
+
+#[test]
+fn documents_between_the_same_versions_run_as_one() {
+    let part = |kinds: &str, step: &str| {
+        format!("version: 1\ntarget: {{group: g.io, toGroup: h.io, kind: {kinds}}}\nsteps:\n- {step}\n")
+    };
+    let text = [part("K", "move: {from: a, to: b}"), part("[K, L]", "move: {from: b, to: c}")];
+    let migrations = parse(&text.join("---\n")).unwrap();
+    let old = json!({"apiVersion": "g.io/v1", "kind": "K", "a": 1});
+    let mut object = old.clone();
+    migrations.iter().for_each(|one| drop(one.apply(&mut object, Direction::Forward).unwrap()));
+    assert_eq!(object, json!({"apiVersion": "h.io/v1", "kind": "K", "c": 1}));
+    migrations.iter().rev().for_each(|one| drop(one.apply(&mut object, Direction::Reverse).unwrap()));
+    assert_eq!(object, old);
+}

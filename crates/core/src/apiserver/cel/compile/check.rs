@@ -9,15 +9,20 @@ use crate::apiserver::cel::types::{Generic, Type};
 use crate::apiserver::cel::value::Val;
 use crate::kube_version::KubeVersion;
 
-/// Annotates the tree, given the types of `self` and `oldSelf`. Tells whether it uses `oldSelf`.
+/// Finds the functions of a name.
+type Library = fn(&str) -> &'static [library::Overload];
+
+/// Annotates the tree, given the types of `self` and the other variable. Tells whether it uses
+/// `oldSelf`.
 pub fn check(
     expr: &mut Expr,
-    selves: [Type; 2],
+    variables: [(&str, Type); 2],
+    overloads: Library,
     version: KubeVersion,
     inference: Inference,
 ) -> Result<bool, Problem> {
-    let variables = ["self", "oldSelf"].map(String::from).into_iter().zip(selves).collect();
-    let mut checker = Checker { version, variables, inference, uses_old_self: false };
+    let variables = variables.map(|(name, ty)| (name.to_owned(), ty)).into();
+    let mut checker = Checker { version, variables, overloads, inference, uses_old_self: false };
     let outcome = checker.check(expr).map(|_| checker.settle(expr));
     if checker.inference.gave_up() {
         return Err(Problem::too_complex());
@@ -28,6 +33,7 @@ pub fn check(
 struct Checker {
     version: KubeVersion,
     variables: Vec<(String, Type)>,
+    overloads: Library,
     inference: Inference,
     uses_old_self: bool,
 }
@@ -154,7 +160,7 @@ impl Checker {
             self.check(arg)?;
         }
         let args: Vec<_> = call.args.iter().map(|arg| arg.ty.clone()).collect();
-        let all = library::overloads(&call.name);
+        let all = (self.overloads)(&call.name);
         let mut result: Option<Type> = None;
         for overload in all.iter().filter(|overload| overload.is_method == call.is_method) {
             if self.version.at_least(overload.function.since)
@@ -170,7 +176,7 @@ impl Checker {
     }
 
     fn no_overload(&mut self, call: &Call, args: &[Type]) -> Problem {
-        let all = library::overloads(&call.name);
+        let all = (self.overloads)(&call.name);
         let later = all.iter().find(|overload| {
             overload.is_method == call.is_method
                 && self.inference.apply(&overload.parameters, &overload.result, args).is_some()

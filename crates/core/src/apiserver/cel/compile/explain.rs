@@ -66,7 +66,9 @@ pub fn unknown_variable(name: &str, variables: &[(String, Type)]) -> Problem {
     let help = is_field.then(|| format!("did you mean `self.{name}`?"));
     let help = help.or_else(|| did_you_mean(name, known));
     Problem::new(&NAME_UNKNOWN, format!("there is no variable `{name}`"))
-        .help(help.unwrap_or_else(|| "a rule sees `self` and `oldSelf`; put text in quotes".into()))
+        .help(help.unwrap_or_else(|| {
+            format!("a rule sees `self` and `{}`; put text in quotes", variables[1].0)
+        }))
 }
 
 fn subject(operand: &Expr) -> String {
@@ -161,7 +163,7 @@ pub fn no_overload(call: &Call, args: &[Type]) -> Problem {
     let is_number = |ty: &Type| matches!(ty, Type::Int | Type::Uint | Type::Double);
     let help = match args {
         _ if call.name.starts_with(char::is_alphabetic) => {
-            let forms = library::overloads(&call.name).iter().map(|overload| {
+            let forms = library::migration_overloads(&call.name).iter().map(|overload| {
                 let call = Call { is_method: overload.is_method, args: Vec::new(), ..call.clone() };
                 usage(&call, &overload.parameters)
             });

@@ -11,7 +11,7 @@ mod unify;
 use std::sync::Arc;
 
 use self::unify::Inference;
-use super::rules;
+use super::{library, rules};
 use super::shape::Shape;
 use super::tree::Expr;
 use super::types::{Generic, Type};
@@ -81,7 +81,9 @@ pub fn compile(source: &str, wanted: &Type, scope: Scope) -> Result<Compiled, Pr
     let old = if scope.optional_old_self { Generic::Optional.of(own.clone()) } else { own.clone() };
     let mut checked = parse::parse(source, scope.version)?;
     let inference = Inference::new(source.len());
-    let uses_old_self = check::check(&mut checked, [own, old], scope.version, inference)?;
+    let variables = [("self", own), ("oldSelf", old)];
+    let uses_old_self =
+        check::check(&mut checked, variables, library::overloads, scope.version, inference)?;
     let mut folded = checked.clone();
     literals::validate(&mut folded, scope.version)?;
     if checked.ty != *wanted {
@@ -89,4 +91,19 @@ pub fn compile(source: &str, wanted: &Type, scope: Scope) -> Result<Compiled, Pr
     }
     literals::fold(&mut folded)?;
     Ok(Compiled { checked, program: Program { folded, uses_old_self } })
+}
+
+/// Compiles an expression of a migration, and gives its type. No server runs it, so it may use the
+/// functions of every release, and literals that mix types.
+pub fn compile_for_migration(
+    source: &str,
+    [own, parent]: [Type; 2],
+) -> Result<(Expr, Type), Problem> {
+    let version = KubeVersion { minor: u32::MAX };
+    let mut expr = parse::parse(source, version)?;
+    let (variables, inference) = ([("self", own), ("parent", parent)], Inference::new(source.len()));
+    check::check(&mut expr, variables, library::migration_overloads, version, inference)?;
+    let ty = expr.ty.clone();
+    literals::fold(&mut expr)?;
+    Ok((expr, ty))
 }

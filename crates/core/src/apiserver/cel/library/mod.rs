@@ -12,6 +12,7 @@ mod quantity;
 mod semver;
 mod signature;
 mod strings;
+mod text_formats;
 mod time;
 mod url;
 
@@ -25,6 +26,7 @@ pub use self::printf::check_format_call;
 pub use self::quantity::Quantity;
 pub use self::semver::Semver;
 pub use self::signature::Overload;
+pub use self::text_formats::to_json;
 pub use self::time::Timestamp;
 pub use self::url::Url;
 use super::cost::{Meter, Price};
@@ -124,12 +126,24 @@ static OVERLOADS: LazyLock<BTreeMap<&str, Vec<Overload>>> = LazyLock::new(|| {
         formats::FUNCTIONS,
         semver::FUNCTIONS,
     ];
+    by_name(&libraries)
+});
+
+static MIGRATION_OVERLOADS: LazyLock<BTreeMap<&str, Vec<Overload>>> =
+    LazyLock::new(|| by_name(&[text_formats::FUNCTIONS]));
+
+fn by_name(libraries: &[&'static [Function]]) -> BTreeMap<&'static str, Vec<Overload>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for (name, overload) in libraries.into_iter().flatten().flat_map(signature::parse) {
+    for (name, overload) in libraries.iter().copied().flatten().flat_map(signature::parse) {
         by_name.entry(name).or_default().push(overload);
     }
     by_name
-});
+}
+
+/// The server's functions, and those that only a migration has.
+pub fn migration_overloads(name: &str) -> &'static [Overload] {
+    MIGRATION_OVERLOADS.get(name).map_or_else(|| overloads(name), Vec::as_slice)
+}
 
 pub fn overloads(name: &str) -> &'static [Overload] {
     OVERLOADS.get(name).map_or(&[], Vec::as_slice)

@@ -15,6 +15,16 @@ pub struct Machine<'a> {
     slots: Vec<Outcome<'a>>,
 }
 
+impl Expr {
+    /// Evaluates an expression on its own, adding to what `meter` has counted.
+    pub fn run<'a>(&'a self, variables: [Outcome<'a>; 2], meter: &mut Meter) -> Outcome<'a> {
+        let mut machine = Machine { meter: mem::take(meter), slots: variables.into() };
+        let outcome = machine.evaluate(self);
+        *meter = machine.meter;
+        outcome
+    }
+}
+
 impl<'a> Machine<'a> {
     pub fn run(&mut self, expr: &'a Expr, own: Outcome<'a>, old: Outcome<'a>) -> Outcome<'a> {
         self.slots.clear();
