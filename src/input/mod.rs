@@ -1,6 +1,7 @@
 //! Users' files: finding them and reading them, and what other programs print.
 
 pub mod kustomize;
+pub mod markdown;
 mod program;
 mod read;
 pub mod validate;
@@ -8,4 +9,4 @@ mod walk;
 
 pub use program::output_of;
 pub use read::{is_stdin, read_crds, read_file, read_text};
-pub use walk::{has_manifest_extension, manifest_files};
+pub use walk::{Selected, Selection, has_manifest_extension, manifest_files};

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
 use crdsmith_core::document::{File, Object, Text};
 use crdsmith_core::finding::{Finding, has_errors};
+use crdsmith_core::migration::rules::MARKDOWN_BLOCK_UNREAD;
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::input::markdown::{self, Block, MARK_HELP};
 use crate::input::read_text;
 
 /// A larger file is cut between documents into pieces of about this size.
@@ -78,11 +80,55 @@ impl<'a> Job<'a> {
     }
 
     fn text(&self, text: Text) -> Result<Tally<'a>, Box<Finding>> {
+        if markdown::is_markdown(&text.path) {
+            let blocks = markdown::blocks(&text).into_iter().filter(|block| !block.is_fragment);
+            return Ok(blocks
+                .map(|block| self.block(&block))
+                .fold(Tally::default(), Tally::merged));
+        }
         // If a piece does not parse, only the whole text can say why, and where.
         match self.in_pieces(&text) {
             Some(tally) => Ok(tally),
             None => Ok(self.file(&text.parse()?)),
         }
+    }
+
+    /// Docs have YAML of all sorts, so a block that does not parse counts only if it names a known kind.
+    fn block(&self, block: &Block<'_>) -> Tally<'a> {
+        let tally = match block.yaml.clone().parse() {
+            Ok(file) if file.objects().iter().all(|object| object.kind().is_empty()) => {
+                Tally::default()
+            }
+            Ok(file) => self.file(&file),
+            Err(error) if self.has_crd(block) => {
+                let finding =
+                    Finding::new(&MARKDOWN_BLOCK_UNREAD, error.message).file(&block.yaml.path);
+                let finding = finding
+                    .line(error.line.unwrap_or(1))
+                    .help(format!("correct it; or {MARK_HELP}"));
+                Tally { findings: vec![finding], ..Tally::default() }
+            }
+            Err(_) => Tally::default(),
+        };
+        tally.moved_down(block.lines_before)
+    }
+
+    fn has_crd(&self, block: &Block<'_>) -> bool {
+        block.values("apiVersion:").any(|api_version| {
+            let object = |kind| serde_json::json!({"apiVersion": api_version, "kind": kind});
+            block.values("kind:").any(|kind| self.catalog.validator(&object(kind)).is_some())
+        })
+    }
+
+    /// A note for each Markdown file that was not asked for, if it has objects to check.
+    pub fn mentions(&self, files: &[PathBuf]) -> Vec<Finding> {
+        let mention = |path: &PathBuf| {
+            let text = read_text(path).ok()?;
+            let mut blocks = markdown::blocks(&text).into_iter().filter(|block| !block.is_fragment);
+            let block = blocks.find(|block| self.has_crd(block))?;
+            Some(markdown::passed_over(path, block.lines_before + 1, "objects to check"))
+        };
+        files.par_iter().filter_map(mention).collect()
     }
 
     fn in_pieces(&self, text: &Text) -> Option<Tally<'a>> {

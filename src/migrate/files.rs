@@ -11,10 +11,11 @@ use crdsmith_core::migration::rules::{MANIFEST_OUTDATED, TARGET_NEARLY_MATCHED};
 use crdsmith_core::migration::{Direction, Migration};
 use crdsmith_core::model::split_api_version;
 use crdsmith_core::wording::count;
-use crdsmith_core::yaml::Encoding;
+use crdsmith_core::yaml::{Document, Encoding};
 
-use super::editor::{self, Rewritten};
-use super::{patches, template};
+use super::kustomize::{Followed, FollowedFiles};
+use super::{editor, encrypted, patches, template};
+use crate::input::markdown::{is_markdown, passed_over};
 use crate::input::{is_stdin, read_text};
 use crate::write::Batch;
 
@@ -31,6 +32,9 @@ pub struct Job<'a> {
     pub direction: Direction,
     pub mode: Mode,
     pub catalog: Option<&'a Catalog>,
+    pub followed: &'a FollowedFiles,
+    /// Whether to give back the new content, for a kustomization's proof.
+    pub keeps_new: bool,
 }
 
 #[derive(Default)]
@@ -45,6 +49,18 @@ pub struct Outcome {
     /// With `Mode::Write`, the new file; for standard input, its bytes.
     pub staged: Batch,
     pub filtered: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+}
+
+/// What the migrations make of a file, or of a block in one.
+#[derive(Default)]
+pub(super) struct Edited {
+    pub findings: Vec<Finding>,
+    pub matched: usize,
+    pub changed: usize,
+    /// `None` if it stays as it is.
+    pub text: Option<String>,
+    hunks: Option<String>,
 }
 
 impl Job<'_> {
@@ -55,51 +71,99 @@ impl Job<'_> {
             Ok(source) => source,
             Err(finding) => return Ok(only(vec![*finding])),
         };
-        let in_file =
-            |found: Vec<Finding>| found.into_iter().map(|one| one.file(&source.path)).collect();
         let as_template = || {
             let lines = template::affected_lines(&source.text, self.migrations, self.direction);
-            Outcome { is_template: true, ..only(in_file(lines)) }
+            let lines = lines.into_iter().map(|one| one.file(&source.path));
+            Outcome { is_template: true, ..only(lines.collect()) }
         };
-        // With its actions in quotes or comments, a template is valid YAML too.
-        if source.text.contains("{{") && is_among_chart_templates(path) {
+        let edited = if is_markdown(path) {
+            self.markdown(&source)
+        } else if source.text.contains("{{") && is_among_chart_templates(path) {
+            // With its actions in quotes or comments, a template is valid YAML too.
             return Ok(as_template());
+        } else {
+            let canonical = (!self.followed.is_empty()).then(|| path.canonicalize().ok()).flatten();
+            let followed = canonical.and_then(|path| self.followed.get(&path));
+            match source.documents() {
+                Ok(documents) => self.yaml(&source, documents, followed, followed.is_some()),
+                Err(finding) if finding.rule == &FILE_IS_TEMPLATE => return Ok(as_template()),
+                Err(finding) => return Ok(only(vec![*finding])),
+            }
+        };
+        let Edited { findings, matched, changed, text, hunks } = edited;
+        let findings = findings.into_iter().map(|one| one.file(&source.path)).collect();
+        let mut outcome = Outcome { matched, changed, ..only(findings) };
+        let bytes = || source.encoding.encode(text.as_ref().unwrap_or(&source.text));
+        match (self.mode, &text) {
+            (Mode::Write, _) if has_errors(&outcome.findings) => {}
+            (Mode::Write, _) if is_stdin(path) => outcome.filtered = Some(bytes()),
+            (_, None) => {}
+            (Mode::Write, Some(_)) => outcome.staged.stage(path, &bytes())?,
+            (Mode::Show, Some(new)) => {
+                let hunks = hunks
+                    .unwrap_or_else(|| editor::searched_hunks(&source.text, new, bom(&source)));
+                outcome.diff = Some(diff_header(&source) + &hunks);
+            }
+            (Mode::Check, Some(new)) => outcome.findings.push(outdated(&source, new, changed)),
         }
-        let documents = match source.documents() {
-            Ok(documents) => documents,
-            Err(finding) if finding.rule == &FILE_IS_TEMPLATE => return Ok(as_template()),
-            Err(finding) => return Ok(only(vec![*finding])),
-        };
-        let mut findings = patches::affected_patches(&documents, self.migrations, self.direction);
-        let edited = match editor::rewrite(&source.text, documents, self.migrations, self.direction)
-        {
-            Ok(edited) => edited,
-            Err(refusals) => return Ok(only(in_file(refusals))),
-        };
-        let is_shown = self.mode == Mode::Show && edited.text != source.text;
-        let diff = is_shown.then(|| unified_diff(&source, &edited));
-        findings.extend(edited.warnings);
-        let (matched, changed) = (edited.matched, edited.changed);
-        let mut outcome = Outcome { matched, changed, diff, ..only(in_file(findings)) };
-        let new = Text {
-            path: source.path.clone(),
-            text: edited.text.into_owned(),
-            encoding: source.encoding,
-        };
-        let new = File { source: new, documents: edited.documents };
-        outcome.findings.extend(self.near_misses(&new));
-        outcome.findings.extend(self.validate(&new, changed > 0));
-
-        let bytes = || source.encoding.encode(&new.source.text);
-        match self.mode {
-            Mode::Write if has_errors(&outcome.findings) => {}
-            Mode::Write if is_stdin(path) => outcome.filtered = Some(bytes()),
-            _ if new.source.text == source.text => {}
-            Mode::Write => outcome.staged.stage(path, &bytes())?,
-            Mode::Show => {}
-            Mode::Check => outcome.findings.push(outdated(&source, &new.source.text, changed)),
-        }
+        outcome.new = (self.keeps_new && text.is_some()).then(bytes);
         Ok(outcome)
+    }
+
+    /// A warning, if a Markdown file that was not asked for would change.
+    pub fn mention(&self, path: &Path) -> Option<Finding> {
+        let source = read_text(path).ok()?;
+        let edited = Job { catalog: None, ..*self }.markdown(&source);
+        let line = match &edited.text {
+            Some(new) => first_changed_line(&source.text, new),
+            None => edited.findings.iter().find(|finding| finding.is_error())?.line?,
+        };
+        Some(passed_over(path, line, "objects to migrate"))
+    }
+
+    pub(super) fn yaml(
+        &self,
+        source: &Text,
+        documents: Vec<Document>,
+        followed: Option<&Followed>,
+        is_partial: bool,
+    ) -> Edited {
+        let Self { migrations, direction, .. } = *self;
+        let only = |findings| Edited { findings, ..Edited::default() };
+        let mut findings: Vec<_> = documents
+            .iter()
+            .filter_map(|one| encrypted::check(one, migrations, direction))
+            .collect();
+        if has_errors(&findings) {
+            return only(findings);
+        }
+        let edited = match followed {
+            Some(followed) => {
+                findings.extend(followed.warnings.iter().cloned());
+                followed.rewrite(&source.text, documents, migrations, direction)
+            }
+            None => {
+                findings.extend(patches::affected_patches(&documents, migrations, direction));
+                editor::rewrite(&source.text, documents, migrations, direction)
+            }
+        };
+        let edited = match edited {
+            Ok(edited) => edited,
+            Err(refusals) => return only(refusals),
+        };
+        let is_changed = edited.text != source.text;
+        let hunks = (is_changed && self.mode == Mode::Show)
+            .then(|| edited.hunks(&source.text, bom(source)));
+        findings.extend(edited.warnings);
+        let text = edited.text.into_owned();
+        let new = Text { path: source.path.clone(), text, encoding: source.encoding };
+        let new = File { source: new, documents: edited.documents };
+        findings.extend(self.near_misses(&new));
+        if !is_partial {
+            findings.extend(self.validate(&new, edited.changed > 0));
+        }
+        let text = is_changed.then_some(new.source.text);
+        Edited { findings, matched: edited.matched, changed: edited.changed, text, hunks }
     }
 
     fn near_misses(&self, file: &File) -> Vec<Finding> {
@@ -149,21 +213,28 @@ fn is_among_chart_templates(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|path| path.ancestors().any(holds_templates))
 }
 
+fn first_changed_line(old: &str, new: &str) -> usize {
+    let same = old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count();
+    (same + 1).min(old.lines().count())
+}
+
 fn outdated(old: &Text, new: &str, objects: usize) -> Finding {
-    let same = old.text.lines().zip(new.lines()).take_while(|(old, new)| old == new).count();
     let message = format!("{} left to migrate", count(objects, "object"));
     Finding::new(&MANIFEST_OUTDATED, message)
         .file(&old.path)
-        .line((same + 1).min(old.text.lines().count()))
+        .line(first_changed_line(&old.text, new))
         .help("run the same command with --write in place of --check")
 }
 
-/// A diff that `git apply` and `patch -p1` take.
-fn unified_diff(old: &Text, new: &Rewritten<'_>) -> String {
-    let bom = if old.encoding == Encoding::Utf8Bom { "\u{FEFF}" } else { "" };
+fn bom(text: &Text) -> &'static str {
+    if text.encoding == Encoding::Utf8Bom { "\u{FEFF}" } else { "" }
+}
+
+/// The start of a diff that `git apply` and `patch -p1` take.
+fn diff_header(old: &Text) -> String {
     let name = old.path.display().to_string();
     let name = name.trim_start_matches("./").trim_start_matches('/');
     // `patch` ends a name at the first space, unless a tab ends it.
     let end = if name.contains(' ') { "\t" } else { "" };
-    format!("--- a/{name}{end}\n+++ b/{name}{end}\n{}", new.hunks(&old.text, bom))
+    format!("--- a/{name}{end}\n+++ b/{name}{end}\n")
 }

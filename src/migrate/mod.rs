@@ -1,8 +1,11 @@
 //! What a migration means for CRDs and manifests.
 
 mod editor;
+mod encrypted;
 pub mod files;
+pub mod kustomize;
 mod load;
+mod markdown;
 mod overlay;
 mod patches;
 mod template;

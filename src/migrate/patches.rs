@@ -1,4 +1,5 @@
-//! Old paths in patches that the editor cannot reach: JSON patches, and patches inside strings.
+//! Old paths in patches that no kustomization on disk names, such as those in a Flux
+//! Kustomization or an Argo CD Application.
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::rules::PATCH_AFFECTED;
@@ -6,6 +7,8 @@ use crdsmith_core::migration::{Direction, Migration, Step, steps_of};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
+
+use super::kustomize::pointer_parts;
 
 pub fn affected_patches(
     documents: &[Document],
@@ -18,7 +21,7 @@ pub fn affected_patches(
         search.walk(value, &mut Vec::new(), &mut |keys, step| {
             let path: FieldPath = keys.iter().map(Key::segment).collect();
             let message = format!("this patch looks affected by `{step}`");
-            let help = "crdsmith edits neither JSON patches nor text in strings; change it by hand";
+            let help = "crdsmith edits a patch only if a kustomization names it; change it by hand";
             let finding = Finding::new(&PATCH_AFFECTED, message).line(layout.line_of(&path));
             findings.push(finding.path(path).help(help));
         });
@@ -51,7 +54,7 @@ impl Search<'_> {
         &self,
         value: &'v Value,
         keys: &mut Vec<Key<'v>>,
-        found: &mut impl FnMut(&[Key<'_>], &Step),
+        found: &mut impl FnMut(&[Key<'_>], &dyn std::fmt::Display),
     ) {
         let step = match (value, keys.last()) {
             (Value::String(text), Some(Key::Name("patch"))) => self.in_text(text),
@@ -64,6 +67,9 @@ impl Search<'_> {
             _ => None,
         };
         step.into_iter().for_each(|step| found(keys, step));
+        if matches!(keys.last(), Some(Key::Name("target"))) && self.names_old_version(value) {
+            found(keys, &"toVersion");
+        }
         let fields = value.as_object().into_iter().flatten().map(|(name, v)| (Key::Name(name), v));
         let items =
             value.as_array().into_iter().flatten().enumerate().map(|(at, v)| (Key::Index(at), v));
@@ -72,6 +78,19 @@ impl Search<'_> {
             self.walk(child, keys, found);
             keys.pop();
         }
+    }
+
+    fn names_old_version(&self, selector: &Value) -> bool {
+        let [Some(version), Some(kind)] = ["version", "kind"].map(|key| selector[key].as_str())
+        else {
+            return false;
+        };
+        self.migrations.iter().map(|one| &one.target).any(|target| {
+            let group = selector["group"].as_str().or(target.group.as_deref()).unwrap_or_default();
+            let object =
+                serde_json::json!({"apiVersion": format!("{group}/{version}"), "kind": kind});
+            target.is_across() && target.matches(&object, self.direction)
+        })
     }
 
     fn in_text(&self, text: &str) -> Option<&Step> {
@@ -89,9 +108,7 @@ impl Search<'_> {
     /// A JSON patch does not say what kind it is for, so the path alone decides.
     fn in_operation(&self, operation: &Value) -> Option<&Step> {
         operation.get("op")?.as_str()?;
-        let pointer = operation["path"].as_str()?.strip_prefix('/')?;
-        let names: Vec<_> =
-            pointer.split('/').map(|name| name.replace("~1", "/").replace("~0", "~")).collect();
+        let names = pointer_parts(operation["path"].as_str()?)?;
         steps_of(self.migrations).filter(|step| step.old_path().is_some()).find(|step| {
             let old = step.input_path(self.direction);
             let agrees = |(segment, name): (&Segment, &String)| match segment {

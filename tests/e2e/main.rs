@@ -5,6 +5,7 @@ mod chart;
 mod cluster;
 mod diff;
 mod install;
+mod kustomize;
 mod library;
 mod lint;
 mod old_kube;

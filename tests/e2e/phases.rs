@@ -178,7 +178,8 @@ fn converted_values_pass_through_every_phase() {
     let (text, whole) = (json!({"type": "string"}), json!({"type": "integer", "minimum": 1}));
     let old = object_of(json!({"note": text, "timeout": text, "grace": text, "config": text}));
     let config = object_of(json!({"level": text}));
-    let new = object_of(json!({"note": text, "timeoutSeconds": whole, "grace": whole, "config": config}));
+    let new =
+        object_of(json!({"note": text, "timeoutSeconds": whole, "grace": whole, "config": config}));
     let steps = [
         "convert: {from: spec.timeout, to: spec.timeoutSeconds, value: duration(self).getSeconds()}",
         "convert: {from: spec.grace, when: type(self) == string, value: duration(self).getSeconds()}",

@@ -1,5 +1,6 @@
 //! `crdsmith migrate files`.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -14,8 +15,9 @@ use rayon::prelude::*;
 use super::MigrationArgs;
 use super::progress::Progress;
 use crate::cli::{Context, Exit};
-use crate::input::{is_stdin, manifest_files, read_crds};
+use crate::input::{Selected, Selection, is_stdin, read_crds};
 use crate::migrate::files::{Job, Mode, Outcome};
+use crate::migrate::kustomize;
 use crate::report::{self, Format, Report};
 use crate::write::Batch;
 
@@ -50,6 +52,8 @@ pub struct Args {
     /// Validate the results against the CRDs in this file or directory
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
     /// Files, directories, or `-`
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -69,9 +73,17 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let direction = if args.reverse { Direction::Reverse } else { Direction::Forward };
     let catalog = catalog(&args.crds, &migrations, context)?;
-    let job = Job { migrations: &migrations, direction, mode, catalog: catalog.as_ref() };
-    let mut files = manifest_files(&args.paths)?;
+    let Selected { mut files, passed_over } = args.selection.files(&args.paths)?;
     files.retain(|file| !migrations.iter().any(|migration| is_same_file(file, &migration.file)));
+    let is_excluded = args.selection.excluder(&args.paths)?;
+    let followed = kustomize::follow(&files, &migrations, direction);
+    let unlisted = kustomize::unlisted(&followed, &files, &args.paths);
+    files.extend(unlisted.into_iter().filter(|file| !is_excluded(file)));
+    let mut kustomizations = kustomize::near(&files, &args.paths);
+    kustomizations.retain(|file| !is_excluded(file));
+    let (catalog, keeps_new) = (catalog.as_ref(), !kustomizations.is_empty());
+    let job =
+        Job { migrations: &migrations, direction, mode, catalog, followed: &followed, keeps_new };
 
     let progress = Progress::new(files.len());
     for round in rounds(&files) {
@@ -84,6 +96,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         progress.advance(round.len());
     }
     drop(progress);
+    totals.findings.par_extend(passed_over.par_iter().filter_map(|file| job.mention(file)));
+    // With a file refused, the renderings would differ for that reason alone.
+    if totals.findings.iter().all(|one| !one.is_error() || one.rule == &MANIFEST_OUTDATED) {
+        let (findings, proven) =
+            kustomize::prove(&kustomizations, &totals.new, &migrations, direction)?;
+        totals.findings.extend(findings);
+        totals.proven = proven;
+    }
     totals.finish(files.len(), mode, &migrations, context)
 }
 
@@ -106,13 +126,19 @@ fn irreversible(migrations: &[Migration], skip: bool) -> Result<Vec<Finding>, Fa
     if has_errors(&findings) { Err(Failure(findings)) } else { Ok(findings) }
 }
 
-fn catalog(paths: &[PathBuf], migrations: &[Migration], context: &Context) -> Result<Option<Catalog>> {
+fn catalog(
+    paths: &[PathBuf],
+    migrations: &[Migration],
+    context: &Context,
+) -> Result<Option<Catalog>> {
     if paths.is_empty() {
         return Ok(None);
     }
     let crds = read_crds(paths)?.complete()?;
     ensure!(!crds.is_empty(), "--crds names no CustomResourceDefinition; check the path");
-    for (migration, file) in migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd))) {
+    for (migration, file) in
+        migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd)))
+    {
         migration.check_expressions(&file.crd).map_err(Failure::from)?;
     }
     let release = context.kube_version(context.project_if_any()?.as_ref());
@@ -156,6 +182,9 @@ struct Totals {
     staged: Batch,
     filtered: Option<Vec<u8>>,
     has_stdin: bool,
+    /// The content of changed files by canonical path, if there are kustomizations to prove.
+    new: BTreeMap<PathBuf, Vec<u8>>,
+    proven: usize,
 }
 
 impl Totals {
@@ -168,6 +197,7 @@ impl Totals {
         self.templates += usize::from(outcome.is_template);
         self.staged.absorb(outcome.staged);
         self.filtered = self.filtered.take().or(outcome.filtered);
+        self.new.extend(outcome.new.and_then(|new| Some((file.canonicalize().ok()?, new))));
         self.has_stdin |= is_stdin(file);
         if format == Format::Text {
             return outcome.diff;
@@ -208,6 +238,9 @@ impl Totals {
         };
         if self.templates > 0 {
             summary += &format!(" ({} left alone)", count(self.templates, "Helm template"));
+        }
+        if self.proven > 0 {
+            summary += &format!(" ({} rendered and checked)", count(self.proven, "kustomization"));
         }
         if is_written {
             self.staged.commit()?;

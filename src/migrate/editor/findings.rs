@@ -52,7 +52,8 @@ pub type Note<'a> = (&'a Location, FieldPath, &'static Rule, &'static str);
 pub fn warnings(text: &str, notes: Vec<Note<'_>>) -> Vec<Finding> {
     let documents = if notes.is_empty() { Vec::new() } else { original(text) };
     let warning = |(object, path, rule, step): Note<'_>| {
-        let location = Location { document: object.document, path: object.path.join(path.segments()) };
+        let location =
+            Location { document: object.document, path: object.path.join(path.segments()) };
         let finding = match rule == &VALUE_DROPPED {
             true => Finding::new(rule, format!("`{step}` loses this value")),
             false => Finding::new(rule, format!("`{step}` does not list this value, so it stays"))
@@ -90,11 +91,16 @@ pub fn refusal(text: &str, Mismatch { location, anchor }: Mismatch) -> Finding {
     finding.line(line_of(&documents, &location)).path(location.path)
 }
 
-pub fn unsettled(text: &str, location: &Location, cause: Cause<'_>) -> Finding {
+pub fn unsettled(
+    text: &str,
+    location: &Location,
+    migration: &Migration,
+    cause: Cause<'_>,
+) -> Finding {
     let step = cause.step().map_or("toVersion".into(), ToString::to_string);
     let message = format!(
         "a second run would change this object again, with `{step}` of {}",
-        cause.migration.file.display()
+        migration.file.display()
     );
     Finding::new(&MIGRATION_NOT_IDEMPOTENT, message)
         .help("give migrations oldest first, or migrate this object by hand")

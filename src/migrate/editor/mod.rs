@@ -3,6 +3,7 @@
 //! Each step runs on the parsed values first. Its changes are then made in the text, the text is
 //! read again, and unless it now means exactly what the engine made, the file is refused.
 
+mod assign;
 mod draft;
 mod findings;
 mod lines;
@@ -25,8 +26,8 @@ use std::collections::BTreeSet;
 use crdsmith_core::document::list_items;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::engine::tree;
-use crdsmith_core::migration::{Change, Conflict, Direction, Migration, Step};
 use crdsmith_core::migration::rules::{VALUE_DROPPED, VALUE_UNMAPPED};
+use crdsmith_core::migration::{Change, Conflict, Direction, Migration, Step};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::yaml::{Document, NodeKind};
 use serde_json::Value;
@@ -34,6 +35,7 @@ use serde_json::Value;
 use self::pass::Pending;
 use self::splice::Kept;
 use self::transcribe::Cause;
+pub use self::unified::searched_hunks;
 
 /// A migrated file.
 pub struct Rewritten<'t> {
@@ -69,6 +71,18 @@ pub fn rewrite<'t>(
     migrations: &[Migration],
     direction: Direction,
 ) -> Result<Rewritten<'t>, Vec<Finding>> {
+    rewrite_as(None, text, documents, migrations, direction)
+}
+
+/// Like `rewrite`, but takes every document to have the `apiVersion` and `kind` of `subject`, as
+/// kustomize does with a patch that has a `target`.
+pub fn rewrite_as<'t>(
+    mut subject: Option<Value>,
+    text: &'t str,
+    documents: Vec<Document>,
+    migrations: &[Migration],
+    direction: Direction,
+) -> Result<Rewritten<'t>, Vec<Finding>> {
     let objects = objects(&documents);
     let kept = vec![Kept { old: 0, new: 0, length: text.len() }];
     let mut file = Rewritten {
@@ -82,7 +96,14 @@ pub fn rewrite<'t>(
     let (mut matched, mut changed, mut notes) =
         (BTreeSet::<&Location>::new(), BTreeSet::new(), Vec::new());
     for migration in migrations {
-        let targets = targets(&objects, &file.documents, migration, direction);
+        let targets = match &mut subject {
+            None => targets(&objects, &file.documents, migration, direction),
+            Some(subject) if migration.target.matches(subject, direction) => {
+                migration.relabel(subject, direction);
+                objects.iter().collect()
+            }
+            Some(_) => continue,
+        };
         matched.extend(&targets);
         for cause in causes(migration, direction) {
             if let Some(step) = cause.step().filter(|_| direction == Direction::Forward) {
@@ -103,7 +124,10 @@ pub fn rewrite<'t>(
                 changed.insert(*location);
                 let lost = changes.iter().filter(|change| matches!(change, Change::Removed { .. }));
                 let name = cause.step().map_or("", Step::name);
-notes.extend(lost.rev().map(|change| (*location, change.origin().clone(), &VALUE_DROPPED, name)));
+                notes.extend(
+                    lost.rev()
+                        .map(|change| (*location, change.origin().clone(), &VALUE_DROPPED, name)),
+                );
             }
             let (edited, documents) =
                 pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
@@ -111,7 +135,7 @@ notes.extend(lost.rev().map(|change| (*location, change.origin().clone(), &VALUE
             (file.text, file.documents) = (edited.into(), documents);
         }
     }
-    if !changed.is_empty() {
+    if !changed.is_empty() && subject.is_none() {
         settled(text, &mut file.documents, &objects, migrations, direction)?;
     }
     file.warnings = findings::warnings(text, notes);
@@ -149,7 +173,7 @@ fn targets<'p>(
 
 fn causes(migration: &Migration, direction: Direction) -> impl Iterator<Item = Cause<'_>> {
     let indices = migration.steps_in(direction).map(|(index, _)| Some(index)).chain([None]);
-    indices.map(move |index| Cause { migration, index, direction })
+    indices.map(move |index| Cause { migration: Some(migration), index, direction })
 }
 
 /// Changes the values, and leaves the layouts as they are.
@@ -171,9 +195,12 @@ fn run_step<'p>(
             }
             _ => Vec::new(),
         };
-        let changes = match cause.step() {
-            Some(step) => step.apply_in_order(object, cause.direction, &written_order)?,
-            None => cause.migration.relabel(object, cause.direction).into_iter().collect(),
+        let changes = match (cause.step(), cause.migration) {
+            (Some(step), _) => step.apply_in_order(object, cause.direction, &written_order)?,
+            (None, Some(migration)) if migration.target.matches(object, cause.direction) => {
+                migration.relabel(object, cause.direction).into_iter().collect()
+            }
+            (None, _) => Vec::new(),
         };
         if !changes.is_empty() {
             pending.push(Pending { location, changes: changes.into() });
@@ -197,7 +224,7 @@ fn settled(
                 !run_step(documents, &[location], *cause).is_ok_and(|pending| pending.is_empty())
             };
             if let Some(cause) = causes(migration, direction).find(acts) {
-                return Err(vec![findings::unsettled(text, location, cause)]);
+                return Err(vec![findings::unsettled(text, location, migration, cause)]);
             }
         }
     }

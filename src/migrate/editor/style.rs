@@ -86,7 +86,7 @@ impl Style {
     /// `text` as a key or value, in the quotes of `like` if that has any.
     pub fn string(&self, text: &str, like: &str) -> String {
         let is_simple = |c: char| c.is_alphanumeric() || "-_./".contains(c);
-        let is_plain = text.starts_with(char::is_alphanumeric)
+        let is_plain = text.starts_with(|c: char| c.is_alphanumeric() || c == '/')
             && text.chars().all(is_simple)
             && !reads_as_non_string(text);
         if like.starts_with('\'') && !text.contains(char::is_control) {

@@ -15,7 +15,8 @@ use super::slot::{Slot, Under, is_block_collection, is_flow, member_count};
 /// The step that a change comes from.
 #[derive(Clone, Copy)]
 pub struct Cause<'a> {
-    pub migration: &'a Migration,
+    /// `None` for a change that no migration spells out.
+    pub migration: Option<&'a Migration>,
     /// `None` for the `apiVersion` of a migration across versions.
     pub index: Option<usize>,
     pub direction: Direction,
@@ -23,13 +24,14 @@ pub struct Cause<'a> {
 
 impl<'a> Cause<'a> {
     pub fn step(&self) -> Option<&'a Step> {
-        self.migration.steps.get(self.index?)
+        self.migration?.steps.get(self.index?)
     }
 
     /// One of the step's settings in the migration file.
     pub fn setting(&self, name: &str) -> Option<Slot<'a>> {
-        let settings = self.migration.layout.at(&step_path(self.index?).key(self.step()?.name()))?;
-        Slot::named(&self.migration.text, settings, &Segment::key(name))
+        let settings =
+            self.migration?.layout.at(&step_path(self.index?).key(self.step()?.name()))?;
+        Slot::named(&self.migration?.text, settings, &Segment::key(name))
     }
 }
 
@@ -171,12 +173,16 @@ impl<'a> Draft<'a> {
                 }
                 item
             }
-            _ => return Err(Shared::default()),
+            _ => Piece::of_value(&Value::Null, &self.style),
         };
         let member = Member::new(path.last_key().map(|key| self.style.string(key, "")), value);
-        let is_first = created.segments().last() == Some(&Segment::Index(0));
+        let position = match created.segments().last() {
+            Some(Segment::Index(0)) => Position::Start,
+            Some(Segment::Index(index)) => Position::After(index - 1),
+            _ => Position::End,
+        };
         let member = self.with_parents(member, path, created, path);
-        self.insert(parent(created), if is_first { Position::Start } else { Position::End }, member)
+        self.insert(parent(created), position, member)
     }
 
     fn substitute(
@@ -229,11 +235,15 @@ impl<'a> Draft<'a> {
         let span = lines::content_start(self.text, slot.value)..slot.value.span.end;
         let Some((header, body)) = self.text[span.clone()].split_once('\n') else { return false };
         let indicator = header.split([' ', '\t', '\r']).next().unwrap_or_default();
-        let Some(old) = old.as_str().filter(|_| ["|", "|-"].contains(&indicator)) else { return false };
+        let Some(old) = old.as_str().filter(|_| ["|", "|-"].contains(&indicator)) else {
+            return false;
+        };
         match new {
             Value::Object(_) | Value::Array(_) => {
-                let has_marker = old.lines().any(|line| line.starts_with("---") || line.starts_with("..."));
-                let says_it = matches!(yaml::read(old).as_deref(), Ok([only]) if only.value == *new);
+                let has_marker =
+                    old.lines().any(|line| line.starts_with("---") || line.starts_with("..."));
+                let says_it =
+                    matches!(yaml::read(old).as_deref(), Ok([only]) if only.value == *new);
                 if says_it && !has_marker {
                     let start = self.text[..span.start].trim_end_matches(' ').len();
                     self.splices.delete(start..span.start + indicator.len());
@@ -252,7 +262,9 @@ impl<'a> Draft<'a> {
                 }
                 let first = body.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
                 let margin = &first[..lines::indentation(first)];
-                let indent = |line: &str| if line.is_empty() { String::new() } else { [margin, line].concat() };
+                let indent = |line: &str| {
+                    if line.is_empty() { String::new() } else { [margin, line].concat() }
+                };
                 let lines: Vec<_> = content.split('\n').map(indent).collect();
                 let wanted = if new.ends_with('\n') { "|" } else { "|-" };
                 self.splices.replace(span.start..span.start + indicator.len(), wanted);

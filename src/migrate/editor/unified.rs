@@ -89,3 +89,12 @@ fn operations(old: &Lines<'_>, new: &Lines<'_>, kept: &[Kept], has_bom: bool) ->
     operations.extend(replace(done, (old.lines.len(), new.lines.len())));
     operations
 }
+
+/// The hunks from `old` to `new`, where it is not known what was kept.
+pub fn searched_hunks(old: &str, new: &str, bom: &str) -> String {
+    let (old, new) = ([bom, old].concat(), [bom, new].concat());
+    similar::TextDiff::from_lines(&old, &new)
+        .unified_diff()
+        .context_radius(CONTEXT_LINES)
+        .to_string()
+}

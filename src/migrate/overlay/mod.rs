@@ -28,7 +28,11 @@ pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
         let is_built_in =
             group.is_some_and(|group| !group.contains('.') || group.ends_with(".k8s.io"));
         let is_matched = crds.iter().any(|crd| migration.target.names(crd));
-        if !is_matched && !is_built_in && !migration.target.is_any() && migration.target.to_group.is_none() {
+        if !is_matched
+            && !is_built_in
+            && !migration.target.is_any()
+            && migration.target.to_group.is_none()
+        {
             findings.push(no_such_kind(migration, crds));
         }
     }

@@ -45,7 +45,9 @@ impl Transition {
         match self {
             // Without its type, a field that is converted in place looks the same in both phases.
             Self::None => {
-                let is_here = |step: &Step| step.computes_in_place() && change.path.as_ref() == Some(step.path());
+                let is_here = |step: &Step| {
+                    step.computes_in_place() && change.path.as_ref() == Some(step.path())
+                };
                 listed.phase == Phase::Tombstone
                     && change.rule == &JUNCTOR_CHANGED
                     && listed.migration.steps.iter().any(is_here)

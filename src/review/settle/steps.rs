@@ -38,7 +38,12 @@ impl<'a> Context<'a> {
         match &change.kind {
             _ if own.iter().any(is_dropped) => true,
             kind if !matches!(kind, Kind::EnumValuesRemoved { .. })
-                && own.iter().any(|step| step.computes_in_place() && step.path().covers(old_path)) => true,
+                && own
+                    .iter()
+                    .any(|step| step.computes_in_place() && step.path().covers(old_path)) =>
+            {
+                true
+            }
             Kind::Moved { .. } | Kind::AmbiguousMove { .. } | Kind::Removed => {
                 let touches = |from: &FieldPath| {
                     [old_path, path].iter().any(|it| from.covers(it) || it.covers(from))
@@ -52,7 +57,7 @@ impl<'a> Context<'a> {
             Kind::Retyped(_) => here.any(|step| match step.effect() {
                 Effect::Replaces(_) => true,
                 Effect::Moves { to } => keeps(self.new, to),
- Effect::Computes(convert) => keeps(self.new, convert.to()),
+                Effect::Computes(convert) => keeps(self.new, convert.to()),
                 Effect::Reshapes(into) => self.new.at(path).map(Shape::of) == Some(shape_of(into)),
                 Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
             }),
@@ -114,7 +119,9 @@ impl<'a> Context<'a> {
         let Some(node) = self.old.at(step.path()) else { return false };
         match step.effect() {
             Effect::Moves { to } => !keeps(self.old, to),
-            Effect::Computes(convert) if step.destination().is_some() => !keeps(self.old, convert.to()),
+            Effect::Computes(convert) if step.destination().is_some() => {
+                !keeps(self.old, convert.to())
+            }
             Effect::Computes(_) => (self.new.at(step.path()))
                 .is_some_and(|new| ![Shape::of(new), Shape::Any].contains(&Shape::of(node))),
             Effect::Replaces(values) => values.changes().any(|one| {

@@ -19,12 +19,16 @@ const SECONDS: &str = "\
 fn filter(migration: &str, flags: &[&str], input: &str) -> Run {
     let scratch = Scratch::new();
     let args = [&["migrate", "files", "-m", "m.yaml", "--write"], flags, &["-"]].concat();
-    scratch.write("m.yaml", migration).write("crd.yaml", two_versions()).run_with_stdin(&args, input)
+    scratch
+        .write("m.yaml", migration)
+        .write("crd.yaml", two_versions())
+        .run_with_stdin(&args, input)
 }
 
 fn two_versions() -> String {
     let old = crd("properties: {timeout: {type: string, format: duration}, unit: {type: string}}");
-    let new = crd("properties: {drain: {type: object, properties: {timeoutSeconds: {type: integer}}}}");
+    let new =
+        crd("properties: {drain: {type: object, properties: {timeoutSeconds: {type: integer}}}}");
     let new = new.split_once("versions:\n").unwrap().1;
     old + &new.replace("name: v1", "name: v2").replace("storage: true", "storage: false")
 }
@@ -128,7 +132,8 @@ fn examples_are_checked_on_load() {
 
 #[test]
 fn only_files_change_their_group() {
-    let migration = "version: 1\ntarget: {group: example.com, toGroup: example.org, kind: Widget}\nsteps: []";
+    let migration =
+        "version: 1\ntarget: {group: example.com, toGroup: example.org, kind: Widget}\nsteps: []";
     let (old, new) = (widget("a: 1"), widget("a: 1").replace(".com", ".org"));
     assert_eq!(filter(migration, &[], &old).exits(0).stdout, new);
     assert_eq!(filter(migration, &["--reverse"], &new).exits(0).stdout, old);

@@ -5,6 +5,7 @@ mod files;
 mod loading;
 mod phases;
 mod plan;
+mod trees;
 
 use std::fs;
 

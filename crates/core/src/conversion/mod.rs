@@ -106,14 +106,18 @@ impl Converter {
 
     #[doc(hidden)]
     pub fn of(mut migrations: Vec<Migration>, crds: Vec<Crd>) -> Result<Self, Error> {
-        migrations.retain(|migration| migration.target.to_version.is_some() && migration.target.to_group.is_none());
+        migrations.retain(|migration| {
+            migration.target.to_version.is_some() && migration.target.to_group.is_none()
+        });
         if migrations.is_empty() {
             let message =
                 "no migration goes from one version to another; give its target a `toVersion`";
             return Err(Error(message.into()));
         }
         route::refuse_cycles(&migrations)?;
-        for (migration, crd) in migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd))) {
+        for (migration, crd) in
+            migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd)))
+        {
             migration.check_expressions(crd).map_err(|found| Error::of(Failure::from(found)))?;
         }
         Ok(Self { migrations, crds })

@@ -26,12 +26,16 @@ impl Migration {
         let mut object = example.before.clone();
         let forward = Direction::Forward;
         let outcome = if object.get("apiVersion").is_none() || object.get("kind").is_none() {
-            let steps = self.steps.iter().try_for_each(|step| step.apply(&mut object, forward).map(drop));
+            let steps =
+                self.steps.iter().try_for_each(|step| step.apply(&mut object, forward).map(drop));
             self.relabel(&mut object, forward);
             steps
         } else if self.target.matches(&object, forward) {
             let rest = later.iter().filter(|one| one.target.continues(&self.target));
-            [self].into_iter().chain(rest).try_for_each(|one| one.apply(&mut object, forward).map(drop))
+            [self]
+                .into_iter()
+                .chain(rest)
+                .try_for_each(|one| one.apply(&mut object, forward).map(drop))
         } else if example.before == example.after {
             Ok(())
         } else {
@@ -43,8 +47,12 @@ impl Migration {
             return Ok(());
         }
         let path = exact::first_difference(&object, &example.after);
-        let [got, wanted] = [&object, &example.after]
-            .map(|value| exact::get(value, path.segments()).map_or("nothing".into(), Value::to_string));
-        Err((side("after", &path), format!("at {path} the steps give {got}, and the example has {wanted}")))
+        let [got, wanted] = [&object, &example.after].map(|value| {
+            exact::get(value, path.segments()).map_or("nothing".into(), Value::to_string)
+        });
+        Err((
+            side("after", &path),
+            format!("at {path} the steps give {got}, and the example has {wanted}"),
+        ))
     }
 }

@@ -35,7 +35,8 @@ pub fn independent(steps: &[&Step]) -> Vec<Vec<usize>> {
         // An expression may read anything in `parent`.
         if matches!(step.effect(), Effect::Computes(convert) if convert.reads_parent()) {
             let parent = widened(&step.path().parent().unwrap_or_default());
-            let below = writers.range(parent.clone()..).take_while(|(path, _)| path.starts_with(&parent));
+            let below =
+                writers.range(parent.clone()..).take_while(|(path, _)| path.starts_with(&parent));
             below.for_each(|(_, other)| groups.join(index, *other));
         }
     }
@@ -58,9 +59,10 @@ fn read_paths(step: &Step) -> Vec<FieldPath> {
 fn new_parents(step: &Step) -> Vec<FieldPath> {
     match (step, step.destination()) {
         (_, Some(to)) => to.ancestors().filter(|path| !step.path().starts_with(path)).collect(),
-        (Step::Default { create_parents: true, .. } | Step::Ensure { create_parents: true, .. }, _) => {
-            step.path().ancestors().skip(1).collect()
-        }
+        (
+            Step::Default { create_parents: true, .. } | Step::Ensure { create_parents: true, .. },
+            _,
+        ) => step.path().ancestors().skip(1).collect(),
         _ => Vec::new(),
     }
 }
@@ -68,7 +70,8 @@ fn new_parents(step: &Step) -> Vec<FieldPath> {
 /// The maps of which some step takes every value.
 fn wildcards(steps: &[&Step]) -> BTreeSet<FieldPath> {
     let all = steps.iter().flat_map(|step| step.paths()).flat_map(FieldPath::ancestors);
-    let mut maps: Vec<_> = all.filter(|path| path.segments().last() == Some(&Segment::Values)).collect();
+    let mut maps: Vec<_> =
+        all.filter(|path| path.segments().last() == Some(&Segment::Values)).collect();
     maps.sort_by_key(|path| path.segments().len());
     maps.iter().filter_map(FieldPath::parent).fold(BTreeSet::new(), |mut found, map| {
         found.insert(widen(map.segments(), &found));

@@ -32,7 +32,8 @@ pub fn check_alone(migration: &Migration) -> Result<(), Box<Finding>> {
             let feeds = |other: &&Step| other.destination().is_some_and(|to| overlap(to, from));
             let mut others = group.iter().map(|(_, _, other)| *other).filter(|other| other != step);
             if let Some(feeder) = others.find(feeds) {
-                let message = format!("{from} is the output of `{feeder}` and the input of `{step}`");
+                let message =
+                    format!("{from} is the output of `{feeder}` and the input of `{step}`");
                 let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, message).help(HELP);
                 return Err(migration.locate(finding, Some(*index)).into());
             }
@@ -66,14 +67,18 @@ fn check_in_place((migration, index, step): &Located<'_>) -> Result<(), Box<Find
         has_run = true;
         let again = unguarded.apply(&mut once.clone(), Direction::Forward);
         if !again.is_ok_and(|changes| changes.is_empty()) {
-            cause.get_or_insert(format!("it turns {start} into {once}, and would convert that again"));
+            cause.get_or_insert(format!(
+                "it turns {start} into {once}, and would convert that again"
+            ));
         }
     }
-    let cause = cause.or_else(|| (!has_run).then(|| "nothing keeps it from converting its result".into()));
+    let cause =
+        cause.or_else(|| (!has_run).then(|| "nothing keeps it from converting its result".into()));
     let Some(cause) = cause else { return Ok(()) };
     let help = "add a `when` that holds only for old values, such as `type(self) == string`; or \
                 give the result a path of its own with `to`";
-    let finding = Finding::new(&MIGRATION_NOT_IDEMPOTENT, format!("`{step}` cannot run twice: {cause}"));
+    let finding =
+        Finding::new(&MIGRATION_NOT_IDEMPOTENT, format!("`{step}` cannot run twice: {cause}"));
     Err(migration.locate(finding.help(help), Some(*index)).into())
 }
 
@@ -99,7 +104,7 @@ pub fn check_together(migrations: &[&Migration]) -> Result<(), Box<Finding>> {
     }
     meetings.iter().filter(|meeting| meeting.len() > 1).try_for_each(|meeting| {
         let steps = meeting.iter().flat_map(|index| located(within[*index])).collect();
- grouped(steps).iter().try_for_each(|group| run_twice(group))
+        grouped(steps).iter().try_for_each(|group| run_twice(group))
     })
 }
 

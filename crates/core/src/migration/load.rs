@@ -35,7 +35,7 @@ impl Migration {
                     let migration = Self { target, steps, file, text, layout };
                     findings.extend(idempotence::check_alone(&migration).err().map(|one| *one));
                     migrations.push(migration);
- examples.push(own);
+                    examples.push(own);
                 }
                 Err(found) => findings.extend(found.into_iter().map(|one| one.file(&source.path))),
             }

@@ -121,7 +121,9 @@ impl Step {
             | Self::Convert(Convert { keep_existing: true, .. }) => {
                 Some("nothing tells a value that it moved from one that was there".into())
             }
-            Self::Convert(convert) => convert.reverse.is_none().then(|| "it has no `reverse`".into()),
+            Self::Convert(convert) => {
+                convert.reverse.is_none().then(|| "it has no `reverse`".into())
+            }
             Self::MapValues { otherwise: Some(value), .. } => {
                 Some(format!("any old value may have become {value}"))
             }
@@ -184,7 +186,10 @@ impl Step {
     pub fn unlisted_values(&self, object: &Value) -> Vec<FieldPath> {
         let Self::MapValues { path, values, otherwise: None } = self else { return Vec::new() };
         let found = path.select(object).into_iter();
-        found.filter(|(_, value)| !value.is_null() && !values.lists(value)).map(|one| one.0).collect()
+        found
+            .filter(|(_, value)| !value.is_null() && !values.lists(value))
+            .map(|one| one.0)
+            .collect()
     }
 
     /// What the step, run alone, makes of a value at its path.

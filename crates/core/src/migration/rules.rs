@@ -50,9 +50,31 @@ crate::finding::rules! {
          hand. Where an action such as `toYaml` writes the value, the finding is a warning: \
          migrate the values with `target: any`, and check the output of `helm template`.";
     PATCH_AFFECTED: "patch-affected", Warning,
-        "A JSON patch, or a patch inside a string, uses an old path.",
-        "Partial objects in files of their own are migrated like any manifest. A JSON patch \
-         names no kind, and a patch inside a kustomization is text, so change these by hand.";
+        "A patch uses an old path or version, and was not changed.",
+        "The patches that a kustomization on disk names follow the migration. This one stands \
+         elsewhere, such as in a Flux Kustomization, or no patch does the same to migrated \
+         objects. Change it by hand.";
+    KUSTOMIZATION_DIFFERS: "kustomization-differs", Error,
+        "After the migration a kustomization would not render what it should.",
+        "Each kustomization that reads a changed file is rendered before and after. The result \
+         has to equal the migrated rendering of the original, or nothing is written. Usually a \
+         base or patch lies outside the given paths, or a value needs fields from several files.";
+    KUSTOMIZATION_UNPROVEN: "kustomization-unproven", Warning,
+        "A kustomization is affected, and could not be rendered to check the result.",
+        "Neither `kustomize` nor `kubectl` is on the PATH, or the kustomization does not build \
+         as it is, as when it needs Helm or a plugin. Compare its output before and after.";
+    DOCUMENT_ENCRYPTED: "document-encrypted", Error,
+        "A migration would change a document that sops has encrypted.",
+        "The checksum of sops covers every key and value, so the file would no longer decrypt. \
+         Decrypt it, migrate it and encrypt it again. Where the encryption hides whether a step \
+         applies, this is a warning.";
+    MARKDOWN_PASSED_OVER: "markdown-passed-over", Warning,
+        "A directory has a Markdown file with objects that the command would take.",
+        "Its YAML blocks are read only with `--markdown`, or if the file is named by itself.";
+    MARKDOWN_BLOCK_UNREAD: "markdown-block-unread", Error,
+        "A block of a Markdown file looks like an object of the kind at hand, but is not YAML.",
+        "Correct it. If it is cut short on purpose, write `yaml fragment` on its fence, or \
+         `yaml skip` to have it left alone.";
     TARGET_NEARLY_MATCHED: "target-nearly-matched", Warning,
         "An object differs from a migration's target only in case, or has no `apiVersion`.",
         "The object is not migrated. Correct its `apiVersion` and `kind`, or the target.";

@@ -38,7 +38,9 @@ impl Target {
 
     /// Whether both lead from one `apiVersion` to the same other.
     pub(super) fn continues(&self, earlier: &Self) -> bool {
-        let ends = |one: &Self| [&one.group, &one.version, &one.to_group, &one.to_version].map(Clone::clone);
+        let ends = |one: &Self| {
+            [&one.group, &one.version, &one.to_group, &one.to_version].map(Clone::clone)
+        };
         self.is_across() && ends(self) == ends(earlier)
     }
 
@@ -60,7 +62,9 @@ impl Target {
 
     /// Whether the target names this CRD's kind. `any` names none, nor does a change of group.
     pub fn names(&self, crd: &Crd) -> bool {
-        !self.is_any() && self.to_group.is_none() && self.has_kind(&crd.spec.group, &crd.spec.names.kind)
+        !self.is_any()
+            && self.to_group.is_none()
+            && self.has_kind(&crd.spec.group, &crd.spec.names.kind)
     }
 
     /// Whether the target covers objects of this version before they are migrated.
@@ -169,11 +173,22 @@ impl<'de> Deserialize<'de> for Target {
                     "`toVersion` needs a different `version` to start from"
                 } else if to_group.is_some() && (group.is_none() || group == to_group) {
                     "`toGroup` needs a different `group` to start from"
-                } else if [&group, &version, &to_group, &to_version].into_iter().flatten().any(|text| text.contains('/')) {
+                } else if [&group, &version, &to_group, &to_version]
+                    .into_iter()
+                    .flatten()
+                    .any(|text| text.contains('/'))
+                {
                     "write the two halves of an apiVersion apart, as `group` and `version`"
                 } else {
                     let kinds = kind.0;
-return Ok(Target { group, kinds, version, to_version, to_group, ..Target::default() });
+                    return Ok(Target {
+                        group,
+                        kinds,
+                        version,
+                        to_version,
+                        to_group,
+                        ..Target::default()
+                    });
                 };
                 Err(A::Error::custom(problem))
             }

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::compile::{Problem, compile_for_migration};
-use super::library::to_json;
 use super::cost::Meter;
+use super::library::to_json;
 use super::shape::{RAW, Shape};
 use super::tree::Expr;
 use super::types::{Generic, Type};

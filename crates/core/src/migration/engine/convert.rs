@@ -78,7 +78,11 @@ fn compute(
         }
         let failure = |why: String| {
             let message = format!("{path} cannot be converted from {}: {why}", quote(object, own));
-            Conflict::new(&path, message, "correct the value, or let the step's `when` pass it over")
+            Conflict::new(
+                &path,
+                message,
+                "correct the value, or let the step's `when` pass it over",
+            )
         };
         let is_wanted = match step.when.as_ref().map(|when| (when, forward)) {
             Some((when, true)) => match evaluator.run(when, own, parent).map_err(failure)? {

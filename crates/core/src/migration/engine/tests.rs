@@ -171,7 +171,11 @@ fn values_yield_drop_or_stay_as_the_step_says() {
             "a: [0, 1, 0, 2]",
             "a: [1, 2]",
         ),
-        ("mapValues: {path: 'a[]', values: {p: P}, otherwise: Z}", "a: [p, P, q, null]", "a: [P, P, Z, null]"),
+        (
+            "mapValues: {path: 'a[]', values: {p: P}, otherwise: Z}",
+            "a: [p, P, q, null]",
+            "a: [P, P, Z, null]",
+        ),
     ] {
         assert_eq!(run(step, before, Direction::Forward), Ok(value(after)), "{step}");
         assert_eq!(run(step, after, Direction::Reverse), Ok(value(after)), "{step}, reversed");
@@ -183,7 +187,11 @@ fn a_failed_expression_names_the_value() {
     let costly = "lists.range(2000).map(a, lists.range(2000).map(b, a + b)).size()";
     for (settings, object, parts) in [
         (format!("from: a, to: b, {SECONDS}"), "a: soon", ["a cannot be converted", "\"soon\""]),
-        (format!("from: a, to: b, {SECONDS}"), "{a: [x], kind: Secret}", ["a list of 1 item", "type"]),
+        (
+            format!("from: a, to: b, {SECONDS}"),
+            "{a: [x], kind: Secret}",
+            ["a list of 1 item", "type"],
+        ),
         (format!("from: a, to: b, {SECONDS}"), "{a: 1s, b: 2}", ["a and b", "different values"]),
         (format!("from: a, to: b, value: '{costly}'"), "a: 1", ["from 1", "cost limit"]),
         ("from: a, to: b, value: fromYaml(self)".into(), "a: '['", ["\"[\"", "not YAML"]),
@@ -198,7 +206,9 @@ fn a_failed_expression_names_the_value() {
 #[test]
 fn documents_between_the_same_versions_run_as_one() {
     let part = |kinds: &str, step: &str| {
-        format!("version: 1\ntarget: {{group: g.io, toGroup: h.io, kind: {kinds}}}\nsteps:\n- {step}\n")
+        format!(
+            "version: 1\ntarget: {{group: g.io, toGroup: h.io, kind: {kinds}}}\nsteps:\n- {step}\n"
+        )
     };
     let text = [part("K", "move: {from: a, to: b}"), part("[K, L]", "move: {from: b, to: c}")];
     let migrations = parse(&text.join("---\n")).unwrap();
@@ -206,6 +216,9 @@ fn documents_between_the_same_versions_run_as_one() {
     let mut object = old.clone();
     migrations.iter().for_each(|one| drop(one.apply(&mut object, Direction::Forward).unwrap()));
     assert_eq!(object, json!({"apiVersion": "h.io/v1", "kind": "K", "c": 1}));
-    migrations.iter().rev().for_each(|one| drop(one.apply(&mut object, Direction::Reverse).unwrap()));
+    migrations
+        .iter()
+        .rev()
+        .for_each(|one| drop(one.apply(&mut object, Direction::Reverse).unwrap()));
     assert_eq!(object, old);
 }

@@ -65,10 +65,9 @@ pub fn unknown_variable(name: &str, variables: &[(String, Type)]) -> Problem {
     let known = variables.iter().map(|(name, _)| name.as_str()).filter(|name| !name.contains('@'));
     let help = is_field.then(|| format!("did you mean `self.{name}`?"));
     let help = help.or_else(|| did_you_mean(name, known));
-    Problem::new(&NAME_UNKNOWN, format!("there is no variable `{name}`"))
-        .help(help.unwrap_or_else(|| {
-            format!("a rule sees `self` and `{}`; put text in quotes", variables[1].0)
-        }))
+    Problem::new(&NAME_UNKNOWN, format!("there is no variable `{name}`")).help(help.unwrap_or_else(
+        || format!("a rule sees `self` and `{}`; put text in quotes", variables[1].0),
+    ))
 }
 
 fn subject(operand: &Expr) -> String {

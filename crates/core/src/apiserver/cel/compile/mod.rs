@@ -11,10 +11,10 @@ mod unify;
 use std::sync::Arc;
 
 use self::unify::Inference;
-use super::{library, rules};
 use super::shape::Shape;
 use super::tree::Expr;
 use super::types::{Generic, Type};
+use super::{library, rules};
 use crate::finding::{Finding, Rule};
 use crate::kube_version::KubeVersion;
 
@@ -101,7 +101,8 @@ pub fn compile_for_migration(
 ) -> Result<(Expr, Type), Problem> {
     let version = KubeVersion { minor: u32::MAX };
     let mut expr = parse::parse(source, version)?;
-    let (variables, inference) = ([("self", own), ("parent", parent)], Inference::new(source.len()));
+    let (variables, inference) =
+        ([("self", own), ("parent", parent)], Inference::new(source.len()));
     check::check(&mut expr, variables, library::migration_overloads, version, inference)?;
     let ty = expr.ty.clone();
     literals::fold(&mut expr)?;

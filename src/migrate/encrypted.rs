@@ -1,0 +1,41 @@
+//! Documents that sops has encrypted. Its checksum covers every key and value, the plain ones too.
+
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::rules::DOCUMENT_ENCRYPTED;
+use crdsmith_core::migration::{Direction, Migration, steps_of};
+use crdsmith_core::yaml::Document;
+use serde_json::Value;
+
+const HELP: &str = "run `sops decrypt --in-place FILE`, migrate it, and run `sops encrypt \
+                    --in-place FILE`; or pass it over with --exclude";
+
+/// An error if the migrations would change an encrypted document, and a warning if its encryption
+/// hides whether they would.
+pub fn check(
+    document: &Document,
+    migrations: &[Migration],
+    direction: Direction,
+) -> Option<Finding> {
+    let Document { value, layout, .. } = document;
+    value.get("sops")?.get("mac")?;
+    let finding =
+        |message: &str| Finding::new(&DOCUMENT_ENCRYPTED, message).line(layout.line).help(HELP);
+    let mut migrated = value.clone();
+    if migrations.iter().any(|one| one.apply(&mut migrated, direction).is_err())
+        || migrated != *value
+    {
+        return Some(finding(
+            "this document is encrypted with sops, and would not decrypt after an edit",
+        ));
+    }
+    let is_hidden = |value: &Value| value.as_str().is_some_and(|text| text.starts_with("ENC["));
+    let is_in_doubt = if is_hidden(&value["kind"]) || is_hidden(&value["apiVersion"]) {
+        steps_of(migrations).any(|step| !step.input_path(direction).select(value).is_empty())
+    } else {
+        let own = migrations.iter().filter(|one| one.target.matches(value, direction));
+        own.flat_map(|one| &one.steps)
+            .any(|step| step.path().select(value).iter().any(|(_, found)| is_hidden(found)))
+    };
+    let message = "this document is encrypted with sops, which hides whether it needs migrating";
+    is_in_doubt.then(|| finding(message).level(Level::Warning))
+}

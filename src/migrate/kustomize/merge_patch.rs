@@ -1,0 +1,90 @@
+//! Patches that are partial objects. Lists are taken as replaced whole, as those of a custom
+//! resource are.
+
+use serde_json::{Map, Value};
+
+use super::route::Route;
+
+const DIRECTIVE: &str = "$patch";
+/// They say which object is meant.
+const IDENTITY: [&str; 2] = ["apiVersion", "kind"];
+
+/// The patch that does to migrated objects what `patch` does to `objects`, which this patches.
+/// `None` if a step cannot take it.
+pub fn follow(patch: &Value, objects: &mut [&mut Value], route: &Route<'_>) -> Option<Value> {
+    let mut goals = Vec::new();
+    for object in objects {
+        let before = route.migrated(object);
+        apply(patch, object);
+        goals.extend(before.zip(route.migrated(object)));
+    }
+    let migrated = route.migrated(patch)?;
+    let Some((before, after)) = goals.first().filter(|_| !deletes(patch)) else {
+        return Some(migrated);
+    };
+    // The steps alone miss what a null above a moved field deleted, and add defaults that would
+    // override the base.
+    let mut corrected = migrated.clone();
+    correct(&mut corrected, before, &patched(&migrated, before), after);
+    let works = goals.iter().all(|(before, after)| patched(&corrected, before) == *after);
+    Some(if works { corrected } else { migrated })
+}
+
+fn patched(patch: &Value, object: &Value) -> Value {
+    let mut object = object.clone();
+    apply(patch, &mut object);
+    object
+}
+
+/// An object that the patch deletes becomes null.
+pub fn apply(patch: &Value, object: &mut Value) {
+    if deletes(patch) {
+        return *object = Value::Null;
+    }
+    let mut patch = patch.clone();
+    if let Some(fields) = patch.as_object_mut() {
+        fields.retain(|key, _| !IDENTITY.contains(&key.as_str()));
+    }
+    if let Some(metadata) = patch.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.remove("name");
+    }
+    merge(&patch, object);
+}
+
+fn deletes(patch: &Value) -> bool {
+    patch.is_null() || patch[DIRECTIVE] == "delete"
+}
+
+fn merge(patch: &Value, object: &mut Value) {
+    let Value::Object(changes) = patch else { return object.clone_from(patch) };
+    if !object.is_object() || patch[DIRECTIVE] == "replace" {
+        *object = Map::new().into();
+    }
+    let Value::Object(fields) = object else { return };
+    for (key, change) in changes.iter().filter(|(key, _)| *key != DIRECTIVE) {
+        match deletes(change) {
+            true => drop(fields.remove(key)),
+            false => merge(change, fields.entry(key).or_insert(Value::Null)),
+        }
+    }
+}
+
+/// Changes a patch that makes `got` of `base`, so that it makes `wanted`.
+fn correct(patch: &mut Value, base: &Value, got: &Value, wanted: &Value) {
+    let (Value::Object(fields), Value::Object(got), Value::Object(wanted)) = (patch, got, wanted)
+    else {
+        return;
+    };
+    let replaces = fields.get(DIRECTIVE).is_some_and(|directive| directive == "replace");
+    for key in wanted.keys().chain(got.keys().filter(|key| !wanted.contains_key(*key))) {
+        match (got.get(key), wanted.get(key)) {
+            (got, wanted) if got == wanted => {}
+            (_, wanted) if wanted == base.get(key) && !replaces => drop(fields.remove(key)),
+            (Some(got @ Value::Object(_)), Some(wanted @ Value::Object(_))) => {
+                let inner = fields.entry(key).or_insert_with(|| Map::new().into());
+                correct(inner, &base[key], got, wanted);
+            }
+            (_, wanted) => drop(fields.insert(key.clone(), wanted.cloned().unwrap_or_default())),
+        }
+    }
+}

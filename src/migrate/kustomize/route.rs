@@ -1,0 +1,104 @@
+//! The way that objects of one kind and version take through the migrations, and paths with them.
+
+use crdsmith_core::migration::{Direction, Effect, Migration, Step};
+use crdsmith_core::path::Segment;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub migrations: &'a [Migration],
+    pub direction: Direction,
+}
+
+pub struct Route<'a> {
+    /// The `apiVersion` and `kind` at either end.
+    pub start: Value,
+    pub end: Value,
+    steps: Vec<&'a Step>,
+    direction: Direction,
+}
+
+impl<'a> Run<'a> {
+    /// `None` if no migration is for this object.
+    pub fn route(&self, object: &Value) -> Option<Route<'a>> {
+        let start = json!({"apiVersion": object["apiVersion"], "kind": object["kind"]});
+        let (mut end, mut steps, direction) = (start.clone(), None, self.direction);
+        for migration in self.migrations {
+            if migration.target.matches(&end, direction) {
+                let own = migration.steps_in(direction).map(|(_, step)| step);
+                let runs = |step: &&Step| direction == Direction::Forward || step.loss().is_none();
+                steps.get_or_insert_with(Vec::new).extend(own.filter(runs));
+                migration.relabel(&mut end, direction);
+            }
+        }
+        Some(Route { start, end, steps: steps?, direction })
+    }
+
+    /// `None` after a conflict.
+    pub fn migrated(&self, object: &Value) -> Option<Value> {
+        let mut object = object.clone();
+        for migration in self.migrations {
+            migration.apply(&mut object, self.direction).ok()?;
+        }
+        Some(object)
+    }
+}
+
+impl Route<'_> {
+    /// A whole or partial object after the steps, whatever it calls itself. `None` after a conflict.
+    pub fn migrated(&self, object: &Value) -> Option<Value> {
+        let mut object = object.clone();
+        for step in &self.steps {
+            step.apply(&mut object, self.direction).ok()?;
+        }
+        if object["apiVersion"] == self.start["apiVersion"] {
+            object["apiVersion"] = self.end["apiVersion"].clone();
+        }
+        Some(object)
+    }
+
+    /// Where a path leads after the moves, or `None` if its value is dropped. A part is a key or,
+    /// if `names_items`, whatever picks the items of a list.
+    pub fn path(&self, mut parts: Vec<String>, names_items: bool) -> Option<Vec<String>> {
+        let spelled = |path: &'_ crdsmith_core::path::FieldPath| -> Vec<Segment> {
+            let is_named =
+                |one: &&Segment| names_items || matches!(one, Segment::Key(_) | Segment::Values);
+            path.segments().iter().filter(is_named).cloned().collect()
+        };
+        for step in &self.steps {
+            let from = spelled(step.input_path(self.direction));
+            if from.len() > parts.len()
+                || !from.iter().zip(&parts).all(|(one, part)| covers(one, part))
+            {
+                continue;
+            }
+            if step.effect() == Effect::Drops {
+                return None;
+            }
+            let Some(new) = step.destination() else { continue };
+            let to = spelled(if self.direction == Direction::Forward { new } else { step.path() });
+            let is_key = |segment: &Segment| segment.as_key().is_some();
+            let mut picks =
+                from.iter().zip(&parts).filter(|(one, _)| !is_key(one)).map(|(_, part)| part);
+            let part = |segment: &Segment| {
+                segment.as_key().or_else(|| Some(picks.next()?)).map(str::to_owned)
+            };
+            if let Some(start) = to.iter().map(part).collect::<Option<Vec<_>>>() {
+                parts.splice(..from.len(), start);
+            }
+        }
+        Some(parts)
+    }
+}
+
+fn covers(segment: &Segment, part: &str) -> bool {
+    match segment {
+        Segment::Key(key) => key == part.trim_end_matches("[]"),
+        Segment::Values => true,
+        Segment::Items => {
+            ["-", "*"].contains(&part) || part.starts_with('[') || part.parse::<usize>().is_ok()
+        }
+        Segment::Index(index) => part == index.to_string(),
+        Segment::Match { key, value } => part == format!("[{key}={value}]"),
+    }
+}

@@ -1,0 +1,50 @@
+//! Migrates the YAML blocks of a Markdown file, each as a file of its own.
+
+use crdsmith_core::document::Text;
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::rules::MARKDOWN_BLOCK_UNREAD;
+
+use super::files::{Edited, Job};
+use super::template;
+use crate::input::markdown::{Block, MARK_HELP, blocks};
+
+impl Job<'_> {
+    pub(super) fn markdown(&self, source: &Text) -> Edited {
+        let (mut file, mut text, mut copied) = (Edited::default(), String::new(), 0);
+        for block in blocks(source).iter().filter(|block| self.may_concern(block)) {
+            let Ok(documents) = block.yaml.documents() else {
+                file.findings.extend(self.unread(block));
+                continue;
+            };
+            let edited = self.yaml(&block.yaml, documents, None, block.is_fragment);
+            file.findings.extend(edited.findings.into_iter().map(|finding| block.locate(finding)));
+            file.matched += edited.matched;
+            file.changed += edited.changed;
+            if let Some(new) = edited.text {
+                text += &source.text[copied..block.span.start];
+                text += &block.with_margin(&new);
+                copied = block.span.end;
+            }
+        }
+        file.text = (copied > 0).then(|| text + &source.text[copied..]);
+        file
+    }
+
+    fn may_concern(&self, block: &Block<'_>) -> bool {
+        self.migrations.iter().map(|migration| &migration.target).any(|target| {
+            target.is_any() || target.kinds.iter().any(|kind| block.yaml.text.contains(kind))
+        })
+    }
+
+    /// A block that is not YAML matters only if its lines look affected.
+    fn unread(&self, block: &Block<'_>) -> Option<Finding> {
+        let lines = template::affected_lines(&block.yaml.text, self.migrations, self.direction);
+        let line = lines.first()?.line?;
+        let message = "this block looks affected, but is not YAML, so it cannot be edited";
+        let finding = block.locate(Finding::new(&MARKDOWN_BLOCK_UNREAD, message).line(line));
+        Some(match block.is_fragment {
+            true => finding.level(Level::Warning).help("change it by hand"),
+            false => finding.help(format!("change it by hand; or {MARK_HELP}")),
+        })
+    }
+}

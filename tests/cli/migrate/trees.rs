@@ -1,0 +1,106 @@
+//! What else a repository holds: docs, encrypted files, and kustomizations without a renderer.
+//! tests/e2e/kustomize.rs has those with one.
+
+use std::process::Command;
+
+use pretty_assertions::assert_eq;
+
+use super::{HEADER, crd, widget};
+use crate::support::{Run, Scratch};
+
+fn project() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("m.yaml", format!("{HEADER}- move: {{from: spec.old, to: spec.new.value}}\n"));
+    scratch
+}
+
+fn files(scratch: &Scratch, args: &[&str]) -> Run {
+    Run::of(scratch.command().env("PATH", "").args(["migrate", "files", "-m", "m.yaml"]).args(args))
+}
+
+/// The object in a plain block, a list item and a quote, and an old one in blocks to leave alone.
+fn guide(object: &str) -> String {
+    let with = |margin: &str| -> String {
+        format!("```yaml\n{object}```").lines().map(|line| format!("{margin}{line}\n")).collect()
+    };
+    let old = widget("old: 1");
+    format!(
+        "# Guide\n\n{}\n1. Then:\n\n{}\n{}\n```yaml skip\n{old}```\n<!-- crdsmith: skip -->\n\n\
+         ~~~yml\n{old}~~~\n````md\n```yaml\n{old}```\n````\n```yaml\nnot: [yaml\n```\n",
+        with(""),
+        with("   "),
+        with("> ")
+    )
+}
+
+#[test]
+fn markdown_is_taken_on_request_and_otherwise_mentioned() {
+    let (old, new) = (guide(&widget("old: 1 # One.")), guide(&widget("new:\n    value: 1 # One.")));
+    let scratch = project();
+    scratch.write("docs/guide.md", &old).write("docs/other.md", "A Widget.\n");
+    let run = files(&scratch, &["--write", "docs"]).exits(0).says("[markdown-passed-over]");
+    assert!(run.stdout.contains("guide.md:8") && !run.stdout.contains("other.md"), "{run}");
+    files(&scratch, &["--check", "--markdown", "docs"]).exits(1).says("guide.md:8");
+    let diff = files(&scratch, &["docs/guide.md"]).exits(0).stdout;
+    Run::with_stdin(Command::new("git").current_dir(scratch.root()).arg("apply"), diff.as_bytes())
+        .exits(0);
+    assert_eq!(scratch.read("docs/guide.md"), new);
+    scratch.write("docs/guide.md", old.replace('\n', "\r\n"));
+    files(&scratch, &["--write", "--markdown", "docs"]).exits(0).says("3 objects in 1 file");
+    assert_eq!(scratch.read("docs/guide.md"), new.replace('\n', "\r\n"));
+}
+
+#[test]
+fn an_affected_block_that_is_not_yaml_is_an_error_unless_it_is_a_fragment() {
+    let scratch = project();
+    scratch.write("a.md", format!("Text.\n```yaml\n{}```\n", widget("old: 1\n  ...")));
+    files(&scratch, &["a.md"]).exits(1).says("[markdown-block-unread]").says("a.md:7");
+    files(scratch.edit("a.md", "```yaml", "```yaml fragment"), &["a.md"]).exits(0).says("warning");
+}
+
+#[test]
+fn validate_judges_blocks_at_the_lines_of_the_file() {
+    let scratch = project();
+    scratch.write("crd.yaml", crd("required: [size], properties: {size: {type: integer}}"));
+    let blocks = [("", "size: big"), (" fragment", "{}"), ("", "size: 1")];
+    let blocks = blocks.map(|(mark, spec)| format!("```yaml{mark}\n{}```\n", widget(spec)));
+    scratch
+        .write("docs/a.md", format!("Text.\n{}", blocks.concat()))
+        .write("docs/b.yaml", widget("size: 1"));
+    let validate =
+        |args: &[&str]| scratch.run(&[&["validate", "--crds", "crd.yaml"], args].concat());
+    validate(&["docs/a.md"]).exits(1).says("a.md:7").says("2 objects checked, 1 invalid");
+}
+
+#[test]
+fn an_encrypted_document_is_refused_only_if_it_would_change() {
+    let sealed = |spec| widget(spec) + "sops: {mac: 'ENC[AES256_GCM,data:x]', version: 3.9.0}\n";
+    let scratch = project();
+    scratch.write("deploy/a.yaml", widget("old: 1"));
+    scratch.write("deploy/secret/b.yaml", sealed("old: ENC[AES256_GCM,data:y]"));
+    let before = scratch.snapshot();
+    files(&scratch, &["--write", "deploy"])
+        .exits(1)
+        .says("[document-encrypted]")
+        .says("sops decrypt");
+    assert_eq!(scratch.snapshot(), before);
+    for pattern in
+        ["secret", "b.yaml", "deploy/secret/*", "secret/*.yaml", "./deploy/secret/b.yaml"]
+    {
+        files(&scratch, &["--exclude", pattern, "deploy"]).exits(0).says("1 object in 1 file");
+    }
+    scratch.write("deploy/secret/b.yaml", sealed("other: 1"));
+    files(&scratch, &["deploy"]).exits(0);
+    scratch.write("deploy/secret/b.yaml", sealed("old: 1").replace("Widget", "ENC[x]"));
+    files(&scratch, &["deploy"]).exits(0).says("hides whether");
+}
+
+#[test]
+fn without_a_renderer_patches_follow_but_are_not_proven() {
+    let scratch = project();
+    let kustomization = "resources: [a.yaml]\npatches:\n- target: {kind: Widget}\n  patch: |\n    \
+                         - {op: replace, path: /spec/old, value: 2}\n";
+    scratch.write("app/a.yaml", widget("old: 1")).write("app/kustomization.yaml", kustomization);
+    files(&scratch, &["--write", "app"]).exits(0).says("[kustomization-unproven]").says("PATH");
+    assert_eq!(scratch.read("app/kustomization.yaml"), kustomization.replace("/old", "/new/value"));
+}
