@@ -42,6 +42,9 @@ pub struct Context {
     /// Apply the rules of this Kubernetes release [default: the config's, or 1.34]
     #[arg(long, global = true, value_name = "VERSION")]
     kube_version: Option<KubeVersion>,
+    /// Read CRDs from a directory that has a kustomization as `kubectl -k` renders them
+    #[arg(short, long, global = true)]
+    pub kustomize: bool,
     /// How to print findings
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,

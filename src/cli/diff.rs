@@ -8,7 +8,7 @@ use crdsmith_core::finding::Level;
 use crate::cli::{Context, Exit};
 use crate::input::is_stdin;
 use crate::report;
-use crate::review::{Sides, Source};
+use crate::review::{Options, Sides, Source};
 
 const AFTER_HELP: &str = "\
 A side is a file, a directory, `-`, `git:REF` (the configured outputs at that ref), `git:REF:PATH`
@@ -18,10 +18,13 @@ safe ones info.
 Examples:
   crdsmith diff                               This branch's types against the merge base
   crdsmith diff git:v1.2.0                    The types against a release
+  crdsmith diff --released git:latest-tag     Fail only on what breaks the last release
+  crdsmith diff -k git:main:config/crd config/crd    kubebuilder's layout, with its patches
   crdsmith diff old/crds new/crds             Two directories; needs no config
   crdsmith diff cluster: dist/crds.yaml       What applying a bundle would change
   crdsmith diff --objects deploy/             Which of these manifests would break
-  crdsmith diff --format markdown > api.md    A pull request comment";
+  crdsmith diff --format markdown > api.md    A pull request comment
+  crdsmith diff --format html > api.html      A page to read it on";
 
 /// Say what a schema change does to users
 #[derive(Debug, clap::Args)]
@@ -31,6 +34,12 @@ pub struct Args {
     old: Option<Source>,
     /// The CRDs after it [default: fresh output from the config's sources]
     new: Option<Source>,
+    /// Fail only on what newly breaks this side, such as git:latest-tag [default: the config's `released`]
+    #[arg(long, value_name = "SIDE")]
+    released: Option<Source>,
+    /// Check new and changed fields against the API conventions
+    #[arg(long)]
+    conventions: bool,
     /// Say which of these objects would be refused or lose data; repeats
     #[arg(long, value_name = "PATH")]
     objects: Vec<PathBuf>,
@@ -56,20 +65,33 @@ enum FailOn {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let is_piped =
-        |side: &Option<Source>| matches!(side, Some(Source::Path(path)) if is_stdin(path));
+    let sources = [&args.old, &args.new, &args.released].into_iter().flatten();
+    let piped_sides =
+        sources.filter(|side| matches!(side, Source::Path(path) if is_stdin(path))).count();
     ensure!(
-        !(args.objects.iter().any(|path| is_stdin(path))
-            && (is_piped(&args.old) || is_piped(&args.new))),
+        piped_sides == 0 || !args.objects.iter().any(|path| is_stdin(path)),
         "a side and --objects cannot both be `-`; put one of them in a file"
     );
+    ensure!(piped_sides <= 1, "only one side can be `-`; put the other in a file");
     let project = context.project_if_any()?;
-    let kube = context.kube_version(project.as_ref());
-    let sides = Sides::read(args.old.as_ref(), args.new.as_ref(), project.as_ref(), kube)?;
-    let review = crate::review::review(&sides, project.as_ref(), &args.objects, kube)?;
-    report::print_styled(&review.render(context.format, args.all)?)?;
+    let (project, renders) = (project.as_ref(), context.kustomize);
+    let kube = context.kube_version(project);
+    let (old, new) = (args.old.as_ref(), args.new.as_ref());
+    // What a cluster has, its users have, whether it was released or not.
+    let configured = project.filter(|_| !matches!(old, Some(Source::Cluster(_))));
+    let released = match (args.released, configured) {
+        (None, Some(project)) => Source::released(project)?,
+        (given, _) => given,
+    };
+    let mut sides = Sides::read(old, new, project, kube, renders)?;
+    if let Some(released) = &released {
+        sides.read_released(released, [old, new], project, renders)?;
+    }
     // Freeing large schemas node by node takes a noticeable part of the run, which ends here.
-    std::mem::forget(sides);
+    let sides = Box::leak(Box::new(sides));
+    let options = Options { objects: &args.objects, conventions: args.conventions, kube };
+    let review = crate::review::review(sides, project, &options)?;
+    report::print_styled(&review.render(context.format, args.all)?)?;
 
     let threshold = match args.fail_on {
         FailOn::Error => Some(Level::Error),

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cli::{Context, Exit};
-use crate::input::{manifest_files, read_file};
+use crate::input::kustomize::render_files;
 use crate::report::Report;
 use crate::rust::import::{self, Options, PackageName, rules};
 use crate::{config, write};
@@ -51,7 +51,7 @@ struct Written {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
-    let inputs = read(&args.paths)?;
+    let inputs = read(&args.paths, context.kustomize)?;
     let set: CrdSet = inputs.iter().cloned().map(CrdSet::of).collect();
     let mut findings = set.findings.clone();
     let skipped = set.skipped;
@@ -92,10 +92,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     context.finish(&Report::new(findings, summary).with_fields(Written { files: written })?)
 }
 
-fn read(paths: &[PathBuf]) -> Result<Vec<File>> {
-    let read =
-        |path: PathBuf| read_file(&path).map_or_else(|fault| Either::Right(*fault), Either::Left);
-    let (files, faults): (_, Vec<_>) = manifest_files(paths)?.into_par_iter().partition_map(read);
+fn read(paths: &[PathBuf], renders: bool) -> Result<Vec<File>> {
+    let (files, faults): (_, Vec<_>) = render_files(paths, renders)?
+        .partition_map(|file| file.map_or_else(|fault| Either::Right(*fault), Either::Left));
     if faults.is_empty() { Ok(files) } else { Err(Failure(faults).into()) }
 }
 

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::cli::{Context, Exit};
 use crate::generate::fresh_lint;
-use crate::input::read_crds;
+use crate::input::kustomize::render_crds;
 use crate::report::Report;
 
 /// Say whether the API server would accept a CRD
@@ -69,7 +69,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         );
         (findings, crds, 0)
     } else {
-        let CrdSet { crds, findings: unread, skipped } = read_crds(&args.paths)?;
+        let CrdSet { crds, findings: unread, skipped } =
+            render_crds(&args.paths, context.kustomize)?;
         let next_step = match skipped {
             0 => "check the path",
             _ => "for objects of other kinds, use `crdsmith validate`",

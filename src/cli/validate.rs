@@ -17,8 +17,9 @@ use rayon::prelude::*;
 use super::lint::listed;
 use crate::cli::{Context, Exit};
 use crate::config::Project;
+use crate::input::kustomize::render_crds;
 use crate::input::validate::{Job, Stored, Tally};
-use crate::input::{is_stdin, manifest_files, read_crds, read_file};
+use crate::input::{is_stdin, manifest_files, read_file};
 use crate::report::{self, Format, Report};
 
 const LISTED_KINDS: usize = 6;
@@ -70,7 +71,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         listed(&args.paths)
     );
 
-    let (crds, mut findings) = given_crds(&args.crds, project.as_ref())?;
+    let (crds, mut findings) = given_crds(&args.crds, project.as_ref(), context.kustomize)?;
     let catalog = Catalog::new(crds.iter().map(|one| one.crd.clone()), release);
     let old = read_old(&args.old, &catalog)?;
     let is_status_write = args.subresource.is_some();
@@ -106,6 +107,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 fn given_crds(
     paths: &[PathBuf],
     project: Option<&Project>,
+    renders: bool,
 ) -> Result<(Vec<CrdFile>, Vec<Finding>)> {
     let mut paths = paths.to_vec();
     if paths.is_empty() {
@@ -119,7 +121,7 @@ fn given_crds(
         );
         paths.push(output);
     }
-    let CrdSet { crds, mut findings, .. } = read_crds(&paths)?;
+    let CrdSet { crds, mut findings, .. } = render_crds(&paths, renders)?;
     findings.retain(Finding::is_error);
     if crds.is_empty() && has_errors(&findings) {
         return Err(Failure(findings).into());

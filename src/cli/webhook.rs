@@ -10,7 +10,7 @@ use crdsmith_core::model::Crd;
 
 use super::migrate::MigrationArgs;
 use crate::cli::{Context, Exit};
-use crate::input::read_crds;
+use crate::input::kustomize::render_crds;
 use crate::{report, webhook};
 
 const AFTER_HELP: &str = "\
@@ -46,7 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let migrations = args.migrations.load(context)?;
-    let crds = read_crds(&args.crds)?.complete()?;
+    let crds = render_crds(&args.crds, context.kustomize)?.complete()?;
     let crds: Vec<_> = crds.into_iter().map(|file| file.crd).collect();
     if !args.crds.is_empty() {
         migrations.iter().try_for_each(|migration| require_schemas(migration, &crds))?;

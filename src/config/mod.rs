@@ -2,6 +2,7 @@
 
 pub mod chart;
 mod conversion;
+mod diff;
 mod load;
 mod output;
 mod profile;
@@ -24,6 +25,7 @@ use ignore::gitignore::GitignoreBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::diff::Policy;
 pub use self::load::find;
 pub use self::output::{Destination, Output, Template, is_file_name};
 pub use self::profile::{ControllerGen, Improvement, Profile};
@@ -71,6 +73,11 @@ pub struct Config {
     /// Which lint rules apply, and at what level.
     #[serde(default)]
     pub lint: lint::Settings,
+    /// The release that `diff` protects: a path, `git:latest-tag`, `git:REF[:PATH]` or `cluster:`.
+    pub released: Option<String>,
+    /// How grave `diff` takes each change to be.
+    #[serde(default)]
+    pub diff: Policy,
     /// Intended breaks that `diff` accepts.
     #[serde(default)]
     pub waivers: Vec<Waiver>,

@@ -1,6 +1,9 @@
 //! An entry of `waivers`.
 
-use crdsmith_core::path::FieldPath;
+use std::fmt;
+
+use crdsmith_core::model::Crd;
+use crdsmith_core::path::{FieldPath, Segment};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
@@ -11,12 +14,13 @@ use serde::{Deserialize, Deserializer};
 pub struct Waiver {
     /// The id of a `diff` rule, such as `field-removed`.
     pub rule: String,
-    /// The CRD's name or kind.
-    pub crd: String,
+    /// A CRD's name or kind, `*.GROUP`, `*` for all, or a list of these.
+    pub crd: CrdNames,
     /// The default is every version.
     pub version: Option<String>,
-    /// The field, and all below it. The default is the whole CRD.
-    pub path: Option<FieldPath>,
+    /// The field, and all below it. `**` stands for any number of steps. The default is the whole CRD.
+    #[schemars(with = "Option<String>")]
+    pub path: Option<PathPattern>,
     /// Why the break is acceptable. Reports show it.
     #[serde(deserialize_with = "reason")]
     pub reason: String,
@@ -27,5 +31,88 @@ fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error
     match reason.trim() {
         "" => Err(D::Error::custom("a waiver needs a `reason`; say why the break is acceptable")),
         reason => Ok(reason.to_owned()),
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
+#[serde(untagged, expecting = "expected a CRD's name or kind, or a list of them")]
+pub enum CrdNames {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl CrdNames {
+    fn all(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Several(names) => names,
+        }
+    }
+
+    pub fn include(&self, crd: &Crd) -> bool {
+        self.all().iter().any(|name| match name.strip_prefix('*') {
+            Some(end) => crd.name().ends_with(end),
+            None => crd.is_called(name),
+        })
+    }
+}
+
+impl fmt::Display for CrdNames {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.all().join(", "))
+    }
+}
+
+/// A field path in which `**` stands for any number of steps.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PathPattern {
+    /// The stretches before, between and after the `**`.
+    parts: Vec<FieldPath>,
+}
+
+impl TryFrom<String> for PathPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let part = |part: &str| match part.strip_suffix('.').unwrap_or(part) {
+            "" => Ok(FieldPath::root()),
+            part => part.parse(),
+        };
+        let parts = match text.parse() {
+            Ok(path) => vec![path],
+            Err(_) if text.contains("**") => {
+                text.split("**").map(part).collect::<Result<_, _>>()?
+            }
+            Err(problem) => return Err(problem),
+        };
+        Ok(Self { parts })
+    }
+}
+
+impl PathPattern {
+    /// The path, if there is no `**` in it.
+    pub fn exact(&self) -> Option<&FieldPath> {
+        self.parts.first().filter(|_| self.parts.len() == 1)
+    }
+
+    /// Whether `path` is at or below a field that fits.
+    pub fn covers(&self, path: &FieldPath) -> bool {
+        let mut rest: &[Segment] = path.segments();
+        self.parts.iter().enumerate().all(|(index, part)| {
+            let last_start = if index == 0 { 0 } else { rest.len() };
+            let start = (0..=last_start).find(|start| part.covers(&rest[*start..].into()));
+            start.map(|start| rest = &rest[start + part.segments().len()..]).is_some()
+        })
+    }
+}
+
+impl fmt::Display for PathPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = self.exact() {
+            return path.fmt(f);
+        }
+        let part = |part: &FieldPath| if part.is_root() { String::new() } else { part.to_string() };
+        f.write_str(self.parts.iter().map(part).collect::<Vec<_>>().join(".**.").trim_matches('.'))
     }
 }

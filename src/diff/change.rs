@@ -8,6 +8,7 @@ use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::cut;
 use serde_json::Value;
 
+use super::new_api::NewField;
 use super::witness::Witness;
 
 /// One difference, already classified.
@@ -37,6 +38,18 @@ pub struct Change {
     pub witness: Option<Witness>,
     /// The reason of the waiver that accepts it.
     pub waived: Option<String>,
+    /// The config key that gave it another level than its rule would.
+    pub level_set_by: Option<String>,
+    /// Whether it would matter, but breaks nothing more of the last release.
+    pub is_unreleased: bool,
+    /// The keyword, where one rule covers several.
+    pub keyword: Option<&'static str>,
+    /// The field of an embedded Kubernetes type whose update this is.
+    pub kubernetes_field: Option<KubernetesField>,
+    /// The API that it adds.
+    pub fields: Vec<NewField>,
+    /// The Rust field, if NEW was made from one.
+    pub source: Option<Position>,
     /// Where NEW has it, or OLD for a CRD that is gone.
     pub position: Option<Position>,
 }
@@ -45,6 +58,14 @@ pub struct Change {
 pub struct Position {
     pub file: String,
     pub line: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KubernetesField {
+    /// Such as `PodSpec`.
+    pub type_name: &'static str,
+    /// The path inside the type.
+    pub path: FieldPath,
 }
 
 impl Position {
@@ -144,6 +165,12 @@ impl Change {
             needs_witness: false,
             witness: None,
             waived: None,
+            level_set_by: None,
+            is_unreleased: false,
+            keyword: None,
+            kubernetes_field: None,
+            fields: Vec::new(),
+            source: None,
             position: None,
         }
     }
@@ -163,6 +190,10 @@ impl Change {
 
     pub fn kind(self, kind: Kind) -> Self {
         Self { kind, ..self }
+    }
+
+    pub fn keyword(self, keyword: &'static str) -> Self {
+        Self { keyword: Some(keyword), ..self }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -205,14 +236,18 @@ impl Change {
         }
     }
 
-    /// Whether it would matter, but for a migration or a waiver.
-    pub fn is_accepted(&self) -> bool {
-        self.waived.is_some() || self.settled_by.is_some()
+    /// Whether NEW prunes the field at `old_path`.
+    pub fn is_removal(&self) -> bool {
+        matches!(self.kind, Kind::Removed | Kind::Moved { .. } | Kind::AmbiguousMove { .. })
     }
 
     pub fn message(&self) -> String {
-        let waived = self.waived.as_ref().map(|reason| format!(" (waived: {reason})"));
-        format!("{}: {}{}", self.what, self.effect, waived.unwrap_or_default())
+        let remark = match (&self.waived, &self.level_set_by) {
+            (Some(reason), _) => format!(" (waived: {reason})"),
+            (None, Some(key)) => format!(" (`{key}` sets its level)"),
+            (None, None) => String::new(),
+        };
+        format!("{}: {}{remark}", self.what, self.effect)
     }
 
     /// What the change has in common with every other finding.

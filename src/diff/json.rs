@@ -5,6 +5,8 @@ use crdsmith_core::path::FieldPath;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::change::Position;
+use super::new_api::NewField;
 use super::witness::Witness;
 use super::{Change, Kind};
 
@@ -29,6 +31,16 @@ struct ChangeJson<'a> {
     witness: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     witness_update: Option<Update<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    level_set_by: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unreleased: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kubernetes_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'a Position>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    fields: &'a [NewField],
 }
 
 #[derive(Serialize)]
@@ -62,6 +74,11 @@ impl Serialize for Change {
             waived: self.waived.as_deref(),
             witness,
             witness_update,
+            level_set_by: self.level_set_by.as_deref(),
+            unreleased: self.is_unreleased,
+            kubernetes_type: self.kubernetes_field.as_ref().map(|field| field.type_name),
+            source: self.source.as_ref(),
+            fields: &self.fields,
         };
         json.serialize(serializer)
     }

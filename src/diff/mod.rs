@@ -13,6 +13,7 @@ mod json;
 mod keywords;
 mod likeness;
 mod moves;
+pub mod new_api;
 pub mod outcome;
 pub mod part;
 mod patterns;

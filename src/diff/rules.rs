@@ -3,8 +3,7 @@
 crdsmith_core::finding::rules! {
     CRD_ADDED: "crd-added", Info,
         "A CRD is new.",
-        "Nothing uses it yet. Its schema is not reviewed field by field; `crdsmith lint` checks \
-         it.";
+        "Nothing uses it yet. The finding lists the fields of its storage version.";
     CRD_REMOVED: "crd-removed", Error,
         "A CRD is gone.",
         "Deleting a CRD deletes every object of its kind, and GitOps tools do so when its file \
@@ -94,8 +93,8 @@ crdsmith_core::finding::rules! {
         "Lists and watches that select by it fail.";
     FIELD_ADDED: "field-added", Info,
         "An optional field is new.",
-        "A whole new subtree is one finding. It is a warning if the field has a default and its \
-         parent limits which fields may be set.";
+        "A whole new subtree is one finding, which lists its fields. It is a warning if the field \
+         has a default and its parent limits which fields may be set.";
     FIELD_REMOVED: "field-removed", Error,
         "A field is gone.",
         "The server prunes it: stored values vanish from reads, and the next write erases them. A \
@@ -253,6 +252,16 @@ crdsmith_core::finding::rules! {
     CHANGE_UNCLASSIFIED: "change-unclassified", Warning,
         "Something changed that no rule knows.",
         "Nothing is assumed safe, so the finding shows both values for you to judge.";
+    DEPRECATION_SKIPPED: "deprecation-skipped", Error,
+        "A field is gone that the last release did not call deprecated.",
+        "This rule is off until `diff.rules` gives it a level. A field counts as deprecated if its \
+         description says so, if a parent's starts a sentence with `Deprecated`, or if its version \
+         is deprecated. Without `released`, the old side stands for the release.";
+    KUBERNETES_TYPE_UPDATED: "kubernetes-type-updated", Info,
+        "Embedded Kubernetes types changed as Kubernetes changed them.",
+        "A new release of the Kubernetes libraries changes every copy of a type such as PodSpec. \
+         Reports show that as one entry, at the level of its gravest change, and one waiver for \
+         this rule accepts it. In JSON each place keeps its own rule, and has `kubernetesType`.";
     OBJECT_NOW_REFUSED: "object-now-refused", Error,
         "An object given with `--objects` passes the old CRD and not the new one.",
         "Creating it fails. If it is stored already, the server forgives the value until an \

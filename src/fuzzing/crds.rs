@@ -45,9 +45,8 @@ pub fn diff(input: &str) {
     let Ok([old, new]) = <[_; 2]>::try_from(CrdSet::of(file).crds) else { return };
     assert_eq!(diff::compare([&new.crd], [&new.crd]), []);
     let sides = Sides::between(old, new);
-    let review =
-        crate::review::review(&sides, None, &[], KubeVersion::default()).expect("no file is read");
-    for format in [Format::Text, Format::Markdown, Format::Json] {
+    let review = crate::review::review(&sides, None, &Default::default()).expect("no file is read");
+    for format in [Format::Text, Format::Markdown, Format::Json, Format::Github, Format::Html] {
         review.render(format, false).expect("findings can be shown");
     }
     let versions = Versions { from: None, to: None };

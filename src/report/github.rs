@@ -1,12 +1,31 @@
 //! Findings as GitHub Actions workflow commands, which show as annotations.
 
+use std::path::Path;
+
 use crdsmith_core::finding::{Finding, Level, subject};
 use crdsmith_core::wording::inert;
 
 use super::Report;
 
 pub fn render(report: &Report) -> String {
-    report.findings.iter().map(annotation).collect()
+    let directory = std::env::current_dir().unwrap_or_default();
+    let root = directory.ancestors().find(|above| above.join(".git").exists());
+    let located = |finding: &Finding| {
+        let file = finding
+            .file
+            .as_ref()
+            .zip(root)
+            .and_then(|(file, root)| from_root(root, &directory, file));
+        annotation(&Finding { file: file.or(finding.file.clone()), ..finding.clone() })
+    };
+    report.findings.iter().map(located).collect()
+}
+
+/// GitHub places an annotation only by a path from the repository's root.
+fn from_root(root: &Path, directory: &Path, file: &str) -> Option<String> {
+    let file = directory.join(file).canonicalize().ok()?;
+    let parts = file.strip_prefix(root.canonicalize().ok()?).ok()?.iter();
+    Some(parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"))
 }
 
 fn annotation(finding: &Finding) -> String {

@@ -1,5 +1,7 @@
 //! Findings to text, Markdown, JSON or GitHub annotations.
 
+pub mod constraints;
+pub mod description;
 pub mod excerpt;
 pub mod github;
 pub mod markdown;
@@ -26,6 +28,8 @@ pub enum Format {
     Json,
     /// Annotations for GitHub Actions
     Github,
+    /// One self-contained page; only for `diff`
+    Html,
 }
 
 /// What a command found.
@@ -58,7 +62,7 @@ impl Report {
 
     pub fn render(&self, format: Format) -> Result<String> {
         Ok(match format {
-            Format::Text => text::render(self),
+            Format::Text | Format::Html => text::render(self),
             Format::Markdown => markdown::render(self),
             Format::Json => serde_json::to_string_pretty(self)? + "\n",
             Format::Github => github::render(self),

@@ -1,35 +1,51 @@
 //! From two sides to the findings of a review, and to a migration that would settle them.
 
+mod conventions;
+mod embedded;
 mod objects;
 pub mod plan;
+mod policy;
+mod release;
 mod render;
 mod settle;
 mod sides;
 mod waiver;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use crdsmith_core::apiserver::lint;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::Crd;
 use rayon::prelude::*;
 
 use self::objects::Checked;
+use self::release::History;
 pub use self::sides::{Sides, Source};
-use crate::config::Project;
-use crate::diff::{Change, witness};
-use crate::migrate;
+use crate::config::{Policy, Project};
+use crate::diff::rules::KUBERNETES_TYPE_UPDATED;
+use crate::diff::{Change, compare, new_api, witness};
+use crate::migrate::{self, Listed};
 
-pub struct Review {
+pub struct Review<'a> {
+    pub sides: &'a Sides,
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
-    /// The labels of OLD and NEW.
-    pub sides: [String; 2],
-    pub crds: usize,
     pub objects: Option<ObjectCounts>,
 }
 
-/// A finding that is no change of a CRD: about an object, a migration, a waiver or a file.
+#[derive(Default)]
+pub struct Options<'a> {
+    /// Files of objects to judge under both sides.
+    pub objects: &'a [PathBuf],
+    /// Applies the API conventions even if the config does not.
+    pub conventions: bool,
+    pub kube: KubeVersion,
+}
+
+/// A finding that is no change of a CRD: about an object, a convention, a migration or a waiver.
 #[derive(serde::Serialize)]
 pub struct Note {
     #[serde(flatten)]
@@ -52,7 +68,7 @@ pub struct ObjectCounts {
     checked: usize,
 }
 
-impl Review {
+impl Review<'_> {
     /// The level of the gravest finding.
     pub fn level(&self) -> Option<Level> {
         let notes = self.notes.iter().map(|note| note.finding.level);
@@ -60,40 +76,121 @@ impl Review {
     }
 }
 
-/// Classifies the changes, settles them by the project's migrations, looks for witnesses, judges
-/// `objects`, and applies the project's waivers.
-pub fn review(
-    sides: &Sides,
+/// Classifies the changes, holds them against the release, judges objects, and applies waivers.
+pub fn review<'a>(
+    sides: &'a Sides,
     project: Option<&Project>,
-    objects: &[PathBuf],
-    kube: KubeVersion,
-) -> Result<Review> {
-    let listed = project.map(migrate::listed).transpose()?.unwrap_or_default();
-    let (old, new) = (sides.old.by_name(), sides.new.by_name());
-    let mut changes = sides.changes();
-    let of_crd = |changes: &mut [Change]| -> Vec<Finding> {
-        let name = changes[0].crd.as_str();
-        let Some((old, new)) = old.get(name).zip(new.get(name)) else { return Vec::new() };
-        let warnings = settle::settle(old, new, changes, &listed);
-        witness::attach(old, new, changes, kube);
-        warnings
+    options: &Options<'_>,
+) -> Result<Review<'a>> {
+    let config = project.map(|project| &project.config);
+    let mut lint = config.map(|config| config.lint.clone()).unwrap_or_default();
+    lint.conventions |= options.conventions;
+    let assessor = Assessor {
+        listed: &project.map(migrate::listed).transpose()?.unwrap_or_default(),
+        policy: &config.map(|config| config.diff.clone()).unwrap_or_default(),
+        lint: &lint,
+        has_release: sides.released.is_some(),
+        kube: options.kube,
     };
-    let mut findings: Vec<_> =
-        changes.par_chunk_by_mut(|a, b| a.crd == b.crd).flat_map_iter(of_crd).collect();
-    sides.locate(&mut changes);
+    let (old, new) = (sides.old.by_name(), sides.new.by_name());
+    let released = sides.released.as_ref().map_or_else(|| old.clone(), |side| side.by_name());
+    let names: BTreeSet<_> = old.keys().chain(new.keys()).copied().collect();
+    let of_crd = |name: &str| {
+        let [released, old, new] = [&released, &old, &new].map(|side| side.get(name).copied());
+        assessor.review(History { released, old, new })
+    };
+    let (changes, findings): (Vec<_>, Vec<_>) = names.into_par_iter().map(of_crd).collect();
+    let mut changes: Vec<_> = changes.into_iter().flatten().collect();
+    let mut findings = findings.concat();
+    sides.locate(&mut changes, &mut findings);
 
-    let checked = (!objects.is_empty())
-        .then(|| objects::check(objects, sides, &changes, kube))
+    let checked = (!options.objects.is_empty())
+        .then(|| objects::check(options.objects, sides, &changes, options.kube))
         .transpose()?;
     let objects = checked.map(|Checked { findings: found, objects, affected }| {
         findings.extend(found);
         ObjectCounts { affected, checked: objects }
     });
     let mut notes = findings.into_iter().map(Note::from).collect();
+    let policy = assessor.policy;
+    policy.apply_to_notes(&mut notes);
     if let Some(project) = project {
+        let judged = notes.len();
         waiver::apply(project, sides, &mut changes, &mut notes);
+        let mut unused = notes.split_off(judged);
+        policy.apply_to_notes(&mut unused);
+        notes.extend(unused);
     }
-    let crds = new.len() + old.keys().filter(|name| !new.contains_key(*name)).count();
-    let sides = [sides.old.label.clone(), sides.new.label.clone()];
-    Ok(Review { changes, notes, sides, crds, objects })
+    let hides_updates = policy.is_off(&KUBERNETES_TYPE_UPDATED);
+    changes
+        .retain(|it| !(policy.is_off(it.rule) || (hides_updates && it.kubernetes_field.is_some())));
+    Ok(Review { sides, changes, notes, objects })
+}
+
+/// What decides how much a change matters.
+struct Assessor<'a> {
+    listed: &'a [Listed],
+    policy: &'a Policy,
+    lint: &'a lint::Settings,
+    has_release: bool,
+    kube: KubeVersion,
+}
+
+impl Assessor<'_> {
+    /// One CRD's changes, and the findings that come with them.
+    fn review(&self, history: History<'_>) -> (Vec<Change>, Vec<Finding>) {
+        let History { released, old, new } = history;
+        let mut changes = compare(old, new);
+        if changes.is_empty() {
+            return Default::default();
+        }
+        let mut findings = self.settle(old, new, &mut changes);
+        self.weigh(old, new, &mut changes);
+        if self.has_release && released != old {
+            findings = release::judge(self, history, &mut changes);
+        }
+        if let Some(released) = released {
+            changes.extend(self.policy.skipped_deprecations(&changes, released));
+        }
+        if let Some(new) = new {
+            list_new_fields(&mut changes, old, new);
+            findings.extend(conventions::check(&changes, old, new, self.lint));
+        }
+        (changes, findings)
+    }
+
+    /// Lowers what the project's migrations account for, and gives the warnings about those.
+    fn settle(&self, old: Option<&Crd>, new: Option<&Crd>, changes: &mut [Change]) -> Vec<Finding> {
+        let sides = old.zip(new);
+        sides.map(|(old, new)| settle::settle(old, new, changes, self.listed)).unwrap_or_default()
+    }
+
+    /// Gives changes their witnesses, and with those and the policy their levels.
+    fn weigh(&self, old: Option<&Crd>, new: Option<&Crd>, changes: &mut [Change]) {
+        if let Some((old, new)) = old.zip(new) {
+            witness::attach(old, new, changes, self.kube);
+        }
+        for change in changes {
+            let root = || new?.version(change.version.as_ref()?)?.root();
+            change.kubernetes_field = root().and_then(|root| embedded::updated_field(change, root));
+            self.policy.apply(change, old.or(new));
+        }
+    }
+}
+
+fn list_new_fields(changes: &mut [Change], old: Option<&Crd>, new: &Crd) {
+    let moves: Vec<_> = changes
+        .iter()
+        .filter_map(|it| Some((it.version.clone(), it.moved_to()?.clone())))
+        .collect();
+    for change in changes {
+        let Some((version, path)) = new_api::root(change, old, new) else { continue };
+        let inside = moves
+            .iter()
+            .filter(|(version, to)| *version == change.version && to.starts_with(&path));
+        let moved_in: Vec<_> = inside.map(|(_, to)| to).collect();
+        if let Some(root) = version.root() {
+            change.fields = new_api::fields(root, &path, &moved_in, embedded::recognize);
+        }
+    }
 }

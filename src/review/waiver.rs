@@ -7,16 +7,22 @@ use super::Note;
 use super::sides::Sides;
 use crate::config::{Project, Waiver};
 use crate::diff::Change;
-use crate::diff::rules::WAIVER_UNUSED;
+use crate::diff::rules::{KUBERNETES_TYPE_UPDATED, WAIVER_UNUSED};
 
 impl Waiver {
-    fn matches(&self, finding: &Finding, moved_to: Option<&FieldPath>, crds: &[&str]) -> bool {
-        let covers =
-            |own: &FieldPath| finding.path.iter().chain(moved_to).any(|path| own.covers(path));
-        finding.rule.id == self.rule
-            && finding.crd.as_deref().is_some_and(|crd| crds.contains(&crd))
+    /// Whether the finding is where the waiver applies. A move is at both of its ends.
+    fn covers(&self, finding: &Finding, moved_to: Option<&FieldPath>, crds: &[&str]) -> bool {
+        let mut paths = finding.path.iter().chain(moved_to);
+        finding.crd.as_deref().is_some_and(|crd| crds.contains(&crd))
             && (self.version.is_none() || self.version == finding.version)
-            && self.path.as_ref().is_none_or(covers)
+            && self.path.as_ref().is_none_or(|own| paths.any(|path| own.covers(path)))
+    }
+
+    fn matches(&self, change: &Change, crds: &[&str]) -> bool {
+        let is_update =
+            change.kubernetes_field.is_some() && self.rule == KUBERNETES_TYPE_UPDATED.id;
+        (is_update || change.rule.id == self.rule)
+            && self.covers(&change.finding(), change.moved_to(), crds)
     }
 }
 
@@ -25,11 +31,11 @@ pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &m
     let all_crds = [sides.old.crds(), sides.new.crds()].concat();
     let mut unused = Vec::new();
     for (index, waiver) in project.config.waivers.iter().enumerate() {
-        let named = all_crds.iter().filter(|crd| crd.is_called(&waiver.crd));
+        let named = all_crds.iter().filter(|crd| waiver.crd.include(crd));
         let crds: Vec<_> = named.map(|crd| crd.name()).collect();
         let mut is_used = false;
         for change in changes.iter_mut() {
-            if waiver.matches(&change.finding(), change.moved_to(), &crds) {
+            if waiver.matches(change, &crds) {
                 is_used = true;
                 if change.level > Level::Info {
                     (change.level, change.help) = (Level::Info, None);
@@ -37,9 +43,9 @@ pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &m
                 }
             }
         }
-        for Note { finding, waived } in
-            notes.iter_mut().filter(|note| waiver.matches(&note.finding, None, &crds))
-        {
+        for Note { finding, waived } in notes.iter_mut().filter(|note| {
+            note.finding.rule.id == waiver.rule && waiver.covers(&note.finding, None, &crds)
+        }) {
             is_used = true;
             if finding.level > Level::Info {
                 finding.message += &format!(" (waived: {})", waiver.reason);
@@ -50,7 +56,7 @@ pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &m
         if is_used {
             continue;
         }
-        let (rule, crd) = (&waiver.rule, &waiver.crd);
+        let (rule, crd) = (&waiver.rule, waiver.crd.to_string());
         let at = waiver.path.as_ref().map(|path| format!(" at `{path}`")).unwrap_or_default();
         let cause = if crds.is_empty() { ": neither side has that CRD" } else { "" };
         let message = format!("the waiver for `{rule}`{at} in {crd} matches no finding{cause}");
@@ -59,7 +65,7 @@ pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &m
         unused.push(Finding {
             file: place.file,
             line: place.line,
-            path: waiver.path.clone(),
+            path: waiver.path.as_ref().and_then(|path| path.exact().cloned()),
             level: if is_doubtful { Level::Info } else { WAIVER_UNUSED.level },
             ..Finding::new(&WAIVER_UNUSED, message).crd(crd).help("remove it, or correct it")
         });

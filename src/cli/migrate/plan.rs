@@ -34,7 +34,13 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = context.project_if_any()?;
     let release = context.kube_version(project.as_ref());
-    let sides = Sides::read(args.old.as_ref(), args.new.as_ref(), project.as_ref(), release)?;
+    let sides = Sides::read(
+        args.old.as_ref(),
+        args.new.as_ref(),
+        project.as_ref(),
+        release,
+        context.kustomize,
+    )?;
     let (old, new) = (sides.old.by_name(), sides.new.by_name());
     ensure!(
         new.keys().any(|name| old.contains_key(name)),

@@ -120,14 +120,15 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
     let acts_as_written = after.partial_cmp(&before) == written_after.partial_cmp(&written_before);
     let verb = if acts_as_written { end.verb(after > before) } else { "changed" };
     let what = value_change(key, verb, text(old), text(new));
-    Some(if after < before {
+    let change = if after < before {
         allows_more(&BOUND_LOOSENED, what)
     } else if let Some(lost) = floors.lost(node.old, sign) {
         let lost = lost.into_iter().map(|value| json_number(value * sign)).collect();
         node.part.refuses(&BOUND_TIGHTENED, what, whom, Trigger::Values(lost))
     } else {
         already_met(&BOUND_TIGHTENED, what)
-    })
+    };
+    Some(change.keyword(key))
 }
 
 /// Every value of an integer field, if its bounds leave at most `most`.

@@ -56,7 +56,7 @@ pub fn compare(node: &Node<'_>) -> Vec<Change> {
     changes.into_iter().flatten().collect()
 }
 
-fn junctor(node: &Node<'_>, key: &str, old: &[Schema], new: &[Schema]) -> Option<Change> {
+fn junctor(node: &Node<'_>, key: &'static str, old: &[Schema], new: &[Schema]) -> Option<Change> {
     let (old, new) = (canonical(old), canonical(new));
     let (lost, gained) = (without(&old, &new), without(&new, &old));
     // In `oneOf`, a branch that is there twice can never be the only match.
@@ -95,7 +95,7 @@ fn junctor(node: &Node<'_>, key: &str, old: &[Schema], new: &[Schema]) -> Option
         node.part.may_refuse(&JUNCTOR_CHANGED, what, node.search())
     };
     let text = |branches: &[Value]| (!branches.is_empty()).then(|| json!(branches).to_string());
-    Some(change.both_if_long(text(&lost).as_deref(), text(&gained).as_deref()))
+    Some(change.keyword(key).both_if_long(text(&lost).as_deref(), text(&gained).as_deref()))
 }
 
 /// Branches with `required` and `enum` in one order.

@@ -30,7 +30,7 @@ const SIZES: [Size; 6] = [
 ];
 
 pub fn compare(node: &Node<'_>, finder: &mut Finder) -> Vec<Change> {
-    SIZES.iter().filter_map(|keyword| keyword.compare(node, finder)).collect()
+    SIZES.iter().filter_map(|size| Some(size.compare(node, finder)?.keyword(size.key))).collect()
 }
 
 impl Size {

@@ -7,7 +7,7 @@ use crdsmith_core::finding::{Finding, Rule};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
-use crate::diff::change::{Change, Kind, Trigger};
+use crate::diff::change::{Change, Trigger};
 use crate::diff::outcome::{Outcome, is_cel};
 use crate::diff::rules::*;
 
@@ -49,10 +49,8 @@ pub fn shows(change: &Change, others: &[&FieldPath], outcome: &Outcome) -> bool 
         let start = old_path.segments().get(..lost.segments().len());
         start.is_some_and(|start| FieldPath::from(start).covers(lost))
     };
-    let is_gone =
-        matches!(change.kind, Kind::Removed | Kind::Moved { .. } | Kind::AmbiguousMove { .. });
     // In a subtree that moved, an old object loses the value before any keyword sees it.
-    if is_gone || old_path != path {
+    if change.is_removal() || old_path != path {
         return outcome.lost.iter().any(|lost| is_here(lost) || is_above(lost));
     }
     let at = |fault: &Finding| fault.path.clone().unwrap_or_default();

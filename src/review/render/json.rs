@@ -12,6 +12,8 @@ struct Output<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     objects: Option<ObjectCounts>,
     old: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    released: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -21,10 +23,11 @@ enum Entry<'a> {
     Note(&'a Note),
 }
 
-pub fn render(review: &Review) -> serde_json::Result<String> {
+pub fn render(review: &Review<'_>) -> serde_json::Result<String> {
     let notes = review.notes.iter().map(Entry::Note);
     let findings = review.changes.iter().map(Entry::Change).chain(notes).collect();
-    let [old, new] = &review.sides;
-    Ok(serde_json::to_string_pretty(&Output { findings, new, objects: review.objects, old })?
-        + "\n")
+    let (old, new) = (&review.sides.old.label, &review.sides.new.label);
+    let released = review.sides.released.as_ref().map(|side| side.label.as_str());
+    let output = Output { findings, new, objects: review.objects, old, released };
+    Ok(serde_json::to_string_pretty(&output)? + "\n")
 }

@@ -1,12 +1,13 @@
 //! A review for a pull request comment: the gravest first, safe changes and details folded.
 
-use crdsmith_core::finding::{Finding, Level, file_position, subject};
-use crdsmith_core::wording::count;
-use crdsmith_core::yaml;
+use crdsmith_core::finding::{Finding, file_position, subject};
+use crdsmith_core::wording::{count, cut};
 
-use super::outline::{Occurrence, Outline, Repeated};
-use crate::diff::Change;
-use crate::diff::witness::Witness;
+use super::description_line;
+use super::outline::{Cause, Group, Occurrence, Outline};
+use crate::diff::new_api::NewField;
+use crate::diff::rules::KUBERNETES_TYPE_UPDATED;
+use crate::report::description;
 use crate::report::markdown::{COMMENT_BUDGET, code, details, escape, fenced, prose};
 use crate::review::{Note, Review};
 
@@ -16,57 +17,47 @@ const FRAME_BYTES: usize = 1_000;
 /// A repeated change shows this many of its places unfolded.
 const OPEN_PLACES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
-    Breaking,
-    Risky,
-    Accepted,
-    Safe,
-}
+/// A new field shows this many of the fields below it unfolded, and this many at all.
+const OPEN_FIELDS: usize = 8;
+const MOST_FIELDS: usize = 100;
 
-impl Section {
-    fn of(level: Level, is_accepted: bool) -> Self {
-        match level {
-            Level::Error => Self::Breaking,
-            Level::Warning => Self::Risky,
-            Level::Info if is_accepted => Self::Accepted,
-            Level::Info => Self::Safe,
-        }
-    }
-}
+const DESCRIPTION_CHARS: usize = 300;
 
 struct Item {
-    section: Section,
+    group: Group,
     line: String,
     /// Shown while there is room.
     folded: String,
 }
 
-pub fn render(review: &Review, outline: &Outline<'_>) -> String {
-    let mut items: Vec<_> = outline.repeated.iter().map(repeated).collect();
-    items.extend(outline.single.iter().map(single));
+pub fn render(review: &Review<'_>, outline: &Outline<'_>, summary: &str, expand: bool) -> String {
+    let writer = Writer { review, expand };
+    let mut items: Vec<_> = outline.causes.iter().map(|cause| writer.cause(cause)).collect();
+    items.extend(writer.update(outline));
     items.extend(review.notes.iter().map(note));
-    items.extend(outline.documented.iter().map(|message| Item {
-        section: Section::Safe,
-        line: format!("- {}\n", prose(message)),
-        folded: String::new(),
-    }));
-    items.sort_by_key(|item| item.section);
+    items.extend(outline.documentation().zip(outline.documented.first()).map(
+        |(message, first)| Item {
+            group: Group::of(first),
+            line: format!("- {}\n", prose(&message)),
+            folded: String::new(),
+        },
+    ));
+    items.sort_by_key(|item| item.group);
 
-    let [old, new] =
-        review.sides.each_ref().map(|label| code(&label.chars().take(200).collect::<String>()));
-    let mut out = format!("**{}**\n\nFrom {old} to {new}.\n", escape(&review.summary()));
+    let sides = review.sides_line(|label| code(&cut(label, 200)));
+    let mut out = format!("**{}**\n\nFrom {sides}.\n", escape(summary));
     let left_out = fit(&mut items, COMMENT_BUDGET - FRAME_BYTES - out.len());
-    for group in items.chunk_by(|a, b| a.section == b.section) {
+    for items in items.chunk_by(|a, b| a.group == b.group) {
         let list: String =
-            group.iter().flat_map(|item| [item.line.as_str(), &item.folded]).collect();
-        out += &match group[0].section {
-            Section::Breaking => format!("\n### Breaking\n\n{list}"),
-            Section::Risky => format!("\n### Risky\n\n{list}"),
-            Section::Accepted => format!("\n### Accepted\n\n{list}"),
-            Section::Safe => {
+            items.iter().flat_map(|item| [item.line.as_str(), &item.folded]).collect();
+        out += &match items[0].group {
+            Group::Safe => {
                 format!("\n<details><summary>Safe changes</summary>\n\n{list}\n</details>\n")
             }
+            Group::New if outline.is_long => {
+                format!("\n<details><summary>New API</summary>\n\n{list}\n</details>\n")
+            }
+            group => format!("\n### {}\n\n{list}", group.title()),
         };
     }
     if left_out > 0 {
@@ -91,44 +82,105 @@ fn fit(items: &mut Vec<Item>, mut room: usize) -> usize {
     all - items.len()
 }
 
-fn single(one: &Occurrence<'_>) -> Item {
-    let mut place = code(one.crd());
-    if !one.versions.is_empty() {
-        place += &format!(" {}", escape(&one.versions.join(", ")));
-    }
-    if let Some(path) = one.field() {
-        place += &format!(" {}", code(&path.to_string()));
-    }
-    change(one.change, &place, &one.message, String::new())
+struct Writer<'a> {
+    review: &'a Review<'a>,
+    expand: bool,
 }
 
-fn repeated(repeated: &Repeated<'_>) -> Item {
-    let places = repeated.places();
-    let shown: Vec<_> = places.iter().take(OPEN_PLACES).map(|(path, _)| code(path)).collect();
-    let mut place = format!("**{}**: {}", escape(&repeated.extent()), shown.join(", "));
-    let mut list = String::new();
-    if places.len() > OPEN_PLACES {
-        place += " and more";
-        list.extend(
-            places.iter().map(|(path, remark)| format!("- {} {}\n", code(path), escape(remark))),
+impl Writer<'_> {
+    fn cause(&self, cause: &Cause<'_>) -> Item {
+        let (place, places) =
+            cause.only().map_or_else(|| places(cause), |only| (place(only), String::new()));
+        let change = cause.first();
+        let mut fields: Vec<_> = change.fields.iter().take(MOST_FIELDS).filter_map(field).collect();
+        if change.fields.len() > MOST_FIELDS {
+            fields.push(format!(
+                "- and {}\n",
+                count(change.fields.len() - MOST_FIELDS, "more field")
+            ));
+        }
+        let more = fields.split_off(fields.len().min(OPEN_FIELDS)).concat();
+        let more = if more.is_empty() { more } else { more + "\n" };
+        let finding = change.finding();
+        let inside = more + &places + &advice(&finding) + &self.witness(cause);
+        let mut item = item(cause.group(), &finding, &place, &cause.message, &inside);
+        item.folded
+            .insert_str(0, &fields.iter().map(|line| format!("  {line}")).collect::<String>());
+        item
+    }
+
+    fn witness(&self, cause: &Cause<'_>) -> String {
+        let shown =
+            cause.first().witness.as_ref().and_then(|it| self.review.witness_yaml(it, self.expand));
+        shown
+            .map(|(caption, yaml)| format!("{caption}\n\n{}\n", fenced("yaml", &yaml)))
+            .unwrap_or_default()
+    }
+
+    fn update(&self, outline: &Outline<'_>) -> Option<Item> {
+        let gravest = outline.update.first()?;
+        let (extent, message) = outline.update_headline();
+        let part = |cause: &Cause<'_>| {
+            let (field, places) = (code(&cause.kubernetes_field()), cause.occurrences.len());
+            format!(
+                "- {field} ×{places}: {} (`{}`)\n",
+                prose(&cause.message),
+                cause.first().rule.id
+            )
+        };
+        let (safe, grave): (Vec<_>, Vec<_>) =
+            outline.update.iter().partition(|it| it.group().is_safe());
+        let mut finding = Finding::new(&KUBERNETES_TYPE_UPDATED, "");
+        finding.help = outline.update_help().map(str::to_owned);
+        let safe: String = safe.into_iter().map(part).chain(["\n".into()]).collect();
+        let inside = advice(&finding) + &self.witness(gravest) + safe.trim_start();
+        let mut item =
+            item(gravest.group(), &finding, &format!("**{}**", escape(&extent)), &message, &inside);
+        item.folded.insert_str(
+            0,
+            &grave.into_iter().map(|it| format!("  {}", part(it))).collect::<String>(),
         );
-        list.push('\n');
+        Some(item)
     }
-    change(repeated.first(), &place, &repeated.message, list)
 }
 
-fn note(Note { finding, waived }: &Note) -> Item {
+fn place(one: &Occurrence<'_>) -> String {
+    let versions = Some(escape(&one.versions().join(", "))).filter(|it| !it.is_empty());
+    let parts = [Some(code(one.crd())), versions, one.field().map(|path| code(&path.to_string()))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The first few places, and if there are more a list of all.
+fn places(cause: &Cause<'_>) -> (String, String) {
+    let places = cause.places();
+    let shown: Vec<_> = places.iter().take(OPEN_PLACES).map(|(path, _)| code(path)).collect();
+    let place = format!("**{}**: {}", escape(&cause.extent()), shown.join(", "));
+    if places.len() <= OPEN_PLACES {
+        return (place, String::new());
+    }
+    let list = places.iter().map(|(path, remark)| format!("- {} {}\n", code(path), escape(remark)));
+    (place + " and more", list.collect::<String>() + "\n")
+}
+
+/// `None` if the change's message says it all.
+fn field(field: &NewField) -> Option<String> {
+    let description = description::markdown(&cut(&description_line(field), DESCRIPTION_CHARS), " ");
+    let is_plain = field.constraints.is_empty() && !field.type_name.contains('(');
+    if field.path.is_root() && description.is_empty() && is_plain {
+        return None;
+    }
+    let name =
+        if field.path.is_root() { String::new() } else { code(&format!(".{}", field.path)) + " " };
+    let facts: Vec<_> =
+        [field.type_name.clone()].into_iter().chain(field.terms()).map(|it| prose(&it)).collect();
+    let dash = if description.is_empty() { "" } else { " – " };
+    Some(format!("- {name}{}{dash}{description}\n", facts.join(", ")))
+}
+
+fn note(note @ Note { finding, .. }: &Note) -> Item {
     let places = [file_position(finding), subject(finding)].into_iter().flatten();
     let place = places.map(|place| code(&place)).collect::<Vec<_>>().join(" ");
-    let section = Section::of(finding.level, waived.is_some());
-    item(section, finding, &place, &finding.message, &advice(finding))
-}
-
-fn change(change: &Change, place: &str, message: &str, places: String) -> Item {
-    let finding = change.finding();
-    let inside =
-        places + &advice(&finding) + &change.witness.as_ref().and_then(witness).unwrap_or_default();
-    item(Section::of(change.level, change.is_accepted()), &finding, place, message, &inside)
+    item(Group::of_note(note), finding, &place, &finding.message, &advice(finding))
 }
 
 fn advice(finding: &Finding) -> String {
@@ -136,21 +188,8 @@ fn advice(finding: &Finding) -> String {
     help.chain(finding.detail.iter().map(|detail| fenced("diff", detail) + "\n")).collect()
 }
 
-fn witness(Witness { object, before }: &Witness) -> Option<String> {
-    let (caption, value) = match before {
-        None => {
-            ("The old CRD accepts and keeps this object, and the new one does not:", object.clone())
-        }
-        Some(before) => (
-            "The old CRD allows this update, and the new one does not:",
-            serde_json::json!({"from": before, "to": object}),
-        ),
-    };
-    Some(format!("{caption}\n\n{}\n", fenced("yaml", &yaml::emit(&value).ok()?)))
-}
-
-fn item(section: Section, finding: &Finding, place: &str, message: &str, inside: &str) -> Item {
+fn item(group: Group, finding: &Finding, place: &str, message: &str, inside: &str) -> Item {
     let line = format!("- {place}: {} (`{}`)\n", prose(message), finding.rule.id);
     let folded = if inside.is_empty() { String::new() } else { details(inside) + "\n" };
-    Item { section, line, folded }
+    Item { group, line, folded }
 }

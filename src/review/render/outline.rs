@@ -1,7 +1,7 @@
-//! Findings as a reader wants them: each cause once, however many versions and places have it.
+//! Changes as a reader wants them: each cause once, however many versions and places have it.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crdsmith_core::finding::Level;
 use crdsmith_core::path::{FieldPath, Segment};
@@ -9,18 +9,82 @@ use crdsmith_core::wording::count;
 
 use crate::diff::rules::*;
 use crate::diff::{Change, Kind};
-use crate::review::Review;
+use crate::review::Note;
 
-/// From this many places on, a change is one entry with a count.
+/// From this many places on, the same change to fields of different names is one cause.
 const REPEATS: usize = 4;
 
 /// From this many changes on, the safe ones are told briefly, and after the others.
 const LONG_REPORT: usize = 30;
 
+/// The groups of a report, the gravest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Breaking,
+    Risky,
+    Accepted,
+    Unreleased,
+    New,
+    Safe,
+}
+
+impl Group {
+    pub const ALL: [Self; 6] =
+        [Self::Breaking, Self::Risky, Self::Accepted, Self::Unreleased, Self::New, Self::Safe];
+
+    pub fn of(change: &Change) -> Self {
+        let excuses = [&change.waived, &change.settled_by, &change.level_set_by];
+        match change.level {
+            Level::Error => Self::Breaking,
+            Level::Warning => Self::Risky,
+            Level::Info if excuses.iter().any(|excuse| excuse.is_some()) => Self::Accepted,
+            Level::Info if change.is_unreleased => Self::Unreleased,
+            Level::Info if !change.fields.is_empty() => Self::New,
+            Level::Info => Self::Safe,
+        }
+    }
+
+    pub fn of_note(Note { finding, waived }: &Note) -> Self {
+        match finding.level {
+            Level::Error => Self::Breaking,
+            Level::Warning => Self::Risky,
+            Level::Info if waived.is_some() => Self::Accepted,
+            Level::Info => Self::Safe,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Breaking => "breaking",
+            Self::Risky => "risky",
+            Self::Accepted => "accepted",
+            Self::Unreleased => "unreleased",
+            Self::New => "new",
+            Self::Safe => "safe",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Breaking => "Breaking",
+            Self::Risky => "Risky",
+            Self::Accepted => "Accepted",
+            Self::Unreleased => "Unreleased",
+            Self::New => "New API",
+            Self::Safe => "Safe",
+        }
+    }
+
+    pub fn is_safe(self) -> bool {
+        self >= Self::New
+    }
+}
+
 /// One change at one place, in all the versions that have it.
 pub struct Occurrence<'a> {
     pub change: &'a Change,
-    pub versions: Vec<&'a str>,
+    /// The same change in each version, the first one included.
+    pub in_versions: Vec<&'a Change>,
     /// The change's message, or in a long report of a safe change only what changed.
     pub message: String,
 }
@@ -30,9 +94,13 @@ impl<'a> Occurrence<'a> {
         &self.change.crd
     }
 
+    pub fn versions(&self) -> Vec<&'a str> {
+        self.in_versions.iter().filter_map(|change| change.version.as_deref()).collect()
+    }
+
     /// The field of the objects, as opposed to one of the CRD.
     pub fn field(&self) -> Option<&'a FieldPath> {
-        self.change.path.as_ref().filter(|path| !self.versions.is_empty() && !path.is_root())
+        self.change.path.as_ref().filter(|path| self.change.version.is_some() && !path.is_root())
     }
 
     /// The last key, with the `[]` and `*` after it.
@@ -40,111 +108,168 @@ impl<'a> Occurrence<'a> {
         let segments = self.field().map_or(&[][..], FieldPath::segments);
         &segments[segments.iter().rposition(|step| matches!(step, Segment::Key(_))).unwrap_or(0)..]
     }
+
+    /// The message without what depends on the place, which for a move is most of its target.
+    fn gist(&self) -> String {
+        let Kind::Moved { from, to } = &self.change.kind else { return self.message.clone() };
+        let (_, [from_rest, to_rest]) = split_move(from, to);
+        self.message.replacen(
+            &format!("to `{to}`"),
+            &format!("from `…{from_rest}` to `…{to_rest}`"),
+            1,
+        )
+    }
 }
 
-/// One change at many places.
-pub struct Repeated<'a> {
+/// What the two ends of a move share, and the rest of each.
+pub fn split_move(from: &FieldPath, to: &FieldPath) -> (FieldPath, [FieldPath; 2]) {
+    let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
+    (from.segments()[..shared].into(), [from, to].map(|path| path.segments()[shared..].into()))
+}
+
+/// One change, at one place or at many.
+pub struct Cause<'a> {
     pub message: String,
     pub occurrences: Vec<Occurrence<'a>>,
+}
+
+impl<'a> Cause<'a> {
+    fn new(occurrences: Vec<Occurrence<'a>>) -> Self {
+        let message = match occurrences.as_slice() {
+            [only] => only.message.clone(),
+            several => several[0].gist(),
+        };
+        Self { message, occurrences }
+    }
+
+    pub fn first(&self) -> &'a Change {
+        self.occurrences[0].change
+    }
+
+    pub fn group(&self) -> Group {
+        Group::of(self.first())
+    }
+
+    pub fn only(&self) -> Option<&Occurrence<'a>> {
+        self.occurrences.first().filter(|_| self.occurrences.len() == 1)
+    }
 }
 
 #[derive(Default)]
 pub struct Outline<'a> {
     pub is_long: bool,
-    /// By CRD, then path.
-    pub single: Vec<Occurrence<'a>>,
-    /// The gravest first.
-    pub repeated: Vec<Repeated<'a>>,
-    /// All description changes, as one message.
-    pub documented: Option<String>,
-}
-
-pub fn is_safe(change: &Change) -> bool {
-    change.level == Level::Info && !change.is_accepted()
-}
-
-/// What changed, without who is affected, and without a new field's type.
-fn brief(change: &Change) -> &str {
-    if change.rule == &FIELD_ADDED && !change.what.contains("default") {
-        "added"
-    } else {
-        &change.what
-    }
+    /// The gravest first, then by CRD and path.
+    pub causes: Vec<Cause<'a>>,
+    /// The parts of one more cause, an update of embedded Kubernetes types. The gravest first.
+    pub update: Vec<Cause<'a>>,
+    /// The description changes, which are one more cause, if there are several.
+    pub documented: Vec<&'a Change>,
 }
 
 impl<'a> Outline<'a> {
-    pub fn new(review: &'a Review, expand: bool) -> Self {
-        let (documented, mut changes): (Vec<_>, Vec<_>) =
-            review.changes.iter().partition(|change| change.rule == &DESCRIPTION_CHANGED);
-        let mut outline = Self::default();
-        match documented.as_slice() {
-            [] => {}
-            [only] => changes.push(only),
-            several => outline.documented = Some(documentation(several)),
+    /// With `expand`, each place is a cause of its own.
+    pub fn new(changes: &'a [Change], expand: bool) -> Self {
+        let (mut documented, mut changes): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|change| change.rule == &DESCRIPTION_CHANGED);
+        if documented.len() == 1 {
+            changes.append(&mut documented);
         }
-        let mut alike = BTreeMap::<_, Vec<Occurrence<'a>>>::new();
-        let occurrences = occurrences(changes);
-        outline.is_long = occurrences.len() >= LONG_REPORT;
-        for mut one in occurrences {
-            if outline.is_long && !expand && is_safe(one.change) {
-                one.message = brief(one.change).to_owned();
-            }
-            let Change { level, rule, detail, .. } = one.change;
-            alike.entry((Reverse(*level), rule.id, gist(&one), detail)).or_default().push(one);
+        let mut all = occurrences(changes);
+        let is_long = all.len() >= LONG_REPORT;
+        for one in
+            all.iter_mut().filter(|one| is_long && !expand && Group::of(one.change).is_safe())
+        {
+            one.message.clone_from(&one.change.what);
         }
-        for ((.., message, _), occurrences) in alike {
-            let (mut names, total) = (HashMap::<_, usize>::new(), occurrences.len());
-            occurrences.iter().for_each(|one| *names.entry(one.name()).or_default() += 1);
-            // That fields of different names were added is not one change.
-            let name_matters =
-                [&FIELD_ADDED, &FIELD_REMOVED, &FIELD_MOVED].contains(&occurrences[0].change.rule);
-            let is_repeated = |one: &Occurrence<'_>| {
-                !expand && (if name_matters { names[one.name()] } else { total }) >= REPEATS
-            };
-            let (occurrences, single): (Vec<_>, Vec<_>) =
-                occurrences.into_iter().partition(is_repeated);
-            outline.single.extend(single);
-            if !occurrences.is_empty() {
-                outline.repeated.push(Repeated { message, occurrences });
-            }
-        }
-        outline.single.sort_by_key(|one| (one.crd(), one.versions.clone(), one.field()));
-        outline
+        let is_update = |one: &Occurrence<'_>| one.change.kubernetes_field.is_some();
+        let has_update = !expand && all.iter().filter(|one| is_update(one)).count() > 1;
+        let (update, own): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|one| has_update && is_update(one));
+        let mut causes: Vec<_> = if expand {
+            own.into_iter().map(|one| Cause::new(vec![one])).collect()
+        } else {
+            causes(own)
+        };
+        causes.sort_by_cached_key(|cause| {
+            let first = &cause.occurrences[0];
+            (cause.group(), first.crd(), first.versions(), first.field())
+        });
+        let by_field = |one: &Occurrence<'a>| {
+            (Group::of(one.change), &one.change.kubernetes_field, one.gist())
+        };
+        let update = grouped(update, by_field).map(Cause::new).collect();
+        Self { is_long, causes, update, documented }
     }
+
+    /// How many causes are in a group.
+    pub fn count(&self, group: Group) -> usize {
+        let folded = [
+            self.update.first().map(Cause::group),
+            self.documented.first().map(|it| Group::of(it)),
+        ];
+        self.causes
+            .iter()
+            .map(Cause::group)
+            .chain(folded.into_iter().flatten())
+            .filter(|it| *it == group)
+            .count()
+    }
+
+    /// All description changes, as one message.
+    pub fn documentation(&self) -> Option<String> {
+        let mut fields = BTreeSet::new();
+        for change in &self.documented {
+            if let Kind::Documented(paths) = &change.kind {
+                fields.extend(paths.iter().map(|path| (&change.crd, path)));
+            }
+        }
+        let crds: BTreeSet<_> = self.documented.iter().map(|change| &change.crd).collect();
+        let (descriptions, crds) = (count(fields.len(), "description"), count(crds.len(), "CRD"));
+        let message = format!("{descriptions} changed in {crds}: only readers of the docs notice");
+        (!fields.is_empty()).then_some(message)
+    }
+}
+
+fn grouped<T, K: Ord>(items: Vec<T>, key: impl Fn(&T) -> K) -> impl Iterator<Item = Vec<T>> {
+    let mut groups = BTreeMap::<K, Vec<T>>::new();
+    items.into_iter().for_each(|item| groups.entry(key(&item)).or_default().push(item));
+    groups.into_values()
+}
+
+/// Tells apart new fields that differ in more than their type.
+fn fields_hash(change: &Change) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    change.fields.hash(&mut hasher);
+    hasher.finish()
 }
 
 fn occurrences<'a>(changes: Vec<&'a Change>) -> Vec<Occurrence<'a>> {
-    let mut occurrences = BTreeMap::new();
-    for change in changes {
-        let message = change.message();
-        let key = (&change.crd, &change.path, change.level, message.clone(), &change.detail);
-        let one =
-            occurrences.entry(key).or_insert(Occurrence { change, versions: Vec::new(), message });
-        one.versions.extend(change.version.as_deref());
-    }
-    occurrences.into_values().collect()
+    let key =
+        |it: &&'a Change| (&it.crd, &it.path, it.level, it.message(), &it.detail, fields_hash(it));
+    let occurrence = |in_versions: Vec<&'a Change>| {
+        let change = in_versions[0];
+        Occurrence { change, in_versions, message: change.message() }
+    };
+    grouped(changes, key).map(occurrence).collect()
 }
 
-/// The message without what depends on the place, which for a move is most of its target.
-fn gist(Occurrence { change, message, .. }: &Occurrence<'_>) -> String {
-    let Kind::Moved { from, to } = &change.kind else { return message.clone() };
-    let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
-    let rest = |path: &FieldPath| FieldPath::from(&path.segments()[shared..]);
-    message.replacen(
-        &format!("to `{to}`"),
-        &format!("from `…{}` to `…{}`", rest(from), rest(to)),
-        1,
-    )
-}
-
-fn documentation(changes: &[&Change]) -> String {
-    let mut fields = BTreeSet::new();
-    for change in changes {
-        if let Kind::Documented(paths) = &change.kind {
-            fields.extend(paths.iter().map(|path| (&change.crd, path)));
+fn causes<'a>(all: Vec<Occurrence<'a>>) -> Vec<Cause<'a>> {
+    let alike = |one: &Occurrence<'a>| {
+        let change = one.change;
+        (Group::of(change), change.rule.id, one.gist(), &change.detail, fields_hash(change))
+    };
+    let mut causes = Vec::new();
+    for alike in grouped(all, alike) {
+        let first = alike[0].change;
+        // That fields of different names were added or removed is not one change.
+        if alike.len() >= REPEATS && first.fields.is_empty() && !first.is_removal() {
+            causes.push(Cause::new(alike));
+        } else {
+            let name = |one: &Occurrence<'a>| {
+                (one.name(), (first.rule == &CRD_REMOVED).then_some(one.crd()))
+            };
+            causes.extend(grouped(alike, name).map(Cause::new));
         }
     }
-    let crds: BTreeSet<_> = changes.iter().map(|change| &change.crd).collect();
-    let (descriptions, crds) = (count(fields.len(), "description"), count(crds.len(), "CRD"));
-    format!("{descriptions} changed in {crds}: only readers of the docs notice")
+    causes
 }

@@ -2,29 +2,53 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crdsmith_core::finding::Level;
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::count;
 
-use super::outline::{Occurrence, Repeated};
-use crate::diff::Change;
+use super::outline::{Cause, Group, Occurrence, Outline};
 
-impl Repeated<'_> {
-    pub fn first(&self) -> &Change {
-        self.occurrences[0].change
+/// Up to this many places are each named in full.
+const FEW: usize = 3;
+
+impl Outline<'_> {
+    /// "40 places in 3 CRDs", and what happened there, for an update of Kubernetes' types.
+    pub fn update_headline(&self) -> (String, String) {
+        let all: Vec<_> = self.update.iter().flat_map(|cause| &cause.occurrences).collect();
+        let parts = Group::ALL.into_iter().filter_map(|group| {
+            let parts = self.update.iter().filter(|cause| cause.group() == group).count();
+            (parts > 0).then(|| format!("{parts} {}", group.word()))
+        });
+        let parts: Vec<_> = parts.collect();
+        (extent(&all), format!("embedded Kubernetes types were updated: {}", parts.join(", ")))
     }
 
-    pub fn level(&self) -> Level {
-        self.first().level
+    /// The next step, if the update needs one.
+    pub fn update_help(&self) -> Option<&'static str> {
+        let help = "one waiver accepts all of it: `{rule: kubernetes-type-updated, crd: \"*\", reason: WHY}`";
+        self.update.first().filter(|cause| cause.group() <= Group::Risky).map(|_| help)
     }
+}
 
+fn extent(occurrences: &[&Occurrence<'_>]) -> String {
+    format!("{} in {}", count(occurrences.len(), "place"), crds(occurrences, 1))
+}
+
+impl Cause<'_> {
     /// "40 places in 3 CRDs".
     pub fn extent(&self) -> String {
-        format!(
-            "{} in {}",
-            count(self.occurrences.len(), "place"),
-            crds(&self.occurrences.iter().collect::<Vec<_>>(), 1)
-        )
+        extent(&self.occurrences.iter().collect::<Vec<_>>())
+    }
+
+    /// "PodSpec.hostUsers", for a part of an update of Kubernetes' types.
+    pub fn kubernetes_field(&self) -> String {
+        let field = self.first().kubernetes_field.as_ref();
+        field.map(|field| format!("{}.{}", field.type_name, field.path)).unwrap_or_default()
+    }
+
+    /// The path, or how all the paths start and end.
+    pub fn shared_path(&self) -> Option<String> {
+        let all: Vec<_> = self.occurrences.iter().collect();
+        all.iter().all(|one| one.field().is_some()).then(|| shared_ends(&all))
     }
 
     /// Where it is, as a path or pattern with a remark: fields of one name by the end that their
@@ -42,7 +66,7 @@ impl Repeated<'_> {
             match (occurrences.as_slice(), occurrences[0].field()) {
                 (_, None) => {
                     let name = |one: &&Occurrence<'_>| {
-                        [vec![plural(one.crd())], one.versions.clone()].concat().join(" ")
+                        [vec![plural(one.crd())], one.versions()].concat().join(" ")
                     };
                     places.push((
                         occurrences.iter().map(name).collect::<Vec<_>>().join(", "),
@@ -54,6 +78,14 @@ impl Repeated<'_> {
                     let names =
                         &mut by_parent.entry((only.crd(), parent)).or_insert((Vec::new(), only)).0;
                     names.push(FieldPath::from(name).to_string());
+                }
+                (several, Some(_))
+                    if self.occurrences.len() <= FEW
+                        && several.iter().any(|it| it.field() != several[0].field()) =>
+                {
+                    let place =
+                        |one: &&Occurrence<'_>| Some((one.field()?.to_string(), remark(&[one])));
+                    places.extend(several.iter().filter_map(place));
                 }
                 (_, Some(_)) => {
                     let remark = format!("×{} {}", occurrences.len(), remark(&occurrences));

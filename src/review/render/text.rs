@@ -7,10 +7,11 @@ use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::wording::{count, cut, inert};
 use serde_json::Value;
 
-use super::outline::{Occurrence, Outline, Repeated, is_safe};
+use super::outline::{Cause, Group, Occurrence, Outline};
 use super::tree::{Branch, Tree};
+use super::{field_lines, witness};
 use crate::diff::Change;
-use crate::diff::rules::DESCRIPTION_CHANGED;
+use crate::diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 use crate::diff::witness::Witness;
 use crate::report::text::{self, BOLD, DIM, diff_line, level_style};
 use crate::review::Review;
@@ -18,40 +19,49 @@ use crate::review::Review;
 /// In a report with more witnesses than this, they wait for `--all`.
 const MOST_WITNESSES: usize = 10;
 const MOST_LINES: usize = 24;
+/// Of a new field and those below it, in a long report.
+const MOST_FIELDS: usize = 5;
 const MOST_COLUMNS: usize = 200;
 
 struct Page<'a> {
     out: String,
     expand: bool,
+    is_long: bool,
     shows_witnesses: bool,
     /// Advice is given once.
     advised: HashSet<&'a str>,
     has_folded: bool,
 }
 
-pub fn render<'a>(review: &Review, outline: &'a Outline<'a>, expand: bool) -> String {
-    let singles = outline.single.iter().map(|one| one.change);
-    let entries = singles.chain(outline.repeated.iter().map(Repeated::first));
-    let shows_witnesses =
-        expand || entries.filter(|it| witness_line(it).is_some()).count() <= MOST_WITNESSES;
-    let has_folded = !shows_witnesses || !outline.repeated.is_empty();
-    let mut page =
-        Page { out: String::new(), expand, shows_witnesses, advised: HashSet::new(), has_folded };
+pub fn render<'a>(
+    review: &Review<'_>,
+    outline: &'a Outline<'a>,
+    summary: &str,
+    expand: bool,
+) -> String {
+    let causes = || outline.causes.iter().chain(&outline.update);
+    let shows_witnesses = expand
+        || causes().filter(|it| shown_witness(it.first()).is_some()).count() <= MOST_WITNESSES;
+    let has_folded = !shows_witnesses || causes().any(|cause| cause.only().is_none());
+    let (out, advised, is_long) = (String::new(), HashSet::new(), outline.is_long);
+    let mut page = Page { out, expand, is_long, shows_witnesses, advised, has_folded };
     if outline.is_long {
-        page.part(outline, Some("To review"), |change| !is_safe(change));
-        page.part(outline, Some("Safe"), is_safe);
+        page.part(outline, Some("To review"), |group| !group.is_safe());
+        page.part(outline, Some("Safe"), Group::is_safe);
     } else {
         page.part(outline, None, |_| true);
     }
-    if let Some(message) = &outline.documented {
-        let _ = writeln!(page.out, "{} {message}\n", tag(Level::Info, &DESCRIPTION_CHANGED));
+    if let Some((message, first)) = outline.documentation().zip(outline.documented.first()) {
+        let _ = writeln!(page.out, "{} {message}\n", tag(first.level, &DESCRIPTION_CHANGED));
     }
     for note in &review.notes {
         let _ = writeln!(page.out, "{}", text::finding(&note.finding));
     }
-    let [old, new] = review.sides.each_ref().map(|label| one_line(label));
-    let _ =
-        writeln!(page.out, "{BOLD}{}{BOLD:#}\n{DIM}from {old} to {new}{DIM:#}", review.summary());
+    let _ = writeln!(
+        page.out,
+        "{BOLD}{summary}{BOLD:#}\n{DIM}from {}{DIM:#}",
+        review.sides_line(one_line)
+    );
     if page.has_folded {
         let _ = writeln!(page.out, "{DIM}--all shows every place and witness{DIM:#}");
     }
@@ -68,29 +78,65 @@ fn one_line(text: &str) -> String {
 }
 
 impl<'a> Page<'a> {
-    fn part(
-        &mut self,
-        outline: &'a Outline<'a>,
-        title: Option<&str>,
-        belongs: fn(&Change) -> bool,
-    ) {
-        let single: Vec<_> = outline.single.iter().filter(|it| belongs(it.change)).collect();
-        let repeated: Vec<_> = outline.repeated.iter().filter(|it| belongs(it.first())).collect();
-        if let Some(title) = title.filter(|_| single.len() + repeated.len() > 0) {
+    fn part(&mut self, outline: &'a Outline<'a>, title: Option<&str>, belongs: fn(Group) -> bool) {
+        let causes: Vec<_> = outline.causes.iter().filter(|it| belongs(it.group())).collect();
+        let has_update = outline.update.first().is_some_and(|it| belongs(it.group()));
+        if let Some(title) = title.filter(|_| has_update || !causes.is_empty()) {
             let _ = writeln!(self.out, "{BOLD}── {title} ──{BOLD:#}\n");
         }
+        let mut single: Vec<_> = causes.iter().filter_map(|cause| cause.only()).collect();
+        single.sort_by_cached_key(|one| (one.crd(), one.versions(), one.field()));
         single.chunk_by(|a, b| a.crd() == b.crd()).for_each(|occurrences| self.crd(occurrences));
-        repeated.into_iter().for_each(|repeated| self.repeated(repeated));
+        causes.into_iter().filter(|it| it.only().is_none()).for_each(|cause| self.repeated(cause));
+        if has_update {
+            self.update(outline);
+        }
+    }
+
+    fn update(&mut self, outline: &'a Outline<'a>) {
+        let (extent, message) = outline.update_headline();
+        let tag = tag(outline.update[0].first().level, &KUBERNETES_TYPE_UPDATED);
+        let _ = writeln!(self.out, "{BOLD}{}{BOLD:#}  {tag} {message}", one_line(&extent));
+        if let Some(help) = outline.update_help() {
+            let _ = writeln!(self.out, "{DIM}│    help:{DIM:#} {help}");
+        }
+        let grave = outline.update.iter().filter(|cause| !cause.group().is_safe()).count();
+        let shown = outline.update.len().min(grave.max(MOST_LINES));
+        let hidden = outline.update.len() - shown;
+        for (index, cause) in outline.update[..shown].iter().enumerate() {
+            let (fork, rail) = if index + 1 == shown && hidden == 0 {
+                ("└─", "   ")
+            } else {
+                ("├─", "│  ")
+            };
+            let (field, places) = (one_line(&cause.kubernetes_field()), cause.occurrences.len());
+            let _ = write!(self.out, "{DIM}{fork}{DIM:#} {field} {DIM}×{places}{DIM:#}  ");
+            let change = cause.first();
+            let _ = writeln!(
+                self.out,
+                "{} {}",
+                self::tag(change.level, change.rule),
+                one_line(&cause.message)
+            );
+            if let Some(line) = self.witness(change) {
+                let _ = writeln!(self.out, "{DIM}{rail}{DIM:#}  {line}");
+            }
+        }
+        if hidden > 0 {
+            let _ = writeln!(self.out, "{DIM}└─ and {}{DIM:#}", count(hidden, "more safe change"));
+        }
+        self.has_folded = true;
+        self.out.push('\n');
     }
 
     fn crd(&mut self, occurrences: &[&'a Occurrence<'a>]) {
-        let mut groups: Vec<_> = (occurrences.chunk_by(|a, b| a.versions == b.versions))
+        let mut groups: Vec<_> = (occurrences.chunk_by(|a, b| a.versions() == b.versions()))
             .map(|group| {
                 let mut tree = Tree::default();
                 for one in group {
                     tree.insert(one.field().map_or(&[], |path| path.segments()), one);
                 }
-                (group[0].versions.join(", "), tree)
+                (group[0].versions().join(", "), tree)
             })
             .collect();
         // What needs no version's name of its own hangs from the heading.
@@ -148,12 +194,11 @@ impl<'a> Page<'a> {
             .flat_map(|detail| detail.lines())
             .map(|line| diff_line(&self.cut(line)))
             .collect();
-        self.fold(&mut lines);
-        if let Some(witness) =
-            witness_line(change).filter(|_| self.shows_witnesses && change.level > Level::Info)
-        {
-            lines.push(format!("{DIM}witness:{DIM:#} {}", inert(&self.cut(&witness))));
-        }
+        self.fold(&mut lines, MOST_LINES);
+        let field = |line: String| format!("{DIM}{}{DIM:#}", one_line(&self.cut(&line)));
+        let mut fields: Vec<_> = field_lines(change).map(field).collect();
+        self.fold(&mut fields, if self.is_long { MOST_FIELDS } else { MOST_LINES });
+        lines.extend(fields.into_iter().chain(self.witness(change)));
         if let Some(help) = change.help.as_deref().filter(|help| self.advised.insert(help)) {
             lines.push(format!("{DIM}help:{DIM:#} {}", one_line(help)));
         }
@@ -162,7 +207,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn repeated(&mut self, repeated: &Repeated<'a>) {
+    fn repeated(&mut self, repeated: &Cause<'a>) {
         let _ = write!(self.out, "{BOLD}{}{BOLD:#}  ", one_line(&repeated.extent()));
         self.change(repeated.occurrences[0].change, &repeated.message, "│  ");
         let place = |(path, remark): (String, String)| match remark.as_str() {
@@ -170,8 +215,8 @@ impl<'a> Page<'a> {
             remark => format!("{}  {DIM}{}{DIM:#}", one_line(&path), one_line(remark)),
         };
         let mut lines: Vec<_> = repeated.places().into_iter().map(place).collect();
-        if repeated.level() == Level::Info {
-            self.fold(&mut lines);
+        if repeated.first().level == Level::Info {
+            self.fold(&mut lines, MOST_LINES);
         }
         for (index, line) in lines.iter().enumerate() {
             let fork = if index + 1 == lines.len() { "└─" } else { "├─" };
@@ -180,9 +225,9 @@ impl<'a> Page<'a> {
         self.out.push('\n');
     }
 
-    fn fold(&mut self, lines: &mut Vec<String>) {
-        if !self.expand && lines.len() > MOST_LINES + 1 {
-            let hidden = lines.split_off(MOST_LINES).len();
+    fn fold(&mut self, lines: &mut Vec<String>, most: usize) {
+        if !self.expand && lines.len() > most + 1 {
+            let hidden = lines.split_off(most).len();
             lines.push(format!("{DIM}and {}{DIM:#}", count(hidden, "more line")));
             self.has_folded = true;
         }
@@ -191,24 +236,29 @@ impl<'a> Page<'a> {
     fn cut(&self, line: &str) -> String {
         if self.expand { line.to_owned() } else { cut(line, MOST_COLUMNS) }
     }
+
+    /// A witness on one line, without the keys that only say what kind of object it is.
+    fn witness(&self, change: &Change) -> Option<String> {
+        let brief = |object: &Value| {
+            let mut object = object.as_object().cloned().unwrap_or_default();
+            object.retain(|key, value| match key.as_str() {
+                "apiVersion" | "kind" => false,
+                "metadata" => *value != serde_json::json!({"name": "example"}),
+                _ => true,
+            });
+            let object = Value::Object(object);
+            if self.expand { object } else { witness::folded(&object) }.to_string()
+        };
+        let line = match shown_witness(change).filter(|_| self.shows_witnesses)? {
+            Witness { object, before: Some(before) } => {
+                format!("{} updated to {}", brief(before), brief(object))
+            }
+            Witness { object, before: None } => brief(object),
+        };
+        Some(format!("{DIM}witness:{DIM:#} {}", inert(&self.cut(&line))))
+    }
 }
 
-/// A witness on one line, without the keys that only say what kind of object it is.
-fn witness_line(change: &Change) -> Option<String> {
-    let brief = |object: &Value| {
-        let mut object = object.as_object().cloned().unwrap_or_default();
-        object.retain(|key, value| match key.as_str() {
-            "apiVersion" | "kind" => false,
-            "metadata" => *value != serde_json::json!({"name": "example"}),
-            _ => true,
-        });
-        Value::Object(object).to_string()
-    };
-    change.path.as_ref()?;
-    Some(match change.witness.as_ref()? {
-        Witness { object, before: Some(before) } => {
-            format!("{} updated to {}", brief(before), brief(object))
-        }
-        Witness { object, before: None } => brief(object),
-    })
+fn shown_witness(change: &Change) -> Option<&Witness> {
+    change.witness.as_ref().filter(|_| change.path.is_some() && change.level > Level::Info)
 }

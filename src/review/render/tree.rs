@@ -43,7 +43,9 @@ impl<'a> Tree<'a> {
     }
 
     fn says_the_same(&self, other: &Self) -> bool {
-        let said = |one: &&'a Occurrence<'a>| (one.change.level, &one.message, &one.change.detail);
+        let said = |one: &&'a Occurrence<'a>| {
+            (one.change.level, &one.message, &one.change.detail, &one.change.fields)
+        };
         self.children.is_empty()
             && other.children.is_empty()
             && self.occurrences.iter().map(said).eq(other.occurrences.iter().map(said))

@@ -1,40 +1,80 @@
 //! The CRDs that a commit holds.
 
 use std::collections::HashSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use crdsmith_core::document::{CrdSet, Text};
 use rayon::prelude::*;
 
 use super::Side;
-use super::git::Commit;
-use crate::config::Project;
-use crate::input::has_manifest_extension;
+use super::commit::{Commit, TreeFile};
+use super::git::Repository;
+use crate::config::{Destination, Project};
+use crate::input::{has_manifest_extension, kustomize};
 use crate::report;
 
 /// The CRDs at `path`, which is from the current directory or else, as git has it, from the top.
-pub fn path(commit: &Commit<'_>, path: &Path) -> Result<Side> {
+/// `None` if the commit has no such path.
+pub fn path(commit: &Commit, path: &Path, renders: bool) -> Result<Option<Side>> {
     let label = format!("{}:{}", commit.label, path.display());
-    let from_here = from_top(commit, &commit.repository.prefix.join(path));
-    for candidate in from_here.into_iter().chain(from_top(commit, path)) {
+    let repository = &commit.repository;
+    let from_here = repository.inside(&repository.prefix.join(path));
+    for candidate in from_here.into_iter().chain(repository.inside(path)) {
         let mut files = commit.files(&candidate)?;
-        if !files.is_empty() {
-            let is_hidden =
-                |inside: &Path| inside.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-            files.retain(|file| {
-                *file == candidate
-                    || (has_manifest_extension(file)
-                        && !file.strip_prefix(&candidate).is_ok_and(is_hidden))
-            });
-            return Side::of_files(label, read(commit, &files)?);
+        if files.is_empty() {
+            continue;
         }
+        let is_own = |file: &TreeFile| file.path.parent() == Some(&candidate);
+        if renders && files.iter().any(|file| is_own(file) && is_kustomization(&file.path)) {
+            let set = rendered(commit, &candidate, files)
+                .with_context(|| format!("cannot render {label}"))?;
+            return Ok(Some(Side::of_files(label, set)?.without_positions()));
+        }
+        let is_hidden =
+            |inside: &Path| inside.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        files.retain(|TreeFile { path, .. }| {
+            *path == candidate
+                || (has_manifest_extension(path)
+                    && !path.strip_prefix(&candidate).is_ok_and(is_hidden))
+        });
+        return Side::of_files(label, read(commit, &files)?).map(Some);
     }
-    bail!("{} has no {}; check the path, and that it was committed", commit.label, path.display())
+    Ok(None)
+}
+
+fn is_kustomization(path: &Path) -> bool {
+    kustomize::FILE_NAMES.iter().any(|name| path.ends_with(name))
+}
+
+/// Writes out what a kustomization may read, which lies below one, and renders it there.
+fn rendered(commit: &Commit, directory: &Path, mut files: Vec<TreeFile>) -> Result<CrdSet> {
+    let entries = commit.entries(Path::new(""), true)?;
+    let roots = entries.iter().filter(|entry| is_kustomization(&entry.path));
+    let roots: HashSet<_> =
+        roots.filter_map(|entry| entry.path.parent().map(Path::to_owned)).collect();
+    files.extend(commit.files_of(entries.into_iter().filter(|entry| {
+        entry.path.ancestors().any(|above| roots.contains(above))
+            && !directory.starts_with(&entry.path)
+    })));
+    let copy = tempfile::tempdir().context("cannot make a temporary directory")?;
+    // The renderer reports a file that it needs and that could not be read.
+    for (file, content) in files.iter().zip(commit.read_each(&files)?) {
+        let (Some(inside), Ok(content)) = (commit.repository.inside(&file.path), content) else {
+            continue;
+        };
+        let target = copy.path().join(inside);
+        std::fs::create_dir_all(target.parent().unwrap_or(copy.path()))?;
+        std::fs::write(target, content)?;
+    }
+    let text = kustomize::render(&copy.path().join(directory), &[])?;
+    Ok(kustomize::crds_of_files(
+        vec![Text::from_bytes(directory, text.into()).and_then(Text::parse)].into_par_iter(),
+    ))
 }
 
 /// The CRDs in the outputs of the config as it was at the commit, or else as it is now.
-pub fn outputs(commit: &Commit<'_>, current: &Project) -> Result<Side> {
+pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
     let earlier = config_at(commit, current)?;
     let project =
         earlier.as_ref().filter(|it| it.crd_outputs().next().is_some()).unwrap_or(current);
@@ -47,40 +87,130 @@ pub fn outputs(commit: &Commit<'_>, current: &Project) -> Result<Side> {
     let ignores = project.ignore_test()?;
 
     let mut all = CrdSet::default();
-    let mut seen = HashSet::new();
+    let (mut seen, mut unknown, mut has_every_kind) = (HashSet::new(), None, false);
     for output in project.crd_outputs() {
-        let Some(place) = from_top(commit, &commit.repository.prefix.join(output)) else {
-            continue;
-        };
-        let mut files = commit.files(&place)?;
-        files.retain(|file| {
-            let inside = file.strip_prefix(&place).unwrap_or(file);
-            *file == place
-                || (inside.iter().count() == 1
-                    && has_manifest_extension(file)
-                    && !ignores(output, inside))
-        });
+        let mut files = Vec::new();
+        for root in locations(&commit.repository, output) {
+            files = commit.files(&root)?;
+            files.retain(|TreeFile { path, .. }| {
+                let inside = path.strip_prefix(&root).unwrap_or(path);
+                *path == root
+                    || (inside.iter().count() == 1
+                        && has_manifest_extension(path)
+                        && !ignores(output, inside))
+            });
+            if !files.is_empty() {
+                break;
+            }
+        }
+        let entry = project.config.outputs.iter().find(|it| it.destination().path() == output);
+        if files.is_empty() {
+            let is_directory =
+                entry.is_some_and(|it| matches!(it.destination(), Destination::Dir(_)));
+            let why = why_not_in_git(&commit.repository, output, is_directory)?;
+            unknown = unknown.or(why.map(|why| (output, why)));
+        } else {
+            has_every_kind |= entry.is_none_or(|entry| entry.kinds.is_empty());
+        }
         // Outputs are copies of each other, so the first that has a CRD speaks for the rest.
         let mut set = read(commit, &files)?;
         set.crds.retain(|found| seen.insert(found.crd.name().to_owned()));
         all.crds.extend(set.crds);
         all.findings.extend(set.findings);
     }
-    if all.crds.is_empty() && all.findings.is_empty() {
-        report::note(format_args!("{} has no generated CRDs, so every CRD is new", commit.label));
+    if let Some((output, why)) = unknown.filter(|_| !has_every_kind) {
+        bail!(
+            "cannot know which CRDs {} had: the output {} {why}; commit a copy of the CRDs, or give \
+             the earlier ones as a file, a directory or `cluster:`",
+            commit.label,
+            output.display()
+        );
     }
     let mut side = Side::of_files(commit.label.clone(), all)?;
     side.drop_output_metadata(project);
+    side.commit = Some(commit.clone());
+    side.had_config = earlier.is_some();
     Ok(side)
 }
 
-fn config_at(commit: &Commit<'_>, current: &Project) -> Result<Option<Project>> {
+/// An output from the top: as the config spells it, and where links on disk lead.
+fn locations(repository: &Repository, output: &Path) -> impl Iterator<Item = PathBuf> {
+    let spelled = repository.prefix.join(output);
+    let followed = repository.top().join(&spelled).canonicalize().ok();
+    [Some(spelled), followed].into_iter().flatten().filter_map(|path| repository.inside(&path))
+}
+
+/// Why an output may have held CRDs although the commit has none there.
+fn why_not_in_git(
+    repository: &Repository,
+    output: &Path,
+    is_directory: bool,
+) -> Result<Option<&'static str>> {
+    let Some(inside) = locations(repository, output).last() else {
+        return Ok(Some("lies outside the repository"));
+    };
+    let on_disk = repository.top().join(&inside);
+    let holder = on_disk.ancestors().find(|above| above.is_dir()).map(Repository::around);
+    if !holder.is_some_and(|holder| holder.is_ok_and(|it| it.top() == repository.top())) {
+        return Ok(Some("lies outside the repository, or in another one"));
+    }
+    let mut files =
+        vec![if is_directory { inside.join("example.com_widgets.yaml") } else { inside.clone() }];
+    for entry in std::fs::read_dir(&on_disk).into_iter().flatten().flatten() {
+        files.extend(has_manifest_extension(&entry.path()).then(|| inside.join(entry.file_name())));
+    }
+    for file in files {
+        if repository.ignores(&file)? {
+            return Ok(Some("is ignored by git"));
+        }
+    }
+    Ok(None)
+}
+
+/// For a commit without CRDs where they were expected: its copies of those in `wanted`, wherever
+/// they lie. They are a project's first only if it has none.
+pub fn elsewhere(commit: &Commit, wanted: &Side, had_config: bool) -> Result<Side> {
+    let label = &commit.label;
+    let crds = wanted.crds();
+    let names: Vec<_> = crds.iter().map(|crd| crd.name().to_owned()).collect();
+    let mut files = commit.grep(&names, &["*.yaml", "*.yml", "*.json", "*.tpl"])?;
+    let has_schema: HashSet<_> = (commit
+        .grep(&["openAPIV3Schema".into()], &["*.yaml", "*.yml", "*.json", "*.tpl"])?)
+    .into_iter()
+    .map(|file| file.path)
+    .collect();
+    files.retain(|file| has_schema.contains(&file.path));
+    let mut set = read(commit, &files)?;
+    set.crds.retain(|found| names.iter().any(|name| name == found.crd.name()));
+    if let Some(first) = set.crds.first() {
+        let file = first.file.display();
+        report::note(format_args!("note: {label} has its CRDs in another place, such as {file}"));
+        return Side::of_files(label.clone(), CrdSet { crds: set.crds, ..CrdSet::default() });
+    }
+    let name_them = "give the earlier CRDs as a file, a directory or `cluster:`";
+    if let Some(file) =
+        set.findings.iter().filter(|it| it.is_error()).find_map(|it| it.file.as_ref())
+    {
+        bail!("{label} seems to have CRDs in {file}, which cannot be read as YAML; {name_them}");
+    }
+    let kinds: Vec<_> =
+        crds.iter().map(|crd| format!("kind = \"{}\"", crd.spec.names.kind)).collect();
+    if had_config && let Some(file) = commit.grep(&kinds, &["*.rs"])?.first() {
+        let file = file.path.display();
+        bail!("{label} declares a kind in {file}, but its CRD was not committed; {name_them}");
+    }
+    report::note(format_args!("{label} has no generated CRDs, so every CRD is new"));
+    Ok(Side { label: label.clone(), ..Side::default() })
+}
+
+fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> {
     let name = current.file.file_name().context("the config has no file name")?;
     let file = commit.repository.prefix.join(name);
-    if commit.files(&file)? != [file.clone()] {
+    let files = commit.files(&file)?;
+    if !matches!(files.as_slice(), [only] if only.path == file) {
         return Ok(None);
     }
-    let bytes = commit.read(std::slice::from_ref(&file))?.pop().unwrap_or_default();
+    let bytes = commit.read(&files)?.pop().unwrap_or_default();
     let project = Text::from_bytes(&file, bytes).ok().and_then(|text| Project::parse(text).ok());
     if project.is_none() {
         let (file, label) = (file.display(), &commit.label);
@@ -89,29 +219,12 @@ fn config_at(commit: &Commit<'_>, current: &Project) -> Result<Option<Project>> 
     Ok(project)
 }
 
-fn read(commit: &Commit<'_>, files: &[PathBuf]) -> Result<CrdSet> {
-    let parse = |(file, bytes): (&PathBuf, Vec<u8>)| {
-        let mut set = (Text::from_bytes(file, bytes).and_then(Text::parse))
-            .map_or_else(CrdSet::unreadable, CrdSet::of);
-        for finding in &mut set.findings {
-            finding.message += &format!(" (at {})", commit.label);
-        }
-        set
-    };
-    let sets: Vec<_> = files.par_iter().zip(commit.read(files)?).map(parse).collect();
-    Ok(sets.into_iter().collect())
-}
-
-/// `path` without `.` and `..`, unless it leaves the repository.
-fn from_top(commit: &Commit<'_>, path: &Path) -> Option<PathBuf> {
-    let mut tidy = PathBuf::new();
-    for part in path.strip_prefix(commit.repository.top()).unwrap_or(path).components() {
-        match part {
-            Component::Normal(name) => tidy.push(name),
-            Component::CurDir => {}
-            Component::ParentDir => tidy.pop().then_some(())?,
-            Component::RootDir | Component::Prefix(_) => return None,
-        }
+fn read(commit: &Commit, files: &[TreeFile]) -> Result<CrdSet> {
+    let parse =
+        |(file, bytes): (&TreeFile, _)| Text::from_bytes(&file.path, bytes).and_then(Text::parse);
+    let mut set = kustomize::crds_of_files(files.par_iter().zip(commit.read(files)?).map(parse));
+    for finding in &mut set.findings {
+        finding.message += &format!(" (at {})", commit.label);
     }
-    Some(tidy)
+    Ok(set)
 }

@@ -1,42 +1,46 @@
-//! Commits and their files, through the `git` program.
+//! A repository and its commits, through the `git` program.
 
-use std::io::{BufRead, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use crdsmith_core::limits;
 
+use super::commit::Commit;
+use super::tags;
 use crate::input::output_of;
 
-const UNSHALLOW: &str = "this is a shallow clone: run `git fetch --unshallow origin \
+pub(super) const UNSHALLOW: &str = "this is a shallow clone: run `git fetch --unshallow origin \
                          '+refs/heads/*:refs/remotes/origin/*' --tags`, or set `fetch-depth: 0` on \
                          actions/checkout";
 
 /// Where CI systems name the branch that a pull request is for.
 const BASE_VARIABLES: [&str; 2] = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"];
 
+/// What git sets for its hooks. They would make it take any directory for the top.
+const HOOK_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
+
+/// In place of a ref, the newest release tag that HEAD contains.
+pub(super) const LATEST_TAG: &str = "latest-tag";
+
+#[derive(Clone, Debug)]
 pub struct Repository {
     top: PathBuf,
     /// The directory that was asked about, from the top.
     pub prefix: PathBuf,
 }
 
-pub struct Commit<'a> {
-    pub repository: &'a Repository,
-    /// How the user knows it.
-    pub label: String,
-    id: String,
-}
-
-fn git(directory: &Path) -> Command {
+pub(super) fn git(directory: &Path) -> Command {
     let mut command = Command::new("git");
-    command.current_dir(directory).arg("--literal-pathspecs").stdin(Stdio::null());
+    command.current_dir(directory).stdin(Stdio::null());
+    for name in HOOK_VARIABLES {
+        command.env_remove(name);
+    }
     command
 }
 
 /// Standard output, or else standard error.
-fn run(command: &mut Command) -> Result<Result<String, String>> {
+pub(super) fn run(command: &mut Command) -> Result<Result<String, String>> {
     let output =
         output_of(command).context("cannot run `git`; install it, or give paths as the sides")?;
     let trimmed = |text: String| text.trim_end_matches('\n').to_owned();
@@ -61,7 +65,26 @@ impl Repository {
         &self.top
     }
 
-    fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+    /// `path` from the top, without `.` and `..`, unless it leaves the repository.
+    pub fn inside(&self, path: &Path) -> Option<PathBuf> {
+        let mut tidy = PathBuf::new();
+        for part in path.strip_prefix(&self.top).unwrap_or(path).components() {
+            match part {
+                Component::Normal(name) => tidy.push(name),
+                Component::CurDir => {}
+                Component::ParentDir => tidy.pop().then_some(())?,
+                Component::RootDir | Component::Prefix(_) => return None,
+            }
+        }
+        Some(tidy)
+    }
+
+    /// Whether git would leave a new file at `path` out of a commit.
+    pub fn ignores(&self, path: &Path) -> Result<bool> {
+        Ok(run(git(&self.top).args(["check-ignore", "--quiet", "--"]).arg(path))?.is_ok())
+    }
+
+    pub(super) fn ask(&self, args: &[&str]) -> Result<Option<String>> {
         Ok(run(git(&self.top).args(args))?.ok())
     }
 
@@ -76,13 +99,18 @@ impl Repository {
         ])
     }
 
-    fn is_shallow(&self) -> Result<bool> {
+    pub(super) fn is_shallow(&self) -> Result<bool> {
         Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.as_deref() == Some("true"))
     }
 
-    pub fn commit(&self, reference: &str) -> Result<Commit<'_>> {
+    pub fn commit(&self, reference: &str) -> Result<Commit> {
+        if reference == LATEST_TAG {
+            let tag = tags::latest(self)?;
+            let commit = self.commit(&format!("refs/tags/{tag}"))?;
+            return Ok(Commit { label: format!("git:{tag}"), ..commit });
+        }
         if let Some(id) = self.resolve(reference)? {
-            return Ok(Commit { repository: self, label: format!("git:{reference}"), id });
+            return Ok(Commit { repository: self.clone(), label: format!("git:{reference}"), id });
         }
         let advice = if self.resolve(&format!("origin/{reference}"))?.is_some() {
             format!("did you mean `git:origin/{reference}`?")
@@ -95,7 +123,7 @@ impl Repository {
     }
 
     /// Where this branch left the one that it is for.
-    pub fn merge_base(&self) -> Result<Commit<'_>> {
+    pub fn merge_base(&self) -> Result<Commit> {
         let name_it = "name OLD, as in `crdsmith diff git:REF`";
         ensure!(self.resolve("HEAD")?.is_some(), "this branch has no commit yet; {name_it}");
         let branches = self.default_branches()?;
@@ -106,7 +134,7 @@ impl Repository {
                 bail!("HEAD and {branch} have no commit in common here; {advice}");
             };
             let label = format!("the merge base with {branch} ({})", &id[..id.len().min(7)]);
-            return Ok(Commit { repository: self, label, id });
+            return Ok(Commit { repository: self.clone(), label, id });
         }
         let advice =
             if self.is_shallow()? { UNSHALLOW.into() } else { format!("fetch it, or {name_it}") };
@@ -126,64 +154,4 @@ impl Repository {
         let usual = ["origin/main", "origin/master", "main", "master", "trunk"].map(String::from);
         Ok(remote_head.filter(|_| has_all_branches).into_iter().chain(usual).collect())
     }
-}
-
-impl Commit<'_> {
-    /// The files at or below `path`. All paths are from the top.
-    pub fn files(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        let mut command = git(&self.repository.top);
-        command.args(["ls-tree", "-r", "-z", "--name-only", &self.id, "--"]);
-        command.arg(if path.as_os_str().is_empty() { Path::new(".") } else { path });
-        match run(&mut command)? {
-            Ok(names) => Ok(names.split_terminator('\0').map(PathBuf::from).collect()),
-            Err(problem) => bail!("cannot list {} at {}: {problem}", path.display(), self.label),
-        }
-    }
-
-    /// The content of each file, through symbolic links.
-    pub fn read(&self, files: &[PathBuf]) -> Result<Vec<Vec<u8>>> {
-        let mut requests = String::new();
-        for file in files {
-            let name = file.to_string_lossy();
-            ensure!(
-                !name.contains(['\n', '\r']),
-                "cannot read {file:?} from git: its name has a line break"
-            );
-            requests += &format!("{}:{name}\n", self.id);
-        }
-        let mut command = git(&self.repository.top);
-        command.args(["cat-file", "--batch", "--follow-symlinks"]);
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .context("cannot run `git`")?;
-        let (mut input, output) =
-            child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
-        let contents = std::thread::scope(|scope| {
-            scope.spawn(move || input.write_all(requests.as_bytes()));
-            let mut output = std::io::BufReader::new(output);
-            let read = |file: &PathBuf| {
-                next_blob(&mut output)
-                    .with_context(|| format!("cannot read {} at {}", file.display(), self.label))
-            };
-            files.iter().map(read).collect()
-        });
-        child.wait()?;
-        contents
-    }
-}
-
-fn next_blob(output: &mut impl BufRead) -> Result<Vec<u8>> {
-    let mut header = String::new();
-    output.read_line(&mut header)?;
-    let [_, "blob", size] = header.split_whitespace().collect::<Vec<_>>()[..] else {
-        bail!("it is not a file in the repository (git says `{}`)", header.trim_end());
-    };
-    let size: u64 = size.parse()?;
-    ensure!(size <= limits::FILE_BYTES, "it is over the limit of {} MiB", limits::FILE_BYTES >> 20);
-    let mut content = Vec::new();
-    output.by_ref().take(size + 1).read_to_end(&mut content)?;
-    ensure!(content.pop().is_some() && content.len() as u64 == size, "git stopped early");
-    Ok(content)
 }

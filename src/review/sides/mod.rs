@@ -1,9 +1,12 @@
 //! Reading the two sides of a diff: files, git, a cluster, or the Rust types.
 
 mod at_ref;
+mod commit;
 mod git;
+mod released;
 mod side;
 mod source;
+mod tags;
 
 use anyhow::{Context, Result, ensure};
 use crdsmith_core::finding::Finding;
@@ -18,22 +21,24 @@ use crate::diff::rules::CRD_REMOVED;
 use crate::diff::{Change, compare};
 use crate::input::is_stdin;
 
-#[derive(Debug)]
 pub struct Sides {
     pub old: Side,
     pub new: Side,
+    /// What users have, if that is not OLD.
+    pub released: Option<Side>,
     /// Whether NEW is the config's fresh output, and so holds every CRD that the config knows.
     pub is_whole_project: bool,
 }
 
 impl Sides {
     /// Reads both sides. NEW defaults to fresh output, and OLD to the outputs as they were at the
-    /// merge base with the default branch.
+    /// merge base with the default branch. With `renders`, kustomizations are rendered.
     pub fn read(
         old: Option<&Source>,
         new: Option<&Source>,
         project: Option<&Project>,
         kube: KubeVersion,
+        renders: bool,
     ) -> Result<Self> {
         let reads_stdin =
             |source: Option<&Source>| matches!(source, Some(Source::Path(path)) if is_stdin(path));
@@ -42,32 +47,29 @@ impl Sides {
             "only one side can be `-`; put the other in a file"
         );
         let read_old = || match old {
-            Some(source) => Side::read(source, project),
+            Some(source) => Side::read(source, project, renders),
             None => {
                 let project = need(project, "a diff without OLD and NEW")?;
                 at_ref::outputs(&Repository::around(project.root())?.merge_base()?, project)
             }
         };
-        let (mut old_side, mut new_side) = match new {
+        let (old_side, mut new_side) = match new {
             Some(source) => {
-                let (old, new) = rayon::join(read_old, || Side::read(source, project));
+                let (old, new) = rayon::join(read_old, || Side::read(source, project, renders));
                 (old?, new?)
             }
             // A bad OLD should not wait for a build.
-            None => {
-                let mut old = read_old()?;
-                let project = need(project, "a diff without NEW")?;
-                let mut new = Side::fresh(project, kube)?;
-                [&mut old, &mut new]
-                    .into_iter()
-                    .for_each(|side| side.drop_output_metadata(project));
-                (old, new)
-            }
+            None => (read_old()?, Side::fresh(need(project, "a diff without NEW")?, kube)?),
         };
+        let mut old_side = old_side.or_found_elsewhere(&new_side)?;
+        if let Some(project) = project.filter(|_| new.is_none()) {
+            old_side.drop_output_metadata(project);
+            new_side.drop_output_metadata(project);
+        }
         let is_cluster = |source| matches!(source, Some(&Source::Cluster(_)));
         match (is_cluster(old), is_cluster(new)) {
-            (true, false) => old_side.keep_only_what_is_in(&new_side),
-            (false, true) => new_side.keep_only_what_is_in(&old_side),
+            (true, false) => old_side.keep_only_what_is_in(&[&new_side]),
+            (false, true) => new_side.keep_only_what_is_in(&[&old_side]),
             _ => {}
         }
         ensure!(
@@ -76,7 +78,7 @@ impl Sides {
             old_side.label,
             new_side.label
         );
-        Ok(Self { old: old_side, new: new_side, is_whole_project: new.is_none() })
+        Ok(Self { old: old_side, new: new_side, released: None, is_whole_project: new.is_none() })
     }
 
     #[cfg(any(fuzzing, test))]
@@ -85,24 +87,39 @@ impl Sides {
         new: crdsmith_core::document::CrdFile,
     ) -> Self {
         let side = |file| Side { files: vec![file], ..Side::default() };
-        Self { old: side(old), new: side(new), is_whole_project: false }
+        Self { old: side(old), new: side(new), released: None, is_whole_project: false }
     }
 
     pub fn changes(&self) -> Vec<Change> {
         compare(self.old.crds(), self.new.crds())
     }
 
-    /// Gives changes their position in NEW's files, or in OLD's for a CRD that is gone.
-    pub(super) fn locate(&self, changes: &mut [Change]) {
+    pub fn crd_count(&self) -> usize {
+        let mut all = self.old.by_name();
+        all.extend(self.new.by_name());
+        all.len()
+    }
+
+    /// Gives changes and findings their position in NEW's files, or in OLD's for a CRD that is gone.
+    pub(super) fn locate(&self, changes: &mut [Change], findings: &mut [Finding]) {
         let (old, new) = (self.old.files_by_name(), self.new.files_by_name());
         for change in changes {
             let name = change.crd.as_str();
             let file = new.get(name).or(old.get(name).filter(|_| change.rule == &CRD_REMOVED));
             // A moved field's lines are at its new path.
             let path = change.moved_to().or(change.path.as_ref()).cloned();
-            let subject =
-                Finding { version: change.version.clone(), path, ..Finding::new(change.rule, "") };
+            let subject = Finding {
+                version: change.version.clone(),
+                path,
+                ..Finding::new(change.rule, "").crd(name)
+            };
             change.position = file.and_then(|file| Position::of(file.locate(subject)));
+        }
+        for finding in findings.iter_mut().filter(|finding| finding.file.is_none()) {
+            let file = finding.crd.as_deref().and_then(|name| new.get(name));
+            if let Some(file) = file.filter(|_| finding.file.is_none()) {
+                *finding = file.locate(finding.clone());
+            }
         }
     }
 }

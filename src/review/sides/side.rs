@@ -2,24 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use crdsmith_core::document::{CrdFile, CrdSet};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
 
+use super::commit::Commit;
 use super::git::Repository;
 use super::{Source, at_ref, need};
 use crate::config::Project;
+use crate::input::kustomize::{self, render_crds};
 use crate::input::read_crds;
-use crate::{generate, report};
+use crate::report;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Side {
     /// What a report calls it.
     pub label: String,
     pub(super) files: Vec<CrdFile>,
     /// CRDs that come from no file. Then `files` only serve to give findings a line.
     pub(super) unfiled: Option<Vec<Crd>>,
+    /// Where else to look, should it have no CRDs.
+    pub(super) commit: Option<Commit>,
+    /// Whether that commit has crdsmith's config.
+    pub(super) had_config: bool,
 }
 
 impl Side {
@@ -71,13 +77,38 @@ impl Side {
             );
         }
         files.dedup_by(|a, b| a.crd.name() == b.crd.name());
-        Ok(Self { label, files, unfiled: None })
+        Ok(Self { label, files, ..Self::default() })
     }
 
-    pub(super) fn read(source: &Source, project: Option<&Project>) -> Result<Self> {
+    /// For CRDs whose lines are in no file.
+    pub(super) fn without_positions(self) -> Self {
+        let unfiled = Some(self.files.into_iter().map(|file| file.crd).collect());
+        Self { label: self.label, unfiled, ..Self::default() }
+    }
+
+    /// Looks further for the CRDs of `new`, if this is a commit that seems to have none.
+    pub(super) fn or_found_elsewhere(self, new: &Side) -> Result<Self> {
+        match &self.commit {
+            Some(commit) if self.crds().is_empty() && !new.crds().is_empty() => {
+                at_ref::elsewhere(commit, new, self.had_config)
+            }
+            _ => Ok(self),
+        }
+    }
+
+    /// With `renders`, a directory that has a kustomization gives what that builds.
+    pub(super) fn read(source: &Source, project: Option<&Project>, renders: bool) -> Result<Self> {
         match source {
+            Source::Path(path) if renders && kustomize::file_in(path).is_some() => {
+                let paths = std::slice::from_ref(path);
+                let side = Self::of_files(path.display().to_string(), render_crds(paths, true)?)?;
+                // Annotations belong on the bases, which is what a pull request shows.
+                let mut files = read_crds(paths).map(|set| set.crds).unwrap_or_default();
+                files.retain(|file| !file.crd.spec.group.is_empty());
+                Ok(Self { files, ..side.without_positions() })
+            }
             Source::Path(path) => {
-                let set = read_crds(std::slice::from_ref(path))?;
+                let set = render_crds(std::slice::from_ref(path), false)?;
                 let side = Self::of_files(path.display().to_string(), set)?;
                 // A failed `kubectl get` or `git show` leaves nothing, which must not pass a gate.
                 ensure!(
@@ -89,8 +120,11 @@ impl Side {
                 Ok(side)
             }
             Source::Git { reference, path: Some(path) } => {
-                let repository = Repository::around(".".as_ref())?;
-                at_ref::path(&repository.commit(reference)?, path)
+                let commit = Repository::around(".".as_ref())?.commit(reference)?;
+                at_ref::path(&commit, path, renders)?.with_context(|| {
+                    let (label, path) = (&commit.label, path.display());
+                    format!("{label} has no {path}; check the path, and that it was committed")
+                })
             }
             Source::Git { reference, path: None } => {
                 let project = need(project, "`git:REF` without a path")?;
@@ -98,23 +132,23 @@ impl Side {
             }
             Source::Cluster(context) => Ok(Self {
                 label: format!("cluster:{}", context.as_deref().unwrap_or_default()),
-                files: Vec::new(),
                 unfiled: Some(cluster_crds(context.as_deref())?),
+                ..Self::default()
             }),
         }
     }
 
     pub(super) fn fresh(project: &Project, kube: KubeVersion) -> Result<Self> {
-        let unfiled = Some(generate::fresh_crds(project, kube)?);
+        let unfiled = Some(crate::generate::fresh_crds(project, kube)?);
         // Annotations belong on the committed copy, which is what a pull request shows.
         let output = project.crd_outputs().next().map(|output| project.path(output));
         let files = read_crds(output.as_slice()).map(|set| set.crds).unwrap_or_default();
-        Ok(Self { label: "fresh output".into(), files, unfiled })
+        Ok(Self { label: "fresh output".into(), files, unfiled, ..Self::default() })
     }
 
     /// A cluster has everyone's CRDs, and installers add labels and annotations of their own.
-    pub(super) fn keep_only_what_is_in(&mut self, other: &Side) {
-        let others = other.by_name();
+    pub(super) fn keep_only_what_is_in(&mut self, others: &[&Side]) {
+        let others: BTreeMap<_, _> = others.iter().flat_map(|other| other.by_name()).collect();
         for crds in self.unfiled.iter_mut() {
             crds.retain_mut(|crd| {
                 let Some(other) = others.get(crd.name()) else { return false };

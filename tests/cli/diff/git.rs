@@ -10,7 +10,7 @@ use crate::support::{Run, Scratch};
 const CONFIG: &str =
     "version: 1\nsources: [{files: api}]\noutputs: [{dir: generated, labels: {a: b}}]\n";
 
-fn git(scratch: &Scratch, args: &[&str]) {
+pub fn git(scratch: &Scratch, args: &[&str]) {
     let mut command = Command::new("git");
     command.current_dir(scratch.root()).env("GIT_CONFIG_GLOBAL", "/dev/null");
     command.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
@@ -158,5 +158,5 @@ fn the_documented_workflow_passes_the_drift_check_and_fails_the_review() {
         )
         .code
     };
-    assert_eq!(scripts.map(exit_code).collect::<Vec<_>>(), [Some(0), Some(0), Some(1)]);
+    assert_eq!(scripts.map(exit_code).collect::<Vec<_>>(), [Some(0), Some(0), Some(0), Some(1)]);
 }

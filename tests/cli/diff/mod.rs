@@ -1,7 +1,12 @@
 //! `crdsmith diff`.
 
+mod baseline;
+mod embedded;
 mod git;
 mod moves;
+mod new_api;
+mod policy;
+mod released;
 mod reports;
 mod rules;
 mod settling;

@@ -1,5 +1,8 @@
 //! `diff` against the real server: its witnesses, and `cluster:` sides.
 
+mod browser;
+mod page;
+mod sources;
 mod witnesses;
 
 use pretty_assertions::assert_eq;

@@ -52,6 +52,12 @@ pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding>
     settings.apply(admission(crd, release).into_iter().chain(named(crd, found)).collect())
 }
 
+/// The conventions alone, at the levels of `settings`.
+pub fn conventions(crd: &Crd, settings: &Settings) -> Vec<Finding> {
+    let found = per_schema(crd, |version, root| conventions::check(version, root, settings));
+    settings.apply(named(crd, found).collect())
+}
+
 /// All that bears on whether the CRD installs and takes objects, with warnings where that is in
 /// doubt.
 pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {

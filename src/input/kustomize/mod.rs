@@ -1,8 +1,11 @@
 //! Renders a kustomization with the user's own `kustomize`, or else `kubectl`.
 
+mod crds;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use self::crds::{crds_of_files, render_crds, render_files};
 use super::program::output_of;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];

@@ -1,0 +1,89 @@
+//! A review as annotations: one for each cause, and no more than GitHub shows.
+
+use crdsmith_core::finding::{Finding, Level, subject};
+use crdsmith_core::wording::{count, cut};
+
+use super::outline::{Cause, Outline};
+use crate::diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
+use crate::review::Review;
+
+/// GitHub shows this many annotations of each level for a step, and drops the rest.
+const MOST_PER_LEVEL: usize = 10;
+
+/// The runner cuts a message at 4,096 characters.
+const MOST_CHARS: usize = 3_500;
+
+pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
+    let mut all: Vec<_> = outline.causes.iter().map(of_cause).collect();
+    if let Some(gravest) = outline.update.first() {
+        let (extent, message) = outline.update_headline();
+        let parts =
+            outline.update.iter().map(|it| format!("\n{}: {}", it.kubernetes_field(), it.message));
+        let message = format!("{extent}: {message}{}", parts.collect::<String>());
+        let help = outline.update_help().map(str::to_owned);
+        all.push(unplaced(Finding {
+            rule: &KUBERNETES_TYPE_UPDATED,
+            message,
+            help,
+            ..of_cause(gravest)
+        }));
+    }
+    if let Some((message, first)) = outline.documentation().zip(outline.documented.first()) {
+        all.push(Finding::new(&DESCRIPTION_CHANGED, message).level(first.level));
+    }
+    all.extend(review.notes.iter().map(|note| note.finding.clone()));
+
+    let mut shown = Vec::new();
+    for level in [Level::Error, Level::Warning, Level::Info] {
+        let mut own: Vec<_> = all.extract_if(.., |finding| finding.level == level).collect();
+        if own.len() > MOST_PER_LEVEL {
+            let rest = own.split_off(MOST_PER_LEVEL - 1);
+            let line = |it: &Finding| {
+                let subject = subject(it).map(|subject| subject + ": ").unwrap_or_default();
+                format!(
+                    "\n{subject}{} ({})",
+                    it.message.lines().next().unwrap_or_default(),
+                    it.rule.id
+                )
+            };
+            let message = format!(
+                "{}:{}",
+                count(rest.len(), "more finding"),
+                rest.iter().map(line).collect::<String>()
+            );
+            let help =
+                Some("`crdsmith diff --format markdown` or `html` shows them all".to_owned());
+            own.push(unplaced(Finding { message, help, ..rest[0].clone() }));
+        }
+        shown.extend(
+            own.into_iter().map(|it| Finding { message: cut(&it.message, MOST_CHARS), ..it }),
+        );
+    }
+    shown
+}
+
+/// It keeps its file and line, but is about more than one field.
+fn unplaced(finding: Finding) -> Finding {
+    Finding { crd: None, version: None, path: None, ..finding }
+}
+
+fn of_cause(cause: &Cause<'_>) -> Finding {
+    let change = cause.first();
+    let mut finding = change.finding();
+    finding.version = Some(cause.occurrences[0].versions().join(", ")).filter(|it| !it.is_empty());
+    if let Some(source) = &change.source {
+        finding = finding.file(&source.file).line(source.line);
+    }
+    for line in super::field_lines(change) {
+        finding.message += &format!("\n{line}");
+    }
+    if cause.only().is_none() {
+        let places = cause
+            .places()
+            .into_iter()
+            .map(|(path, remark)| format!("{path} {remark}").trim_end().to_owned());
+        finding.message +=
+            &format!("\nAt {}: {}", cause.extent(), places.collect::<Vec<_>>().join("; "));
+    }
+    finding
+}
