@@ -58,14 +58,17 @@ pub fn check_ids(project: &Project) -> Result<(), Failure> {
     let in_lint = (project.config.lint.rule_ids())
         .filter_map(|(path, id)| Some((at("lint").join(path.segments()), find(id).err()?)));
     let diff_ids = || diff::rules::RULES.iter().map(|rule| rule.id);
-    let in_waivers = (project.config.waivers.iter().enumerate())
-        .filter(|(_, waiver)| diff_ids().all(|id| id != waiver.rule))
-        .map(|(index, Waiver { rule, .. })| {
-            let hint = did_you_mean(rule, diff_ids());
-            let hint = hint.as_deref().unwrap_or("use the id that the finding shows");
-            (at("waivers").index(index).key("rule"), format!("`diff` has no rule `{rule}`; {hint}"))
-        });
-    let problems = in_lint.chain(in_waivers).map(|(path, message)| project.problem(path, message));
+    let waived = (project.config.waivers.iter().enumerate())
+        .map(|(index, Waiver { rule, .. })| (at("waivers").index(index).key("rule"), rule));
+    let levelled =
+        project.config.diff.rules.keys().map(|id| (at("diff").key("rules").key(&id.0), &id.0));
+    let unknown = waived.chain(levelled).filter(|(_, rule)| diff_ids().all(|id| id != *rule));
+    let in_diff = unknown.map(|(path, rule)| {
+        let hint = did_you_mean(rule, diff_ids());
+        let hint = hint.as_deref().unwrap_or("use the id that the finding shows");
+        (path, format!("`diff` has no rule `{rule}`; {hint}"))
+    });
+    let problems = in_lint.chain(in_diff).map(|(path, message)| project.problem(path, message));
     let findings: Vec<_> = problems.collect();
     if findings.is_empty() { Ok(()) } else { Err(Failure(findings)) }
 }

@@ -10,6 +10,7 @@ use super::MigrationArgs;
 use crate::cli::{Context, Exit};
 use crate::cluster::migrate::{Request, migrate};
 use crate::cluster::{Connection, Scope};
+use crate::input::kustomize::render_crds;
 use crate::input::read_crds;
 
 const AFTER_HELP: &str = "\
@@ -55,7 +56,10 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let migrations = &args.migrations.load_with_phases(context)?;
-    let (new, old) = (given_crds(&args.crds, "--crds")?, given_crds(&args.old_crds, "--old-crds")?);
+    let (new, old) = (
+        given_crds(&args.crds, "--crds", context)?,
+        given_crds(&args.old_crds, "--old-crds", context)?,
+    );
     let request = Request {
         scope: Scope {
             migrations,
@@ -73,11 +77,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 }
 
 /// Nothing if the flag was not given.
-pub fn given_crds(paths: &[PathBuf], flag: &str) -> Result<Option<Vec<Crd>>> {
+pub fn given_crds(paths: &[PathBuf], flag: &str, context: &Context) -> Result<Option<Vec<Crd>>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let crds: Vec<_> = read_crds(paths)?.complete()?.into_iter().map(|file| file.crd).collect();
+    // These CRDs are installed, so their patches must not be passed over.
+    let set = if context.kustomize { render_crds(paths, true) } else { read_crds(paths) };
+    let crds: Vec<_> = set?.complete()?.into_iter().map(|file| file.crd).collect();
     ensure!(!crds.is_empty(), "{flag} holds no CustomResourceDefinition");
     for (index, crd) in crds.iter().enumerate() {
         let is_rival = |other: &Crd| other.name() == crd.name() && other.spec != crd.spec;

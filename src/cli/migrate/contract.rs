@@ -41,7 +41,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let migrations = &args.migrations.load_with_phases(context)?;
-    let new = given_crds(&args.crds, "--crds")?;
+    let new = given_crds(&args.crds, "--crds", context)?;
     let scope =
         Scope { migrations, new: new.as_deref(), erasable: &args.erase_hidden, apply: args.apply };
     context.finish(&contract(&args.connection, &scope)?)

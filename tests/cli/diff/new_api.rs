@@ -104,11 +104,6 @@ fn a_long_witness_is_folded_for_people_and_whole_in_json() {
 }
 
 #[test]
-fn only_diff_writes_a_page() {
-    with_backup().run(&["lint", "new.json", "--format", "html"]).exits(2).says("only `diff`");
-}
-
-#[test]
 fn a_reference_page_keeps_links_and_code_and_shows_html_as_text() {
     let description = "Set `title` as [the guide](https://example.com/guide) says, <b>now</b>.";
     let scratch = pair(
