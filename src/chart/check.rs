@@ -1,5 +1,6 @@
-//! `chart check` for one chart: renders it with its defaults, and once for each probe.
+//! `chart check`: renders each chart with its defaults, and again for each probe.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,29 +11,44 @@ use crdsmith_core::path::FieldPath;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::crds::{self, Shipped};
 use super::helm::Rendering;
 use super::outputs::{VALUES_SCHEMA, directory, unrenderable, values_schema};
 use super::resources::Resources;
-use super::rules::{VALUE_REFUSED, WORKLOAD_NOT_FOUND};
+use super::rules::{KEY_RENDERED_TWICE, VALUE_REFUSED, WORKLOAD_NOT_FOUND};
 use super::workload::Manifest;
-use super::{probes, sample, values};
+use super::{built_in, probes, quoting, release_size, sample, subchart, values};
 use crate::config::Project;
 use crate::config::chart::{Probe, Requirement};
 use crate::config::workloads::Target;
 
-/// The findings about chart `index` of the config. `fresh` are the CRDs of its sources.
-pub fn check(
+/// The findings about the config's charts. `fresh` are the CRDs of its sources.
+pub fn check(project: &Project, fresh: &[Crd], kube: KubeVersion) -> Result<Vec<Finding>> {
+    let (mut findings, mut shipped) = (Vec::new(), Vec::new());
+    for index in 0..project.config.charts.len() {
+        let mut own = Vec::new();
+        shipped.push(check_one(project, index, fresh, kube, &mut own)?);
+        findings.extend(own);
+    }
+    if let Some(shipped) = shipped.into_iter().collect::<Option<Vec<_>>>() {
+        findings.extend(crds::missing(project, &shipped, fresh));
+    }
+    Ok(project.config.lint.apply(findings))
+}
+
+/// Nothing is known of a chart's CRDs if its values type has an error.
+fn check_one(
     project: &Project,
     index: usize,
     fresh: &[Crd],
     kube: KubeVersion,
-) -> Result<Vec<Finding>> {
+    findings: &mut Vec<Finding>,
+) -> Result<Option<Shipped>> {
     let (chart, at) = (&project.config.charts[index], FieldPath::root().key("charts").index(index));
     let directory = directory(project, chart)?;
-    let mut findings = Vec::new();
-    let type_schema = values_schema(project, chart, kube, &mut findings)?;
-    if has_errors(&findings) {
-        return Ok(findings);
+    let type_schema = values_schema(project, chart, kube, findings)?;
+    if has_errors(findings) {
+        return Ok(None);
     }
     let plain = Rendering {
         chart: &directory,
@@ -42,25 +58,54 @@ pub fn check(
         values: values::layers(project, &chart.values_files, &chart.values)?,
         include_crds: false,
     };
-    let whole = Rendering { include_crds: true, ..plain.clone() };
-    let manifests = whole.manifests()?.map_err(|said| unrenderable(&directory, &said))?;
-    let resources = Resources::new(&manifests, fresh, kube, &mut findings);
-    findings.extend(manifests.iter().flat_map(|manifest| resources.judge(manifest)));
-
     let mut defaults = values::defaults(&directory)?;
     plain.values.iter().for_each(|layer| values::merge(&mut defaults, layer));
+    let render = |rendering: &Rendering<'_>| {
+        let whole = Rendering { include_crds: true, ..rendering.clone() };
+        whole.manifests()?.map_err(|said| unrenderable(&directory, &said))
+    };
+    let manifests = render(&plain)?;
+    let with_crds = switched_on(project, &plain, &defaults);
+    let switched = with_crds.as_ref().map(render).transpose()?;
+    let own = crds::among(switched.as_ref().unwrap_or(&manifests));
+    findings.extend(own.iter().filter_map(|own| crds::stale(project, &directory, own, fresh)));
+    findings.extend(release_size::check(with_crds.as_ref().unwrap_or(&plain))?);
+    let names = own.iter().map(|(_, crd)| crd.name().to_owned()).collect();
+    let resources =
+        Resources::new(fresh.iter().cloned().chain(own.into_iter().map(|(_, crd)| crd)), kube);
+
     let schema = type_schema.map_or_else(|| own_schema(&directory), Ok)?;
+    findings.extend(subchart::check(project, &directory, &schema)?);
     let check = Check { project, plain, manifests, resources, defaults, schema };
+    findings.extend(check.manifests.iter().flat_map(|manifest| check.by_default(manifest)));
     for (position, requirement) in chart.require.iter().enumerate() {
         findings.extend(check.requirement(requirement, at.key("require").index(position)));
     }
-    let probed = chart
-        .probes
-        .par_iter()
-        .enumerate()
+    let probed = (chart.probes.par_iter().enumerate())
         .map(|(position, probe)| check.probe(probe, at.key("probes").index(position)));
     findings.extend(probed.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-    Ok(findings)
+    Ok(Some(Shipped { chart: directory.clone(), names }))
+}
+
+/// The rendering with the `installIf` values of the chart's CRDs on, if any is off by default.
+fn switched_on<'a>(
+    project: &Project,
+    plain: &Rendering<'a>,
+    defaults: &Value,
+) -> Option<Rendering<'a>> {
+    let outputs = crds::outputs_in(project, plain.chart);
+    let switches = outputs.iter().flat_map(|output| &output.template).flat_map(|it| &it.install_if);
+    let is_off = |value: &Value| values::is_empty(value) || *value == false;
+    let mut rendering = plain.clone();
+    let off = switches.filter(|switch| is_off(values::at(defaults, switch)));
+    rendering.values.extend(off.map(|switch| values::only(switch, &true.into())));
+    (rendering.values.len() > plain.values.len()).then_some(rendering)
+}
+
+fn repeated_key(manifest: &Manifest, key: &str, when: &str) -> Finding {
+    let message = format!("{manifest} has the key `{key}` twice{when}, and the first is lost");
+    let help = "write the key once, with the entries of both under it";
+    manifest.about(Finding::new(&KEY_RENDERED_TWICE, message)).help(help)
 }
 
 fn own_schema(chart: &Path) -> Result<Value> {
@@ -80,6 +125,30 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
+    fn by_default(&self, manifest: &Manifest) -> Vec<Finding> {
+        let mut findings = self.resources.judge(manifest);
+        findings.extend(manifest.repeated_keys.iter().map(|key| repeated_key(manifest, key, "")));
+        // For a custom resource, the server's verdict has said this.
+        let schema = built_in::schema_of(manifest).unwrap_or(&Value::Null);
+        findings.extend(quoting::non_strings(manifest, schema).into_iter().map(
+            |(field, value)| {
+                quoting::finding(
+                    manifest,
+                    field,
+                    format!("{manifest} has `{value}` where a string must be"),
+                )
+            },
+        ));
+        findings
+    }
+
+    /// The object that `manifest` is with the default values.
+    fn default_of(&self, manifest: &Manifest) -> Option<&Manifest> {
+        self.manifests
+            .iter()
+            .find(|it| it.template == manifest.template && it.to_string() == manifest.to_string())
+    }
+
     fn requirement(&self, requirement: &Requirement, at: FieldPath) -> Vec<Finding> {
         let mut findings = Vec::new();
         for (manifest, field) in self.find(requirement.target(), &self.manifests, at, &mut findings)
@@ -107,9 +176,7 @@ impl Check<'_> {
                 .problem(at.clone(), format!("nothing says what shape `{}` has", probe.value));
             Failure::from(finding.help("correct the path, or give the probe a `sample`"))
         })?;
-        let mut rendering = self.plain.clone();
-        rendering.values.push(values::only(&probe.value, &sample));
-        let manifests = match rendering.manifests()? {
+        let manifests = match self.render_with(probe, &sample)? {
             Ok(manifests) => manifests,
             Err(said) => {
                 let message = format!("the chart does not render when `{}` is set", probe.value);
@@ -122,10 +189,53 @@ impl Check<'_> {
                 return Ok(findings);
             }
         };
+        let when = format!(" when `{}` is set", probe.value);
+        for manifest in &manifests {
+            let known = self.default_of(manifest).map_or(&[][..], |it| &it.repeated_keys);
+            let new = manifest.repeated_keys.iter().filter(|key| !known.contains(key));
+            findings.extend(new.map(|key| repeated_key(manifest, key, &when)));
+        }
         let expected = probe.expect.as_ref().unwrap_or(&sample);
         for (manifest, field) in self.find(probe.target(), &manifests, at, &mut findings) {
             findings.extend(probes::undelivered(manifest, &field, &probe.value, expected));
             findings.extend(self.resources.pruned(manifest, &field));
+        }
+        findings.extend(self.unquoted(probe, &sample)?);
+        Ok(findings)
+    }
+
+    fn render_with(&self, probe: &Probe, value: &Value) -> Result<Result<Vec<Manifest>, String>> {
+        let mut rendering = self.plain.clone();
+        rendering.values.push(values::only(&probe.value, value));
+        rendering.manifests()
+    }
+
+    /// Sends the text "true" wherever the sample has free text, and looks for booleans.
+    fn unquoted(&self, probe: &Probe, sample: &Value) -> Result<Vec<Finding>> {
+        let sent = sample::with_free_text(sample, "true");
+        let mut findings = Vec::new();
+        if sent == *sample {
+            return Ok(findings);
+        }
+        // A chart that refuses such text does not render it wrongly.
+        for manifest in self.render_with(probe, &sent)?.unwrap_or_default() {
+            let schema = self.resources.schema_of(&manifest).unwrap_or_default();
+            let by_default = self.default_of(&manifest).map(|it| quoting::non_strings(it, &schema));
+            let mut seen = BTreeSet::new();
+            for found in quoting::non_strings(&manifest, &schema) {
+                let is_new = !by_default.iter().flatten().any(|known| *known == found);
+                let (field, _) = found;
+                if is_new
+                    && quoting::takes_any_text(&field)
+                    && seen.insert(field.last_key().map(str::to_owned))
+                {
+                    let message = format!(
+                        "the text \"true\" in `{}` reaches {manifest} as a boolean",
+                        probe.value
+                    );
+                    findings.push(quoting::finding(&manifest, field, message));
+                }
+            }
         }
         Ok(findings)
     }
@@ -139,15 +249,12 @@ impl Check<'_> {
     ) -> Option<Value> {
         let of_field = || {
             let (manifest, field) = place?;
-            match self.resources.schema_of(manifest) {
-                Some(schema) => sample::at(&schema, field, default),
-                None => sample::built_in(manifest.api_version(), manifest.kind(), field, default),
-            }
+            sample::at(&built_in::ROOT, &self.resources.schema_of(manifest)?, field, default)
         };
         probe
             .sample
             .clone()
-            .or_else(|| sample::at(&self.schema, &probe.value, default))
+            .or_else(|| sample::at(&self.schema, &self.schema, &probe.value, default))
             .or_else(of_field)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use crdsmith_core::document::Text;
+use crdsmith_core::document::{Object, Text};
 use crdsmith_core::kube_version::KubeVersion;
 use serde_json::Value;
 
@@ -71,13 +71,18 @@ fn split(chart: &Path, text: String) -> Result<Vec<Manifest>, String> {
     let file = file
         .parse()
         .map_err(|finding| format!("what it renders is not YAML: {}", finding.message))?;
-    let manifests = file.objects().into_iter().map(|object| {
-        let above =
-            templates[..templates.partition_point(|(line, _)| *line < object.layout.line)].last();
-        Manifest {
-            value: object.value.clone(),
-            template: above.map_or(chart, |(_, path)| path).to_owned(),
+    let mut manifests = Vec::new();
+    for document in &file.documents {
+        let mut repeated_keys =
+            Vec::from_iter(document.repeated_keys.iter().map(|(key, _)| key.clone()));
+        for object in (Object { value: &document.value, layout: &document.layout }).objects() {
+            let above = templates.partition_point(|(line, _)| *line < object.layout.line);
+            manifests.push(Manifest {
+                value: object.value.clone(),
+                template: templates[..above].last().map_or(chart, |(_, path)| path).to_owned(),
+                repeated_keys: std::mem::take(&mut repeated_keys),
+            });
         }
-    });
-    Ok(manifests.collect())
+    }
+    Ok(manifests)
 }

@@ -1,16 +1,23 @@
-//! Helm charts: the files generated for them, and proof that their values arrive.
+//! Helm charts: the files generated for them, and proof that they install and that their values
+//! arrive.
 //!
 //! Every rendering is done by the real `helm`.
 
 mod arrival;
+mod built_in;
 mod check;
+mod crds;
+mod files;
 mod helm;
 mod outputs;
 mod probes;
+mod quoting;
+mod release_size;
 mod resources;
 pub mod rules;
 mod sample;
 mod staging;
+mod subchart;
 mod values;
 mod values_table;
 mod workload;

@@ -107,9 +107,9 @@ pub fn rendered_files(
     Ok(files)
 }
 
-/// Releases of helm differ in the blank lines that they leave at the end of a document.
+/// Releases of helm differ in the white space that they leave at the end of a document.
 fn tidy(rendered: &str) -> String {
-    let documents = rendered.split("\n---\n").map(|document| document.trim_end_matches('\n'));
+    let documents = rendered.split("\n---\n").map(|document| document.trim_end());
     documents.collect::<Vec<_>>().join("\n---\n") + "\n"
 }
 

@@ -26,6 +26,28 @@ crdsmith_core::finding::rules! {
         "The chart ships a CRD whose schema differs from the fresh one.",
         "The API server drops every field that the installed CRD lacks. Make the chart's copy an \
          output of the config, and run `crdsmith generate`.";
+    CHART_CRD_MISSING: "chart-crd-missing", Error,
+        "A chart lacks one of the config's CRDs.",
+        "The chart ships other CRDs of the config, so its users would miss this kind. It is only \
+         a warning where no chart ships any, or where the output's `kinds` leave it out. For a \
+         CRD that is installed apart, switch it off under `lint.overrides`.";
+    KEY_RENDERED_TWICE: "key-rendered-twice", Error,
+        "A template writes the same key twice into one map.",
+        "Helm installs the later value alone, and kustomize and Flux refuse the manifest. Write \
+         the key once, and put the chart's own entries and the user's under it.";
+    VALUE_UNQUOTED: "value-unquoted", Error,
+        "A template writes a string without quotes, and it arrives as a boolean or number.",
+        "The API server refuses the object. Text such as \"true\" or \"1\" is common in labels, \
+         tolerations and environment variables. Use `quote` or `toYaml`.";
+    RELEASE_TOO_LARGE: "release-too-large", Error,
+        "The release does not fit into the Secret in which Helm stores it.",
+        "Helm keeps the chart's files and all that it renders in one Secret of 1 MiB, compressed. \
+         A CRD under `templates/` is in there twice, one under `crds/` once, and one under a \
+         subchart's `crds/` not at all. The size is an estimate, so the last 5% are a warning.";
+    VALUES_SCHEMA_CLOSED: "values-schema-closed", Warning,
+        "The values schema refuses what a parent chart gives its subcharts.",
+        "Helm hands every chart's `global` to each subchart, and a dependency's `condition` is \
+         one of its values. It is an error if a chart nearby depends on this one.";
     VALUES_TABLE_UNMARKED: "values-table-unmarked", Error,
         "The file for the values table lacks the two comments that frame it.",
         "Put `<!-- crdsmith:values -->` and `<!-- /crdsmith:values -->` on lines of their own \

@@ -1,39 +1,20 @@
 //! A recognisable value for a JSON Schema, with every key filled, so that any loss shows.
 
-use std::sync::LazyLock;
-
-use crdsmith_core::model::split_api_version;
 use crdsmith_core::path::{FieldPath, Segment};
 use regex::Regex;
 use serde_json::{Map, Value, json};
-
-use crate::rust::kubernetes;
 
 /// Enough for an affinity; it also ends a schema that refers to itself.
 const DEPTH: usize = 16;
 /// How many nodes one sample may visit.
 const NODES: usize = 20_000;
 
-/// A sample of the field at `path` in `root`, unless the schema says too little about it.
-/// It differs from `default`, whose arrival would prove nothing.
-pub fn at(root: &Value, path: &FieldPath, default: &Value) -> Option<Value> {
-    within(root, root, path, default)
-}
+/// How every string starts of which the schema asks nothing.
+const FREE_TEXT: &str = "crdsmith-probe-";
 
-/// The same for a field of one of Kubernetes' own kinds.
-pub fn built_in(api_version: &str, kind: &str, path: &FieldPath, default: &Value) -> Option<Value> {
-    static ROOT: LazyLock<Value> = LazyLock::new(|| {
-        let entry = |name| Some((name, kubernetes::definition(name)?));
-        json!({"$defs": kubernetes::definition_names().filter_map(entry).collect::<Value>()})
-    });
-    let (group, version) = split_api_version(api_version);
-    let package = group.split('.').next().filter(|name| !name.is_empty()).unwrap_or("core");
-    let schema = ROOT["$defs"].get(format!("io.k8s.api.{package}.{version}.{kind}"))?;
-    within(&ROOT, schema, path, default)
-}
-
-/// `root` is where references lead, and `start` where the path begins.
-fn within(root: &Value, start: &Value, path: &FieldPath, default: &Value) -> Option<Value> {
+/// A sample of the field at `path` in `start`, unless the schema says too little about it. It
+/// differs from `default`, whose arrival would prove nothing. `root` is where references lead.
+pub fn at(root: &Value, start: &Value, path: &FieldPath, default: &Value) -> Option<Value> {
     let mut sampler = Sampler { root, serial: 0, visited: 0 };
     let schema = path.segments().iter().try_fold(start, |schema, segment| {
         sampler.branches(schema).into_iter().find_map(|branch| match segment {
@@ -45,6 +26,24 @@ fn within(root: &Value, start: &Value, path: &FieldPath, default: &Value) -> Opt
         })
     })?;
     sampler.value(schema, default, 0)
+}
+
+/// The sample with `text` in place of each string that could be any text.
+pub fn with_free_text(sample: &Value, text: &str) -> Value {
+    match sample {
+        Value::String(own) if own.starts_with(FREE_TEXT) => text.into(),
+        Value::Array(items) => items.iter().map(|item| with_free_text(item, text)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| (key, with_free_text(value, text))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+/// What the schema refers to, or itself.
+pub fn dereferenced<'a>(root: &'a Value, schema: &'a Value) -> &'a Value {
+    let target = schema["$ref"].as_str().and_then(|to| root.pointer(to.trim_start_matches('#')));
+    target.unwrap_or(schema)
 }
 
 /// The names under `type`.
@@ -131,7 +130,7 @@ impl<'a> Sampler<'a> {
         let candidates = match schema["format"].as_str() {
             Some("date-time") => vec![format!("{number}-01-02T03:04:05Z")],
             _ => vec![
-                format!("crdsmith-probe-{serial}"),
+                format!("{FREE_TEXT}{serial}"),
                 format!("probe{serial}"),
                 format!("{number}m"),
                 number.to_string(),
@@ -177,7 +176,7 @@ mod tests {
 
     fn sample(field: Value, default: Value) -> Option<Value> {
         let root = json!({"properties": {"a": field}, "definitions": {"port": {"type": "integer", "maximum": 99}}});
-        at(&root, &"a".parse().unwrap(), &default)
+        at(&root, &root, &"a".parse().unwrap(), &default)
     }
 
     #[test]

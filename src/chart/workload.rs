@@ -10,11 +10,13 @@ use serde_json::Value;
 use crate::config::workloads::{Selector, Target, Workloads};
 
 /// An object that the chart renders.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Manifest {
     pub value: Value,
     /// The template that it comes from.
     pub template: PathBuf,
+    /// The keys that one of its maps has twice.
+    pub repeated_keys: Vec<String>,
 }
 
 impl Manifest {

@@ -15,7 +15,7 @@ Examples:
 #[derive(Debug, clap::Subcommand)]
 #[command(after_help = EXAMPLES)]
 pub enum Command {
-    /// Render charts and prove that values reach their workloads
+    /// Render charts and prove that they install, and that values reach their workloads
     #[command(after_help = EXAMPLES)]
     Check,
 }
@@ -27,10 +27,7 @@ impl Command {
         let file = project.file.display();
         ensure!(!charts.is_empty(), "{file} has no `charts`; add one, such as `- dir: chart`");
         let crds = generate::fresh_crds(&project, kube)?;
-        let mut findings = Vec::new();
-        for index in 0..charts.len() {
-            findings.extend(chart::check(&project, index, &crds, kube)?);
-        }
+        let findings = chart::check(&project, &crds, kube)?;
         let probes = charts.iter().map(|chart| chart.probes.len()).sum();
         let summary =
             format!("{} and {} checked", count(charts.len(), "chart"), count(probes, "probe"));

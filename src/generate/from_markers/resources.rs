@@ -16,7 +16,7 @@ const BUILT_IN: &str = include_str!("resources.txt");
 /// What any built-in resource may have. Projects grant many that do not exist, to no harm.
 const SUBRESOURCES: &str = "approval attach binding checkpoint configz driver ephemeralcontainers \
                             eviction exec finalize finalizers healthz log metrics pods portforward \
-                            proxy resize scale spec stats status token";
+                            proxy resize restricted scale spec stats status token";
 
 /// By group, then by plural. The value is the subresources, unless any name is one.
 pub struct Resources<'a>(BTreeMap<&'a str, BTreeMap<&'a str, Option<Vec<&'a str>>>>);

@@ -155,7 +155,10 @@ fn lesser_faults_are_named_too() {
     let unguarded = (K8SGPT, "  noCache: true", "  noCache: true\n  tolerations: []");
     assert_starts(
         &example.chart_check(unguarded),
-        &[&format!("empty-key-rendered {K8SGPT} spec.tolerations")],
+        &[
+            &format!("empty-key-rendered {K8SGPT} spec.tolerations"),
+            &format!("key-rendered-twice {K8SGPT}"),
+        ],
     );
     assert_starts(
         &example.chart_check((K8SGPT, "noCache: true", "noCache: 3")),

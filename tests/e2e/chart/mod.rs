@@ -3,6 +3,7 @@
 mod faults;
 mod install;
 mod roles;
+mod uninstallable;
 
 use crate::server::helm;
 use crate::support::{Run, Scratch, repository};

@@ -67,7 +67,10 @@ fn workspace(markers: &str, outputs: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch
         .write("Cargo.toml", scratch.package("op") + "[workspace]\n")
-        .write("src/main.rs", format!("/*\n{markers}*/"))
+        .write(
+            "src/main.rs",
+            markers.lines().map(|line| format!("// {line}\n")).collect::<String>(),
+        )
         .write("chart/Chart.yaml", "apiVersion: v2\nname: op\nversion: 0.1.0\n")
         .write("crdsmith.yaml", format!("version: 1\noutputs: {outputs}\n"));
     scratch

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::support::other_kube_version;
 
-/// The path of `etcd`, `kube-apiserver`, `kubectl` or `helm`.
+/// The path of `etcd`, `kube-apiserver`, `kubectl`, `helm` or `helm3`.
 pub fn binary(name: &str) -> PathBuf {
     let provided = std::env::var_os("KUBEBUILDER_ASSETS").map(|path| Path::new(&path).join(name));
     match provided.filter(|_| name != "kube-apiserver" || other_kube_version().is_none()) {
@@ -21,6 +21,7 @@ fn installed(name: &str) -> PathBuf {
         "kube-apiserver" => &server,
         "kubectl" => "kubernetes-client=1.34.3",
         "helm" => "kubernetes-helm=4",
+        "helm3" => "kubernetes-helm=3",
         "etcd" => "etcd=3",
         _ => panic!("no package is known for {name}"),
     };
@@ -49,5 +50,5 @@ fn installed(name: &str) -> PathBuf {
         }
         fs::write(complete, "").unwrap();
     }
-    prefix.join("bin").join(name)
+    prefix.join("bin").join(if name == "helm3" { "helm" } else { name })
 }
