@@ -31,6 +31,7 @@ Examples:
   crdsmith validate --crds config/crd deploy/           Check every manifest below deploy/
   crdsmith validate --crds crds --old live.yaml a.yaml  Judge a.yaml as an update
   crdsmith validate --crds crds --stored a.yaml         Show it pruned and defaulted
+  crdsmith validate --crds crds --server-side a.yaml    As `kubectl apply --server-side`
   helm template chart | crdsmith validate --crds crds -")]
 pub struct Args {
     /// The CRDs; repeats [default: the config's first CRD output]
@@ -42,6 +43,9 @@ pub struct Args {
     /// Judge writes to this subresource instead
     #[arg(long, value_enum, value_name = "NAME")]
     subresource: Option<Subresource>,
+    /// Judge each write as a server-side apply, which refuses nulls that a create drops
+    #[arg(long)]
+    server_side: bool,
     /// Print the objects as they would be stored: as YAML, with the findings on standard error, or
     /// under "stored" with --format json
     #[arg(long)]
@@ -75,9 +79,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let catalog = Catalog::new(crds.iter().map(|one| one.crd.clone()), release);
     let old = read_old(&args.old, &catalog)?;
     let is_status_write = args.subresource.is_some();
-    let mut tally =
-        Job { catalog: &catalog, old: &old, is_status_write, keeps_stored: args.stored }
-            .run(&files);
+    let mut tally = Job {
+        catalog: &catalog,
+        old: &old,
+        is_status_write,
+        is_apply: args.server_side,
+        keeps_stored: args.stored,
+    }
+    .run(&files);
 
     findings.par_extend(tally.crds.par_iter().flat_map_iter(|name| doubts(&crds, name, release)));
     findings.append(&mut tally.findings);

@@ -22,6 +22,7 @@ pub struct Job<'a> {
     pub catalog: &'a Catalog,
     pub old: &'a OldObjects,
     pub is_status_write: bool,
+    pub is_apply: bool,
     pub keeps_stored: bool,
 }
 
@@ -156,6 +157,7 @@ impl<'a> Job<'a> {
         };
         let old = self.old.old_self(object.value);
         let verdict = match self.is_status_write {
+            to_status if self.is_apply => validator.judge_apply(object.value, old, to_status),
             true => validator.judge_status(object.value, old),
             false => validator.judge(object.value, old),
         };

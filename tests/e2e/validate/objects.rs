@@ -11,6 +11,7 @@ use crate::support::Scratch;
 const GROUP: &str = "validate.example.com";
 const KINDS: u64 = 24;
 const CREATES_PER_KIND: usize = 60;
+const APPLIES_PER_KIND: usize = 40;
 const UPDATES_PER_KIND: usize = 40;
 
 struct Case {
@@ -117,6 +118,17 @@ fn create(random: &mut Rng, crd: &Value, number: usize) -> Case {
     Case { response: Server::shared().post(&path, &object), object, old: None }
 }
 
+fn apply(random: &mut Rng, crd: &Value, number: usize) -> Case {
+    let name = format!("applied-{number}");
+    let mut object = random_object(random, crd, "v1", &name);
+    let pointer = format!("/spec{}", pick(random, &pointers(&object["spec"])));
+    if let Some(value) = object.pointer_mut(&pointer).filter(|_| random.bool()) {
+        *value = Value::Null;
+    }
+    let path = format!("{}/{name}?dryRun=All", collection_path(crd, "v1", "default"));
+    Case { response: Server::shared().apply(&path, "test", &object), object, old: None }
+}
+
 fn update(random: &mut Rng, crd: &Value, old: Value, subresource: &str) -> Case {
     let (server, version) = (Server::shared(), pick(random, &["v1", "v1", "v2"]));
     let path = format!(
@@ -146,11 +158,11 @@ fn comparable(mut object: Value) -> Value {
     object
 }
 
-fn disagreement(case: &Case, findings: &[Value], stored: &Value) -> Option<String> {
+fn disagreement(case: &Case, findings: &[Value], stored: &Value, is_apply: bool) -> Option<String> {
     let (unknown, errors): (Vec<_>, Vec<_>) = findings
         .iter()
         .filter(|found| is_error(found))
-        .partition(|found| found["rule"] == "field-unknown");
+        .partition(|found| found["rule"] == "field-unknown" && !is_apply);
     let Response { body, warnings, .. } = &case.response;
     let pruned = warnings.iter().filter(|warning| warning.starts_with("unknown field")).count();
     if errors.is_empty() != case.response.is_success() {
@@ -169,7 +181,7 @@ fn disagreement(case: &Case, findings: &[Value], stored: &Value) -> Option<Strin
 }
 
 fn assert_agreement(crds: &[Value], cases: &[Case], flags: &[&str]) -> Vec<String> {
-    let scratch = Scratch::new();
+    let (scratch, is_apply) = (Scratch::new(), flags.contains(&"--server-side"));
     scratch.write("crds.yaml", stream(crds));
     scratch.write("old.yaml", stream(cases.iter().filter_map(|case| case.old.as_ref())));
     let arguments =
@@ -185,7 +197,7 @@ fn assert_agreement(crds: &[Value], cases: &[Case], flags: &[&str]) -> Vec<Strin
     {
         if findings.iter().any(is_not_checked) {
             not_checked += 1;
-        } else if let Some(how) = disagreement(case, findings, &stored["object"]) {
+        } else if let Some(how) = disagreement(case, findings, &stored["object"], is_apply) {
             let crd = crds
                 .iter()
                 .find(|crd| crd["spec"]["names"]["kind"] == case.object["kind"])
@@ -212,14 +224,14 @@ fn assert_agreement(crds: &[Value], cases: &[Case], flags: &[&str]) -> Vec<Strin
     assert_eq!(report["checked"], total);
     assert!(
         not_checked * 100 < total
-            && forgiven > 0
+            && (forgiven > 0 || is_apply)
             && (total / 10..total * 9 / 10).contains(&accepted)
     );
     disagreements
 }
 
-/// A CRD, with writes to its objects and to their status.
-fn kind_with_writes(number: u64) -> (Value, Vec<Case>, Vec<Case>) {
+/// A CRD, with writes to its objects, writes to their status, and server-side applies.
+fn kind_with_writes(number: u64) -> (Value, Vec<Case>, Vec<Case>, Vec<Case>) {
     let (server, random) = (Server::shared(), &mut seeded(100 + number));
     let crd = std::iter::repeat_with(|| random_crd(random, &format!("things{number}")))
         .find(|crd| server.post(&format!("{CRDS}?dryRun=All"), crd).is_success())
@@ -238,22 +250,26 @@ fn kind_with_writes(number: u64) -> (Value, Vec<Case>, Vec<Case>) {
     let status_writes = (stored.into_iter().take(if has_status { 20 } else { 0 }))
         .map(|old| update(random, &crd, old, "/status"))
         .collect();
-    (crd, writes, status_writes)
+    let applies = (0..APPLIES_PER_KIND).map(|number| apply(random, &crd, number)).collect();
+    (crd, writes, status_writes, applies)
 }
 
 #[test]
 fn random_writes_get_the_servers_verdict_and_result() {
     let (mut crds, mut writes, mut status_writes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut applies = Vec::new();
     // Most of a kind's time is spent waiting for its CRD to come into force.
     let kinds: Vec<_> =
         (0..KINDS).map(|number| std::thread::spawn(move || kind_with_writes(number))).collect();
     for kind in kinds {
-        let (crd, to_objects, to_status) = kind.join().unwrap();
+        let (crd, to_objects, to_status, applied) = kind.join().unwrap();
         crds.push(crd);
         writes.extend(to_objects);
         status_writes.extend(to_status);
+        applies.extend(applied);
     }
     let mut disagreements = assert_agreement(&crds, &writes, &[]);
     disagreements.extend(assert_agreement(&crds, &status_writes, &["--subresource=status"]));
+    disagreements.extend(assert_agreement(&crds, &applies, &["--server-side"]));
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n\n"));
 }

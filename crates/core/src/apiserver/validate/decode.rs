@@ -39,11 +39,20 @@ pub fn field_schema<'a>(parent: &'a Schema, key: &str) -> Option<&'a Schema> {
 pub struct Decoding {
     pub pruned: Vec<FieldPath>,
     pub malformed: Vec<Finding>,
+    /// Server-side apply drops no null, so one that is not allowed gets refused.
+    keeps_nulls: bool,
 }
 
 /// Makes a whole object what the server would have in hand.
 pub fn decode(object: &mut Value, root: &Schema) -> Decoding {
-    let (mut decoding, mut room) = (prune(object, root), ETCD_BYTES);
+    decode_for(object, root, false)
+}
+
+/// The same for a write that may be a server-side apply.
+pub fn decode_for(object: &mut Value, root: &Schema, is_apply: bool) -> Decoding {
+    let mut decoding = Decoding { keeps_nulls: is_apply, ..Decoding::default() };
+    decoding.root(object, root);
+    let mut room = ETCD_BYTES;
     if fill_defaults(object, root, &mut room).is_none() {
         let message = format!(
             "the defaults alone are over {ETCD_BYTES} bytes, which is all that etcd stores"
@@ -57,14 +66,18 @@ pub fn decode(object: &mut Value, root: &Schema) -> Decoding {
 /// All of `decode` but the defaults, as after a conversion.
 pub fn prune(object: &mut Value, root: &Schema) -> Decoding {
     let mut decoding = Decoding::default();
-    match object {
-        Value::Object(fields) => decoding.fields(fields, root, true, false, &LazyPath::Root),
-        _ => decoding.value(object, Some(root), false, &LazyPath::Root),
-    }
+    decoding.root(object, root);
     decoding
 }
 
 impl Decoding {
+    fn root(&mut self, object: &mut Value, root: &Schema) {
+        match object {
+            Value::Object(fields) => self.fields(fields, root, true, false, &LazyPath::Root),
+            _ => self.value(object, Some(root), false, &LazyPath::Root),
+        }
+    }
+
     /// `preserved` is for the items of a list that preserves unknown fields.
     pub fn value(
         &mut self,
@@ -102,7 +115,7 @@ impl Decoding {
     ) {
         fields.retain(|key, value| {
             let (at, child) = (at.key(key), field_schema(schema, key));
-            if child.is_some_and(|child| is_dropped_null(value, child)) {
+            if !self.keeps_nulls && child.is_some_and(|child| is_dropped_null(value, child)) {
                 return false;
             }
             if is_resource && is_resource_key(key) {

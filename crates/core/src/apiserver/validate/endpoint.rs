@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 
 use serde_json::{Map, Value};
 
-use super::decode::{decode, prune};
+use super::decode::{decode, decode_for, prune};
 use super::hints::FieldIndex;
 use super::keywords::{Keywords, Subject};
 use super::lazy_path::LazyPath;
 use super::patterns::Patterns;
 use super::validator::{Verdict, version_of};
-use super::{metadata, rules, scale, uniqueness};
+use super::{apply, metadata, rules, scale, uniqueness};
 use crate::apiserver::{cel, ratchet};
 use crate::finding::{Finding, Rule};
 use crate::kube_version::KubeVersion;
@@ -71,9 +71,34 @@ pub struct Endpoint<'a> {
 }
 
 impl Endpoint<'_> {
-    pub fn judge(&self, object: &Value, old: Option<&Value>, write: Write) -> Verdict {
+    pub fn judge(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        write: Write,
+        is_apply: bool,
+    ) -> Verdict {
+        let mut verdict = self.judge_merged(object, old, write, is_apply);
+        if is_apply {
+            let Verdict { findings, stored } = &mut verdict;
+            let mut refusals = apply::check(object, self.root);
+            refusals.retain(|new| !findings.iter().any(|it| it.is_error() && it.path == new.path));
+            findings.append(&mut refusals);
+            // A read drops the nulls that the write let through.
+            prune(stored, self.root);
+        }
+        verdict
+    }
+
+    fn judge_merged(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        write: Write,
+        is_apply: bool,
+    ) -> Verdict {
         let mut new = object.clone();
-        let decoding = decode(&mut new, self.root);
+        let decoding = decode_for(&mut new, self.root, is_apply);
         let mut findings: Vec<_> = (decoding.pruned.iter().enumerate())
             .map(|(index, path)| self.unknown(path, index < HINTED_FIELDS))
             .collect();

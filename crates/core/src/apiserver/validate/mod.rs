@@ -2,6 +2,7 @@
 //!
 //! A `Validator` answers for one CRD and a `Catalog` for many.
 
+mod apply;
 mod catalog;
 mod decode;
 mod defaults;

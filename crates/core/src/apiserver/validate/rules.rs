@@ -52,6 +52,11 @@ crate::finding::rules! {
         "A set holds a value twice, or two items of a map list have the same keys.",
         "Defaults count: two items that both leave out a defaulted key have the same one. An \
          update is spared this check if the old object already fails it anywhere.";
+    OBJECT_NOT_APPLICABLE: "object-not-applicable", Error,
+        "Server-side apply cannot merge this object.",
+        "Before it validates, an apply checks each value's type, and tells list items apart: those \
+         of a set have to be scalars, and those of a map list need a key. It needs a name, and no \
+         `managedFields`. Correct the object, or write it with a create or an update.";
     METADATA_INVALID: "metadata-invalid", Error,
         "An object's or embedded resource's apiVersion, kind or metadata is not valid.",
         "The server checks names, namespaces, labels, annotations, finalizers and owner \

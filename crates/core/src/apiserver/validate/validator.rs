@@ -54,20 +54,32 @@ impl<'a> Validator<'a> {
     /// Judges a create, or with the `old` object an update, in the version that `object` names.
     /// As on the server, a status subresource makes this write ignore the status.
     pub fn judge(&self, object: &Value, old: Option<&Value>) -> Verdict {
-        self.judge_write(object, old, Write::Object)
+        self.judge_write(object, old, Write::Object, false)
     }
 
     /// Judges a write to `/status`, which changes nothing else. Without `old`, the stored object
     /// is taken to be this one with no status yet. For a version that has no status subresource,
     /// this is `judge`.
     pub fn judge_status(&self, object: &Value, old: Option<&Value>) -> Verdict {
-        self.judge_write(object, old, Write::Status)
+        self.judge_write(object, old, Write::Status, false)
     }
 
-    fn judge_write(&self, object: &Value, old: Option<&Value>, write: Write) -> Verdict {
+    /// Judges a server-side apply, to the object or to `/status`, by the manager that owns all of
+    /// `old`.
+    pub fn judge_apply(&self, object: &Value, old: Option<&Value>, to_status: bool) -> Verdict {
+        self.judge_write(object, old, if to_status { Write::Status } else { Write::Object }, true)
+    }
+
+    fn judge_write(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        write: Write,
+        is_apply: bool,
+    ) -> Verdict {
         let name = version_of(object);
         let mut verdict = match self.endpoint(name) {
-            Some(endpoint) => endpoint.judge(object, old, write),
+            Some(endpoint) => endpoint.judge(object, old, write, is_apply),
             None => {
                 let findings = vec![self.unserved(name)];
                 Verdict { findings, stored: object.clone() }
