@@ -3,7 +3,7 @@
 //! `originals` and `prepare` settle what has to come out. `shape` gives each schema node a type and
 //! `markers`, and `naming` names the types.
 //!
-//! `correct` then runs `generate`'s own lowering on them and has `patcher` mend what differs, so
+//! `correct` then runs `generate`'s own lowering on them and has `patcher` fix what differs, so
 //! that exactness does not rest on foreseeing every schema. `files` lays out the crate.
 
 mod catalog;

@@ -49,7 +49,7 @@ pub fn group_modules<'a>(crds: &[&'a Crd]) -> BTreeMap<&'a str, String> {
 }
 
 /// How a type was first reached.
-struct Place {
+struct Occurrence {
     kind: String,
     /// A word for each field on the way, this type's last.
     trail: Vec<String>,
@@ -63,28 +63,28 @@ pub fn name_types(module: &mut Module, crds: &[&Crd]) {
         let name = kind_name(&crds[kind.crd].spec.names.kind);
         let name = scope.claim([name.clone()], &format!("{name}Resource"));
         module.definitions[kind.root].name.clone_from(&name);
-        queue.push_back((kind.root, Place { kind: name, trail: Vec::new() }));
+        queue.push_back((kind.root, Occurrence { kind: name, trail: Vec::new() }));
     }
     AVOIDED.split_whitespace().for_each(|name| _ = scope.reserve(name));
 
     let field_words = field_words(module);
-    while let Some((id, place)) = queue.pop_front() {
+    while let Some((id, occurrence)) = queue.pop_front() {
         let below: Vec<_> = module.definitions[id].body.types().filter_map(Type::own).collect();
         for child in below {
             let definition = &mut module.definitions[child];
             if definition.name.is_empty() {
                 let (word, is_unanimous) =
                     field_words.get(&child).cloned().unwrap_or_else(|| ("Item".into(), false));
-                let trail = [place.trail.clone(), vec![word.clone()]].concat();
-                let place = Place { kind: place.kind.clone(), trail };
+                let trail = [occurrence.trail.clone(), vec![word.clone()]].concat();
+                let occurrence = Occurrence { kind: occurrence.kind.clone(), trail };
                 let wishes = [
                     definition.known_as.map(str::to_owned),
                     is_unanimous.then(|| word.clone()),
                     definition.doc.description.as_deref().and_then(go_name),
                     Some(word),
                 ];
-                definition.name = place.claim(wishes.into_iter().flatten(), &mut scope);
-                queue.push_back((child, place));
+                definition.name = occurrence.claim(wishes.into_iter().flatten(), &mut scope);
+                queue.push_back((child, occurrence));
             }
         }
     }
@@ -133,7 +133,7 @@ fn field_words(module: &Module) -> BTreeMap<TypeId, (String, bool)> {
     uses.into_iter().filter_map(|(id, names)| Some((id, choose(names)?))).collect()
 }
 
-impl Place {
+impl Occurrence {
     /// The first of `wishes` that is free, or else the field's name after those of its parents.
     fn claim(&self, wishes: impl Iterator<Item = String>, scope: &mut Scope) -> String {
         let kind = &self.kind;
