@@ -8,6 +8,7 @@ mod explain;
 mod fmt;
 mod generate;
 mod import;
+mod improvements;
 mod init;
 mod lint;
 mod markers;
@@ -59,6 +60,7 @@ enum Command {
     Init(init::Args),
     Generate(generate::Args),
     Check(check::Args),
+    Improvements(improvements::Args),
     Fmt(fmt::Args),
     Lint(lint::Args),
     Validate(validate::Args),
@@ -89,6 +91,7 @@ impl Command {
             Self::Init(args) => init::run(args, context),
             Self::Generate(args) => generate::run(args, context),
             Self::Check(args) => check::run(args, context),
+            Self::Improvements(args) => improvements::run(args, context),
             Self::Fmt(args) => fmt::run(args, context),
             Self::Lint(args) => lint::run(args, context),
             Self::Validate(args) => validate::run(args, context),

@@ -1,8 +1,11 @@
 //! Whose schema a source gives: `profile`, `improvements` and `controllerGen`.
 
 use std::fmt;
+use std::str::FromStr;
 
+use crdsmith_core::wording::with_spelling_hint;
 use schemars::JsonSchema;
+use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 /// The release of controller-gen whose bytes are written.
@@ -149,5 +152,14 @@ impl Improvement {
 impl fmt::Display for Improvement {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)
+    }
+}
+
+impl FromStr for Improvement {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::deserialize(StrDeserializer::<Error>::new(name))
+            .map_err(|error| with_spelling_hint(&error.to_string()))
     }
 }

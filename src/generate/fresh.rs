@@ -14,7 +14,7 @@ use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
 use super::versions;
-use crate::config::{ControllerGen, Project, Source};
+use crate::config::{Project, Source};
 use crate::input::read_crds;
 use crate::migrate;
 use crate::rust::{lower, probe};
@@ -67,6 +67,8 @@ impl Fresh {
 
     fn new(project: &Project, kube: KubeVersion) -> Result<Self> {
         let mut fresh = Self { findings: project.warnings(), ..Self::default() };
+        let releases =
+            lower::Releases { controller_gen: project.config.controller_gen, server: kube };
         for (index, source) in project.config.sources.iter().enumerate() {
             match &source.files {
                 Some(files) => {
@@ -80,12 +82,9 @@ impl Fresh {
                     );
                     crds.into_iter().for_each(|file| fresh.add_file(index, source, file));
                 }
-                None => fresh.add_types(
-                    index,
-                    source,
-                    project.config.controller_gen,
-                    probe::run(project, source, kube)?,
-                ),
+                None => {
+                    fresh.add_types(index, source, releases, probe::run(project, source, kube)?)
+                }
             }
         }
         // With a type missing, settings that name it would give errors that only mislead.
@@ -116,14 +115,14 @@ impl Fresh {
         &mut self,
         index: usize,
         source: &Source,
-        release: ControllerGen,
+        releases: lower::Releases,
         probed: probe::Probed,
     ) {
         self.findings.extend(probed.findings);
         let lowered: Vec<_> = probed
             .types
             .par_iter()
-            .map(|raw| lower::crd(raw, &probed.index, source, release))
+            .map(|raw| lower::crd(raw, &probed.index, source, releases))
             .collect();
         self.add_findings(lower::unread_markers(&probed.index.module_comments));
         for (lowered, findings) in lowered {

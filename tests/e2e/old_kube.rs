@@ -5,6 +5,14 @@ use serde_json::json;
 use crate::support::Scratch;
 use crate::support::rust_crate::{PACKAGE, PROFILE};
 
+pub const KUBE_2: &str = r#"
+k8s-openapi = { version = "0.26", features = ["schemars", "v1_30"] }
+kube = { version = "2", default-features = false, features = ["derive"] }
+schemars = "=1.0.4"
+serde = { version = "1", features = ["derive"] }
+serde_json = "1"
+"#;
+
 const OPERATOR: &str = r##"
 mod controller {
     use k8s_openapi::api::core::v1::Toleration;
@@ -46,24 +54,22 @@ pub use controller::*;
 
 fn operator(dependencies: &str, lib: &str) -> Scratch {
     let scratch = Scratch::new();
+    scratch.rust_crate(lib);
+    with_dependencies(scratch, dependencies)
+}
+
+pub fn with_dependencies(scratch: Scratch, dependencies: &str) -> Scratch {
     let manifest = format!(
         "{}[dependencies]\n{dependencies}\n[workspace]\n{PROFILE}",
         scratch.package(PACKAGE)
     );
-    scratch.rust_crate(lib).write("Cargo.toml", manifest);
+    scratch.write("Cargo.toml", manifest);
     scratch
 }
 
 #[test]
 fn an_operator_on_kube_2_works_unchanged() {
-    let dependencies = r#"
-k8s-openapi = { version = "0.26", features = ["schemars", "v1_30"] }
-kube = { version = "2", default-features = false, features = ["derive"] }
-schemars = "=1.0.4"
-serde = { version = "1", features = ["derive"] }
-serde_json = "1"
-"#;
-    let scratch = operator(dependencies, OPERATOR);
+    let scratch = operator(KUBE_2, OPERATOR);
     scratch.run(&["init"]).exits(0);
     scratch.run(&["generate"]).exits(0);
     scratch.run(&["check"]).exits(0);

@@ -5,6 +5,7 @@
 
 #[path = "../cli/types/fixture_crate.rs"]
 mod fixture_crate;
+mod kube_profile;
 
 use std::process::Command;
 

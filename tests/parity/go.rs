@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::Mutex;
 
 use crate::fixture_crate::crds_in;
 use crate::support::{Run, Scratch};
 
-const VERSION: &str = "v0.21.0";
+/// The values of the config's `controllerGen`.
+pub const RELEASES: [&str; 2] = ["0.21", "0.23"];
 
 /// The Kubernetes release is that of the fixtures' k8s-openapi.
 const GO_MOD: &str = "module example.com/twins
@@ -22,19 +23,28 @@ require (
 )
 ";
 
-static CONTROLLER_GEN: LazyLock<PathBuf> = LazyLock::new(|| {
-    let given = std::env::var_os("CONTROLLER_GEN").filter(|path| !path.is_empty());
-    let program = given.map_or_else(install, PathBuf::from);
-    Run::of(Command::new(&program).arg("--version")).exits(0).says(VERSION);
-    program
-});
+/// The program of a release: one of those in `CONTROLLER_GEN`, which is a list like `PATH`, or else
+/// one that is installed once.
+pub fn controller_gen(release: &str) -> PathBuf {
+    static INSTALLING: Mutex<()> = Mutex::new(());
+    let version = format!("v{release}.0");
+    let given = std::env::var_os("CONTROLLER_GEN").unwrap_or_default();
+    let is_release = |program: &PathBuf| {
+        Run::of(Command::new(program).arg("--version")).exits(0).stdout.contains(&version)
+    };
+    let mut given = std::env::split_paths(&given).filter(|path| !path.as_os_str().is_empty());
+    given.find(is_release).unwrap_or_else(|| {
+        let _turn = INSTALLING.lock();
+        install(&version)
+    })
+}
 
-fn install() -> PathBuf {
+fn install(version: &str) -> PathBuf {
     let directory =
-        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("controller-gen-{VERSION}"));
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("controller-gen-{version}"));
     let program = directory.join(format!("controller-gen{}", std::env::consts::EXE_SUFFIX));
     if !program.exists() {
-        let package = format!("sigs.k8s.io/controller-tools/cmd/controller-gen@{VERSION}");
+        let package = format!("sigs.k8s.io/controller-tools/cmd/controller-gen@{version}");
         Run::of(Command::new("go").args(["install", &package]).env("GOBIN", &directory)).exits(0);
     }
     program
@@ -58,15 +68,17 @@ impl GoModule {
         Self { files }
     }
 
-    pub fn run(&self, options: &str) -> Run {
+    pub fn run(&self, release: &str, options: &str) -> Run {
         let arguments = [&format!("crd:{options}"), "paths=./...", "output:crd:dir=generated"];
-        Run::of(Command::new(&*CONTROLLER_GEN).args(arguments).current_dir(self.files.root()))
+        Run::of(
+            Command::new(controller_gen(release)).args(arguments).current_dir(self.files.root()),
+        )
     }
 
     /// The CRDs by kind, without controller-gen's version annotation.
-    pub fn crds(&self, options: &str) -> BTreeMap<String, String> {
-        self.run(options).exits(0);
-        let annotation = format!("    controller-gen.kubebuilder.io/version: {VERSION}\n");
+    pub fn crds(&self, release: &str, options: &str) -> BTreeMap<String, String> {
+        self.run(release, options).exits(0);
+        let annotation = format!("    controller-gen.kubebuilder.io/version: v{release}.0\n");
         let mut crds = crds_in(&self.files.path("generated"));
         for text in crds.values_mut() {
             *text = text.replacen(&annotation, "", 1);

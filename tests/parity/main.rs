@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use pretty_assertions::assert_eq;
 
 use self::fixture_crate::{config, crds_in, fixture, fixture_crate, modules};
-use self::go::GoModule;
+use self::go::{GoModule, RELEASES};
 use self::support::Scratch;
 
 /// controller-gen's options for what crdsmith does by default.
@@ -25,7 +25,8 @@ fn twins(directory: &str) -> (Scratch, GoModule) {
     (fixture_crate(&[directory]), GoModule::new(packages))
 }
 
-fn generate(rust: &Scratch, config: &str) -> BTreeMap<String, String> {
+fn generate(rust: &Scratch, release: &str, config: &str) -> BTreeMap<String, String> {
+    let config = format!("{config}controllerGen: \"{release}\"\n");
     rust.write("crdsmith.yaml", config).run(&["generate", "--prune"]).exits(0);
     crds_in(&rust.path("generated"))
 }
@@ -40,6 +41,10 @@ fn assert_same(theirs: &BTreeMap<String, String>, ours: &BTreeMap<String, String
 #[test]
 fn every_marker_under_every_option() {
     let (rust, go) = twins("twins");
+    RELEASES.into_iter().for_each(|release| assert_same_under_every_option(&rust, &go, release));
+}
+
+fn assert_same_under_every_option(rust: &Scratch, go: &GoModule, release: &str) {
     let preserve = "deprecatedV1beta1CompatibilityPreserveUnknownFields";
     for (theirs, ours) in [
         (DEFAULTS.to_owned(), ""),
@@ -51,31 +56,38 @@ fn every_marker_under_every_option() {
         ("allowDangerousTypes=true".to_owned(), "generateEmbeddedObjectMeta: false"),
         (format!("{DEFAULTS},{preserve}=false"), "preserveUnknownFields: false"),
     ] {
-        assert_same(&go.crds(&theirs), &generate(&rust, &config(&modules("twins"), ours)), ours);
+        let generated = generate(rust, release, &config(&modules("twins"), ours));
+        assert_same(&go.crds(release, &theirs), &generated, &format!("{release} {ours}"));
     }
 
-    go.run("generateEmbeddedObjectMeta=true").exits(1).says("found float");
+    go.run(release, "generateEmbeddedObjectMeta=true").exits(1).says("found float");
     rust.write("crdsmith.yaml", config(&modules("twins"), "allowDangerousTypes: false"));
     rust.run(&["generate"]).exits(1).says("float-forbidden");
 
-    for project in [&rust, &go.files] {
+    for project in [rust, &go.files] {
         project.write("header.txt", "# Copyright YEAR Example\n");
     }
-    generate(&rust, &(config(&modules("twins"), "") + "headerFile: header.txt\nyear: \"2031\"\n"));
-    go.crds(&format!("{DEFAULTS},headerFile=header.txt,year=2031"));
+    generate(
+        rust,
+        release,
+        &(config(&modules("twins"), "") + "headerFile: header.txt\nyear: \"2031\"\n"),
+    );
+    go.crds(release, &format!("{DEFAULTS},headerFile=header.txt,year=2031"));
     let header = |project: &Scratch| {
         let text = project.read("generated/twins.example.com_rules.yaml");
         text[..text.find("apiVersion:").unwrap()].to_owned()
     };
-    assert_eq!(header(&go.files), header(&rust));
+    assert_eq!(header(&go.files), header(rust));
 }
 
 /// Without descriptions, whose line breaks k8s-openapi has lost.
 #[test]
 fn kubernetes_types() {
     let (rust, go) = twins("core");
-    let ours = generate(&rust, &config(&modules("core"), "maxDescLen: 0"));
-    assert_same(&go.crds(&format!("{DEFAULTS},maxDescLen=0")), &ours, "core");
+    for release in RELEASES {
+        let ours = generate(&rust, release, &config(&modules("core"), "maxDescLen: 0"));
+        assert_same(&go.crds(release, &format!("{DEFAULTS},maxDescLen=0")), &ours, release);
+    }
 }
 
 /// A package's name and markers, and the markers and name of each of its kinds.
@@ -104,8 +116,10 @@ fn assert_same_for_empty_kinds(packages: &[Package]) {
     }
     let rust = Scratch::new();
     rust.rust_crate(&lib).rust_config(&Vec::from_iter(types.iter().map(String::as_str)));
-    let ours = generate(&rust, &rust.read("crdsmith.yaml"));
-    assert_same(&GoModule::new(go).crds(DEFAULTS), &ours, packages[0].0);
+    let (config, go) = (rust.read("crdsmith.yaml"), GoModule::new(go));
+    for release in RELEASES {
+        assert_same(&go.crds(release, DEFAULTS), &generate(&rust, release, &config), release);
+    }
 }
 
 #[test]

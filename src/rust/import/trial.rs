@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::doc::Doc;
 use super::node::{PRESERVE, entries};
 use super::types::{Body, Definition, Field, Module, Rest, Type, TypeId};
-use crate::config::{ControllerGen, Source};
+use crate::config::Source;
 use crate::rust::raw::{RawSchema, RawType};
 use crate::rust::source::Index;
 use crate::rust::{kubernetes, lower};
@@ -31,7 +31,8 @@ pub fn kind(module: &Module, root: TypeId, source: &Source) -> (Option<Crd>, Vec
         kube: None,
         inlined: None,
     };
-    let (lowered, findings) = lower::crd(&raw, &Index::default(), source, ControllerGen::default());
+    let (lowered, findings) =
+        lower::crd(&raw, &Index::default(), source, lower::Releases::default());
     (lowered.map(|lowered| lowered.crd), findings)
 }
 

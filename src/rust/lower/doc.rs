@@ -1,5 +1,7 @@
 //! Splits a doc comment into its description and its markers, by controller-gen's rules.
 
+use heck::ToLowerCamelCase;
+
 use super::marker::{self, Effect, Marker};
 use super::report::Fault;
 use super::rules::MARKER_MISPLACED;
@@ -11,6 +13,8 @@ pub struct Doc {
     pub markers: Vec<Marker>,
     /// The marker lines that could not be read.
     pub faults: Vec<Fault>,
+    /// The markers that controller-gen reads from 0.23 on, and ignores before.
+    pub since_0_23: Vec<Result<Marker, Fault>>,
 }
 
 /// Reads a doc comment as schemars hands it over: without the space after each `///`.
@@ -60,7 +64,10 @@ impl Doc {
         for (line, text) in lines {
             match text.trim().strip_prefix('+').map(marker::parse) {
                 None => prose.push(text.trim_end_matches([' ', '\t', '\r'])),
-                Some(Ok(marker)) => doc.markers.extend(marker.map(|it| Marker { line, ..it })),
+                Some(Ok(Some(marker))) => doc.markers.push(Marker { line, ..marker }),
+                Some(Ok(None)) => doc.since_0_23.extend(declarative_bound(text).map(|read| {
+                    read.map(|it| Marker { line, ..it }).map_err(|fault| fault.line(line))
+                })),
                 Some(Err(fault)) => doc.faults.push(fault.line(line)),
             }
         }
@@ -75,6 +82,16 @@ impl Doc {
     pub(super) fn has(&self, effect: Effect) -> bool {
         self.with(effect).next().is_some()
     }
+}
+
+/// Reads `+k8s:minimum`, `+k8s:maximum` or `+k8s:maxItems` as the kubebuilder marker that it is.
+fn declarative_bound(line: &str) -> Option<Result<Marker, Fault>> {
+    let (name, value) = line.trim().strip_prefix("+k8s:")?.split_once('=')?;
+    let name = ["Minimum", "Maximum", "MaxItems"]
+        .into_iter()
+        .find(|it| it.to_lower_camel_case() == name)?;
+    let value = value.split('#').next().unwrap_or(value).trim();
+    marker::parse(&format!("kubebuilder:validation:{name}={value}")).transpose()
 }
 
 /// Whether this is a `/** */` comment with a column of stars, which is no part of the text.

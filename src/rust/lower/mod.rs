@@ -37,10 +37,11 @@ use serde_json::Value;
 pub use self::doc::read_doc;
 pub use self::draft7::respelled;
 use self::options::Options;
+pub use self::options::Releases;
 pub use self::origins::Origins;
 use self::report::Report;
 pub use self::unread::unread_markers;
-use crate::config::{ControllerGen, Source};
+use crate::config::Source;
 use crate::rust::raw::RawType;
 use crate::rust::source::Index;
 
@@ -59,13 +60,13 @@ pub fn crd(
     raw: &RawType,
     index: &Index,
     source: &Source,
-    controller_gen: ControllerGen,
+    releases: Releases,
 ) -> (Option<Lowered>, Vec<Finding>) {
     let lower = |options| {
         let mut report = Report::default();
         (lower_crd(raw, index, options, &mut report), report.findings)
     };
-    let options = Options::for_crd(raw, source, controller_gen);
+    let options = Options::for_crd(raw, source, releases);
     let mut outcome = lower(options);
     if options.kube.is_some() {
         remedy::advise(&mut outcome, options, lower);
@@ -79,6 +80,7 @@ pub fn crd(
             finding.version = crd.spec.versions.first().map(|version| version.name.clone());
         }
     }
+    findings.extend(options.kube.and_then(build::unknown_kube_release));
     (lowered.filter(|_| !has_errors(&findings)), findings)
 }
 

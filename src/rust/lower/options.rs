@@ -1,7 +1,16 @@
 //! The switches of the lowering.
 
+use crdsmith_core::kube_version::KubeVersion;
+
 use crate::config::{ControllerGen, Improvement, Profile, Source};
 use crate::rust::raw::{KubeRelease, RawType};
+
+/// The programs that a CRD is written for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Releases {
+    pub controller_gen: ControllerGen,
+    pub server: KubeVersion,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -13,7 +22,7 @@ pub struct Options {
     pub optional_by_default: bool,
     /// The server allows no junctor at the root of a kind with the status subresource.
     pub plain_root: bool,
-    pub controller_gen: ControllerGen,
+    pub releases: Releases,
     /// The release whose `crd()` is followed, under `profile: kube`.
     pub kube: Option<KubeRelease>,
     /// One bit for each improvement that is left out.
@@ -21,11 +30,11 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn for_crd(raw: &RawType, source: &Source, controller_gen: ControllerGen) -> Self {
+    pub fn for_crd(raw: &RawType, source: &Source, releases: Releases) -> Self {
         let options = Self {
             floats: source.allow_dangerous_types.unwrap_or(true),
             embedded_object_meta: source.generate_embedded_object_meta.unwrap_or(true),
-            controller_gen,
+            releases,
             // A plain struct has no `crd()` to follow.
             kube: raw.kube.filter(|_| source.profile == Profile::Kube),
             ..Self::default()
@@ -37,6 +46,10 @@ impl Options {
 
     pub fn for_json_schema() -> Self {
         Self { exact: true, floats: true, ..Self::default() }
+    }
+
+    pub fn follows_0_23(self) -> bool {
+        self.releases.controller_gen >= ControllerGen::V0_23
     }
 
     /// The default profile has every improvement.

@@ -17,12 +17,13 @@ type Outcome = (Option<Lowered>, Vec<Finding>);
 /// Adds what the server refuses in `outcome` and improvements would fix, and names the fewest that
 /// do. `lower` gives the outcome under other options.
 pub fn advise(outcome: &mut Outcome, options: Options, lower: impl Fn(Options) -> Outcome) {
-    let mut found = problems(outcome);
+    let server = options.releases.server;
+    let mut found = problems(outcome, server);
     if found.is_empty() {
         return;
     }
     let mut remedy = options.with_all_improvements();
-    let incurable = problems(&lower(remedy));
+    let incurable = problems(&lower(remedy), server);
     let is_curable = |it: &Finding| {
         !incurable.iter().any(|other| other.rule == it.rule && other.path == it.path)
     };
@@ -32,7 +33,7 @@ pub fn advise(outcome: &mut Outcome, options: Options, lower: impl Fn(Options) -
     }
     let mut needed = Vec::new();
     for improvement in Improvement::ALL.into_iter().filter(|it| !options.has(*it)) {
-        match problems(&lower(remedy.without(improvement))).iter().any(is_curable) {
+        match problems(&lower(remedy.without(improvement)), server).iter().any(is_curable) {
             true => needed.push(format!("`{improvement}`")),
             false => remedy = remedy.without(improvement),
         }
@@ -53,10 +54,10 @@ pub fn advise(outcome: &mut Outcome, options: Options, lower: impl Fn(Options) -
 }
 
 /// Where `crd()` fails, or else what the server refuses in the schema.
-fn problems((lowered, findings): &Outcome) -> Vec<Finding> {
+fn problems((lowered, findings): &Outcome, server: KubeVersion) -> Vec<Finding> {
     let mut found: Vec<_> = findings.iter().filter(|it| it.is_error()).cloned().collect();
     if let Some(lowered) = lowered.as_ref().filter(|_| found.is_empty()) {
-        found = lint::refusals(&lowered.crd, KubeVersion::default());
+        found = lint::refusals(&lowered.crd, server);
         found.retain(|refusal| refusal.version.is_some());
     } else {
         found.retain(|finding| finding.rule == &KUBE_CRD_UNUSABLE);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::doc::Doc;
 use super::envelope::Setting;
-use super::marker::{Effect, Marker, Place};
+use super::marker::{Effect, Marker, Target};
 use super::options::Options;
 use super::report::{Fault, Report};
 use super::rules::{MARKER_INEFFECTIVE, ROOT_INVALID};
@@ -35,8 +35,8 @@ impl KindMarkers {
     fn take_from(&mut self, layer: &mut Layer) {
         let is_module = layer.role == Role::Module;
         let is_ours = |marker: &mut Marker| match is_module {
-            true => marker.definition.places == [Place::Kind, Place::Module],
-            false => marker.definition.places.contains(&Place::Kind),
+            true => marker.definition.targets == [Target::Kind, Target::Module],
+            false => marker.definition.targets.contains(&Target::Kind),
         };
         let taken = layer.doc.markers.extract_if(.., is_ours);
         self.0.extend(taken.map(|marker| (layer.site.clone(), marker)));

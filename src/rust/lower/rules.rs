@@ -53,6 +53,17 @@ crdsmith_core::finding::rules! {
         "The schema is wider than the Rust type, because a structural schema cannot say more or a \
          marker widened it. One stored object that serde cannot read fails every typed list of its \
          kind. Narrow it as the message suggests, or make the controller tolerate such objects.";
+    INTEGER_UNBOUNDED: "integer-unbounded", Warning,
+        "The server stores numbers that a 32-bit field cannot read.",
+        "One stored object that serde cannot read fails every typed list of its kind. The server \
+         bounds an `i32` only from Kubernetes 1.36, and an `IntOrString` never. Set `Minimum` and \
+         `Maximum`, or set `kubeVersion` if all clusters are that new. For a `u32` under \
+         `profile: kube`, take on `integer-bounds`.";
+    ATTRIBUTE_INEFFECTIVE: "attribute-ineffective", Warning,
+        "A schemars attribute checks nothing.",
+        "schemars drops `length`, `range`, `pattern`, `contains` and `inner` without a word where \
+         the value is of another sort, such as `length` on a map, or is a named type that it does \
+         not inline. Use a marker, or add `#[schemars(inline)]` to the type.";
     VARIANT_RULE_LOST: "variant-rule-lost", Warning,
         "A CEL rule inside an enum is not enforced there.",
         "The server runs no rule in or below a value that can have several JSON types, and a rule \
@@ -67,6 +78,10 @@ crdsmith_core::finding::rules! {
         "`profile: kube` writes what the derive's `crd()` means. For this type `crd()` panics, or the \
          server refuses its result. Add the improvements that the message names to the source. If \
          your own code corrects `crd()`, list that code under `functions` instead.";
+    KUBE_RELEASE_UNKNOWN: "kube-release-unknown", Warning,
+        "The crate's kube is newer than those that `profile: kube` was compared with.",
+        "The schema is that of the newest known release, which the crate's `crd()` may no longer \
+         give. Upgrade crdsmith, or run `crdsmith diff` on what `crd()` prints.";
     FLOAT_FORBIDDEN: "float-forbidden", Error,
         "A float is used although `allowDangerousTypes` is false.",
         "Floats do not round-trip alike in every client. Use an integer, a string or a Quantity, or \

@@ -50,6 +50,8 @@ pub enum Cure {
     Nothing,
     /// A marker says what the value's type is.
     StatedType,
+    /// A pattern, a list of values or a rule checks the text.
+    Checked,
     /// The object keeps this key, or else the keys of a flattened field.
     Kept(Option<String>),
 }

@@ -11,7 +11,7 @@ macro_rules! kube_version {
         pub mod $module {
             #[derive(Clone, Debug, kube::CustomResource, schemars::JsonSchema, serde::Deserialize, serde::Serialize)]
             #[kube(group = "example.com", version = $version, kind = "Queue", namespaced)]
-            pub struct QueueSpec { pub size: i32 }
+            pub struct QueueSpec { pub size: i64 }
         }
     };
 }
@@ -23,13 +23,13 @@ pub mod v1alpha1 {
     /// +kubebuilder:deprecatedversion:warning="use v1"
     /// +kubebuilder:resource:shortName=ca
     #[derive(schemars::JsonSchema)]
-    pub struct Cache { pub size: i32, pub legacy: bool }
+    pub struct Cache { pub size: i64, pub legacy: bool }
 }
 pub mod v1 {
     /// +groupName=example.com
     /// +kubebuilder:storageversion
     #[derive(schemars::JsonSchema)]
-    pub struct Cache { pub size: i32 }
+    pub struct Cache { pub size: i64 }
 
     /// +groupName=example.com
     #[derive(schemars::JsonSchema)]
@@ -50,12 +50,12 @@ pub mod v2 {
     /// +groupName=example.com
     /// +kubebuilder:resource:scope=Cluster
     #[derive(schemars::JsonSchema)]
-    pub struct Cache { pub size: i32 }
+    pub struct Cache { pub size: i64 }
 }
 "#;
 
 /// Sets the source's types and further keys, and runs `generate`.
-fn generate(scratch: &Scratch, types: &str, keys: &str, code: i32) -> Vec<Value> {
+fn generate(scratch: &Scratch, types: &str, keys: &str, code: i64) -> Vec<Value> {
     let config = format!(
         "version: 1\nsources:\n  - {{package: demo, types: [{types}], {keys}}}\noutputs:\n  - file: crds.yaml\n"
     );

@@ -4,6 +4,7 @@
 //! or help holds the text. A fixture has no other findings.
 
 mod fixture_crate;
+mod profile;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -29,6 +30,8 @@ static OUTCOME: LazyLock<Outcome> = LazyLock::new(|| {
         let mut findings = scratch.run(&["generate", "--format", "json"]).exits(code).findings();
         // Each run lists only some of the crate's kinds.
         findings.retain(|finding| finding["rule"] != "type-unlisted");
+        // Nearly every fixture has an `i32`; `profile` tests that warning.
+        findings.retain(|finding| finding["rule"] != "integer-unbounded");
         findings
     };
     let faults = generate(config(&modules("faults"), "allowDangerousTypes: false"), 1);

@@ -17,6 +17,10 @@ impl Builder<'_> {
             let is_settled = match cure {
                 Cure::Nothing => false,
                 Cure::StatedType => self.options.exact || node.markers().any(states_type),
+                Cure::Checked => {
+                    let is_checked = schema.pattern.is_some() || !schema.enum_values.is_empty();
+                    self.options.exact || is_checked || context.has_rules || context.acknowledged
+                }
                 Cure::Kept(key) => {
                     self.options.exact || context.acknowledged || keeps(schema, key.as_deref())
                 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::markers::Said;
 use crate::rust::lower::envelope::Setting;
-use crate::rust::lower::marker::{Effect, Fits, Marker, Place, strings};
+use crate::rust::lower::marker::{Effect, Fits, Marker, Target, strings};
 use crate::rust::lower::report::Fault;
 use crate::rust::lower::rules::{MARKER_INEFFECTIVE, MARKER_INVALID, MARKER_MISPLACED};
 use crate::rust::lower::tree::{Layer, Role};
@@ -23,13 +23,13 @@ pub fn placement(
     is_leaf: bool,
 ) -> Result<bool, Fault> {
     let is_kind = || layer.doc.has(Effect::Envelope(Setting::Group));
-    let here: &[Place] = match layer.role {
-        Role::Field => &[Place::Field],
-        Role::Kind => &[Place::Type, Place::Kind],
-        Role::Type if is_kind() => &[Place::Type, Place::Kind],
-        Role::Type | Role::Items => &[Place::Type],
-        Role::Unknown => &[Place::Field, Place::Type, Place::Kind],
-        Role::Module => &[Place::Module],
+    let here: &[Target] = match layer.role {
+        Role::Field => &[Target::Field],
+        Role::Kind => &[Target::Type, Target::Kind],
+        Role::Type if is_kind() => &[Target::Type, Target::Kind],
+        Role::Type | Role::Items => &[Target::Type],
+        Role::Unknown => &[Target::Field, Target::Type, Target::Kind],
+        Role::Module => &[Target::Module],
         Role::UnitVariant => {
             let fault = ineffective(marker, "has no effect on a variant without data");
             return Err(fault.help("move it to the enum, or remove it"));
@@ -38,13 +38,13 @@ pub fn placement(
             return Err(ineffective(marker, "has no effect on a skipped field").help("remove it"));
         }
     };
-    let places = marker.definition.places;
-    if !places.iter().any(|place| here.contains(place)) {
-        let names = places.iter().map(|place| match place {
-            Place::Field => "a field",
-            Place::Type => "a struct or enum",
-            Place::Kind => "the kind's root type (for a kube derive, its spec)",
-            Place::Module => "its module",
+    let targets = marker.definition.targets;
+    if !targets.iter().any(|target| here.contains(target)) {
+        let names = targets.iter().map(|target| match target {
+            Target::Field => "a field",
+            Target::Type => "a struct or enum",
+            Target::Kind => "the kind's root type (for a kube derive, its spec)",
+            Target::Module => "its module",
         });
         let message = format!("{} does not belong here", marker.label());
         let help = format!("move it to {}", names.collect::<Vec<_>>().join(" or "));

@@ -3,6 +3,7 @@
 
 use std::mem::take;
 
+use crdsmith_core::finding::Finding;
 use crdsmith_core::model::{Schema, SchemaType};
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use super::{Builder, Context};
 use crate::config::Improvement::{OptionalEnums, QuantityPattern, SkippedNulls, StructuralEnums};
 use crate::rust::lower::patch::set_keywords;
 use crate::rust::lower::report::Fault;
-use crate::rust::lower::rules::KUBE_CRD_UNUSABLE;
+use crate::rust::lower::rules::{KUBE_CRD_UNUSABLE, KUBE_RELEASE_UNKNOWN};
 use crate::rust::lower::tree::Node;
 use crate::rust::raw::KubeRelease;
 
@@ -25,6 +26,19 @@ const MERGES_ENUMS: KubeRelease = KubeRelease(5, 2, 0);
 /// The type that all scalar variants share moves out of them.
 const HOISTS_SCALAR_TYPE: KubeRelease = KubeRelease(5, 3, 0);
 
+/// The newest release whose `crd()` the tests compare with.
+const NEWEST: KubeRelease = KubeRelease(5, 3, u64::MAX);
+
+pub fn unknown_release(release: KubeRelease) -> Option<Finding> {
+    let (KubeRelease(major, minor, _), KubeRelease(known_major, known_minor, _)) =
+        (release, NEWEST);
+    let message = format!(
+        "the crate uses kube {major}.{minor}, and `profile: kube` follows {known_major}.{known_minor}"
+    );
+    let help = "upgrade crdsmith, or check with `crdsmith diff` that `crd()` gives the same";
+    (release > NEWEST).then(|| Finding::new(&KUBE_RELEASE_UNKNOWN, message).help(help))
+}
+
 /// `()`, as schemars writes it for OpenAPI.
 pub fn null() -> Schema {
     Schema { enum_values: vec![Value::Null], nullable: true, ..Schema::default() }
@@ -38,9 +52,7 @@ impl Builder<'_> {
         let has = |improvement| options.has(improvement);
         let drops_null = has(SkippedNulls) && !node.writes_null;
         let is_stated = ["oneOf", "anyOf"].iter().any(|junctor| node.keyword(junctor).is_some());
-        if context.is_wrapped
-            || (is_stated && node.kubernetes_type.is_none() && !has(StructuralEnums))
-        {
+        if context.is_wrapped || (is_stated && !context.is_kubernetes && !has(StructuralEnums)) {
             self.hoist(schema, context);
             schema.nullable &= !(context.is_wrapped && drops_null);
         }

@@ -7,10 +7,13 @@ use super::checks::{self, ineffective};
 use super::{Builder, Context, PRESERVE, any_value, is_number};
 use crate::config::Improvement;
 use crate::rust::lower::marker::{Effect, Marker, strings};
+use crate::rust::lower::options::Options;
 use crate::rust::lower::patch;
 use crate::rust::lower::report::Fault;
-use crate::rust::lower::rules::{MARKER_INVALID, MARKER_OVERRIDDEN, TYPE_UNCHECKED};
-use crate::rust::lower::tree::{Keywords, Layer};
+use crate::rust::lower::rules::{
+    MARKER_INVALID, MARKER_MISPLACED, MARKER_OVERRIDDEN, TYPE_UNCHECKED,
+};
+use crate::rust::lower::tree::{Keywords, Layer, Role};
 
 /// Where a type and its field both set one of these, both hold, in an `allOf`.
 const BOTH_HOLD: &[&str] = &[
@@ -55,17 +58,34 @@ impl Builder<'_> {
                 Err(fault) => faults.push(fault.line(marker.line)),
             }
         }
+        for read in layer.doc.since_0_23.iter().filter(|_| self.options.follows_0_23()) {
+            match read {
+                Ok(marker) if matches!(layer.role, Role::Field | Role::Unknown) => {
+                    markers.push(marker)
+                }
+                Ok(marker) => {
+                    let fault = Fault::new(&MARKER_MISPLACED, "a `+k8s:` bound is for a field");
+                    faults.push(fault.help(format!("write {}", marker.label())).line(marker.line));
+                }
+                Err(fault) => faults.push(fault.clone()),
+            }
+        }
         markers.sort_by_key(|marker| rank(marker));
         let mut said = Said::default();
         for marker in &markers {
-            let result = apply(marker, schema, &mut said, context);
+            let result = apply(marker, schema, &mut said, context, self.options);
             faults.extend(result.err().map(|fault| fault.line(marker.line)));
+        }
+        if self.options.follows_0_23()
+            && markers.iter().any(|it| it.definition.name == "k8s:required")
+        {
+            require_content(schema, &mut said, context);
         }
         for marker in &markers {
             let result = checks::companions(marker, schema, &said);
             faults.extend(result.err().map(|fault| fault.line(marker.line)));
         }
-        if let Err(why) = merge(schema, said, &mut context.marked) {
+        if let Err(why) = merge(schema, said, &mut context.marked, self.options) {
             faults.push(Fault::new(&MARKER_INVALID, format!("its markers give no schema: {why}")));
         }
         faults.extend(markers.iter().filter_map(|it| context.range?.exceeded_by(it, schema)));
@@ -100,6 +120,7 @@ fn apply(
     schema: &mut Schema,
     said: &mut Said,
     context: &Context,
+    options: Options,
 ) -> Result<(), Fault> {
     match marker.effect() {
         Effect::Keyword(keyword, fits) => {
@@ -118,6 +139,8 @@ fn apply(
             }
             schema.int_or_string = true;
         }
+        Effect::ListMapKey
+            if options.follows_0_23() && said.map_keys.iter().any(|it| it == marker.text()) => {}
         Effect::ListMapKey => {
             said.map_keys.push(marker.text().to_owned());
             checks::field_exists(marker, marker.text(), schema.item_schema())?;
@@ -139,10 +162,8 @@ fn apply(
         Effect::FieldCount(_, comparison, amount, verb) => {
             checks::counted_fields(marker, schema)?;
             let fields: Vec<&str> = strings(&marker.value).collect();
-            let tests = fields.iter().map(|field| format!("has(self.{})", cel_name(field)));
-            let tests = tests.collect::<Vec<_>>().join(",");
             said.rules.push(rule(
-                format!("[{tests}].filter(x,x==true).size() {comparison}"),
+                field_count(&fields, comparison, options),
                 format!("{amount} of the fields in [{}] {verb} be set", fields.join(" ")),
             ));
         }
@@ -152,6 +173,35 @@ fn apply(
         Effect::Presence { .. } | Effect::Schemaless | Effect::Patch | Effect::Envelope(_) => {}
     }
     Ok(())
+}
+
+/// The CEL for a comparison with the number of `fields` that are set.
+fn field_count(fields: &[&str], comparison: &str, options: Options) -> String {
+    let tests: Vec<_> = fields.iter().map(|it| format!("has(self.{})", cel_name(it))).collect();
+    match comparison {
+        _ if !options.follows_0_23() => {
+            format!("[{}].filter(x,x==true).size() {comparison}", tests.join(","))
+        }
+        ">= 1" => tests.join("||"),
+        _ => format!("({}?1:0) {comparison}", tests.join("?1:0)+(")),
+    }
+}
+
+/// From controller-gen 0.23, `+k8s:required` also refuses an empty value.
+fn require_content(schema: &Schema, said: &mut Said, context: &Context) {
+    let (keyword, known) = match &schema.schema_type {
+        Some(SchemaType::String) if !context.is_kubernetes => ("minLength", schema.min_length),
+        Some(SchemaType::Array) => ("minItems", schema.min_items),
+        // controller-gen takes every other named type for a struct.
+        ty if context.is_named || *ty == Some(SchemaType::Object) => {
+            ("minProperties", schema.min_properties)
+        }
+        _ => return,
+    };
+    // A marker stands beside its type's marker, but would replace what an attribute says.
+    if known.is_none_or(|known| known < 1) || context.marked.contains_key(keyword) {
+        said.keywords.entry(keyword).or_insert(1.into());
+    }
 }
 
 fn set(
@@ -224,12 +274,18 @@ fn retype(schema: &mut Schema, ty: SchemaType, context: &Context) {
 }
 
 /// A marker replaces what was inferred, but stands beside a marker of an inner type.
-fn merge(schema: &mut Schema, mut said: Said, marked: &mut Keywords) -> Result<(), String> {
+fn merge(
+    schema: &mut Schema,
+    mut said: Said,
+    marked: &mut Keywords,
+    options: Options,
+) -> Result<(), String> {
     let (mut inner, mut outer) = (Keywords::new(), Keywords::new());
     for (keyword, value) in &mut said.keywords {
         let both_hold = marked.get(keyword).is_some_and(|earlier| {
             let differs = earlier != value && !earlier.is_null() && !value.is_null();
-            BOTH_HOLD.contains(&keyword.as_str())
+            let is_repeat = options.follows_0_23() && keyword.ends_with("Properties") && !differs;
+            (BOTH_HOLD.contains(&keyword.as_str()) && !is_repeat)
                 || (BOTH_HOLD_IF_DIFFERENT.contains(&keyword.as_str()) && differs)
         });
         if both_hold {

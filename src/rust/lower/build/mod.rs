@@ -7,6 +7,7 @@ mod keywords;
 mod kube;
 mod markers;
 mod objects;
+mod unbounded;
 mod unify;
 mod unify_objects;
 mod unions;
@@ -15,6 +16,8 @@ use crdsmith_core::model::{CelRule, Schema, SchemaType};
 use crdsmith_core::path::{FieldPath, Segment};
 
 use self::agreement::IntegerRange;
+pub use self::kube::unknown_release as unknown_kube_release;
+use self::unbounded::Unbounded;
 use super::branches::take_junctors;
 use super::doc::Doc;
 use super::marker::Effect;
@@ -35,9 +38,17 @@ const STORE_UNCHECKED: &str = "mark the field `+kubebuilder:validation:Schemales
 const ACKNOWLEDGE: &str = "if that is intended, add `+kubebuilder:pruning:PreserveUnknownFields`";
 
 pub fn schema(tree: Node, options: Options, report: &mut Report) -> (Schema, Origins) {
-    let mut builder =
-        Builder { options, report, origins: Origins::default(), path: FieldPath::root() };
-    (builder.node(tree), builder.origins)
+    let mut builder = Builder {
+        options,
+        report,
+        origins: Origins::default(),
+        path: FieldPath::root(),
+        in_kubernetes_type: false,
+        unbounded: Vec::new(),
+    };
+    let schema = builder.node(tree);
+    builder.report_unbounded();
+    (schema, builder.origins)
 }
 
 struct Builder<'a> {
@@ -45,6 +56,9 @@ struct Builder<'a> {
     report: &'a mut Report,
     origins: Origins,
     path: FieldPath,
+    /// The user cannot change what is being built.
+    in_kubernetes_type: bool,
+    unbounded: Vec<Unbounded>,
 }
 
 /// What the steps for one node share.
@@ -60,6 +74,9 @@ struct Context {
     /// Its type's schema was discarded or has no parts.
     is_leaf: bool,
     is_wrapped: bool,
+    /// Its type is declared somewhere, unlike `i32` or a list.
+    is_named: bool,
+    is_kubernetes: bool,
     range: Option<IntegerRange>,
 }
 
@@ -74,17 +91,23 @@ impl Builder<'_> {
             marked: Keywords::new(),
             is_leaf: matches!(node.shape, Shape::Leaf),
             is_wrapped: matches!(node.shape, Shape::Wrapped(_)),
+            is_named: node.layers.iter().any(|layer| layer.role == Role::Type),
+            is_kubernetes: node.kubernetes_type.is_some(),
             range: IntegerRange::of(&node),
         };
         if let Some(location) = &context.site.location {
             self.origins.record(&self.path, location);
         }
         hand_item_markers_down(&mut node);
+        let was_in_kubernetes_type = self.in_kubernetes_type;
+        self.in_kubernetes_type |= context.is_kubernetes;
         let mut schema = self.shape(&mut node, &mut context);
+        self.in_kubernetes_type = was_in_kubernetes_type;
         self.drop_root_junctors(&mut schema, &context);
         self.apply_layers(&mut schema, &node, &mut context);
         self.allow_null(&mut schema, &node, &context);
         self.refuse_floats(&schema, &context);
+        self.note_unbounded(&node, &schema, &context);
         let narrowing = [SkippedNulls, OptionalEnums, QuantityPattern, StructuralTypes];
         if narrowing.into_iter().any(|improvement| self.options.has(improvement)) {
             defaults::settle(&mut schema, context.marked.contains_key("default"));

@@ -110,7 +110,7 @@ fn is_fallback(schema: &Schema, tag: &str) -> bool {
 /// Whether the variants are externally tagged.
 fn has_one_key_each(choices: &[Choice]) -> bool {
     let keys = choices.iter().filter_map(|choice| match choice.schema.required.as_slice() {
-        [key] if choice.schema.properties.len() == 1 => Some(key),
+        [key] if choice.schema.properties.len() <= 1 => Some(key),
         _ => None,
     });
     keys.collect::<BTreeSet<_>>().len() == choices.len()

@@ -9,7 +9,7 @@ use crdsmith_core::wording::closest;
 use serde_json::Value;
 
 pub use self::syntax::{drop_zero_fractions, named_arguments};
-pub use self::table::{Argument, Definition, Effect, Fits, Kind, Place, may, needs};
+pub use self::table::{Argument, Definition, Effect, Fits, Kind, Target, may, needs};
 use self::table::{DEFINITIONS, ITEMS_PREFIX, OTHER_GENERATORS, Syntax, VALIDATION_PREFIX};
 use super::report::Fault;
 use super::rules::{MARKER_INVALID, MARKER_UNKNOWN};

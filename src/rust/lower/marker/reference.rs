@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::table::{DEFINITIONS, Definition, Kind, Place, Syntax};
+use super::table::{DEFINITIONS, Definition, Kind, Syntax, Target};
 
 const START: &str = "<!-- The rest is generated: UPDATE_GOLDEN=1 cargo test --lib marker -->\n";
 
@@ -40,10 +40,10 @@ fn arguments(syntax: Syntax) -> String {
 }
 
 fn heading(definition: &Definition) -> &'static str {
-    match definition.places {
-        [Place::Kind] | [Place::Kind, Place::Module] => "On the kind",
-        [Place::Type] => "On a type",
-        [Place::Field, Place::Type] => "On a field or a type",
+    match definition.targets {
+        [Target::Kind] | [Target::Kind, Target::Module] => "On the kind",
+        [Target::Type] => "On a type",
+        [Target::Field, Target::Type] => "On a field or a type",
         _ => "On a field",
     }
 }

@@ -23,7 +23,7 @@ pub const OTHER_GENERATORS: &[&str] = &[
 #[derive(Debug)]
 pub struct Definition {
     pub name: &'static str,
-    pub places: &'static [Place],
+    pub targets: &'static [Target],
     pub syntax: Syntax,
     pub effect: Effect,
     /// What follows the name in a typical use.
@@ -39,12 +39,12 @@ impl Definition {
 
     /// What follows `items:`, if the marker has that form.
     pub fn name_for_items(&self) -> Option<&'static str> {
-        self.name.strip_prefix(VALIDATION_PREFIX).filter(|_| self.places == VALUE)
+        self.name.strip_prefix(VALIDATION_PREFIX).filter(|_| self.targets == VALUE)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Target {
     Field,
     Type,
     /// The root type, or the spec of a kube derive.
@@ -116,12 +116,12 @@ pub enum Fits {
     Objects,
 }
 
-const VALUE: &[Place] = &[Place::Field, Place::Type];
-const FIELD: &[Place] = &[Place::Field];
-const TYPE: &[Place] = &[Place::Type];
-const KIND: &[Place] = &[Place::Kind];
-const PACKAGE: &[Place] = &[Place::Kind, Place::Module];
-const FIELD_OR_PACKAGE: &[Place] = &[Place::Field, Place::Kind, Place::Module];
+const VALUE: &[Target] = &[Target::Field, Target::Type];
+const FIELD: &[Target] = &[Target::Field];
+const TYPE: &[Target] = &[Target::Type];
+const KIND: &[Target] = &[Target::Kind];
+const PACKAGE: &[Target] = &[Target::Kind, Target::Module];
+const FIELD_OR_PACKAGE: &[Target] = &[Target::Field, Target::Kind, Target::Module];
 
 pub const fn needs(name: &'static str, kind: Kind) -> Argument {
     Argument { name, kind, required: true }
@@ -172,10 +172,10 @@ const LIST_TYPE: Effect = Keyword("x-kubernetes-list-type", Fits::Lists);
 const MAP_TYPE: Effect = Keyword("x-kubernetes-map-type", Fits::Objects);
 
 macro_rules! definitions {
-    ($($name:literal $sample:literal, $places:expr, $syntax:expr, $effect:expr, $summary:literal;)*) => {
+    ($($name:literal $sample:literal, $targets:expr, $syntax:expr, $effect:expr, $summary:literal;)*) => {
         pub static DEFINITIONS: &[Definition] = &[$(Definition {
             name: $name,
-            places: $places,
+            targets: $targets,
             syntax: $syntax,
             effect: $effect,
             sample: $sample,

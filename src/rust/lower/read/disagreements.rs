@@ -1,9 +1,11 @@
-//! Finds the attributes that only one of serde and schemars follows.
+//! Finds the attributes and types about which serde and schemars disagree.
 
-use super::declarations::{Declaration, Member};
+use super::declarations::{Content, Declaration, Member, Trail};
 use crate::rust::lower::report::Fault;
-use crate::rust::lower::rules::{FIELD_PRUNED, NAME_DIFFERS, SERIALIZER_UNDESCRIBED};
-use crate::rust::lower::tree::{Cure, Disagreement, Role};
+use crate::rust::lower::rules::{
+    FIELD_PRUNED, NAME_DIFFERS, SERIALIZER_UNDESCRIBED, TYPE_UNCHECKED,
+};
+use crate::rust::lower::tree::{Cure, Disagreement, Keywords, Role, Site};
 use crate::rust::source::{Attributes, Field, Index, Item, Misnamed, Type};
 
 pub fn of(declaration: &Declaration, index: &Index) -> Vec<Disagreement> {
@@ -21,6 +23,19 @@ pub fn of(declaration: &Declaration, index: &Index) -> Vec<Disagreement> {
     };
     let at_site = |(fault, cure)| Disagreement { site: declaration.site.clone(), fault, cure };
     found.into_iter().flatten().map(at_site).collect()
+}
+
+/// kube's `Duration` calls itself any string.
+pub fn duration(trail: &Trail, keywords: &Keywords, site: &Site) -> Option<Disagreement> {
+    const PATTERN: &str = r"^[-+]?(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$";
+    let is_duration =
+        matches!(&trail.content, Content::Type(Type::Foreign(name, _)) if name == "Duration");
+    (is_duration && keywords.get("type")? == "string").then(|| {
+        let message = "the server stores any text as a `Duration`, also `1d`, which serde refuses";
+        let help = format!("add +kubebuilder:validation:Pattern=`{PATTERN}`");
+        let fault = Fault::new(&TYPE_UNCHECKED, message).help(help);
+        Disagreement { site: site.clone(), fault, cure: Cure::Checked }
+    })
 }
 
 fn states_schema(attributes: &Attributes) -> bool {

@@ -61,6 +61,7 @@ pub fn layers(declarations: &[Declaration], mut inferred: Inferred) -> Vec<Layer
         known.description = doc.description;
         known.markers.append(&mut doc.markers);
         known.faults.append(&mut doc.faults);
+        known.since_0_23.append(&mut doc.since_0_23);
     } else if !inferred.may_be_borrowed {
         base.doc = read_doc(text);
     }

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod disagreements;
+mod ineffective;
 mod inlined;
 mod keywords;
 mod known_types;
@@ -147,6 +148,9 @@ impl<'a> Reader<'a> {
             known_types::restore_bytes(&trail, &mut keywords);
         }
 
+        let mut found = ineffective::attributes(&trail.declarations, &keywords);
+        found.extend(disagreements::duration(&trail, &keywords, &site));
+
         let mut structure = take_structure(&mut keywords);
         let is_any = structure.is_empty() && !keywords.keys().any(|key| constrains(key));
         let unusable = inlined::unusable(&keywords, &structure, self.options);
@@ -185,7 +189,7 @@ impl<'a> Reader<'a> {
         node.reads_null |= reads_null;
         node.null = StatedNull { in_type: null.in_type || node.null.in_type, ..null };
         let at_site = |fault| Disagreement { site: site.clone(), fault, cure: Cure::Nothing };
-        node.disagreements.extend(unusable.map(at_site));
+        node.disagreements.extend(found.into_iter().chain(unusable.map(at_site)));
         for declaration in trail.declarations.iter().chain(&members.silent) {
             node.disagreements.extend(disagreements::of(declaration, self.index));
         }

@@ -52,11 +52,8 @@ impl<'a> Reader<'a> {
                 source,
             });
         }
-        if self.options.kube.is_some() {
-            let undeclared =
-                required.iter().filter(|key| structure["properties"].get(key).is_none());
-            object.also_required = undeclared.map(ToString::to_string).collect();
-        }
+        let undeclared = required.iter().filter(|key| structure["properties"].get(key).is_none());
+        object.also_required = undeclared.map(ToString::to_string).collect();
         let others =
             structure.get("additionalProperties").or(structure.get("unevaluatedProperties"));
         let is_kubernetes = self.open.last().is_some_and(|name| known_types::is_kubernetes(name));

@@ -240,6 +240,11 @@ impl<'a> Reader<'a> {
                 "properties": {name: {"type": "null"}},
                 "required": [name],
             })),
+            None if branch.get("required").is_some() && branch.get("type").is_none() => {
+                let mut typed = branch.clone();
+                typed["type"] = "object".into();
+                Some(typed)
+            }
             None => (branch["type"] == "null").then(|| json!({"type": "object"})),
         };
         self.node(as_object.as_ref().unwrap_or(branch), trail, site, Role::Type)
