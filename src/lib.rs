@@ -23,6 +23,9 @@ mod rust;
 mod webhook;
 mod write;
 
-#[doc(hidden)]
-pub use cli::run_cli;
 pub use crdsmith_core::conversion;
+
+#[doc(hidden)]
+pub fn run_cli() -> std::process::ExitCode {
+    rust::probe::wrap_rustc().unwrap_or_else(cli::run_cli)
+}

@@ -1,36 +1,29 @@
 //! `crdsmith init`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use crdsmith_core::finding::Failure;
-use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
-use serde_json::Value;
+use serde::Serialize;
 
 use crate::cli::{Context, Exit};
-use crate::config::{FILE_NAME, FORMAT_VERSION};
+use crate::config::FILE_NAME;
+use crate::generate::Adoption;
 use crate::report::{self, Format, Report};
-use crate::rust::lower;
-use crate::rust::probe::{self, ApiPackage, Discovery};
+use crate::rust::{lower, probe};
 use crate::write;
 
 const EXAMPLES: &str = "\
 A CRD type has #[derive(CustomResource)], or derives JsonSchema and has `+groupName=...` in its doc
-comment. Nothing is built.
+comment. CRD files that the repository has become the outputs, with the source and profile that
+reproduce them. Nothing is built.
 
 Examples:
   crdsmith init                                       Search this crate or workspace
   crdsmith init --manifest-path operator/Cargo.toml   Search one that lies elsewhere
   crdsmith init --force                               Start the config afresh";
-
-const OUTPUTS: &str = "
-# Where they go. `crdsmith generate` writes every output, and `crdsmith check` fails if one is stale.
-outputs:
-  - dir: generated    # one <group>_<plural>.yaml per CRD
-  - dir: chart-crds   # the same bytes, for a Helm chart
-  # - file: dist/crds.yaml   # all in one file
-";
 
 /// Find the crate's CRD types and write crdsmith.yaml
 #[derive(Debug, clap::Args)]
@@ -44,6 +37,16 @@ pub struct Args {
     force: bool,
 }
 
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+struct Written<'a> {
+    config: String,
+    /// By package.
+    types: BTreeMap<&'a str, Vec<&'a String>>,
+    /// The committed files that are outputs now.
+    adopted: Vec<String>,
+}
+
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let file = context.config.clone().unwrap_or_else(|| FILE_NAME.into());
     ensure!(
@@ -52,83 +55,90 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         file.display()
     );
     let directory = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut discovery = probe::discover(args.manifest_path.as_deref(), directory)?;
+    let discovery = probe::discover(args.manifest_path.as_deref(), directory)?;
     let unread = lower::unread_markers(&discovery.module_comments);
-    if discovery.packages.is_empty() {
-        if !discovery.findings.is_empty() {
-            return Err(Failure(discovery.findings).into());
+    let mut adoption = Adoption::new(&discovery, directory);
+    if adoption.sources.is_empty() {
+        if !adoption.findings.is_empty() {
+            return Err(Failure(adoption.findings).into());
         }
         let cause = unread.first().and_then(|first| {
             Some(format!(" ({}:{}: {})", first.file.as_ref()?, first.line?, first.message))
         });
         bail!(
             "found no CRD type{}; give a struct `#[derive(JsonSchema)]`, and either `CustomResource` \
-             or the doc line `/// +groupName=example.com`; to start from CRD files, see `crdsmith import`",
+             or the doc line `/// +groupName=example.com`; for types that a macro declares, write a source with \
+             `types`, `functions` or `command`; to start from CRD files, see `crdsmith import`",
             cause.unwrap_or_default()
         );
     }
-    discovery.findings.extend(unread);
-    write::replace(&file, config_text(&discovery, context.kube_version(None)).as_bytes())?;
+    adoption.findings.extend(unread);
+    write::replace(&file, adoption.config_text(context.kube_version(None)).as_bytes())?;
 
-    let summary = format!("Wrote {}", file.display());
-    let types =
-        discovery.packages.iter().map(|it| (it.name.clone(), Value::from(it.types.clone())));
-    let report = Report::new(discovery.findings, summary)
-        .with("config", file.display().to_string())
-        .with("types", types.collect::<Value>());
-    let exit = context.finish(&report)?;
+    let report =
+        Report::new(std::mem::take(&mut adoption.findings), format!("Wrote {}", file.display()));
+    let mut types = BTreeMap::<_, Vec<_>>::new();
+    for source in &adoption.sources {
+        types.entry(source.package.as_str()).or_default().extend(&source.types);
+    }
+    let adopted = adoption.adopted_files().into_iter().flatten().map(|it| it.display().to_string());
+    let written = Written { config: file.display().to_string(), types, adopted: adopted.collect() };
+    let exit = context.finish(&report.with_fields(written)?)?;
     if context.format == Format::Text {
-        report::print_styled(&next_step(&discovery.packages, context, exit))?;
+        report::print_styled(&overview(&adoption, context, exit))?;
     }
     Ok(exit)
 }
 
-fn next_step(packages: &[ApiPackage], context: &Context, exit: Exit) -> String {
+fn overview(adoption: &Adoption, context: &Context, exit: Exit) -> String {
     let mut text = String::new();
-    for package in packages {
-        text += &format!("  {} of {}:\n", count(package.types.len(), "CRD type"), package.name);
-        text.extend(package.types.iter().map(|path| format!("    {path}\n")));
-    }
-    let first = if exit == Exit::Fine { "" } else { "mend the errors above, then " };
-    let flag = context.config.as_ref().map(|file| format!(" --config {}", file.display()));
-    text + &format!("Next, {first}run `crdsmith generate{}`\n", flag.unwrap_or_default())
-}
-
-fn config_text(discovery: &Discovery, kube_version: KubeVersion) -> String {
-    let mut text = format!(
-        "# crdsmith's config. Paths are relative to this file.\nversion: {FORMAT_VERSION}\n"
-    );
-    if kube_version != KubeVersion::default()
-        || discovery.packages.iter().any(|it| it.needs_kube_version)
-    {
-        text += "\n# The release whose rules apply, and whose types a library that selects none is built with.\n";
-        text += &format!("kubeVersion: \"{kube_version}\"\n");
-    }
-    text += "\n# Where the CRDs come from: cargo packages, and the paths of root types inside them.\nsources:\n";
-    for package in &discovery.packages {
-        text += &source_text(package, discovery.manifest_path.as_deref());
-    }
-    text + OUTPUTS
-}
-
-fn source_text(package: &ApiPackage, manifest_path: Option<&Path>) -> String {
-    let mut text = format!("  - package: {}\n", scalar(&package.name));
-    if let Some(path) = manifest_path {
-        text += &format!("    manifestPath: {}\n", scalar(&path.to_string_lossy()));
-    }
-    for (key, items) in [("features", &package.features), ("types", &package.types)] {
+    let mut section = |noun: &str, rest: &str, items: Vec<String>| {
         if !items.is_empty() {
-            text += &format!("    {key}:\n");
-            text.extend(items.iter().map(|item| format!("      - {}\n", scalar(item))));
+            text += &format!("  {} {rest}:\n", count(items.len(), noun));
+            text.extend(items.iter().map(|item| format!("    {item}\n")));
         }
+    };
+    let as_it_is = "taken as it is, without markers or improvements";
+    for source in &adoption.sources {
+        let of = format!("of {}", source.package);
+        let remark = if source.has_old_schemars {
+            format!("; with schemars 0.8, `crd()` is {as_it_is}")
+        } else {
+            String::new()
+        };
+        section("CRD type", &format!("{of}{remark}"), source.types.iter().cloned().collect());
+        section(
+            "function",
+            &format!("{of}, whose result is {as_it_is}"),
+            source.functions.iter().cloned().collect(),
+        );
+        section(
+            "program",
+            &format!("{of}, whose output is {as_it_is}"),
+            source.program().into_iter().collect(),
+        );
+        section(
+            "type",
+            &format!("{of} under `skipTypes`"),
+            source.skip_types.iter().cloned().collect(),
+        );
     }
-    text + "    # maxDescLen: 0   # drops the descriptions\n"
-}
+    let adopted = adoption.adopted_files();
+    let files = adopted.iter().flatten().map(|it| it.display().to_string());
+    section("committed file", "that crdsmith writes from now on", files.collect());
 
-/// Quotes only what would not read back as the same string.
-fn scalar(text: &str) -> String {
-    let is_simple = text.chars().all(|c| c.is_alphanumeric() || "_-:./".contains(c));
-    let reads_back = crdsmith_core::yaml::read(text)
-        .is_ok_and(|read| read.first().is_some_and(|it| it.value == text));
-    if is_simple && reads_back { text.to_owned() } else { Value::from(text).to_string() }
+    let flag = context.config.as_ref().map(|file| format!(" --config {}", file.display()));
+    let run =
+        |command: &str| format!("`crdsmith {command}{}`", flag.as_deref().unwrap_or_default());
+    let first = if exit == Exit::Fine { "" } else { "fix the errors above, then " };
+    let steps = match adopted.as_deref() {
+        None => format!("run {}", run("generate")),
+        Some([]) => format!("add an output as the warnings say, and run {}", run("generate")),
+        Some(_) => format!(
+            "run {} to see that nothing changes, then {}",
+            run("diff git:HEAD"),
+            run("generate")
+        ),
+    };
+    text + &format!("Next, {first}{steps}\n")
 }

@@ -12,20 +12,33 @@ use serde_json::{Value, json};
 
 use super::{Improvement, Problem, Profile, conversion, problem_at};
 
-/// A cargo package with API types, or CRD files that something else made.
+/// A cargo package with API types, a command that prints CRDs, or CRD files.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[serde(expecting = "a map such as {package: api, types: [Widget]} or {files: crds}")]
-#[schemars(extend("oneOf" = [{"required": ["package", "types"]}, {"required": ["files"]}]))]
+#[schemars(extend("oneOf" = [
+    {"required": ["package"], "anyOf": [{"required": ["types"]}, {"required": ["functions"]}]},
+    {"required": ["command"]},
+    {"required": ["files"]},
+]))]
 #[schemars(transform = add_alias)]
 pub struct Source {
-    /// A cargo package with a library target.
+    /// A cargo package.
     pub package: Option<String>,
+    /// The binary of the package that has the types, in place of its library or its main binary.
+    pub bin: Option<String>,
+    /// A program and its arguments, in place of a package. It runs in the config's directory,
+    /// without a shell, and prints CRDs.
+    pub command: Option<Vec<String>>,
     /// A file or directory of CRDs, in place of a package.
     pub files: Option<PathBuf>,
     /// The root types, as paths inside the package.
     #[serde(default)]
     pub types: Vec<String>,
+    /// Functions without arguments, as paths inside the package. Each returns a CRD or a list of
+    /// them, which are taken as they are.
+    #[serde(default)]
+    pub functions: Vec<String>,
     /// Root types that are left out on purpose, so that they raise no warning.
     #[serde(default)]
     pub skip_types: Vec<String>,
@@ -118,6 +131,8 @@ impl Source {
         }
         let package_keys = [
             ("types", !self.types.is_empty()),
+            ("functions", !self.functions.is_empty()),
+            ("bin", self.bin.is_some()),
             ("skipTypes", !self.skip_types.is_empty()),
             ("profile", self.profile != Profile::default()),
             ("manifestPath", self.manifest_path.is_some()),
@@ -128,22 +143,37 @@ impl Source {
             ("allowDangerousTypes", self.allow_dangerous_types.is_some()),
             ("generateEmbeddedObjectMeta", self.generate_embedded_object_meta.is_some()),
         ];
-        match (&self.package, &self.files) {
-            (Some(_), Some(_)) => problem_at(
-                "files",
-                "a source has `package` or `files`, not both; make it two sources",
+        let origins = [
+            ("package", self.package.is_some()),
+            ("command", self.command.is_some()),
+            ("files", self.files.is_some()),
+        ];
+        let origins: Vec<_> =
+            origins.into_iter().filter(|(_, set)| *set).map(|(key, _)| key).collect();
+        match origins[..] {
+            [] => problem_at("package", "a source needs `package`, `command` or `files`"),
+            [one, other, ..] => problem_at(
+                other,
+                format!("a source has `{one}` or `{other}`, not both; make it two sources"),
             ),
-            (None, None) => problem_at("package", "a source needs `package` or `files`"),
-            (Some(_), None) if self.types.is_empty() => problem_at(
+            ["package"] if self.types.is_empty() && self.functions.is_empty() => problem_at(
                 "types",
                 "list the package's root types under `types`; `crdsmith init` finds them",
             ),
-            (Some(_), None) => None,
-            (None, Some(_)) => {
+            ["package"] if self.types.is_empty() && !self.improvements.is_empty() => problem_at(
+                "improvements",
+                "`improvements` apply to `types`; what `functions` return is taken as it is",
+            ),
+            ["package"] => None,
+            ["command"] if self.command.iter().all(Vec::is_empty) => problem_at(
+                "command",
+                "give a program and its arguments, as in `[cargo, run, --bin, crdgen]`",
+            ),
+            [origin] => {
                 let (key, _) = package_keys.into_iter().find(|(_, set)| *set)?;
                 problem_at(
                     key,
-                    format!("`{key}` applies to a `package`, not to `files`; remove it"),
+                    format!("`{key}` applies to a `package`, not to `{origin}`; remove it"),
                 )
             }
         }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
-use super::versions;
+use super::{command, versions};
 use crate::config::{Project, Source};
 use crate::input::read_crds;
 use crate::migrate;
@@ -40,12 +40,15 @@ enum Origin {
     /// By version.
     Types(BTreeMap<String, lower::Origins>),
     File(Box<CrdFile>),
+    /// A function or a command, which gives whole CRDs.
+    Generator,
 }
 
 impl Origin {
     fn locate(&self, finding: Finding) -> Finding {
         match self {
             Self::File(file) => file.locate(finding),
+            Self::Generator => finding,
             Self::Types(versions) => {
                 let own = finding.version.as_ref().and_then(|version| versions.get(version));
                 match own.or(versions.values().next()) {
@@ -70,6 +73,12 @@ impl Fresh {
         let releases =
             lower::Releases { controller_gen: project.config.controller_gen, server: kube };
         for (index, source) in project.config.sources.iter().enumerate() {
+            if let Some([program, arguments @ ..]) = source.command.as_deref() {
+                for crd in command::crds(project, index, program, arguments)? {
+                    fresh.add_whole(index, source, crd, Origin::Generator);
+                }
+                continue;
+            }
             match &source.files {
                 Some(files) => {
                     let files = project.path(files);
@@ -80,7 +89,14 @@ impl Fresh {
                         files.display(),
                         project.file.display()
                     );
-                    crds.into_iter().for_each(|file| fresh.add_file(index, source, file));
+                    for file in crds {
+                        fresh.add_whole(
+                            index,
+                            source,
+                            file.crd.clone(),
+                            Origin::File(Box::new(file)),
+                        );
+                    }
                 }
                 None => {
                     fresh.add_types(index, source, releases, probe::run(project, source, kube)?)
@@ -100,15 +116,9 @@ impl Fresh {
         Ok(fresh)
     }
 
-    fn add_file(&mut self, index: usize, source: &Source, file: CrdFile) {
-        let mut crd = file.crd.clone();
+    fn add_whole(&mut self, index: usize, source: &Source, mut crd: Crd, origin: Origin) {
         source_settings::limit_descriptions(source, &mut crd);
-        self.add(Built {
-            crd,
-            origin: Origin::File(Box::new(file)),
-            sources: [index].into(),
-            claim_storage: Vec::new(),
-        });
+        self.add(Built { crd, origin, sources: [index].into(), claim_storage: Vec::new() });
     }
 
     fn add_types(
@@ -119,6 +129,12 @@ impl Fresh {
         probed: probe::Probed,
     ) {
         self.findings.extend(probed.findings);
+        for crd in probed.returned {
+            self.add_whole(index, source, crd, Origin::Generator);
+        }
+        for crd in probed.derived {
+            self.add_whole(index, source, crd, Origin::Types(BTreeMap::new()));
+        }
         let lowered: Vec<_> = probed
             .types
             .par_iter()

@@ -1,4 +1,4 @@
-//! What `generate`, `check` and `fmt` report about CRDs as wholes and about files.
+//! What `init`, `generate`, `check` and `fmt` report about CRDs as wholes and about files.
 
 crdsmith_core::finding::rules! {
     OUTPUT_MISSING: "output-missing", Error,
@@ -19,6 +19,10 @@ crdsmith_core::finding::rules! {
         "kubectl cannot carry some control characters or very long keys, a name with a slash \
          cannot be a file name, and Helm deletes the text `<no value>` from what it renders. \
          Change the text that the finding points at.";
+    GENERATOR_FAILED: "generator-failed", Error,
+        "A source's `command` failed, or printed no CRD.",
+        "It runs in the config's directory, without a shell, and has to exit with 0 and print CRDs \
+         to stdout as YAML or JSON. The finding shows its stderr. Nothing is written.";
     CRD_REPEATED: "crd-repeated", Error,
         "Two sources give the same CRD, or two types the same version of it.",
         "All versions of a CRD come from one group and kind, each version once. Remove one of \
@@ -35,6 +39,14 @@ crdsmith_core::finding::rules! {
         "Without a conversion webhook the API server only changes `apiVersion`, and drops the \
          fields that the storage version lacks. Set the source's `conversion`; `crdsmith webhook` \
          can serve it. `strategy: None` says that this is intended.";
+    COPY_NOT_ADOPTED: "copy-not-adopted", Warning,
+        "A committed copy of a CRD cannot be an output, so nothing keeps it in step.",
+        "crdsmith writes whole files that hold only CRDs of its sources. The message says what \
+         else is in this one, and the help how to bring it under `generate` and `check`.";
+    COPIES_DIFFER: "copies-differ", Warning,
+        "Two committed copies of a CRD mean different things.",
+        "Both become outputs, so `generate` makes them the same. Usually one is stale. If the \
+         difference is intended, remove that output from the config first.";
     FILE_NOT_CANONICAL: "file-not-canonical", Error,
         "A CRD file is not in controller-gen's form.",
         "`crdsmith fmt` rewrites it. Only key order, quoting and layout change.";

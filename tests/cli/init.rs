@@ -1,5 +1,7 @@
 //! `crdsmith init`.
 
+mod adopt;
+
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
@@ -41,6 +43,7 @@ fn writes_a_config_that_generates() {
         config(&scratch, "crdsmith.yaml"),
         json!({
             "version": 1,
+            "controllerGen": "0.23",
             "sources": [{"package": "demo", "types": ["Widget", "v1::Gadget"]}],
             "outputs": [{"dir": "generated"}, {"dir": "chart-crds"}],
         })
@@ -130,14 +133,20 @@ fn says_what_keeps_types_from_being_used() {
 
     std::fs::remove_file(scratch.path("src/lib.rs")).unwrap();
     scratch.write("src/main.rs", "mod types;\nfn main() {}").write("src/types.rs", WIDGET);
-    scratch.run(&["init"]).exits(2).says("src/types.rs:3").says("`pub mod types;`");
-    assert!(!scratch.path("crdsmith.yaml").exists());
+    assert_eq!(scratch.run(&["init", "--format", "json"]).exits(0).rules(), [""; 0]);
+    assert_eq!(
+        config(&scratch, "crdsmith.yaml")["sources"],
+        json!([{"package": "demo", "types": ["types::Widget"]}])
+    );
 
     scratch.write("src/lib.rs", "mod types;\nmod broken;").write("src/broken.rs", "\nstruct {");
-    scratch.edit("Cargo.toml", "schemars = \"1.2\"", "schemars = \"0.8\"");
-    let run = scratch.run(&["init", "--format", "json"]).exits(1);
-    assert_eq!(run.rules(), ["source-unreadable", "type-private", "schemars-too-old"]);
-    assert_eq!(config(&scratch, "crdsmith.yaml")["sources"][0]["types"], json!(["types::Widget"]));
+    scratch.write("src/types.rs", format!("mod inner {{ {WIDGET} }}"));
+    let run = scratch.run(&["init", "--force", "--format", "json"]).exits(1);
+    assert_eq!(run.rules(), ["source-unreadable", "type-private"]);
+    assert_eq!(
+        config(&scratch, "crdsmith.yaml")["sources"][0]["types"],
+        json!(["types::inner::Widget"])
+    );
 }
 
 #[test]

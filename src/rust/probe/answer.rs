@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use cargo_metadata::Artifact;
 use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::model::Crd;
 use serde::{Deserialize, Serialize};
 
 use super::artifact;
@@ -12,8 +14,8 @@ use super::cargo::failure;
 use super::listing;
 use super::notice::Notice;
 use super::plan::Plan;
-use super::program::Program;
-use super::reply::{Fault, complete, draft};
+use super::program::{Libraries, Program};
+use super::reply::{Fault, complete, derived_whole, draft, returned};
 use super::request::Request;
 use super::rules::TYPE_WITHOUT_SCHEMA;
 use crate::rust::raw::RawType;
@@ -23,26 +25,38 @@ use crate::rust::source::{Index, IndexBuilder};
 pub struct Answer {
     /// By the paths of `Request::types`.
     pub types: BTreeMap<String, Result<RawType, Notice>>,
+    /// What is taken as it is, by the path of a function, or of a type that has an old schemars.
+    pub crds: BTreeMap<String, Result<Vec<Crd>, Notice>>,
     pub index: Index,
     pub notices: Vec<Notice>,
 }
 
+pub enum Outcome {
+    /// With the dep-info of the user's crate, if the probe was compiled as part of it.
+    Answered(Box<Answer>, Option<String>),
+    /// Something that the config lists can be reached only inside the crate.
+    Private,
+}
+
 impl Answer {
-    pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Self> {
-        let schemars = build
-            .linked("schemars")?
-            .into_iter()
-            .find(|it| !artifact::version(it).starts_with("0."));
-        let schemars = schemars.ok_or_else(|| failure(no_schemars(plan)))?;
-        let mut program = Program::compile(request, plan, build, schemars)?;
+    pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Outcome> {
+        let mut program =
+            Program::compile(request, plan, build, &libraries(request, plan, build)?)?;
         // The source is read while the compiler runs.
         let mut tree = build.source_tree(plan);
         let mut notices = listing::unlisted(request, &mut tree);
         let refusals = program.refusals()?;
         if !refusals.is_empty() {
-            return Err(Failure(listing::explain(request, &mut tree, refusals)).into());
+            if !plan.probes_inside && listing::are_about_privacy(&refusals) {
+                return Ok(Outcome::Private);
+            }
+            let findings = listing::explain(request, &mut tree, plan.probes_inside, refusals);
+            return Err(Failure(findings).into());
         }
-        let replies = program.run()?;
+        let (replies, steps) = program.run()?;
+        let functions = request.functions.iter().zip(&steps);
+        let mut crds: BTreeMap<_, _> =
+            functions.map(|(path, step)| (path.clone(), returned(path, step))).collect();
 
         let mut builder = IndexBuilder::new(&mut tree);
         let drafts = request.types.iter().zip(&replies).map(|(path, reply)| {
@@ -56,22 +70,46 @@ impl Answer {
         let mut types = BTreeMap::new();
         for (mut raw, reply) in drafts.into_iter().zip(&replies) {
             let item = raw.item.map(|id| &index[id]);
-            let outcome = complete(&mut raw, item, reply);
-            if let (Err(Fault::NoSchema), Some(finding)) = (&outcome, plan.schemars_too_old()) {
-                return Err(failure(finding));
+            let locate = |notice: Notice| match item {
+                Some(item) => notice.at(&item.file, item.line),
+                None => notice,
+            };
+            if let Some(whole) =
+                plan.old_schemars.as_ref().and_then(|_| derived_whole(&raw.path, reply))
+            {
+                crds.insert(raw.path, whole.map_err(locate));
+                continue;
             }
-            let outcome = outcome.map_err(|fault| match item {
-                Some(item) => fault.notice(&raw.path).at(&item.file, item.line),
-                None => fault.notice(&raw.path),
-            });
+            let outcome = complete(&mut raw, item, reply);
+            if matches!(outcome, Err(Fault::NoSchema)) && plan.old_schemars.is_some() {
+                return Err(failure(no_schemars(plan)));
+            }
+            let outcome = outcome.map_err(|fault| locate(fault.notice(&raw.path)));
             types.insert(raw.path.clone(), outcome.map(|()| raw));
         }
-        Ok(Self { types, index, notices })
+        Ok(Outcome::Answered(Box::new(Self { types, crds, index, notices }), program.dep_info()))
     }
 }
 
+fn libraries<'a>(request: &Request, plan: &Plan, build: &'a Build) -> Result<Libraries<'a>> {
+    let is_new = |it: &&Artifact| !artifact::version(it).starts_with("0.");
+    let schemars = build.linked("schemars")?.into_iter().find(is_new);
+    let json = build.linked("serde_json")?.into_iter().find(is_new);
+    let lacks_schemars = schemars.is_none() && plan.old_schemars.is_none();
+    if !request.types.is_empty() && (lacks_schemars || json.is_none()) {
+        return Err(failure(no_schemars(plan)));
+    }
+    let json = json.with_context(|| {
+        format!(
+            "`functions` needs serde_json among the dependencies of `{}`; add it",
+            plan.package.name
+        )
+    })?;
+    Ok(Libraries { json, schemars, kubes: build.linked("kube_core")? })
+}
+
 fn no_schemars(plan: &Plan) -> Finding {
-    plan.schemars_too_old().unwrap_or_else(|| {
+    plan.schemars_too_old("only types with a schema from kube's derive can be read").unwrap_or_else(|| {
         let message = format!("nothing in `{}` implements JsonSchema", plan.package.name);
         let help = "add `schemars = \"1\"` and `#[derive(JsonSchema)]`; if a feature turns that on, \
                     list it under the source's `features`";

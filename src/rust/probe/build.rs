@@ -1,17 +1,20 @@
-//! `cargo build` of the package's library, and what it leaves behind.
+//! Cargo's build of the crate that has the types, and what it leaves behind.
 
 use std::fs;
+use std::path::Path;
 use std::process::Stdio;
 
-use anyhow::{Context, Result, bail};
-use cargo_metadata::{Artifact, BuildScript, Message};
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::{Artifact, BuildScript, Message, Target};
 
-use super::cargo::{Cargo, failure, unavailable};
+use super::cargo::{failure, unavailable};
 use super::notice::Notice;
 use super::plan::Plan;
+use super::request::Request;
 use super::rules::PACKAGE_BUILD_FAILED;
 use super::stale::Record;
 use super::workspace::{crate_name, is_library};
+use super::wrapper::Invocation;
 use super::{artifact, openapi};
 use crate::rust::source::{Crate, Tree};
 
@@ -20,18 +23,20 @@ const ATTEMPTS: usize = 8;
 
 #[derive(Debug)]
 pub struct Build {
-    /// The package's own library.
-    pub library: Artifact,
-    /// Everything that was built or found fresh, the library too.
+    /// The crate that has the types. It has no files where there is an `invocation`.
+    pub own: Artifact,
+    /// How cargo would have compiled it, where the probe has to be part of it.
+    pub invocation: Option<Invocation>,
+    /// Everything that was built or found fresh.
     pub artifacts: Vec<Artifact>,
     pub scripts: Vec<BuildScript>,
 }
 
 impl Build {
-    pub fn run(cargo: &Cargo, plan: &Plan) -> Result<Self> {
+    pub fn run(request: &Request, plan: &Plan) -> Result<Self> {
         let mut arguments = Vec::new();
         for _ in 0..ATTEMPTS {
-            let build = Self::once(cargo, plan, &arguments)?;
+            let build = Self::once(request, plan, &arguments)?;
             let known = arguments.len();
             for library in build.local_libraries() {
                 let record = Record::of(library, plan);
@@ -48,49 +53,85 @@ impl Build {
         bail!("cargo keeps a stale build of `{}`; run `cargo clean`", plan.package.name)
     }
 
-    fn once(cargo: &Cargo, plan: &Plan, arguments: &[String]) -> Result<Self> {
-        let mut command = cargo.command("build");
-        command.args(["--lib", "--message-format=json-render-diagnostics"]).args(&plan.selection);
+    fn once(request: &Request, plan: &Plan, arguments: &[String]) -> Result<Self> {
+        let mut command = request.cargo.command(if plan.probes_inside { "rustc" } else { "build" });
+        let Target { name, .. } = &plan.target;
+        command.arg(if plan.target.is_bin() { format!("--bin={name}") } else { "--lib".into() });
+        command.arg("--message-format=json-render-diagnostics").args(&plan.selection);
         // Under link-time optimisation the libraries would hold bitcode and no machine code.
         command.arg("--config=profile.dev.lto=false").args(arguments);
         command.envs(plan.openapi_variable.iter().map(|version| (openapi::VARIABLE, version)));
+        if plan.probes_inside {
+            Invocation::ask_for(&mut command, request.cargo_config.build.rustc_wrapper.as_deref())?;
+        }
         let output = command.stderr(Stdio::inherit()).output().map_err(unavailable("cargo"))?;
 
-        let (mut artifacts, mut scripts) = (Vec::new(), Vec::new());
+        let (mut artifacts, mut scripts, mut invocation) = (Vec::new(), Vec::new(), None);
         for message in Message::parse_stream(output.stdout.as_slice()).flatten() {
             match message {
                 Message::CompilerArtifact(artifact) => artifacts.push(artifact),
                 Message::BuildScriptExecuted(script) => scripts.push(script),
+                Message::TextLine(line) => {
+                    invocation = invocation.or(serde_json::from_str(&line).ok())
+                }
                 _ => {}
             }
         }
-        let is_wanted = |artifact: &&Artifact| {
-            artifact.manifest_path == plan.package.manifest_path && is_library(&artifact.target)
+        let is_own = |it: &Artifact| {
+            it.manifest_path == plan.package.manifest_path && it.target.kind == plan.target.kind
         };
-        match artifacts.iter().rfind(is_wanted).filter(|_| output.status.success()).cloned() {
-            Some(library) => Ok(Self { library, artifacts, scripts }),
-            None => Err(failed(plan)),
-        }
+        let position = artifacts.iter().rposition(is_own).filter(|_| output.status.success());
+        let position = position.ok_or_else(|| failed(plan))?;
+        let own = if plan.probes_inside {
+            ensure!(
+                invocation.is_some(),
+                "cargo did not say how it compiles `{name}`; run `cargo clean`"
+            );
+            artifacts.remove(position)
+        } else {
+            artifacts[position].clone()
+        };
+        Ok(Self { own, invocation, artifacts, scripts })
     }
 
-    /// The builds of a crate that the library links. Cargo may also have built it for the host,
+    /// The builds of a crate that the own crate links. Cargo may also have built it for the host,
     /// or in a version that only a build script uses.
     pub fn linked(&self, name: &str) -> Result<Vec<&Artifact>> {
-        let file = artifact::metadata_file(&self.library);
-        let metadata = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        // A crate's metadata names each dependency along with the suffix of its file.
-        let is_named = |artifact: &&Artifact| {
-            let stem = artifact::metadata_file(artifact).file_stem().unwrap_or_default();
-            let suffix =
-                regex::escape(stem.to_string_lossy().rsplit('-').next().unwrap_or_default());
-            regex::bytes::Regex::new(&suffix).is_ok_and(|suffix| suffix.is_match(&metadata))
-        };
         let builds =
             self.artifacts.iter().filter(|it| is_library(&it.target) && it.target.name == name);
-        Ok(builds.filter(is_named).collect())
+        let mut unseen: Vec<_> = builds.collect();
+        if unseen.len() < 2 {
+            return Ok(unseen);
+        }
+        let users: Vec<_> = match &self.invocation {
+            Some(invocation) => {
+                invocation.externs().filter_map(|(_, file)| self.artifact_of(file)).collect()
+            }
+            None => vec![&self.own],
+        };
+        let mut linked = Vec::new();
+        for user in users.into_iter().filter(|it| is_library(&it.target)) {
+            let file = artifact::metadata_file(user);
+            let metadata =
+                fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+            // A crate's metadata names itself and each dependency along with the suffix of its file.
+            linked.extend(unseen.extract_if(.., |artifact| {
+                let stem = artifact::metadata_file(artifact).file_stem().unwrap_or_default();
+                let suffix =
+                    regex::escape(stem.to_string_lossy().rsplit('-').next().unwrap_or_default());
+                regex::bytes::Regex::new(&suffix).is_ok_and(|suffix| suffix.is_match(&metadata))
+            }));
+        }
+        Ok(linked)
     }
 
-    /// Reads the library's source. Its path dependencies are read when a name leads there.
+    /// The crate whose rlib or rmeta this is.
+    pub fn artifact_of(&self, file: &str) -> Option<&Artifact> {
+        let rlib = Path::new(file).with_extension("rlib");
+        self.artifacts.iter().find(|it| is_library(&it.target) && artifact::rlib(it) == rlib)
+    }
+
+    /// Reads the own crate's source. Its path dependencies are read when a name leads there.
     pub fn source_tree(&self, plan: &Plan) -> Tree {
         let describe = |artifact: &Artifact| {
             let member = plan.members.iter().find(|it| it.manifest_path == artifact.manifest_path);
@@ -104,8 +145,8 @@ impl Build {
                 renames: renames.collect(),
             }
         };
-        let others = self.local_libraries().filter(|it| **it != self.library);
-        Tree::new(describe(&self.library), others.map(describe).collect())
+        let others = self.local_libraries().filter(|it| **it != self.own);
+        Tree::new(describe(&self.own), others.map(describe).collect())
     }
 
     fn local_libraries(&self) -> impl Iterator<Item = &Artifact> {
@@ -114,13 +155,11 @@ impl Build {
 }
 
 fn failed(plan: &Plan) -> anyhow::Error {
-    let message = format!("the library of `{}` does not build", plan.package.name);
-    let help = match &plan.old_schemars {
-        Some(version) => format!(
-            "fix what cargo reports above; if it is about JsonSchema, replace schemars {version} with `schemars = \"1\"`"
-        ),
-        None => "fix what cargo reports above".into(),
+    let message = match plan.target.is_bin() {
+        true => format!("the binary `{}` does not build", plan.target.name),
+        false => format!("the library of `{}` does not build", plan.package.name),
     };
+    let help = "fix what cargo reports above";
     let notice = Notice::new(&PACKAGE_BUILD_FAILED, message, help);
     failure(notice.at(&plan.package.manifest_path, None).into_finding())
 }

@@ -28,8 +28,8 @@ pub struct Entry {
     pub plan: Plan,
     pub plan_inputs: Inputs,
     pub sources: Inputs,
-    /// The identity of the rlib that gave the answer.
-    pub library: u64,
+    /// The identity of the rlib that gave the answer, if one did.
+    pub library: Option<u64>,
     pub answer: Answer,
 }
 
@@ -106,7 +106,7 @@ pub fn key(request: &Request) -> u64 {
     digest((
         std::env::current_exe().ok().map(|program| identity(&program)),
         variables,
-        (&request.types, request.accounted_for()),
+        (&request.types, &request.functions, request.accounted_for()),
         (request.project.config.kube_version, request.kube_version),
     ))
 }

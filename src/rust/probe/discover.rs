@@ -1,40 +1,68 @@
-//! The CRD types of a workspace, found without building anything.
+//! The CRD types of a workspace and the code that makes CRDs of them, found without building.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cargo_metadata::{Metadata, Package, Target};
-use crdsmith_core::finding::{Finding, Level, has_errors};
+use crdsmith_core::finding::Finding;
 
 use super::cargo::{Cargo, failure, nearest_package};
 use super::notice::{Notice, relative, shown};
-use super::rules::PACKAGE_NOT_A_LIBRARY;
-use super::unusable::{not_a_library, schemars_too_old};
-use super::workspace::{self, crate_name, dependencies_on, is_library, with_implied};
+use super::workspace::{self, crate_name, dependencies_on, with_implied};
 use super::{listing, openapi};
-use crate::rust::source::{Crate, Declared, ModuleComment, Tree};
+use crate::rust::source::{Crate, Function, ModuleComment, Resource, Tree};
 use crate::write::resolved;
 
 #[derive(Debug, Default)]
 pub struct Discovery {
-    /// By name. Each has at least one type.
-    pub packages: Vec<ApiPackage>,
+    /// By package name, each package's library before its binaries.
+    pub crates: Vec<FoundCrate>,
     /// Where cargo has to start, seen from the config, if the config's directory will not do.
     pub manifest_path: Option<PathBuf>,
-    /// What has to change before some of the types can be used.
     pub findings: Vec<Finding>,
     pub module_comments: Vec<ModuleComment>,
 }
 
+/// A library or a binary.
 #[derive(Debug)]
-pub struct ApiPackage {
-    pub name: String,
-    pub types: Vec<String>,
-    /// What the types need beyond the default features.
-    pub features: Vec<String>,
+pub struct FoundCrate {
+    pub package: String,
+    pub bin: Option<String>,
+    /// A source of the package builds this crate unless it names another.
+    pub is_default: bool,
+    /// What a binary cannot be built without.
+    pub required_features: Vec<String>,
     /// It uses k8s-openapi, and no manifest says for which Kubernetes version.
     pub needs_kube_version: bool,
+    pub has_old_schemars: bool,
+    /// Without those of an earlier crate, which a `crdgen` binary often declares a second time.
+    pub types: Vec<FoundType>,
+    pub functions: Vec<Function>,
+}
+
+#[derive(Debug)]
+pub struct FoundType {
+    pub resource: Resource,
+    /// What it needs beyond the default features.
+    pub features: Vec<String>,
+}
+
+impl FoundType {
+    pub fn path(&self) -> &str {
+        self.resource.declared.best_path()
+    }
+
+    /// The error for a type that not even the root of its crate can name.
+    pub fn privacy_error(&self) -> Option<Finding> {
+        let declared = &self.resource.declared;
+        declared.public_path.is_none().then(|| listing::private(declared))
+    }
+
+    pub fn locate(&self, finding: Finding) -> Finding {
+        let declared = &self.resource.declared;
+        finding.file(shown(&declared.file)).line(declared.line)
+    }
 }
 
 /// Searches the workspace of `manifest`, or else the one around the config's directory or the
@@ -57,21 +85,14 @@ pub fn discover(manifest: Option<&Path>, config_directory: &Path) -> Result<Disc
 
     let mut discovery = Discovery::default();
     for members in [near, far] {
-        if discovery.packages.is_empty() && !has_errors(&discovery.findings) {
+        if discovery.crates.iter().all(|it| it.types.is_empty()) {
             members.into_iter().for_each(|member| discovery.search(member, &workspace));
         }
     }
-    // A stray type in some tool's binary should not stand in the way of a usable library.
-    let usable = !discovery.packages.is_empty();
-    for finding in
-        discovery.findings.iter_mut().filter(|it| usable && *it.rule == PACKAGE_NOT_A_LIBRARY)
-    {
-        finding.level = Level::Warning;
-    }
-    let config_directory = resolved(config_directory);
+    let (config_directory, root) = (resolved(config_directory), workspace.workspace_root.as_ref());
     let seen_from_config = nearest_package(&config_directory);
-    if seen_from_config != nearest && seen_from_config != Some(workspace.workspace_root.as_ref()) {
-        let manifest = workspace.workspace_root.as_std_path().join("Cargo.toml");
+    if seen_from_config != nearest && seen_from_config != Some(root) {
+        let manifest = Path::join(root, "Cargo.toml");
         discovery.manifest_path = Some(relative(&manifest, &config_directory).unwrap_or(manifest));
     }
     Ok(discovery)
@@ -79,50 +100,60 @@ pub fn discover(manifest: Option<&Path>, config_directory: &Path) -> Result<Disc
 
 impl Discovery {
     fn search(&mut self, package: &Package, workspace: &Metadata) {
-        let everything = with_implied(package, package.features.keys().map(String::as_str));
-        let in_library = workspace::library(package)
-            .map(|library| self.search_library(package, library, workspace));
-        // A `crdgen` binary often declares the library's modules a second time.
-        let known = in_library.unwrap_or_default();
-        let others = package.targets.iter().filter(|it| {
-            !is_library(it) && (it.is_bin() || it.is_cdylib() || it.is_dylib() || it.is_staticlib())
-        });
-        let place = |root: &Declared| (resolved(&root.file), root.line);
-        let mut seen: BTreeSet<_> = known.iter().map(place).collect();
-        for target in others {
-            for root in roots(&mut tree(target, everything.clone())) {
-                if seen.insert(place(&root)) {
-                    self.findings.push(not_a_library(package, Some(&root)));
-                }
-            }
+        let default = workspace::default_target(package);
+        let mut binaries: Vec<_> = package.targets.iter().filter(|it| it.is_bin()).collect();
+        // A generator is much quicker to compile than the operator.
+        binaries.sort_by_key(|it| (!it.name.contains("crd"), Some(*it) != default));
+        let mut seen = BTreeSet::new();
+        for target in workspace::library(package).into_iter().chain(binaries) {
+            let (mut types, functions) = self.search_target(package, target);
+            let place =
+                |it: &FoundType| (resolved(&it.resource.declared.file), it.resource.declared.line);
+            types.retain(|it| !seen.contains(&place(it)));
+            seen.extend(types.iter().map(place));
+            let mut schemars = dependencies_on(package, "schemars").peekable();
+            self.crates.push(FoundCrate {
+                package: package.name.to_string(),
+                bin: target.is_bin().then(|| target.name.clone()),
+                is_default: Some(target) == default,
+                required_features: target.required_features.clone(),
+                needs_kube_version: openapi::is_unselected(package, workspace),
+                has_old_schemars: schemars.peek().is_some()
+                    && schemars.all(|it| it.req.comparators.iter().any(|it| it.major == 0)),
+                types,
+                functions,
+            });
         }
     }
 
-    /// Gives the roots that it found, public or not.
-    fn search_library(
+    fn search_target(
         &mut self,
         package: &Package,
-        library: &Target,
-        workspace: &Metadata,
-    ) -> Vec<Declared> {
+        target: &Target,
+    ) -> (Vec<FoundType>, Vec<Function>) {
         let with = |extra: &[String]| {
-            tree(
-                library,
-                with_implied(package, extra.iter().map(String::as_str).chain(["default"])),
-            )
+            let features = extra.iter().chain(&target.required_features).map(String::as_str);
+            let features = with_implied(package, features.chain(["default"]));
+            let (name, root) = (crate_name(target), target.src_path.clone().into());
+            Tree::new(Crate { name, root, features, ..Crate::default() }, Vec::new())
         };
-        let mut default_tree = with(&[]);
-        let mut found = roots(&mut default_tree);
-        self.findings.extend(Notice::of_skipped_files(&default_tree).map(Notice::into_finding));
-        let comments = default_tree.module_comments().into_iter();
-        self.module_comments
-            .extend(comments.map(|it| ModuleComment { file: shown(&it.file), ..it }));
+        let roots = |tree: &mut Tree| -> BTreeSet<_> {
+            tree.declared().into_iter().filter(|it| it.is_root).map(|it| it.path).collect()
+        };
+        let mut tree = with(&[]);
+        let by_default = roots(&mut tree);
+        if !target.is_bin() || workspace::default_target(package) == Some(target) {
+            self.findings.extend(Notice::of_skipped_files(&tree).map(Notice::into_finding));
+            let comments = tree.module_comments().into_iter();
+            self.module_comments
+                .extend(comments.map(|it| ModuleComment { file: shown(&it.file), ..it }));
+        }
 
         // Start from every feature, and drop each that no type needs.
         let mut features: Vec<_> =
             package.features.keys().filter(|it| *it != "default").cloned().collect();
-        let most = if features.is_empty() { Vec::new() } else { roots(&mut with(&features)) };
-        if most.len() > found.len() {
+        let most = if features.is_empty() { BTreeSet::new() } else { roots(&mut with(&features)) };
+        if most.len() > by_default.len() {
             features.sort_by_key(|name| {
                 std::cmp::Reverse(with_implied(package, [name.as_str()]).len())
             });
@@ -132,43 +163,13 @@ impl Discovery {
                     features = fewer;
                 }
             }
-            found = most;
-        } else {
-            features.clear();
+            tree = with(&features);
         }
-
-        if !found.is_empty() {
-            let private = found.iter().filter(|root| root.public_path.is_none());
-            self.findings.extend(private.map(listing::private));
-            self.findings
-                .extend(old_schemars(package).map(|version| schemars_too_old(package, &version)));
-            let mut types: Vec<_> = found.iter().map(|root| root.best_path().to_owned()).collect();
-            types.sort();
-            types.dedup();
-            let needs_kube_version = openapi::is_unselected(package, workspace);
-            self.packages.push(ApiPackage {
-                name: package.name.to_string(),
-                types,
-                features,
-                needs_kube_version,
-            });
-        }
-        found
+        let (resources, functions) = tree.survey();
+        let found = |resource: Resource| {
+            let is_default = by_default.contains(&resource.declared.path);
+            FoundType { resource, features: if is_default { Vec::new() } else { features.clone() } }
+        };
+        (resources.into_iter().map(found).collect(), functions)
     }
-}
-
-fn tree(target: &Target, features: BTreeSet<String>) -> Tree {
-    let (name, root) = (crate_name(target), target.src_path.clone().into());
-    Tree::new(Crate { name, root, features, ..Crate::default() }, Vec::new())
-}
-
-fn roots(tree: &mut Tree) -> Vec<Declared> {
-    tree.declared().into_iter().filter(|declared| declared.is_root).collect()
-}
-
-/// The version that the manifest asks for, if it asks for none from 1.0 on.
-fn old_schemars(package: &Package) -> Option<String> {
-    let requirements = dependencies_on(package, "schemars").map(|it| it.req.to_string());
-    let versions: Vec<_> = requirements.map(|it| it.replace(['^', '~', '='], "")).collect();
-    versions.first().cloned().filter(|_| versions.iter().all(|version| version.starts_with("0.")))
 }

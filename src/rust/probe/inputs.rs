@@ -66,8 +66,10 @@ impl Inputs {
     }
 
     /// What the compiler and the build scripts read.
-    pub fn of_sources(plan: &Plan, build: &Build) -> Self {
+    /// `own_dep_info` is of a crate that was compiled with the probe, and not by cargo.
+    pub fn of_sources(plan: &Plan, build: &Build, own_dep_info: Option<&str>) -> Self {
         let mut inputs = Self::default();
+        own_dep_info.into_iter().for_each(|text| inputs.add_dep_info(text, &plan.workspace_root));
         let local = || build.artifacts.iter().filter(|artifact| is_local(artifact));
         local().for_each(|artifact| inputs.add_compiled(artifact, &plan.workspace_root));
         for script in &build.scripts {

@@ -8,11 +8,14 @@ use crdsmith_core::wording::closest;
 use super::notice::Notice;
 use super::program::Refusal;
 use super::request::Request;
-use super::rules::{PACKAGE_BUILD_FAILED, TYPE_NOT_FOUND, TYPE_PRIVATE, TYPE_UNLISTED};
+use super::rules::{
+    FUNCTION_UNUSABLE, PACKAGE_BUILD_FAILED, TYPE_NOT_FOUND, TYPE_PRIVATE, TYPE_UNLISTED,
+};
 use crate::rust::source::{Declared, Tree};
 
-/// rustc's codes for a private item, and for missing type arguments.
+/// rustc's codes for a private item, a private method, and missing type arguments.
 const PRIVATE: &str = "E0603";
+const PRIVATE_METHOD: &str = "E0624";
 const GENERIC: &str = "E0107";
 
 pub fn unlisted(request: &Request, tree: &mut Tree) -> Vec<Notice> {
@@ -33,20 +36,48 @@ pub fn unlisted(request: &Request, tree: &mut Tree) -> Vec<Notice> {
     missing.map(notice).collect()
 }
 
+/// Whether only privacy stands in the way, which it might not inside the crate.
+pub fn are_about_privacy(refusals: &[Refusal]) -> bool {
+    refusals
+        .iter()
+        .all(|it| it.listed.is_some() && [PRIVATE, PRIVATE_METHOD].contains(&it.code.as_str()))
+}
+
 /// Turns the compiler's complaints about the probe into findings about the config and the crate.
-pub fn explain(request: &Request, tree: &mut Tree, mut refusals: Vec<Refusal>) -> Vec<Finding> {
+pub fn explain(
+    request: &Request,
+    tree: &mut Tree,
+    is_inside: bool,
+    mut refusals: Vec<Refusal>,
+) -> Vec<Finding> {
     if refusals.iter().all(|refusal| refusal.listed.is_none()) {
-        let message = format!("cannot link a program against `{}`", request.package);
+        let package = request.package;
+        let (message, help) = match is_inside {
+            true => (format!("`{package}` does not build"), "fix what the compiler reports"),
+            false => (
+                format!("cannot link a program against `{package}`"),
+                "move the API types to a crate of their own if the package needs special linking",
+            ),
+        };
         let detail: String = refusals.iter().map(|refusal| refusal.rendered.as_str()).collect();
-        let help =
-            "move the API types to a crate of their own if the package needs special linking";
         return vec![Finding::new(&PACKAGE_BUILD_FAILED, message).detail(detail).help(help)];
     }
     refusals.sort_by_key(|refusal| refusal.listed);
     refusals.dedup_by_key(|refusal| refusal.listed);
+    if is_inside {
+        tree.open_to_crate();
+    }
     let declared = tree.declared();
     let finding = |refusal: Refusal| {
-        let path = &request.types[refusal.listed?];
+        let Some(path) = request.types.get(refusal.listed?) else {
+            let path = &request.functions[refusal.listed? - request.types.len()];
+            let message = format!("cannot take CRDs from `{path}()`: {}", refusal.message);
+            let help = "list a function that the crate's root can call without arguments, and that \
+                        returns a CRD, a list of them, or a `Result` of either";
+            return Some(
+                request.at_listed(Finding::new(&FUNCTION_UNUSABLE, message).help(help), path),
+            );
+        };
         let own =
             tree.declared_path(path).and_then(|own| declared.iter().find(|it| it.path == own));
         let finding = match (refusal.code.as_str(), own) {
@@ -66,7 +97,7 @@ pub fn explain(request: &Request, tree: &mut Tree, mut refusals: Vec<Refusal>) -
                     .help(hint(path, &declared))
             }
         };
-        Some(request.at_type(finding, path))
+        Some(request.at_listed(finding, path))
     };
     refusals.into_iter().filter_map(finding).collect()
 }
@@ -84,7 +115,8 @@ pub fn private(declared: &Declared) -> Finding {
         }
         None => "declare it `pub`".into(),
     };
-    let message = format!("`{path}` is private, so it cannot be reached from outside its crate");
+    let message =
+        format!("`{path}` is private, so that not even the root of its crate can name it");
     Notice::new(&TYPE_PRIVATE, message, help).at(&declared.file, declared.line).into_finding()
 }
 

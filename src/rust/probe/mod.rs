@@ -1,8 +1,9 @@
 //! Builds the user's crate and asks it for its schemas.
 //!
 //! A `Request` is a checked source of the config. Its `Plan` says how cargo builds the library.
-//! After the `Build`, a small program is linked against the very same rlibs, and its output, joined
-//! with a scan of the source, is the `Answer`. The cache skips as many of these steps as it can.
+//! After the `Build`, a small program is linked against the very same rlibs, or compiled as part of
+//! a crate that cannot be linked. Its output, joined with a scan of the source, is the `Answer`.
+//! The cache skips as many of these steps as it can.
 
 mod answer;
 mod artifact;
@@ -21,27 +22,29 @@ mod reply;
 mod request;
 pub mod rules;
 mod stale;
-mod unusable;
 mod workspace;
+mod wrapper;
 
 use std::time::SystemTime;
 
 use anyhow::Result;
-use crdsmith_core::finding::Finding;
+use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::model::Crd;
 
-use self::answer::Answer;
+use self::answer::{Answer, Outcome};
 use self::build::Build;
 use self::cache::Entry;
-pub use self::cargo::{Cargo, nearest_package};
-pub use self::discover::{ApiPackage, Discovery, discover};
+pub use self::cargo::{Cargo, environment, nearest_package};
+pub use self::discover::{Discovery, FoundCrate, FoundType, discover};
 use self::inputs::Inputs;
 use self::notice::Notice;
-pub use self::notice::shown;
+pub use self::notice::{relative, shown};
 use self::plan::Plan;
 use self::request::Request;
 pub use self::workspace::members;
-use crate::config::{Project, Source};
+pub use self::wrapper::wrap_rustc;
+use crate::config::{Profile, Project, Source};
 use crate::rust::raw::RawType;
 use crate::rust::source::Index;
 
@@ -49,6 +52,10 @@ use crate::rust::source::Index;
 pub struct Probed {
     /// In the order of the source's `types`. One that has an error among `findings` is left out.
     pub types: Vec<RawType>,
+    /// The `crd()` of each type that has an old schemars, and so no `RawType`.
+    pub derived: Vec<Crd>,
+    /// What the source's functions return.
+    pub returned: Vec<Crd>,
     pub index: Index,
     pub findings: Vec<Finding>,
 }
@@ -61,9 +68,9 @@ pub fn run(project: &Project, source: &Source, kube_version: KubeVersion) -> Res
         Some(entry) if entry.sources.are_unchanged() => entry,
         earlier => refresh(&request, earlier, start)?,
     };
-    let Answer { types: mut outcomes, mut index, notices } = answer;
+    let Answer { types: mut outcomes, mut crds, mut index, notices } = answer;
     index.files_mut().for_each(|file| *file = notice::shown(file));
-    let shared = plan.notices.into_iter().chain(notices).filter(|_| request.leads_its_build());
+    let shared = plan.notices.iter().cloned().chain(notices).filter(|_| request.leads_its_build());
     let mut findings: Vec<_> = shared.map(Notice::into_finding).collect();
     let mut types = Vec::new();
     for path in &source.types {
@@ -74,23 +81,56 @@ pub fn run(project: &Project, source: &Source, kube_version: KubeVersion) -> Res
             None => {}
         }
     }
-    Ok(Probed { types, index, findings })
+    let mut take_whole = |paths: &[String]| {
+        let mut taken = Vec::new();
+        for path in paths {
+            match request::plain_path(path).and_then(|plain| crds.remove(&plain)) {
+                Some(Ok(crds)) => taken.extend(crds),
+                Some(Err(notice)) => findings.push(match notice.into_finding() {
+                    finding if finding.file.is_some() => finding,
+                    finding => request.at_listed(finding, path),
+                }),
+                None => {}
+            }
+        }
+        taken
+    };
+    let (derived, returned) = (take_whole(&source.types), take_whole(&source.functions));
+    findings.extend(beyond_old_schemars(source, &plan).filter(|_| !derived.is_empty()));
+    Ok(Probed { types, derived, returned, index, findings })
+}
+
+/// What the source asks for and does not get, where `crd()` is taken as it is.
+fn beyond_old_schemars(source: &Source, plan: &Plan) -> Option<Finding> {
+    if !source.improvements.is_empty() {
+        return plan.schemars_too_old("`improvements` cannot be applied");
+    }
+    let finding =
+        plan.schemars_too_old("its CRDs are what `crd()` gives, and markers have no effect")?;
+    let help =
+        "add `profile: kube` to the source to accept that; or use schemars 1 and kube 2 or later";
+    (source.profile != Profile::Kube).then(|| finding.level(Level::Warning).help(help))
 }
 
 fn refresh(request: &Request, earlier: Option<Entry>, start: SystemTime) -> Result<Entry> {
-    let (plan, earlier) = match earlier {
+    let (mut plan, mut earlier) = match earlier {
         Some(entry) => (entry.plan, Some((entry.library, entry.answer))),
         None => (Plan::new(request)?, None),
     };
     let _lock = cache::lock(&plan)?;
-    let build = Build::run(&request.cargo, &plan)?;
-    let library = inputs::identity(&artifact::rlib(&build.library));
-    let answer = match earlier {
-        Some((answered_by, answer)) if answered_by == library => answer,
-        _ => Answer::ask(request, &plan, &build)?,
+    let (build, library, answer, dep_info) = loop {
+        let build = Build::run(request, &plan)?;
+        let library = (!plan.probes_inside).then(|| inputs::identity(&artifact::rlib(&build.own)));
+        if let Some((_, answer)) = earlier.take().filter(|(by, _)| by.is_some() && *by == library) {
+            break (build, library, answer, None);
+        }
+        match Answer::ask(request, &plan, &build)? {
+            Outcome::Answered(answer, dep_info) => break (build, library, *answer, dep_info),
+            Outcome::Private => plan.probes_inside = true,
+        }
     };
     let plan_inputs = Inputs::of_plan(request, &plan, &build);
-    let sources = Inputs::of_sources(&plan, &build);
+    let sources = Inputs::of_sources(&plan, &build, dep_info.as_deref());
     let entry = Entry { key: cache::key(request), plan, plan_inputs, sources, library, answer };
     let edited = |inputs: &Inputs| inputs.edited_since(start, &entry.plan.target_directory);
     if !edited(&entry.plan_inputs) && !edited(&entry.sources) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cargo_metadata::{Metadata, Package};
+use cargo_metadata::{Metadata, Package, Target};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::wording::did_you_mean;
 use serde::{Deserialize, Serialize};
@@ -12,13 +12,16 @@ use super::cargo::failure;
 use super::notice::Notice;
 use super::openapi;
 use super::request::Request;
-use super::rules::PACKAGE_NOT_FOUND;
-use super::unusable::{not_a_library, schemars_too_old};
-use super::workspace::{self, library};
+use super::rules::{PACKAGE_NOT_A_LIBRARY, PACKAGE_NOT_FOUND, SCHEMARS_TOO_OLD};
+use super::workspace::{self, default_target, is_library};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub package: Package,
+    /// The crate that has the types.
+    pub target: Target,
+    /// The probe is compiled as part of that crate, since no other can reach the types.
+    pub probes_inside: bool,
     pub members: Vec<Package>,
     pub workspace_root: PathBuf,
     pub target_directory: PathBuf,
@@ -60,6 +63,7 @@ impl Plan {
         }
         let workspace = workspace::members(&request.cargo)?;
         let package = find_package(request, &workspace)?.clone();
+        let target = find_target(request, &package)?.clone();
         let toolchain = Toolchain::new(request)?;
 
         // Each value is joined to its option, so that none can be taken for an option.
@@ -70,11 +74,12 @@ impl Plan {
         selection.extend(toolchain.target.iter().map(|target| format!("--target={target}")));
 
         let linked = linked_crates(request, &selection)?;
-        let schemars =
-            || linked.iter().filter(|each| each.name == "schemars").map(|each| &each.version);
-        let old_schemars = schemars().find(|version| version.starts_with("0.")).cloned();
+        let schemars = linked.iter().filter(|each| each.name == "schemars");
+        let old_schemars = schemars.map(|it| it.version.clone()).find(|it| it.starts_with("0."));
         let mut plan = Self {
             package,
+            probes_inside: !is_library(&target),
+            target,
             members: workspace.packages.clone(),
             workspace_root: workspace.workspace_root.clone().into(),
             target_directory: workspace.target_directory.clone().into(),
@@ -84,17 +89,21 @@ impl Plan {
             toolchain,
             notices: Vec::new(),
         };
-        if let Some(finding) = plan.schemars_too_old()
-            && schemars().all(|version| version.starts_with("0."))
-        {
-            return Err(failure(finding));
-        }
         openapi::select_version(&mut plan, request, &workspace, &linked)?;
         Ok(plan)
     }
 
-    pub fn schemars_too_old(&self) -> Option<Finding> {
-        Some(schemars_too_old(&self.package, self.old_schemars.as_ref()?))
+    /// The error for what takes more than `crd()`, if the package has an old schemars.
+    pub fn schemars_too_old(&self, consequence: &str) -> Option<Finding> {
+        let (name, version) = (&self.package.name, self.old_schemars.as_ref()?);
+        let message = format!("`{name}` uses schemars {version}, so {consequence}");
+        let help =
+            "set `schemars = \"1\"` in Cargo.toml; with kube's derive, also use kube 2 or later";
+        Some(
+            Notice::new(&SCHEMARS_TOO_OLD, message, help)
+                .at(&self.package.manifest_path, None)
+                .into_finding(),
+        )
     }
 }
 
@@ -134,10 +143,29 @@ fn find_package<'a>(request: &Request, workspace: &'a Metadata) -> Result<&'a Pa
             Finding::new(&PACKAGE_NOT_FOUND, format!("the workspace has no package `{name}`"));
         return Err(failure(request.at_key(finding.help(help), "package")));
     };
-    match library(package) {
-        Some(_) => Ok(package),
-        None => Err(failure(not_a_library(package, None))),
-    }
+    Ok(package)
+}
+
+fn find_target<'a>(request: &Request, package: &'a Package) -> Result<&'a Target> {
+    let binaries = || package.targets.iter().filter(|it| it.is_bin());
+    let Some(name) = &request.source.bin else {
+        return default_target(package).ok_or_else(|| {
+            let message = format!("`{}` has neither a library nor a binary", package.name);
+            let finding = Finding::new(&PACKAGE_NOT_A_LIBRARY, message);
+            failure(
+                request.at_key(finding.help("name the package that has the API types"), "package"),
+            )
+        });
+    };
+    binaries().find(|it| it.name == *name).ok_or_else(|| {
+        let names: Vec<_> = binaries().map(|it| it.name.as_str()).collect();
+        let help = match names.is_empty() {
+            true => "remove `bin`".to_owned(),
+            false => format!("use one of {}", names.join(", ")),
+        };
+        let message = format!("`{}` has no binary `{name}`", package.name);
+        failure(request.at_key(Finding::new(&PACKAGE_NOT_FOUND, message).help(help), "bin"))
+    })
 }
 
 /// `cargo tree` resolves features as the build will, which `cargo metadata` does not.

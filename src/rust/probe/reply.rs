@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use crdsmith_core::model::Crd;
+use crdsmith_core::model::{CRD_KIND, Crd};
+use crdsmith_core::wording::cut;
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::envelope;
 use super::notice::Notice;
 use super::program::{Reply, Step};
-use super::rules::{TYPE_PANICKED, TYPE_WITHOUT_SCHEMA};
+use super::rules::{FUNCTION_UNUSABLE, TYPE_PANICKED, TYPE_WITHOUT_SCHEMA};
 use crate::rust::raw::{KubeRelease, RawSchema, RawType};
 use crate::rust::source::{IndexBuilder, Item, ItemId};
 
@@ -50,6 +51,44 @@ impl Fault {
         };
         Notice::new(rule, message, help)
     }
+}
+
+/// The CRDs that a function returned.
+pub fn returned(path: &str, step: &Step) -> Result<Vec<Crd>, Notice> {
+    whole_crds(step).map_err(|cause| {
+        let help = "make it return a CustomResourceDefinition, or a list of them";
+        Notice::new(&FUNCTION_UNUSABLE, format!("`{path}()` failed: {cause}"), help)
+    })
+}
+
+/// For a kube derive whose schemas are out of reach: what its `crd()` gave, unless that has no schema.
+pub fn derived_whole(path: &str, reply: &Reply) -> Option<Result<Vec<Crd>, Notice>> {
+    let has_schemas =
+        ["root", "spec"].iter().any(|it| reply.schemas.contains_key(&format!("deserialize.{it}")));
+    if has_schemas || reply.schemas.contains_key("panic") || reply.crd.is_empty() {
+        return None;
+    }
+    let crds = whole_crds(&reply.crd).map_err(|cause| {
+        let help =
+            "change the type to one that kube can write; or use schemars 1 and kube 2 or later";
+        Notice::new(&TYPE_PANICKED, format!("kube's `{path}::crd()` failed: {cause}"), help)
+    });
+    let mut versions = crds.iter().flatten().flat_map(|crd| &crd.spec.versions);
+    versions.all(|version| version.root().is_some()).then_some(crds)
+}
+
+fn whole_crds(step: &Step) -> Result<Vec<Crd>, String> {
+    let text = step.get("whole").ok_or_else(|| step.get("panic").cloned().unwrap_or_default())?;
+    let items = match serde_json::from_str(text).map_err(|error| error.to_string())? {
+        Value::Array(items) if items.is_empty() => return Err("it returned an empty list".into()),
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    let decode = |item: &Value| match item["kind"] == CRD_KIND {
+        true => Crd::from_value(item).map_err(|error| error.to_string()),
+        false => Err(format!("`{}` is not a CRD", cut(&item.to_string(), 60))),
+    };
+    items.iter().map(decode).collect()
 }
 
 /// The schemas as the program gave them, with their declarations added to the index.

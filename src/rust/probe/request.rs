@@ -9,7 +9,7 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::path::{FieldPath, Segment};
 
 use super::cargo::Cargo;
-use super::rules::TYPE_NOT_FOUND;
+use super::rules::{FUNCTION_UNUSABLE, TYPE_NOT_FOUND};
 use crate::config::{Project, Source};
 use crate::input::read_file;
 
@@ -20,6 +20,8 @@ pub struct Request<'a> {
     /// The types of every source that shares this one's build, so that one probe serves them all.
     /// Each is plain identifiers joined by `::`, and so safe to put in code.
     pub types: Vec<String>,
+    /// Their functions, likewise.
+    pub functions: Vec<String>,
     pub kube_version: KubeVersion,
     pub cargo: Cargo,
     pub cargo_config: cargo_config2::Config,
@@ -38,22 +40,31 @@ impl<'a> Request<'a> {
         let values: Vec<_> = values.map(|values_type| values_type.as_source()).collect();
         let others = project.config.sources.iter().chain(&values);
         let alike = others.filter(|other| builds_alike(source, other)).chain([source]);
-        let types: BTreeSet<_> =
-            alike.flat_map(|it| &it.types).filter_map(|it| plain_path(it)).collect();
-        let types = types.into_iter().collect();
-        let request = Self { project, source, package, types, kube_version, cargo, cargo_config };
+        let shared = |list: fn(&Source) -> &Vec<String>| {
+            let paths = alike.clone().flat_map(list).filter_map(|it| plain_path(it));
+            Vec::from_iter(paths.collect::<BTreeSet<_>>())
+        };
+        let (types, functions) = (shared(|it| &it.types), shared(|it| &it.functions));
+        let request =
+            Self { project, source, package, types, functions, kube_version, cargo, cargo_config };
 
         let malformed = source.types.iter().filter(|path| plain_path(path).is_none());
-        let findings: Vec<_> = malformed
+        let mut findings: Vec<_> = malformed
             .map(|path| {
                 let help = match path.contains('<') {
                     true => "give the generic type a name with `pub type`, and list that",
                     false => "write the path from the crate's root, such as `v1::Widget`",
                 };
                 let finding = Finding::new(&TYPE_NOT_FOUND, format!("`{path}` is not a type path"));
-                request.at_type(finding.help(help), path)
+                request.at_listed(finding.help(help), path)
             })
             .collect();
+        for path in source.functions.iter().filter(|path| plain_path(path).is_none()) {
+            let finding =
+                Finding::new(&FUNCTION_UNUSABLE, format!("`{path}` is not a function's path"));
+            let help = "write the path from the crate's root without `()`, such as `crd::shipped`";
+            findings.push(request.at_listed(finding.help(help), path));
+        }
         if findings.is_empty() { Ok(request) } else { Err(Failure(findings).into()) }
     }
 
@@ -66,20 +77,23 @@ impl<'a> Request<'a> {
     /// Whether this source is the one to report what holds for its whole build.
     pub fn leads_its_build(&self) -> bool {
         let first = self.sources().find(|(_, other)| builds_alike(self.source, other));
-        first.is_none_or(|(_, first)| first.types == self.source.types)
+        first.is_none_or(|(_, first)| std::ptr::eq(first, self.source))
     }
 
     /// Places a finding at a key of this source in the config.
     pub fn at_key(&self, finding: Finding, key: &str) -> Finding {
-        let own = self.sources().find(|(_, source)| source.types == self.source.types);
+        let own = self.sources().find(|(_, source)| std::ptr::eq(*source, self.source));
         self.at(finding, own.map(|(path, _)| path.key(key)))
     }
 
-    /// Places a finding where the config lists this type.
-    pub fn at_type(&self, finding: Finding, listed: &str) -> Finding {
+    /// Places a finding where the config lists this type or function.
+    pub fn at_listed(&self, finding: Finding, listed: &str) -> Finding {
         let is_it = |path: &String| path == listed || plain_path(path).as_deref() == Some(listed);
         let path = self.sources().find_map(|(path, source)| {
-            Some(path.key("types").child(Segment::Index(source.types.iter().position(is_it)?)))
+            let lists = [("types", &source.types), ("functions", &source.functions)];
+            lists
+                .into_iter()
+                .find_map(|(key, list)| Some(path.key(key).index(list.iter().position(is_it)?)))
         });
         self.at(finding, path)
     }
@@ -101,8 +115,8 @@ impl<'a> Request<'a> {
 
 /// The keys of a source that decide how its package is built.
 pub fn build_settings(source: &Source) -> impl Hash + PartialEq {
-    let Source { package, manifest_path, features, target, .. } = source;
-    (package, manifest_path, features, source.no_default_features, target, source.kube_version)
+    let Source { package, bin, manifest_path, features, target, .. } = source;
+    (package, bin, manifest_path, features, source.no_default_features, target, source.kube_version)
 }
 
 fn builds_alike(one: &Source, other: &Source) -> bool {

@@ -10,18 +10,19 @@ crdsmith_core::finding::rules! {
         "The workspace is the one at or above the config, unless the source has `manifestPath`. \
          `package` is the name in the package's Cargo.toml.";
     PACKAGE_NOT_A_LIBRARY: "package-not-a-library", Error,
-        "The package has no library that another crate can link.",
-        "crdsmith links a small program against the package, which works only for a library. Add \
-         src/lib.rs beside src/main.rs, declare the modules with the API types there as `pub mod`, \
-         and import them in main.rs by the package's name.";
+        "The package has no crate to take types from, or `init` left a binary's types out.",
+        "Types come from the package's library, from its main binary if it has no library, or from \
+         the binary that the source names under `bin`. Where a workspace has an API library and \
+         commits no CRD, `init` lists only the types of libraries.";
     PACKAGE_BUILD_FAILED: "package-build-failed", Error,
         "The package does not build, or the probe does not link against it.",
-        "cargo's own messages, printed above, say why. The library is built alone, with its default \
+        "cargo's own messages, printed above, say why. The crate is built alone, with its default \
          features unless the source has `features` or `noDefaultFeatures`.";
     SCHEMARS_TOO_OLD: "schemars-too-old", Error,
         "The types use a schemars before 1.0.",
-        "crdsmith needs the separate schemas for reading and writing that schemars 1 has. Depend on \
-         `schemars = \"1\"`. A crate with kube's derive also needs kube 2 or later.";
+        "With schemars 0.8, crdsmith can only take a type's `crd()` as it is: without markers, \
+         improvements, or warnings about serde. `profile: kube` says that this is intended. For \
+         more, depend on `schemars = \"1\"`, and with kube's derive on kube 2 or later.";
     OPENAPI_VERSION_ASSUMED: "openapi-version-assumed", Warning,
         "Nothing says which Kubernetes version k8s-openapi is built for.",
         "k8s-openapi builds only with one version feature, which a library should leave to its \
@@ -41,9 +42,14 @@ crdsmith_core::finding::rules! {
          list the kind that it declares. A generic type needs a `pub type` alias, and a type behind \
          a cargo feature needs `features` on the source.";
     TYPE_PRIVATE: "type-private", Error,
-        "A CRD type cannot be named from outside its crate.",
-        "The type and every module on its path have to be `pub`, or the type has to be re-exported \
-         with `pub use`. The types of its fields may stay private.";
+        "A CRD type cannot be named from the root of its crate.",
+        "Below the root, the type and every module on its path have to be `pub` or `pub(crate)`, or \
+         the type has to be re-exported. The types of its fields may stay private.";
+    FUNCTION_UNUSABLE: "function-unusable", Error,
+        "A path under `functions` gives no CRD.",
+        "It has to name a function that the root of the crate can call without arguments. That \
+         returns a CRD or a list of them, as k8s-openapi's type or anything else that serde writes \
+         as one, perhaps in a `Result`. A panic or an `Err` is reported with its message.";
     TYPE_WITHOUT_SCHEMA: "type-without-schema", Error,
         "A listed type does not implement JsonSchema.",
         "Derive `JsonSchema` for it. Under `#[kube(schema = \"disabled\")]` the spec and the status \

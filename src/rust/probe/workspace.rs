@@ -21,11 +21,21 @@ fn read(cargo: &Cargo, arguments: &[&str]) -> Result<Metadata> {
     serde_json::from_str(&text).context("cannot read the output of `cargo metadata`")
 }
 
-/// The library target, if another Rust crate can link it.
 pub fn library(package: &Package) -> Option<&Target> {
-    package.targets.iter().find(|target| is_library(target))
+    let is_native = |it: &Target| it.is_cdylib() || it.is_dylib() || it.is_staticlib();
+    package.targets.iter().find(|it| is_library(it) || is_native(it))
 }
 
+/// The crate of a source that names no `bin`: the library, or else the main binary.
+pub fn default_target(package: &Package) -> Option<&Target> {
+    let binaries = package.targets.iter().filter(|it| it.is_bin());
+    let rank = |it: &&Target| {
+        (package.default_run.as_ref() != Some(&it.name), !it.src_path.ends_with("src/main.rs"))
+    };
+    library(package).or(binaries.min_by_key(rank))
+}
+
+/// Whether another Rust crate can link it.
 pub fn is_library(target: &Target) -> bool {
     target.is_lib() || target.is_rlib()
 }

@@ -14,6 +14,7 @@ mod rename;
 mod resolve;
 mod roots;
 mod scan;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -22,4 +23,5 @@ pub use self::builder::IndexBuilder;
 pub use self::index::*;
 pub use self::rename::field as rename_field;
 pub use self::roots::Declared;
+pub use self::survey::{Function, Resource};
 pub use self::tree::{Crate, Reason, Tree};

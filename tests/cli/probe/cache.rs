@@ -10,7 +10,7 @@ use crate::support::rust_crate::{DEPENDENCIES, PACKAGE, PROFILE};
 use crate::support::{Run, Scratch};
 
 /// Cargo ends every build with this word, also one that compiles nothing.
-fn started_cargo(run: &Run) -> bool {
+pub fn started_cargo(run: &Run) -> bool {
     run.stderr.contains("Finished")
 }
 

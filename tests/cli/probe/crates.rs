@@ -95,7 +95,7 @@ mod inner {
 pub use inner::*;
 "#;
     let shared = "#[derive(Clone, Debug, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]\n\
-                  pub struct Parts {\n/// +kubebuilder:validation:Minimum=1\npub bolts: i32 }";
+                  pub struct Parts {\n/// +kubebuilder:validation:Minimum=1\npub bolts: i64 }";
     let scratch = Scratch::new();
     let shared_dependencies = "[dependencies]\nschemars = \"1.2\"\nserde = { version = \"1\", features = [\"derive\"] }\n";
     scratch

@@ -3,6 +3,8 @@
 mod cache;
 mod crates;
 mod messages;
+mod sources;
+mod toolchain;
 
 use serde_json::Value;
 

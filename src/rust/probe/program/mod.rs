@@ -1,53 +1,61 @@
-//! The small program that is linked against the user's library: writing, compiling and running it.
+//! The small program that asks the user's crate: compiling and running it.
+
+mod inside;
+mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use cargo_metadata::Artifact;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 
-use super::artifact;
+use self::inside::Mirror;
 use super::build::Build;
-use super::cache;
-use super::cargo::{Cargo, unavailable};
+use super::cargo::unavailable;
 use super::plan::Plan;
 use super::request::Request;
-
-const TEMPLATE: &str = include_str!("template.rs");
+use super::{artifact, cache};
 
 /// After the user's flags, so that these hold.
-const FLAGS: [&str; 9] = [
-    "--edition=2021",
-    "--crate-name=crdsmith_probe",
+const FLAGS: [&str; 6] = [
     "--error-format=json",
     "--cap-lints=allow",
     "-Copt-level=0",
     "-Cdebuginfo=0",
     "-Cstrip=symbols",
     "-Cprefer-dynamic=no",
-    // Links against libraries of either strategy.
-    "-Cpanic=abort",
 ];
 
+const SOURCE_FILE: &str = "crdsmith_probe.rs";
+const DEP_INFO_FILE: &str = "crdsmith_probe.d";
+
 pub struct Program<'a> {
-    cargo: &'a Cargo,
+    request: &'a Request<'a>,
     plan: &'a Plan,
     build: &'a Build,
     directory: PathBuf,
+    mirror: Option<Mirror>,
     compiler: Option<Child>,
-    /// The line of the first type in the program's source. Each has a line of its own.
-    first_type_line: usize,
-    type_count: usize,
+    /// The line of the first type in the program's source. Each type, then each function, has one.
+    first_listed_line: usize,
+}
+
+/// The crates that the program uses beside the user's.
+pub struct Libraries<'a> {
+    pub json: &'a Artifact,
+    /// From 1.0 on.
+    pub schemars: Option<&'a Artifact>,
+    pub kubes: Vec<&'a Artifact>,
 }
 
 /// An error of rustc's.
 #[derive(Debug)]
 pub struct Refusal {
-    /// The position of the type that it is about.
+    /// The position of what it is about, among the types and then the functions.
     pub listed: Option<usize>,
     pub code: String,
     pub message: String,
@@ -69,47 +77,66 @@ impl<'a> Program<'a> {
         request: &'a Request,
         plan: &'a Plan,
         build: &'a Build,
-        schemars: &Artifact,
+        libraries: &Libraries,
     ) -> Result<Self> {
-        let Request { cargo, types, .. } = request;
         let directory = cache::place(request, &plan.target_directory);
-        let kubes: Vec<_> = (build.linked("kube_core")?.into_iter().zip(0..))
-            .map(|(artifact, number)| (format!("kube_core_{number}"), artifact))
-            .collect();
-        let (text, first_type_line) = source(types, &kubes);
-        let main = directory.join("main.rs");
-        crate::write::replace(&main, text.as_bytes())?;
+        let (text, first_listed_line) = text::of(request, &libraries.kubes, plan.probes_inside);
+        let source = directory.join(SOURCE_FILE);
+        crate::write::replace(&source, text.as_bytes())?;
+        let mut program = Self {
+            request,
+            plan,
+            build,
+            directory,
+            mirror: None,
+            compiler: None,
+            first_listed_line,
+        };
 
-        let toolchain = &plan.toolchain;
-        let mut rustc = cargo.tool(&toolchain.rustc);
-        rustc.args(toolchain.linker.iter().map(|linker| joined("-Clinker=", linker)));
-        rustc.args(&toolchain.rustflags).args(FLAGS).arg(main);
-        rustc.arg("--out-dir").arg(&directory);
+        let mut rustc = match &build.invocation {
+            Some(invocation) => {
+                let mirror = Mirror::new(program.directory.join("mirror"), plan, &source)?;
+                let mut rustc = program.mirror.insert(mirror).rustc(invocation, plan, build)?;
+                rustc.arg(joined("--emit=dep-info=", &program.directory.join(DEP_INFO_FILE)));
+                rustc
+            }
+            None => program.rustc_outside(&source),
+        };
+        rustc.args(FLAGS).arg(joined("--emit=link=", &program.executable()));
+        rustc.arg("--out-dir").arg(&program.directory);
         if request.cargo_config.build.incremental != Some(false) {
-            rustc.arg(joined("-Cincremental=", &directory.join("incremental")));
+            rustc.arg(joined("-Cincremental=", &program.directory.join("incremental")));
         }
+        add_extern(&mut rustc, "crdsmith_json", libraries.json);
+        if let Some(schemars) = libraries.schemars {
+            add_extern(rustc.arg("--cfg=crdsmith_schemas"), "crdsmith_schemars", schemars);
+        }
+        rustc.args(plan.old_schemars.iter().map(|_| "--cfg=crdsmith_old_schemars"));
+        for (number, kube) in libraries.kubes.iter().enumerate() {
+            add_extern(&mut rustc, &text::kube_name(number), kube);
+        }
+        let compiler =
+            rustc.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+        program.compiler = Some(compiler.map_err(unavailable("rustc"))?);
+        Ok(program)
+    }
+
+    /// For a crate of its own that links the user's library.
+    fn rustc_outside(&self, source: &Path) -> Command {
+        let Self { request, plan, build, .. } = self;
+        let toolchain = &plan.toolchain;
+        let mut rustc = request.cargo.tool(&toolchain.rustc);
+        rustc.args(toolchain.linker.iter().map(|linker| joined("-Clinker=", linker)));
+        // With `abort` it links against libraries of either strategy.
+        rustc.args(&toolchain.rustflags).args(["--edition=2021", "-Cpanic=abort"]).arg(source);
         rustc.args(toolchain.target.iter().map(|target| format!("--target={target}")));
-        let externs = [("package", &build.library), ("schemars", schemars)].into_iter();
-        for (name, artifact) in externs.chain(kubes.iter().map(|(name, it)| (name.as_str(), *it))) {
-            let files = artifact::extern_files(artifact);
-            rustc.args(files.iter().map(|file| joined(&format!("--extern={name}="), file)));
-        }
+        add_extern(&mut rustc, "package", &build.own);
         let libraries = build.artifacts.iter().filter(|it| !it.target.is_custom_build());
         let directories: BTreeSet<_> =
             libraries.filter_map(|it| artifact::metadata_file(it).parent()).collect();
         rustc.args(directories.iter().map(|directory| joined("-Ldependency=", directory)));
         rustc.args(link_paths(build).map(|path| format!("-L{path}")));
-        let compiler = rustc.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
-        let compiler = Some(compiler.map_err(unavailable("rustc"))?);
-        Ok(Self {
-            cargo,
-            plan,
-            build,
-            directory,
-            compiler,
-            first_type_line,
-            type_count: types.len(),
-        })
+        rustc
     }
 
     /// Waits for the compiler. There is at least one refusal if it failed.
@@ -131,19 +158,30 @@ impl<'a> Program<'a> {
     fn refusal(&self, line: &str) -> Option<Refusal> {
         let Diagnostic { message, code, level, spans, rendered, .. } =
             serde_json::from_str(line).ok()?;
-        let lines = spans.iter().filter(|span| span.is_primary).map(|span| span.line_start);
-        let mut positions = lines.filter_map(|line| line.checked_sub(self.first_type_line));
-        let listed = positions.find(|position| *position < self.type_count);
+        let own = spans.iter().filter(|it| it.is_primary && it.file_name.ends_with(SOURCE_FILE));
+        let mut positions = own.filter_map(|it| it.line_start.checked_sub(self.first_listed_line));
+        let listed =
+            positions.find(|it| *it < self.request.types.len() + self.request.functions.len());
         let (code, rendered) =
             (code.map(|it| it.code).unwrap_or_default(), rendered.unwrap_or_default());
         (level == DiagnosticLevel::Error && !message.starts_with("aborting due to"))
             .then_some(Refusal { listed, code, message, rendered })
     }
 
-    /// One reply for each type. After a step that ends the process, it starts again at the next.
-    pub fn run(&self) -> Result<Vec<Reply>> {
+    /// What the compiler read, if it compiled the user's crate too. Empty where that is not known.
+    pub fn dep_info(&self) -> Option<String> {
+        let mirror = self.mirror.as_ref()?;
+        Some(mirror.unmirrored(
+            &fs::read_to_string(self.directory.join(DEP_INFO_FILE)).unwrap_or_default(),
+        ))
+    }
+
+    /// A reply for each type and a step for each function. After a step that ends the process, it
+    /// starts again at the next.
+    pub fn run(&self) -> Result<(Vec<Reply>, Vec<Step>)> {
+        let Request { types, functions, .. } = self.request;
         let mut steps: Vec<Step> = Vec::new();
-        while steps.len() < self.type_count * 2 {
+        while steps.len() < types.len() * 2 + functions.len() {
             let done = steps.len();
             let output = self.run_from(done)?;
             let stdout = String::from_utf8_lossy(&output.stdout);
@@ -165,15 +203,17 @@ impl<'a> Program<'a> {
                 Some(_) => {}
             }
         }
+        let of_functions = steps.split_off(types.len() * 2);
         let mut steps = steps.into_iter();
-        Ok(std::iter::from_fn(|| Some(Reply { schemas: steps.next()?, crd: steps.next()? }))
-            .collect())
+        let replies =
+            std::iter::from_fn(|| Some(Reply { schemas: steps.next()?, crd: steps.next()? }));
+        Ok((replies.collect(), of_functions))
     }
 
     fn run_from(&self, step: usize) -> Result<std::process::Output> {
         let program = self.executable();
         let words: Vec<_> = self.plan.toolchain.runner.iter().chain([&program]).collect();
-        let mut command = self.cargo.tool(words[0]);
+        let mut command = self.request.cargo.tool(words[0]);
         command.args(&words[1..]).arg(step.to_string());
         if let Some(package) = self.plan.package.manifest_path.parent() {
             command.current_dir(package);
@@ -215,20 +255,9 @@ impl Drop for Program<'_> {
     }
 }
 
-/// The program's text, and the line of its first type.
-fn source(types: &[String], kubes: &[(String, &Artifact)]) -> (String, usize) {
-    let mut text = TEMPLATE.to_owned();
-    for (name, artifact) in kubes {
-        let release = artifact::version(artifact);
-        text.push_str(&format!("kube!({name}, {release:?});\n"));
-    }
-    text.push_str("const TYPES: &[(MakeSchema, MakeRoot, &[Kube])] = &[\n");
-    let first_type_line = text.lines().count() + 1;
-    let kubes: String = kubes.iter().map(|(name, _)| format!(", {name}")).collect();
-    for path in types {
-        text.push_str(&format!("probe!(::package::r#{}{kubes}),\n", path.replace("::", "::r#")));
-    }
-    (text + "];\n", first_type_line)
+fn add_extern(rustc: &mut Command, name: &str, library: &Artifact) {
+    let files = artifact::extern_files(library);
+    rustc.args(files.iter().map(|file| joined(&format!("--extern={name}="), file)));
 }
 
 fn link_paths(build: &Build) -> impl Iterator<Item = &str> {

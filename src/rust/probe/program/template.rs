@@ -1,9 +1,13 @@
 // The fixed part of the probe. crdsmith appends a `kube!` line for each kube-core that the package
-// links, and `TYPES`. Each type takes two steps: its schemas, then its CRD. The argument is the step
-// to start at, so that crdsmith can go on after one that ends the process.
+// links, `TYPES` and `FUNCTIONS`. Each type takes two steps: its schemas, then its CRD. Each function
+// takes one. The argument is the step to start at, so that crdsmith can go on after one that ends
+// the process. This may be compiled as a module of the user's crate, in its edition.
 
-use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+#[cfg(crdsmith_schemas)]
+use crdsmith_schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
+
+#[cfg(not(crdsmith_schemas))]
+use std::convert::{Infallible as Schema, Infallible as SchemaGenerator};
 
 type MakeSchema = Option<fn(&mut SchemaGenerator) -> Schema>;
 type MakeRoot = Option<fn(SchemaGenerator) -> Schema>;
@@ -22,6 +26,7 @@ impl<T> Absent for T {}
 
 struct Of<T>(T);
 
+#[cfg(crdsmith_schemas)]
 impl<T: JsonSchema> Of<T> {
     const SCHEMA: MakeSchema = Some(SchemaGenerator::subschema_for::<T>);
     const ROOT: MakeRoot = Some(SchemaGenerator::into_root_schema_for::<T>);
@@ -38,10 +43,12 @@ macro_rules! kube {
         mod $core {
             use super::*;
             use ::$core::CustomResourceExt;
+            #[cfg(crdsmith_schemas)]
             use ::$core::object::{HasSpec, HasStatus};
 
             pub struct Of<T>(T);
 
+            #[cfg(crdsmith_schemas)]
             impl<T: HasSpec> Of<T>
             where
                 T::Spec: JsonSchema,
@@ -49,6 +56,7 @@ macro_rules! kube {
                 pub const SPEC: MakeSchema = Some(SchemaGenerator::subschema_for::<T::Spec>);
             }
 
+            #[cfg(crdsmith_schemas)]
             impl<T: HasStatus> Of<T>
             where
                 T::Status: JsonSchema,
@@ -60,15 +68,18 @@ macro_rules! kube {
                 pub const CRD: Option<fn(MakeRoot)> = Some(|root| {
                     say("kube", &$release);
                     say("plural", &T::api_resource().plural);
+                    #[cfg(crdsmith_schemas)]
                     if let Some(root) = root {
                         let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
                         say("inlined", root(settings.into_generator()).as_value());
                     }
                     let mut crd = T::crd();
+                    #[cfg(crdsmith_old_schemars)]
+                    say_json("whole", crdsmith_json::to_string(&crd));
                     for version in &mut crd.spec.versions {
                         version.schema = None;
                     }
-                    say("crd", &schemars::json_schema!({ "crd": crd }).as_value()["crd"]);
+                    say_json("crd", crdsmith_json::to_string(&crd));
                 });
             }
         }
@@ -94,6 +105,35 @@ fn say(key: &str, value: &dyn std::fmt::Display) {
     println!("\n@crdsmith {key} {value}");
 }
 
+fn say_json(key: &str, text: crdsmith_json::Result<String>) {
+    say(key, &text.unwrap());
+}
+
+/// What a function returned. As above, the inherent method hides the trait's.
+struct Returned<T>(T);
+
+impl<T, E: std::fmt::Debug> Returned<std::result::Result<T, E>> {
+    fn crds(self) -> T {
+        self.0.unwrap_or_else(|error| fail(&format!("{:?}", error)))
+    }
+}
+
+trait Infallibly<T> {
+    fn crds(self) -> T;
+}
+
+impl<T> Infallibly<T> for Returned<T> {
+    fn crds(self) -> T {
+        self.0
+    }
+}
+
+fn fail(cause: &str) -> ! {
+    say("panic", &cause.replace('\n', " "));
+    std::process::exit(1)
+}
+
+#[cfg(crdsmith_schemas)]
 fn say_schemas(contract: &str, settings: SchemaSettings, parts: &[(&str, MakeSchema)]) {
     let mut generator = settings.into_generator();
     for (part, make) in parts {
@@ -107,16 +147,18 @@ fn say_schemas(contract: &str, settings: SchemaSettings, parts: &[(&str, MakeSch
     say(&format!("{contract}.generator"), &format_args!("{generator:?}"));
 }
 
-fn main() {
-    std::panic::set_hook(Box::new(|panic| {
-        say("panic", &panic.to_string().replace('\n', " "));
-        std::process::exit(1);
-    }));
+pub fn main() {
+    std::panic::set_hook(Box::new(|panic| fail(&panic.to_string())));
     let first = std::env::args().nth(1).unwrap().parse().unwrap();
-    for step in first..TYPES.len() * 2 {
+    for step in first..TYPES.len() * 2 + FUNCTIONS.len() {
         say("step", &step);
+        if step >= TYPES.len() * 2 {
+            FUNCTIONS[step - TYPES.len() * 2]();
+            continue;
+        }
         let (schema, root, kubes) = TYPES[step / 2];
         let kube = kubes.iter().find(|kube| kube.crd.is_some());
+        #[cfg(crdsmith_schemas)]
         if step % 2 == 0 {
             let parts: &[_] = match kube {
                 Some(kube) if schema.is_none() => &[("spec", kube.spec), ("status", kube.status)],
@@ -124,7 +166,8 @@ fn main() {
             };
             say_schemas("deserialize", SchemaSettings::draft2020_12().for_deserialize(), parts);
             say_schemas("serialize", SchemaSettings::draft2020_12().for_serialize(), parts);
-        } else if let Some(Kube { crd: Some(say_crd), .. }) = kube {
+        }
+        if let (1, Some(Kube { crd: Some(say_crd), .. })) = (step % 2, kube) {
             say_crd(root);
         }
     }
