@@ -11,6 +11,7 @@ use super::Side;
 use super::commit::{Commit, TreeFile};
 use super::git::Repository;
 use crate::config::{Destination, Project};
+use crate::generate::Switched;
 use crate::input::{has_manifest_extension, kustomize};
 use crate::report;
 
@@ -76,11 +77,10 @@ fn rendered(commit: &Commit, directory: &Path, mut files: Vec<TreeFile>) -> Resu
 /// The CRDs in the outputs of the config as it was at the commit, or else as it is now.
 pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
     let earlier = config_at(commit, current)?;
-    let project =
-        earlier.as_ref().filter(|it| it.crd_outputs().next().is_some()).unwrap_or(current);
+    let project = earlier.as_ref().filter(|it| !crd_outputs(it).is_empty()).unwrap_or(current);
     ensure!(
-        project.crd_outputs().next().is_some(),
-        "{} has no `dir` or `file` output of plain CRDs to read from git; add one, or name OLD as \
+        !crd_outputs(project).is_empty(),
+        "{} has no `dir` or `file` output of CRDs to read from git; add one, or name OLD as \
          `git:REF:PATH`",
         current.file.display()
     );
@@ -88,7 +88,7 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
 
     let mut all = CrdSet::default();
     let (mut seen, mut unknown, mut has_every_kind) = (HashSet::new(), None, false);
-    for output in project.crd_outputs() {
+    for output in crd_outputs(project) {
         let mut files = Vec::new();
         for root in locations(&commit.repository, output) {
             files = commit.files(&root)?;
@@ -112,8 +112,13 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
         } else {
             has_every_kind |= entry.is_none_or(|entry| entry.kinds.is_empty());
         }
-        // Outputs are copies of each other, so the first that has a CRD speaks for the rest.
         let mut set = read(commit, &files)?;
+        if entry.and_then(|it| it.template.as_ref()).is_some_and(|it| it.keep != Some(false)) {
+            for found in &mut set.crds {
+                found.crd.metadata.annotations.remove("helm.sh/resource-policy");
+            }
+        }
+        // Outputs are copies of each other, so the first that has a CRD speaks for the rest.
         set.crds.retain(|found| seen.insert(found.crd.name().to_owned()));
         all.crds.extend(set.crds);
         all.findings.extend(set.findings);
@@ -131,6 +136,13 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
     side.commit = Some(commit.clone());
     side.had_config = earlier.is_some();
     Ok(side)
+}
+
+/// The outputs of plain CRDs, or else the chart templates.
+fn crd_outputs(project: &Project) -> Vec<&Path> {
+    let plain: Vec<_> = project.crd_outputs().collect();
+    let templates = project.config.outputs.iter().filter(|it| it.template.is_some());
+    if plain.is_empty() { templates.map(|it| it.destination().path()).collect() } else { plain }
 }
 
 /// An output from the top: as the config spells it, and where links on disk lead.
@@ -220,8 +232,14 @@ fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> {
 }
 
 fn read(commit: &Commit, files: &[TreeFile]) -> Result<CrdSet> {
-    let parse =
-        |(file, bytes): (&TreeFile, _)| Text::from_bytes(&file.path, bytes).and_then(Text::parse);
+    let parse = |(file, bytes): (&TreeFile, _)| {
+        let text = Text::from_bytes(&file.path, bytes)?;
+        let is_template = file.path.iter().any(|name| name == "templates");
+        match is_template.then(|| Switched::read(&text.text)).flatten() {
+            Some(plain) => Text { text: plain.text, ..text }.parse(),
+            None => text.parse(),
+        }
+    };
     let mut set = kustomize::crds_of_files(files.par_iter().zip(commit.read(files)?).map(parse));
     for finding in &mut set.findings {
         finding.message += &format!(" (at {})", commit.label);
