@@ -183,8 +183,8 @@ impl Job {
         let message =
             format!("{path} lives only in its conversion annotation, and goes with {old}");
         let help = format!(
-            "if it may go, add a `remove` step. Otherwise add a `move`, give the webhook the \
-             migration, and write the object once as {old}"
+            "if it may go, add a `remove` step. Otherwise read the value as {old}, and set it \
+             in a field that stays"
         );
         Some(at.finding(&VALUE_ONLY_IN_ANNOTATION, object, message).path(path).help(help))
     }

@@ -115,7 +115,7 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
         }
     }
 
-    let stages: Vec<_> = all.iter().map(|one| stage(live, one)).collect();
+    let stages: Vec<_> = (0..all.len()).map(|at| stage(live, &all[at], &all[at + 1..])).collect();
     for (index, one) in all.iter_mut().enumerate() {
         // In a chain, neither end of a step need be left in the schema.
         let is_behind =
@@ -138,9 +138,11 @@ fn is_called_done(one: &Tracked) -> bool {
 }
 
 /// Nothing if the schema has neither the old shape nor the new one.
-fn stage(live: &Crd, one: &Tracked) -> Option<Stage> {
+fn stage(live: &Crd, one: &Tracked, later: &[Tracked]) -> Option<Stage> {
     let (migration, target) = (&one.migration, &one.migration.target);
-    let behind = if one.recorded.is_some() { Stage::RolledBack } else { Stage::Pending };
+    // The server lets no CRD drop a version that it stores, so such a rollback hides nothing.
+    let was_further = one.recorded.is_some() && !one.is_across();
+    let behind = if was_further { Stage::RolledBack } else { Stage::Pending };
     let stored = Collection::as_stored(live);
     let own = target.version.as_deref().or(stored.as_ref().map(Collection::version))?;
     let newest = target.to_version.as_deref().unwrap_or(own);
@@ -168,7 +170,15 @@ fn stage(live: &Crd, one: &Tracked) -> Option<Stage> {
     };
     let has_old_path = migration.old_paths().filter(is_field).any(|path| root.at(path).is_some());
     let takes_two_shapes = migration.steps.iter().any(Step::needs_two_shapes);
-    if migration.steps.iter().any(|step| refuses_result(step, root)) {
+    // A path that a later migration is vacating keeps its oldest schema.
+    let is_vacated = |step: &Step| {
+        let later = later.iter().flat_map(|it| &it.migration.steps);
+        let mut vacating =
+            later.filter(|it| it.old_path().is_some_and(|old| old.covers(step.path())));
+        vacating
+            .any(|it| it.destination().map_or(one.recorded.is_some(), |to| root.at(to).is_some()))
+    };
+    if migration.steps.iter().any(|step| refuses_result(step, root) && !is_vacated(step)) {
         return Some(behind);
     }
     if served::unsupported(std::slice::from_ref(migration), own, root).is_some() {

@@ -39,6 +39,7 @@ pub fn rewrite(client: &Client, subject: &Subject, backup: &Backup, first: &str)
         let writer = Writer { client, collection };
         let attempt = |now: &Value| {
             hidden.check(crd, collection, now)?;
+            let now = &without_erased(now, &subject.erasable);
             let goal = migrated_under(crd, collection, &subject.within, now)?;
             if goal.object != *now {
                 backup.secure(subject.name(), now, &goal.object)?;
@@ -72,6 +73,18 @@ pub fn rewrite(client: &Client, subject: &Subject, backup: &Backup, first: &str)
         }
     }
     Ok(total)
+}
+
+/// The server would go on naming an erased value in managedFields, which would stop the next run.
+fn without_erased(object: &Value, erasable: &[FieldPath]) -> Value {
+    let mut object = object.clone();
+    if !erasable.is_empty() {
+        let mut managers = Managers::of(&object);
+        let own = managers.0.iter_mut().filter(|one| object["apiVersion"] == one.api_version());
+        own.for_each(|manager| manager.fields.forget_absent(erasable, &object));
+        managers.write_to(&mut object);
+    }
+    object
 }
 
 /// A dry run answers in its own version only. So the `others` are read around the write, and the

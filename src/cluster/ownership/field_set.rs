@@ -137,6 +137,18 @@ impl FieldSet {
 
     /// Whether a member lies at or below `pattern`, whether or not an object still has it.
     pub fn reaches(&self, pattern: &FieldPath) -> bool {
+        self.0.iter().any(|member| Self::lies_in(member, pattern))
+    }
+
+    /// Drops the members at or below `patterns` that `object` does not have.
+    pub fn forget_absent(&mut self, patterns: &[FieldPath], object: &Value) {
+        let present: BTreeSet<_> = self.locate(object).iter().map(|it| it.member.clone()).collect();
+        let is_covered = |member| patterns.iter().any(|pattern| Self::lies_in(member, pattern));
+        self.0 =
+            self.0.iter().filter(|it| present.contains(*it) || !is_covered(it)).cloned().collect();
+    }
+
+    fn lies_in(member: &Member, pattern: &FieldPath) -> bool {
         let fits = |(segment, step): (&Segment, &String)| match (segment, step.strip_prefix("f:")) {
             (Segment::Key(key), Some(field)) => key == field,
             (Segment::Key(_), None) => false,
@@ -144,8 +156,7 @@ impl FieldSet {
             (_, field) => field.is_none(),
         };
         let pattern = pattern.segments();
-        (self.0.iter())
-            .any(|member| member.len() >= pattern.len() && pattern.iter().zip(member).all(fits))
+        member.len() >= pattern.len() && pattern.iter().zip(member).all(fits)
     }
 }
 

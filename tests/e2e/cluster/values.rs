@@ -147,6 +147,7 @@ fn a_field_that_an_earlier_crd_dropped_is_erased_only_on_request() {
     assert_eq!(fleets.scratch.snapshot(), files);
     fleets.run(&format!("{MIGRATE} --erase-hidden spec.legacy")).exits(0);
     assert_eq!(fleets.in_etcd("a")["spec"], json!({"new": "A"}));
+    assert_eq!(fleets.run(PLAN).exits(0).rules(), ["cluster-plan"]);
 }
 
 #[test]

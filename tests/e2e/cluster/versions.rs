@@ -96,10 +96,7 @@ fn a_webhook_that_lacks_a_step_is_noticed() {
     let run = fleets.run("migrate cluster -m stale.yaml --crds new.json --apply").exits(0);
     run.reports("value-only-in-annotation", "spec.o2");
     fleets.run(CONTRACT).exits(1).reports("value-only-in-annotation", "default/a: spec.n2");
-    let _current = start_webhook(&fleets);
-    fleets.run(MIGRATE).exits(0);
-    let path = fleets.path_in("v1beta1", "a");
-    fleets.server.put(&path, &fleets.server.get(&path).ok()).ok();
+    fleets.server.merge_patch(&fleets.path("a"), &json!({"spec": {"n2": "O"}})).ok();
     fleets.run(MIGRATE).exits(0);
     fleets.run(CONTRACT).exits(0);
     assert_eq!(fleets.specs(), [json!({"new": "A", "n2": "O"})]);
