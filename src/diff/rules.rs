@@ -274,6 +274,10 @@ crdsmith_core::finding::rules! {
         "The old CRD has only the old path and the new CRD only the new one, so applying it \
          erases stored values before anything can move them. Release `phase: expand` first. \
          Ignore this only if no cluster holds such objects.";
+    OLD_SHAPE_UNREADABLE: "old-shape-unreadable", Warning,
+        "The new types cannot read objects that a listed migration has yet to rewrite.",
+        "A required field has moved, or a value has changed its type or name. One such object fails \
+         a controller's whole list. Read through `crdsmith_core::migrated!` until they are rewritten.";
     WAIVER_UNUSED: "waiver-unused", Warning,
         "A waiver in crdsmith.yaml matches no finding.",
         "Once the break has been merged, the waiver has done its job, and could only hide a later \

@@ -14,8 +14,8 @@ mod template;
 pub use self::editor::rewrite;
 pub use self::load::{Listed, listed, load_all};
 #[cfg(feature = "cluster")]
-pub use self::overlay::loosened;
-pub use self::overlay::{overlay, overlay_all};
+pub use self::overlay::{columns_on_old_paths, loosened};
+pub use self::overlay::{is_one_of_several, overlay, overlay_all};
 
 #[cfg(test)]
 mod test_support {

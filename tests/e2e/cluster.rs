@@ -3,6 +3,7 @@
 mod admission;
 mod backups;
 mod connecting;
+pub mod controller;
 pub mod conversion;
 pub mod fleet;
 mod history;

@@ -3,9 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
+use example_api::openstack::v1beta1::OpenStackSpec;
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::cluster::controller::Watcher;
 use crate::server::Server;
 use crate::support::{Run, Scratch, assert_golden, repository};
 
@@ -22,6 +25,26 @@ spec:
       tolerations:
       - {key: infra, operator: Exists}
 ";
+
+const STORED: &str =
+    "/apis/operator.openstack.org/v1beta1/namespaces/default/openstacks/production";
+
+#[derive(Clone, Debug, Deserialize, Serialize, kube_derive::CustomResource)]
+#[kube(
+    group = "operator.openstack.org",
+    version = "v1beta1",
+    kind = "OpenStack",
+    namespaced,
+    schema = "disabled"
+)]
+struct Spec {
+    #[serde(flatten)]
+    spec: OpenStackSpec,
+}
+
+crdsmith_core::migrated! {
+    struct AnyOpenStack(OpenStack) = [include_str!("../../migrations/move-tolerations.yaml")];
+}
 
 /// A committed project and a cluster from before the move, with the move made in the Rust source.
 fn just_after_the_edit(server: &Server) -> Scratch {
@@ -71,6 +94,10 @@ fn output_of(line: &str, scratch: &Scratch, server: &Server) -> String {
 fn the_readme_shows_real_output() {
     let server = Server::start();
     let scratch = just_after_the_edit(&server);
+    let controller = Watcher::start(&server, |object: &AnyOpenStack| {
+        json!(object.spec.spec.operator_overrides[0].tolerations)
+    });
+    let tolerations = json!([{"key": "infra", "operator": "Exists"}]);
     let (mut readme, mut in_console) = (String::new(), false);
     for line in std::fs::read_to_string(repository("README.md")).unwrap().lines() {
         if line.starts_with("```") {
@@ -80,13 +107,13 @@ fn the_readme_shows_real_output() {
             readme += &format!("{line}\n");
         } else if let Some(command) = line.strip_prefix("$ ") {
             readme += &format!("{line}\n{}", output_of(command, &scratch, &server));
+            let seen = controller.history_up_to(&server.get(STORED).ok());
+            assert_eq!(seen, Ok(vec![tolerations.clone()]), "after {command}");
         }
     }
     assert_golden(&repository("README.md"), &readme);
 
-    let stored = server
-        .get("/apis/operator.openstack.org/v1beta1/namespaces/default/openstacks/production")
-        .ok();
+    let stored = server.get(STORED).ok();
     assert_eq!(
         stored["spec"]["operatorOverrides"],
         json!([{"name": "nova", "tolerations": [{"key": "infra", "operator": "Exists"}]}])

@@ -8,7 +8,7 @@ use super::{guard, scale, shared_lists};
 use crate::cluster::api::client::Client;
 use crate::cluster::rules::CRD_PHASE_MISSING;
 use crate::cluster::subject::Subject;
-use crate::migrate::loosened;
+use crate::migrate::{columns_on_old_paths, loosened};
 
 /// For CRDs that the run installs.
 pub fn of_phases(
@@ -27,6 +27,7 @@ pub fn of_phases(
     findings.extend(guard::hidden_by(client, installed, expanded)?);
     findings.extend(shared_lists::unmerged(client, within, &installed.crd, expanded)?);
     findings.extend(warnings.iter().cloned());
+    findings.extend(within.iter().flat_map(|one| columns_on_old_paths(expanded, one)));
     Ok(findings)
 }
 
@@ -37,6 +38,7 @@ pub fn of_delivered(client: &Client, subject: &Subject) -> Result<Vec<Finding>> 
     let to_come = if findings.is_empty() { &[][..] } else { within };
     let expanded = to_come.iter().fold(live.clone(), loosened);
     findings.extend(shared_lists::unmerged(client, within, live, &expanded)?);
+    findings.extend(within.iter().flat_map(|one| columns_on_old_paths(live, one)));
     if within.iter().any(|migration| scale::moves_replicas(live, migration)) {
         let message = "the cluster's CRD points /scale at the old path, which the rewrite empties";
         let help = "pause autoscalers until the objects are rewritten and the generated CRD is \

@@ -120,8 +120,9 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
         // In a chain, neither end of a step need be left in the schema.
         let is_behind =
             |stage: &Option<Stage>| matches!(stage, Some(Stage::Pending | Stage::RolledBack));
-        let is_passed =
-            is_called_done(one) || stages[index..].iter().any(|it| it.is_some() && !is_behind(it));
+        let is_passed = is_called_done(one)
+            || one.recorded == Some(Phase::Tombstone)
+            || stages[index..].iter().any(|it| it.is_some() && !is_behind(it));
         let is_done = is_passed && !stages[..index].iter().any(is_behind);
         one.stage = stages[index].unwrap_or(if is_done { Stage::Done } else { Stage::Pending });
     }
@@ -169,7 +170,8 @@ fn stage(live: &Crd, one: &Tracked, later: &[Tracked]) -> Option<Stage> {
         !path.segments().iter().any(|it| matches!(it, Segment::Index(_) | Segment::Match { .. }))
     };
     let has_old_path = migration.old_paths().filter(is_field).any(|path| root.at(path).is_some());
-    let takes_two_shapes = migration.steps.iter().any(Step::needs_two_shapes);
+    let takes_two_shapes =
+        migration.steps.iter().any(|step| step.needs_two_shapes() || step.computes_in_place());
     // A path that a later migration is vacating keeps its oldest schema.
     let is_vacated = |step: &Step| {
         let later = later.iter().flat_map(|it| &it.migration.steps);
@@ -180,6 +182,11 @@ fn stage(live: &Crd, one: &Tracked, later: &[Tracked]) -> Option<Stage> {
     };
     if migration.steps.iter().any(|step| refuses_result(step, root) && !is_vacated(step)) {
         return Some(behind);
+    }
+    // Expanding takes the type away. With one, the schema may be from before or from after.
+    let is_typed = |step: &Step| root.at(step.path()).is_some_and(|it| it.schema_type.is_some());
+    if migration.steps.iter().any(|step| step.computes_in_place() && is_typed(step)) {
+        return has_old_path.then_some(behind);
     }
     if served::unsupported(std::slice::from_ref(migration), own, root).is_some() {
         let mut new_paths = migration.steps.iter().filter_map(Step::new_path);

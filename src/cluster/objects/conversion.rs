@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use crdsmith_core::conversion::{ANNOTATION, Converter};
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::{Change, Effect, Migration, steps_of};
+use crdsmith_core::migration::{Change, Migration, steps_of};
 use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
@@ -28,14 +28,14 @@ pub struct Conversion {
     storage: Collection,
     /// The versions that the migrations name.
     linked: Vec<String>,
-    /// What `remove` steps drop on purpose.
+    /// What steps drop on purpose.
     removed: Vec<FieldPath>,
 }
 
 impl Conversion {
     pub fn new(migrations: &[Migration], crd: &Crd, storage: &Collection) -> Result<Self> {
         let targets = migrations.iter().map(|migration| &migration.target);
-        let removing = steps_of(migrations).filter(|step| step.effect() == Effect::Drops);
+        let removing = steps_of(migrations).filter(|step| step.may_drop());
         Ok(Self {
             steps: Converter::of(migrations.to_vec(), Vec::new())?,
             webhook: Converter::of(migrations.to_vec(), vec![crd.clone()])?,

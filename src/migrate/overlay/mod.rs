@@ -2,8 +2,10 @@
 //!
 //! Steps are undone last first, each widening the schema to take that step's input as well.
 
+mod columns;
 mod narrow;
 mod relax;
+mod required;
 #[cfg(test)]
 mod tests;
 mod tombstone;
@@ -16,10 +18,12 @@ use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::did_you_mean;
 
+pub use self::columns::columns_on_old_paths;
+pub use self::required::is_one_of_several;
 use self::widen::Widening;
 use super::Listed;
 
-/// Lays the config's migrations over a project's CRDs. The findings are errors.
+/// Lays the config's migrations over a project's CRDs.
 pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for Listed { migration, .. } in migrations {
@@ -49,6 +53,9 @@ pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
                 if *phase == Phase::Done { Ok(()) } else { overlay(crd, migration, *phase, None) }
             });
             findings.extend(laid.err().map(|finding| *finding));
+            if *phase != Phase::Done {
+                findings.extend(columns_on_old_paths(crd, migration));
+            }
         }
     }
     findings
@@ -83,6 +90,7 @@ pub fn overlay(
         match widened(root, migration, phase, old) {
             Ok(_) if target.to_version.is_some() => fits = true,
             Ok(_) if phase == Phase::Done => {
+                required::finish(root, &migration.steps);
                 migration.steps.iter().for_each(|step| narrow::finish(root, step));
                 fits = true;
             }
@@ -126,12 +134,14 @@ fn widened(
         steps: &migration.steps,
         tombstone: phase == Phase::Tombstone,
     };
+    let requirements = required::take(&mut widening.root, &migration.steps, old);
     for (index, step) in migration.steps.iter().enumerate().rev() {
         if let Some(finding) = step.new_path().and_then(|path| pruned(&widening.root, path)) {
             return Err(migration.locate(finding, Some(index)).into());
         }
         widening.undo(step);
     }
+    requirements.into_iter().for_each(|requirement| requirement.put(&mut widening.root));
     Ok(widening.root)
 }
 

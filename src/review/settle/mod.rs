@@ -5,6 +5,7 @@
 
 mod phases;
 mod steps;
+mod unreadable;
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::migration::Phase;
@@ -23,6 +24,7 @@ pub fn settle(old: &Crd, new: &Crd, changes: &mut [Change], listed: &[Listed]) -
     let all: Vec<_> = listed.iter().filter(|one| one.migration.target.names(new)).collect();
     let mut warnings = Vec::new();
     for one in &all {
+        warnings.extend(unreadable::warning(old, new, one, &all));
         let is_open = |change: &&mut Change| {
             change.level > Level::Info
                 && change.version.as_ref().is_some_and(|it| one.migration.target.has_version(it))

@@ -81,7 +81,13 @@ fn is_overlay_of(step: &Step, phase: Phase, change: &Change) -> bool {
     if step.computes_in_place() && is_within {
         return true;
     }
-    let marks: [(bool, &[&Rule]); 7] = [
+    // A required field is required at either end of its move.
+    let is_either_end = is_above
+        && step.destination().is_some()
+        && change.what.starts_with("allOf")
+        && change.what.contains("anyOf");
+    let marks: [(bool, &[&Rule]); 8] = [
+        (is_either_end, &[&JUNCTOR_CHANGED]),
         (
             is_at,
             &[&DEFAULT_REMOVED, &TYPE_WIDENED, &ENUM_VALUE_ADDED, &ENUM_REMOVED, &MAP_TYPE_CHANGED],

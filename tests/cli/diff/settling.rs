@@ -111,9 +111,18 @@ fn every_step_is_settled_through_every_phase() {
             ("expand", "done"),
             ("tombstone", "done"),
         ] {
+            // The new types read an object that lacks an optional field, but no other old shape.
+            let unreadable = match step.split_once(':').unwrap().0 {
+                _ if old != "released" => None,
+                "move" => {
+                    step.contains("owner").then_some("warning old-shape-unreadable spec.owner")
+                }
+                "remove" | "default" => None,
+                _ => Some("warning old-shape-unreadable spec.a"),
+            };
             assert_eq!(
                 unsettled(&release(&scratch, old, phase)),
-                [""; 0],
+                Vec::from_iter(unreadable),
                 "{step}: {old} to {phase}"
             );
         }
@@ -196,5 +205,8 @@ fn a_list_that_stops_merging_is_not_settled() {
     let [old, new] = [keyed, map].map(|schema| object(json!({"a": schema})));
     let scratch = project(old, new, "listToMap: {path: spec.a, key: name}");
     let run = release(&scratch, "released", "expand").says("erases the others' items");
-    assert_eq!(unsettled(&run), ["warning list-type-changed spec.a"]);
+    assert_eq!(
+        unsettled(&run),
+        ["warning list-type-changed spec.a", "warning old-shape-unreadable spec.a"]
+    );
 }

@@ -105,6 +105,16 @@ impl Step {
         (self.destination().is_some() || self.effect() == Effect::Drops).then(|| self.path())
     }
 
+    /// Whether the step may drop the value at its path on purpose.
+    pub fn may_drop(&self) -> bool {
+        self.effect() == Effect::Drops
+            || matches!(
+                self,
+                Self::Move { keep_existing: true, .. }
+                    | Self::Convert(Convert { keep_existing: true, .. })
+            )
+    }
+
     /// The path at which the step leaves a value.
     pub fn new_path(&self) -> Option<&FieldPath> {
         (self.effect() != Effect::Drops).then(|| self.destination().unwrap_or(self.path()))

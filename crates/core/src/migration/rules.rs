@@ -23,6 +23,10 @@ crate::finding::rules! {
         "A migration names a kind, a version or a new path that no CRD has.",
         "The API server would prune a value moved to a path that the schema lacks. Change the \
          types first, or correct the migration. Delete the config's entry once its kind is gone.";
+    COLUMN_ON_OLD_PATH: "column-on-old-path", Warning,
+        "A printer column or selectable field reads a path that a migration empties.",
+        "It is blank for each object that has been migrated. Point it at the new path, where it is \
+         blank only until the objects are rewritten.";
     MIGRATION_IRREVERSIBLE: "migration-irreversible", Error,
         "A step loses data, so `--reverse` cannot undo it.",
         "`remove` forgets a value, `default` and `ensure` forget whether the value was there, \
