@@ -19,7 +19,7 @@ use crate::cli::{Context, Exit};
 use crate::config::Project;
 use crate::input::kustomize::render_crds;
 use crate::input::validate::{Job, Stored, Tally};
-use crate::input::{is_stdin, manifest_files, read_file};
+use crate::input::{Selected, Selection, is_stdin, manifest_files, read_file};
 use crate::report::{self, Format, Report};
 
 const LISTED_KINDS: usize = 6;
@@ -50,6 +50,8 @@ pub struct Args {
     /// under "stored" with --format json
     #[arg(long)]
     stored: bool,
+    #[command(flatten)]
+    selection: Selection,
     /// Files, directories, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -68,10 +70,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     );
     let project = context.project_if_any()?;
     let release = context.kube_version(project.as_ref());
-    let files = manifest_files(&args.paths)?;
+    let Selected { files, passed_over } = args.selection.files(&args.paths)?;
     ensure!(
         !files.is_empty(),
-        "there is no .yaml, .yml or .json file in {}; check the path",
+        "there is no .yaml, .yml or .json file in {}; check the path, or pass --markdown",
         listed(&args.paths)
     );
 
@@ -79,14 +81,15 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let catalog = Catalog::new(crds.iter().map(|one| one.crd.clone()), release);
     let old = read_old(&args.old, &catalog)?;
     let is_status_write = args.subresource.is_some();
-    let mut tally = Job {
+    let job = Job {
         catalog: &catalog,
         old: &old,
         is_status_write,
         is_apply: args.server_side,
         keeps_stored: args.stored,
-    }
-    .run(&files);
+    };
+    let mut tally = job.run(&files);
+    tally.findings.extend(job.mentions(&passed_over));
 
     findings.par_extend(tally.crds.par_iter().flat_map_iter(|name| doubts(&crds, name, release)));
     findings.append(&mut tally.findings);

@@ -50,7 +50,7 @@ pub fn diff(input: &str) {
         review.render(format, false).expect("findings can be shown");
     }
     let versions = Versions { from: None, to: None };
-    let plan = Plan::new(&sides.old.by_name(), &sides.new.by_name(), &sides.changes(), versions);
+    let plan = Plan::new(&sides.old.by_name(), &sides.new.by_name(), &[], versions);
     if !plan.is_empty() {
         let _ = Migration::parse(&text(&plan.text()));
     }

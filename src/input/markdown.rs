@@ -11,6 +11,9 @@ use crdsmith_core::migration::rules::MARKDOWN_PASSED_OVER;
 pub const MARK_HELP: &str = "write `yaml fragment` on the fence of a block that is no whole \
                              object, or `yaml skip` to have it left alone";
 
+/// What a line of dots, which stands for more of the same, is read as.
+const ELLIPSIS: &str = "#(crdsmith)...";
+
 pub fn is_markdown(path: &Path) -> bool {
     path.extension().is_some_and(|found| {
         ["md", "markdown", "mdx"].iter().any(|known| found.eq_ignore_ascii_case(known))
@@ -55,7 +58,7 @@ impl Block<'_> {
         let line = |line: &str| match known.get(line) {
             Some(written) => (*written).to_owned(),
             None if line.trim().is_empty() => [self.margin.trim_end(), line].concat(),
-            None => [self.margin, line].concat(),
+            None => [self.margin, &line.replace(ELLIPSIS, "...")].concat(),
         };
         yaml.split_inclusive('\n').map(line).collect()
     }
@@ -94,13 +97,25 @@ pub fn blocks(file: &Text) -> Vec<Block<'_>> {
         let language = words.first().map(|word| word.trim_start_matches('.').to_ascii_lowercase());
         if matches!(language.as_deref(), Some("yaml" | "yml")) && !words.contains(&"skip") {
             let written = &file.text[span.clone()];
-            let text = written.split_inclusive('\n').map(|line| without(margin, line)).collect();
+            let masked = |line: &str| {
+                if is_ellipsis(line.trim()) {
+                    line.replacen("...", ELLIPSIS, 1)
+                } else {
+                    line.into()
+                }
+            };
+            let text: String =
+                written.split_inclusive('\n').map(|line| masked(without(margin, line))).collect();
+            let is_fragment = words.contains(&"fragment") || text.contains(ELLIPSIS);
             let yaml = Text { path: file.path.clone(), text, encoding: file.encoding };
-            let is_fragment = words.contains(&"fragment");
             blocks.push(Block { yaml, is_fragment, lines_before, span, margin, written });
         }
     }
     blocks
+}
+
+fn is_ellipsis(line: &str) -> bool {
+    line.len() >= 3 && line.bytes().all(|byte| byte == b'.')
 }
 
 /// A fence's margin, its backticks or tildes, and the words after them.

@@ -6,7 +6,7 @@ use crdsmith_core::migration::{Direction, Migration, steps_of};
 use crdsmith_core::yaml::Document;
 use serde_json::Value;
 
-const HELP: &str = "run `sops decrypt --in-place FILE`, migrate it, and run `sops encrypt \
+const HELP: &str = "run `sops --decrypt --in-place FILE`, migrate it, and run `sops --encrypt \
                     --in-place FILE`; or pass it over with --exclude";
 
 /// An error if the migrations would change an encrypted document, and a warning if its encryption

@@ -139,7 +139,7 @@ impl Job<'_> {
         }
         let edited = match followed {
             Some(followed) => {
-                findings.extend(followed.warnings.iter().cloned());
+                findings.extend(followed.findings.iter().cloned());
                 followed.rewrite(&source.text, documents, migrations, direction)
             }
             None => {

@@ -15,7 +15,8 @@ use rayon::prelude::*;
 use super::MigrationArgs;
 use super::progress::Progress;
 use crate::cli::{Context, Exit};
-use crate::input::{Selected, Selection, is_stdin, read_crds};
+use crate::input::kustomize::render_crds;
+use crate::input::{Selected, Selection, is_stdin};
 use crate::migrate::files::{Job, Mode, Outcome};
 use crate::migrate::kustomize;
 use crate::report::{self, Format, Report};
@@ -134,7 +135,7 @@ fn catalog(
     if paths.is_empty() {
         return Ok(None);
     }
-    let crds = read_crds(paths)?.complete()?;
+    let crds = render_crds(paths, context.kustomize)?.complete()?;
     ensure!(!crds.is_empty(), "--crds names no CustomResourceDefinition; check the path");
     for (migration, file) in
         migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd)))

@@ -4,7 +4,6 @@ use anyhow::{Result, ensure};
 use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit};
-use crate::diff::Kind;
 use crate::review::plan::{Plan, Versions};
 use crate::review::{Sides, Source};
 use crate::{migrate, report};
@@ -53,24 +52,16 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         ensure!(is_known, "no CRD on either side has a version {name}; check the name");
     }
 
-    let mut changes = sides.changes();
     // When a listed migration reaches `done`, its old path goes, and that needs no new step.
-    if let Some(project) = project.as_ref().filter(|_| sides.is_whole_project) {
-        let listed = migrate::listed(project)?;
-        changes.retain(|change| {
-            let crd = new.get(change.crd.as_str());
-            let own =
-                listed.iter().filter(|one| crd.is_some_and(|crd| one.migration.target.names(crd)));
-            let mut old_paths = own.flat_map(|one| one.migration.old_paths());
-            let is_gone = matches!(change.kind, Kind::Removed | Kind::Moved { .. });
-            !is_gone || !old_paths.any(|path| Some(path) == change.old_path.as_ref())
-        });
-    }
+    let listed =
+        project.as_ref().filter(|_| sides.is_whole_project).map(migrate::listed).transpose()?;
+    let listed: Vec<_> = listed.into_iter().flatten().map(|one| one.migration).collect();
     let versions = Versions { from: args.from_version.as_deref(), to: args.to_version.as_deref() };
-    let plan = Plan::new(&old, &new, &changes, versions);
+    let plan = Plan::new(&old, &new, &listed, versions);
     report::print_bytes(plan.text().as_bytes())?;
-    let steps = count(plan.steps, "step");
-    report::note(match plan.undecided {
+    let (steps, undecided) = plan.counts();
+    let steps = count(steps, "step");
+    report::note(match undecided {
         _ if plan.is_empty() => "No object needs a migration.".into(),
         0 => format!("{steps}. Save the file, and list it under `migrations` in crdsmith.yaml."),
         open => format!("{steps}, {open} undecided. The file is refused until you decide them."),

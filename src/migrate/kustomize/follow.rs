@@ -73,13 +73,13 @@ impl Walk<'_> {
         for component in paths(directory, &value["components"]) {
             self.kustomization(&component, objects);
         }
-        let mut warnings = Vec::new();
+        let mut findings = Vec::new();
         for patch in items(&mut value, "patchesStrategicMerge") {
-            self.patch(directory, patch, &Value::Null, objects, &mut warnings);
+            self.patch(directory, patch, &Value::Null, objects, &mut findings);
         }
         for key in ["patches", "patchesJson6902"] {
             items(&mut value, key)
-                .for_each(|entry| self.entry(directory, entry, objects, &mut warnings));
+                .for_each(|entry| self.entry(directory, entry, objects, &mut findings));
         }
         self.replacements(directory, &mut value, objects);
         let run = self.run;
@@ -94,17 +94,17 @@ impl Walk<'_> {
         }
         for transformer in items(&mut value, "transformers") {
             let Some(mut documents) = documents_of(directory, transformer) else { continue };
-            let mut warnings = Vec::new();
+            let mut findings = Vec::new();
             documents
                 .iter_mut()
-                .for_each(|one| self.transformer(directory, one, objects, &mut warnings));
-            self.record(directory, transformer, Followed { subject: None, documents, warnings });
+                .for_each(|one| self.transformer(directory, one, objects, &mut findings));
+            self.record(directory, transformer, Followed { subject: None, documents, findings });
         }
         let file = file.canonicalize().unwrap_or(file);
         self.followed.entry(file).or_insert(Followed {
             subject: None,
             documents: vec![value],
-            warnings,
+            findings,
         });
         self.open.pop();
     }
@@ -114,11 +114,11 @@ impl Walk<'_> {
         directory: &Path,
         value: &mut Value,
         objects: &mut Vec<Value>,
-        warnings: &mut Vec<Finding>,
+        findings: &mut Vec<Finding>,
     ) {
         match value["kind"].as_str().unwrap_or_default() {
             "PatchTransformer" | "PatchJson6902Transformer" => {
-                self.entry(directory, value, objects, warnings)
+                self.entry(directory, value, objects, findings)
             }
             "ReplacementTransformer" => self.replacements(directory, value, objects),
             _ => fields::follow_field_specs(value, objects, self.run),
@@ -149,18 +149,18 @@ impl Walk<'_> {
         directory: &Path,
         entry: &mut Value,
         objects: &mut Vec<Value>,
-        warnings: &mut Vec<Finding>,
+        findings: &mut Vec<Finding>,
     ) {
         let target = entry["target"].clone();
         if let Some(route) = fields::route_of(&target, objects, self.run) {
             fields::relabel(&mut entry["target"], &route);
         }
         if entry.is_string() {
-            return self.patch(directory, entry, &target, objects, warnings);
+            return self.patch(directory, entry, &target, objects, findings);
         }
         for key in ["path", "patch", "jsonOp"] {
             if let Some(patch) = entry.get_mut(key) {
-                self.patch(directory, patch, &target, objects, warnings);
+                self.patch(directory, patch, &target, objects, findings);
             }
         }
     }
@@ -172,10 +172,10 @@ impl Walk<'_> {
         source: &mut Value,
         target: &Value,
         objects: &mut Vec<Value>,
-        warnings: &mut Vec<Finding>,
+        findings: &mut Vec<Finding>,
     ) {
         let run = self.run;
-        warnings.extend(self.edit(directory, source, |documents| {
+        findings.extend(self.edit(directory, source, |documents| {
             let subject = fields::route_of(target, objects, run).map(|route| route.start);
             let stuck =
                 documents.iter_mut().flat_map(|patch| follow_patch(patch, target, objects, run));
@@ -183,7 +183,7 @@ impl Walk<'_> {
         }));
     }
 
-    /// Changes the documents of a file or of inline text. Gives back the warnings about the latter.
+    /// Changes the documents of a file or of inline text. Gives back the findings about the latter.
     fn edit(
         &mut self,
         directory: &Path,
@@ -191,9 +191,9 @@ impl Walk<'_> {
         change: impl FnOnce(&mut Vec<Value>) -> (Option<Value>, Vec<Finding>),
     ) -> Vec<Finding> {
         let Some(mut documents) = documents_of(directory, source) else { return Vec::new() };
-        let (subject, warnings) = change(&mut documents);
+        let (subject, findings) = change(&mut documents);
         let subject = subject.filter(|_| documents.iter().all(Value::is_object));
-        self.record(directory, source, Followed { subject, documents, warnings })
+        self.record(directory, source, Followed { subject, documents, findings })
     }
 
     fn record(&mut self, directory: &Path, source: &mut Value, followed: Followed) -> Vec<Finding> {
@@ -207,16 +207,16 @@ impl Walk<'_> {
         let new = followed
             .rewrite(text, documents, migrations, direction)
             .map(|new| (new.text.into_owned(), new.warnings));
-        let mut warnings = followed.warnings;
+        let mut findings = followed.findings;
         match new {
             Ok((new, more)) => {
                 *text = new;
-                warnings.extend(more);
+                findings.extend(more);
             }
-            Err(refusals) => warnings.extend(refusals),
+            Err(refusals) => findings.extend(refusals),
         }
         // Their lines are those of the inline text.
-        warnings.into_iter().map(|finding| Finding { line: None, ..finding }).collect()
+        findings.into_iter().map(|finding| Finding { line: None, ..finding }).collect()
     }
 }
 
@@ -250,20 +250,21 @@ fn follow_patch(
         let finding = Finding::new(&PATCH_AFFECTED, format!("{what} cannot follow the migration"));
         finding.help("change it by hand")
     };
-    let mut warnings = Vec::new();
+    let mut findings = Vec::new();
     if let Value::Array(operations) = patch {
         let (followed, indices) = json_patch::follow(operations, &mut met, &route);
-        warnings.extend(
+        findings.extend(
             indices.iter().map(|at| stuck(format!("the operation on {}", operations[*at]["path"]))),
         );
         *operations = followed;
-    } else if let Some(followed) = merge_patch::follow(patch, &mut met, &route) {
-        *patch = followed;
     } else {
-        warnings.push(stuck(format!("the patch for {}", route.start["kind"])));
+        match merge_patch::follow(patch, &mut met, &route) {
+            Ok(followed) => *patch = followed,
+            Err(conflict) => findings.push(conflict.finding(patch)),
+        }
     }
     objects.retain(Value::is_object);
-    warnings
+    findings
 }
 
 /// The files and directories that a list names, as far as they are on this disk.

@@ -1,6 +1,7 @@
 //! Patches that are partial objects. Lists are taken as replaced whole, as those of a custom
 //! resource are.
 
+use crdsmith_core::migration::Conflict;
 use serde_json::{Map, Value};
 
 use super::route::Route;
@@ -10,24 +11,27 @@ const DIRECTIVE: &str = "$patch";
 const IDENTITY: [&str; 2] = ["apiVersion", "kind"];
 
 /// The patch that does to migrated objects what `patch` does to `objects`, which this patches.
-/// `None` if a step cannot take it.
-pub fn follow(patch: &Value, objects: &mut [&mut Value], route: &Route<'_>) -> Option<Value> {
+pub fn follow(
+    patch: &Value,
+    objects: &mut [&mut Value],
+    route: &Route<'_>,
+) -> Result<Value, Conflict> {
     let mut goals = Vec::new();
     for object in objects {
         let before = route.migrated(object);
         apply(patch, object);
         goals.extend(before.zip(route.migrated(object)));
     }
-    let migrated = route.migrated(patch)?;
+    let migrated = route.apply(patch)?;
     let Some((before, after)) = goals.first().filter(|_| !deletes(patch)) else {
-        return Some(migrated);
+        return Ok(migrated);
     };
     // The steps alone miss what a null above a moved field deleted, and add defaults that would
     // override the base.
     let mut corrected = migrated.clone();
     correct(&mut corrected, before, &patched(&migrated, before), after);
     let works = goals.iter().all(|(before, after)| patched(&corrected, before) == *after);
-    Some(if works { corrected } else { migrated })
+    Ok(if works { corrected } else { migrated })
 }
 
 fn patched(patch: &Value, object: &Value) -> Value {

@@ -31,7 +31,7 @@ pub struct Followed {
     /// For a patch with a `target`: the `apiVersion` and `kind` of the objects that it meets.
     subject: Option<Value>,
     documents: Vec<Value>,
-    pub warnings: Vec<Finding>,
+    pub findings: Vec<Finding>,
 }
 
 /// By canonical path.

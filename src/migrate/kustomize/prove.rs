@@ -70,7 +70,11 @@ fn compare(
     changed: &BTreeMap<PathBuf, Vec<u8>>,
     run: Run<'_>,
 ) -> Result<Option<Finding>> {
-    let scratch = tempfile::tempdir()?;
+    let mut builder = tempfile::Builder::new();
+    // The copy may hold what a secretGenerator reads.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let scratch = builder.tempdir()?;
     let root = scratch.path().canonicalize()?;
     let rendered = || {
         let text = render(&below(&root, directory), &FLAGS)

@@ -1,7 +1,7 @@
 //! The way that objects of one kind and version take through the migrations, and paths with them.
 
-use crdsmith_core::migration::{Direction, Effect, Migration, Step};
-use crdsmith_core::path::Segment;
+use crdsmith_core::migration::{Conflict, Direction, Effect, Migration, Step};
+use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy)]
@@ -45,22 +45,29 @@ impl<'a> Run<'a> {
 }
 
 impl Route<'_> {
-    /// A whole or partial object after the steps, whatever it calls itself. `None` after a conflict.
-    pub fn migrated(&self, object: &Value) -> Option<Value> {
+    /// A whole or partial object after the steps, whatever it calls itself.
+    pub fn apply(&self, object: &Value) -> Result<Value, Conflict> {
         let mut object = object.clone();
         for step in &self.steps {
-            step.apply(&mut object, self.direction).ok()?;
+            step.apply(&mut object, self.direction)?;
         }
-        if object["apiVersion"] == self.start["apiVersion"] {
-            object["apiVersion"] = self.end["apiVersion"].clone();
+        if let Some(own) =
+            object.get_mut("apiVersion").filter(|own| **own == self.start["apiVersion"])
+        {
+            own.clone_from(&self.end["apiVersion"]);
         }
-        Some(object)
+        Ok(object)
+    }
+
+    /// `None` after a conflict.
+    pub fn migrated(&self, object: &Value) -> Option<Value> {
+        self.apply(object).ok()
     }
 
     /// Where a path leads after the moves, or `None` if its value is dropped. A part is a key or,
     /// if `names_items`, whatever picks the items of a list.
     pub fn path(&self, mut parts: Vec<String>, names_items: bool) -> Option<Vec<String>> {
-        let spelled = |path: &'_ crdsmith_core::path::FieldPath| -> Vec<Segment> {
+        let spelled = |path: &FieldPath| -> Vec<Segment> {
             let is_named =
                 |one: &&Segment| names_items || matches!(one, Segment::Key(_) | Segment::Values);
             path.segments().iter().filter(is_named).cloned().collect()

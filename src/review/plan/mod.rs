@@ -1,26 +1,44 @@
-//! The migration file that a diff implies.
+//! The migration file that two sets of CRDs imply. Each step is right, or asks.
 
+mod conversions;
+mod draft;
+mod field;
 mod moves;
 mod proposal;
 mod steps;
+mod trial;
 
 use std::collections::BTreeMap;
 
-use crdsmith_core::finding::Level;
+use crdsmith_core::migration::Migration;
 use crdsmith_core::migration::format::FORMAT_VERSION;
 use crdsmith_core::model::{Crd, Version};
 
+use self::draft::Draft;
 use self::proposal::{Proposal, comment, scalar};
-use crate::diff::{self, Change};
+use self::trial::Trial;
 
-/// A migration file, with one document for each kind and version that needs one.
-#[derive(Debug, Default)]
+/// A migration file, with one document for each kind and version that needs one, and after those
+/// the questions that several kinds share.
+#[derive(Default)]
 pub struct Plan {
-    documents: Vec<String>,
+    documents: Vec<Document>,
     /// Breaking changes that no step can follow, in versions that need no migration.
     remarks: String,
-    pub steps: usize,
-    pub undecided: usize,
+}
+
+struct Document {
+    target: Target,
+    proposals: Vec<Proposal>,
+    remarks: String,
+}
+
+#[derive(Clone, PartialEq)]
+struct Target {
+    group: String,
+    kinds: Vec<String>,
+    from: String,
+    to: String,
 }
 
 /// The versions between which to migrate, where the user names them.
@@ -31,32 +49,28 @@ pub struct Versions<'a> {
 }
 
 impl Plan {
-    /// `changes` lead from `old` to `new`, which are by name.
+    /// `old` and `new` are by name. The old paths of the `listed` migrations need no new step.
     pub fn new(
         old: &BTreeMap<&str, &Crd>,
         new: &BTreeMap<&str, &Crd>,
-        changes: &[Change],
+        listed: &[Migration],
         versions: Versions<'_>,
     ) -> Self {
         let mut plan = Self::default();
         for (name, new) in new {
             let Some(old) = old.get(name) else { continue };
             for version in &new.spec.versions {
-                let is_here = |change: &&Change| {
-                    change.crd == *name && change.version.as_ref() == Some(&version.name)
-                };
-                plan.add(
-                    new,
-                    version,
-                    version,
-                    &changes.iter().filter(is_here).collect::<Vec<_>>(),
-                );
+                if let Some(before) =
+                    old.version(&version.name).filter(|before| before.root() != version.root())
+                {
+                    plan.add(new, before, version, listed);
+                }
             }
             if let Some((from, to)) = version_pair(old, new, versions) {
-                let changes = diff::compare_versions(name, from, to);
-                plan.add(new, from, to, &changes.iter().collect::<Vec<_>>());
+                plan.add(new, from, to, &[]);
             }
         }
+        plan.share_questions();
         plan
     }
 
@@ -64,22 +78,57 @@ impl Plan {
         self.documents.is_empty()
     }
 
+    /// How many steps there are, and how many of them are undecided.
+    pub fn counts(&self) -> (usize, usize) {
+        let all = || self.documents.iter().flat_map(|document| &document.proposals);
+        (all().count(), all().filter(|proposal| proposal.is_undecided()).count())
+    }
+
     pub fn text(&self) -> String {
         if self.is_empty() {
             return format!("# No object needs a migration.\n{}", self.remarks);
         }
-        self.documents.join("---\n") + &self.remarks
+        let text = |Document { target, proposals, remarks }: &Document| {
+            let steps: String = proposals.iter().map(Proposal::text).collect();
+            format!(
+                "{}steps:{}\n{steps}{remarks}",
+                target.header(),
+                if steps.is_empty() { " []" } else { "" }
+            )
+        };
+        self.documents.iter().map(text).collect::<Vec<_>>().join("---\n") + &self.remarks
     }
 
-    fn add(&mut self, crd: &Crd, from: &Version, to: &Version, changes: &[&Change]) {
-        let Some(root) = to.root() else { return };
-        let mut proposals = moves::propose(changes, root);
-        proposals.extend(steps::propose(changes, root));
+    fn add(&mut self, crd: &Crd, from: &Version, to: &Version, listed: &[Migration]) {
+        let Some(mut draft) = Draft::new(from, to) else { return };
+        for path in listed.iter().filter(|one| one.target.names(crd)).flat_map(Migration::old_paths)
+        {
+            draft.forget(path);
+        }
+        let (start, trial) = (draft.old.clone(), Trial::new(crd, to));
+        draft.displace();
+        draft.find_moves();
+        while draft.reshape() {
+            draft.find_moves();
+        }
+        draft.remove_the_rest();
+        let left_over = draft.fill_and_map(&trial);
+
+        let kind = &crd.spec.names.kind;
+        let target = Target {
+            group: crd.spec.group.clone(),
+            kinds: vec![kind.clone()],
+            from: from.name.clone(),
+            to: to.name.clone(),
+        };
+        let known: Vec<_> = left_over.iter().filter_map(|change| change.path.clone()).collect();
+        let mut proposals = draft.proposals;
+        proposals.extend(trial.questions(&target.header(), &from.name, &start, &proposals, &known));
         let mut remarks = String::new();
-        for change in changes.iter().filter(|change| is_left_over(change)) {
+        for change in left_over {
             if remarks.is_empty() {
-                let subject = format!("{} {}", crd.spec.names.kind, from.name);
-                remarks = comment("", &format!("No step follows these changes to {subject}."));
+                remarks =
+                    comment("", &format!("No step follows these changes to {kind} {}.", from.name));
                 remarks += "# `crdsmith validate` finds the objects that they break:\n";
             }
             let path = change.path.as_ref().map(|path| format!("{path}: ")).unwrap_or_default();
@@ -88,25 +137,68 @@ impl Plan {
         if proposals.is_empty() && from.name == to.name {
             return self.remarks.push_str(&remarks);
         }
-        self.steps += proposals.len();
-        self.undecided += proposals.iter().filter(|proposal| proposal.is_undecided()).count();
-        let mut text = format!(
-            "version: {FORMAT_VERSION}\ntarget:\n  group: {}\n  kind: {}\n  version: {}\n",
-            scalar(&crd.spec.group),
-            scalar(&crd.spec.names.kind),
-            scalar(&from.name)
-        );
-        if from.name != to.name {
-            text += &format!("  toVersion: {}\n", scalar(&to.name));
+        self.documents.push(Document { target, proposals, remarks });
+    }
+
+    /// Moves each question that several kinds have to a document for all of them, unless a later
+    /// step of its own document builds on it.
+    fn share_questions(&mut self) {
+        let mut askers = BTreeMap::<_, Vec<_>>::new();
+        for (index, Document { target, proposals, .. }) in self.documents.iter().enumerate() {
+            // Changes within a version have to run before the kind's way to the next one.
+            let is_last =
+                self.documents.get(index + 1).is_none_or(|next| next.target.kinds != target.kinds);
+            for (at, proposal) in
+                proposals.iter().enumerate().filter(|(_, one)| is_last && one.is_undecided())
+            {
+                if !proposals[at + 1..].iter().any(|later| later.touches(proposal)) {
+                    let key = (
+                        target.group.clone(),
+                        target.from.clone(),
+                        target.to.clone(),
+                        proposal.text(),
+                    );
+                    askers.entry(key).or_default().push(index);
+                }
+            }
         }
-        text += if proposals.is_empty() { "steps: []\n" } else { "steps:\n" };
-        text.extend(proposals.iter().map(Proposal::text));
-        self.documents.push(text + &remarks);
+        let own = self.documents.len();
+        for ((.., text), indices) in askers.into_iter().filter(|(_, indices)| indices.len() > 1) {
+            let kinds = indices
+                .iter()
+                .flat_map(|index| self.documents[*index].target.kinds.clone())
+                .collect();
+            let target = Target { kinds, ..self.documents[indices[0]].target.clone() };
+            let take = |index: &usize| {
+                self.documents[*index].proposals.extract_if(.., |one| one.text() == text).last()
+            };
+            let shared = indices.iter().filter_map(take).last();
+            match self.documents[own..].iter_mut().find(|document| document.target == target) {
+                Some(document) => document.proposals.extend(shared),
+                None => self.documents.push(Document {
+                    target,
+                    proposals: Vec::from_iter(shared),
+                    remarks: String::new(),
+                }),
+            }
+        }
     }
 }
 
-fn is_left_over(change: &Change) -> bool {
-    change.level == Level::Error && change.kind == diff::Kind::Other
+impl Target {
+    /// A migration up to its steps.
+    fn header(&self) -> String {
+        let kinds = self.kinds.iter().map(|kind| scalar(kind)).collect::<Vec<_>>().join(", ");
+        let kinds = if self.kinds.len() > 1 { format!("[{kinds}]") } else { kinds };
+        let (group, from) = (scalar(&self.group), scalar(&self.from));
+        let mut text = format!(
+            "version: {FORMAT_VERSION}\ntarget:\n  group: {group}\n  kind: {kinds}\n  version: {from}\n"
+        );
+        if self.from != self.to {
+            text += &format!("  toVersion: {}\n", scalar(&self.to));
+        }
+        text
+    }
 }
 
 /// From the version that OLD stores to the one that NEW adds, unless the user says otherwise.

@@ -12,6 +12,8 @@ pub struct Proposal {
     step: Option<(&'static str, Vec<String>)>,
     question: Option<String>,
     has_placeholder: bool,
+    is_untried: bool,
+    paths: Vec<FieldPath>,
 }
 
 impl Proposal {
@@ -20,7 +22,37 @@ impl Proposal {
     }
 
     pub fn at(name: &'static str, path: &FieldPath) -> Self {
-        Self::step(name).set("path", Some(scalar(&path.to_string())))
+        Self::step(name).path("path", path)
+    }
+
+    /// Adds a setting that is a path.
+    pub fn path(self, key: &str, path: &FieldPath) -> Self {
+        self.about(path).set(key, Some(scalar(&path.to_string())))
+    }
+
+    pub fn about(mut self, path: &FieldPath) -> Self {
+        self.paths.push(path.clone());
+        self
+    }
+
+    pub fn paths(&self) -> &[FieldPath] {
+        &self.paths
+    }
+
+    /// Whether the order of the two matters.
+    pub fn touches(&self, other: &Self) -> bool {
+        self.paths.iter().any(|a| other.paths.iter().any(|b| a.covers(b) || b.covers(a)))
+    }
+
+    /// Replaces the comment that states the step as a fact.
+    pub fn guessed(mut self) -> Self {
+        self.comments.splice(..1, ["This is the likeliest place for a field that is gone.".into()]);
+        self
+    }
+
+    /// For a step that made-up values cannot go through.
+    pub fn untried(self) -> Self {
+        Self { is_untried: true, ..self }
     }
 
     pub fn comment(mut self, text: impl Into<String>) -> Self {
@@ -44,6 +76,12 @@ impl Proposal {
 
     pub fn is_undecided(&self) -> bool {
         self.has_placeholder || self.question.is_some()
+    }
+
+    /// The step as if its question were answered with yes, if it can run.
+    pub fn text_to_try(&self) -> Option<String> {
+        let runs = self.step.is_some() && !self.has_placeholder && !self.is_untried;
+        runs.then(|| Self { step: self.step.clone(), ..Self::default() }.text())
     }
 
     pub fn text(&self) -> String {
@@ -78,6 +116,14 @@ pub fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphabetic)
         && text.chars().all(|c| c.is_alphanumeric() || "-_./[]*=".contains(c))
         && !reads_as_non_string(text);
+    if is_plain { text.to_owned() } else { Value::from(text).to_string() }
+}
+
+/// CEL as a block-style value.
+pub fn expression(text: &str) -> String {
+    let is_plain = text.starts_with(char::is_alphabetic)
+        && !text.contains([':', '#'])
+        && !text.contains(char::is_control);
     if is_plain { text.to_owned() } else { Value::from(text).to_string() }
 }
 

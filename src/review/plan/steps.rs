@@ -1,59 +1,117 @@
 //! A plan's other steps. They run after the moves, so their paths are those of the new schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crdsmith_core::model::Schema;
+use crdsmith_core::finding::Level;
+use crdsmith_core::model::{Schema, SchemaType};
 use crdsmith_core::path::FieldPath;
-use crdsmith_core::wording::count;
 use serde_json::Value;
 
+use super::conversions;
+use super::draft::Draft;
 use super::proposal::{Proposal, scalar, value};
+use super::trial::Trial;
 use crate::diff::{Change, Kind, Reshape};
 
-/// Each removed field asks about its new siblings, so all of them would make a quadratic text.
-const MOST_NAMED: usize = 20;
-
-pub fn propose(changes: &[&Change], new: &Schema) -> Vec<Proposal> {
-    let mut changes: Vec<_> = changes.iter().filter_map(|c| Some((*c, c.path.as_ref()?))).collect();
-    // A value takes its new shape before anything inside it is looked at.
-    changes.sort_by_key(|(change, _)| !matches!(change.kind, Kind::Retyped(_)));
-    let mut added_under = BTreeMap::<_, Vec<_>>::new();
-    for (change, path) in &changes {
-        if matches!(change.kind, Kind::Added | Kind::Required { .. }) {
-            added_under.entry(path.parent()).or_default().push(path.to_string());
+impl Draft<'_> {
+    /// A step for each change of type that is not inside another. Says whether there was one.
+    pub fn reshape(&mut self) -> bool {
+        let mut done: Vec<FieldPath> = Vec::new();
+        for change in self.changes() {
+            let (Kind::Retyped(how), Some(path)) = (&change.kind, &change.path) else { continue };
+            let (Some(old), Some(new)) = (self.old.at(path), self.new.at(path)) else { continue };
+            if old == new || done.iter().any(|outer| path.starts_with(outer)) {
+                continue;
+            }
+            let reshaped = how.as_ref().and_then(|how| reshaped(old, how));
+            // A string becomes an object with many fields by being parsed, not by being wrapped.
+            let is_parsed = matches!(how, Some(Reshape::WrapObject { .. }))
+                && new.required.iter().any(|key| {
+                    new.properties.get(key).is_some_and(|one| one.is(SchemaType::Object))
+                });
+            let step = match (how, conversions::in_place(path, old, new, self.is_across)) {
+                (Some(how), _) if !is_parsed => reshaping(path, how, self.new).comment(format!("Its {}.", change.what)),
+                (_, Some(step)) => step,
+                (_, None) => Proposal::default().about(path).ask(format!(
+                    "{path}: {}. Write `convert` or `mapValues` for its values, or `remove`, or delete this step.",
+                    change.what
+                )),
+            };
+            self.proposals.push(step);
+            match reshaped.zip(self.old.at_mut(path)) {
+                Some((reshaped, node)) => *node = reshaped,
+                None => self.settle(path),
+            }
+            done.push(path.clone());
         }
+        !done.is_empty()
     }
-    let added = |gone: &FieldPath| added_under.get(&gone.parent()).map_or(&[][..], Vec::as_slice);
-    let propose = |(change, path): &(&Change, &FieldPath)| match &change.kind {
-        Kind::Removed => Some(removal(path, added(path))),
-        Kind::Required { old_default } => Some(requirement(path, old_default.as_ref())),
-        Kind::EnumValuesRemoved { removed, allowed, .. } => Some(mapping(path, removed, allowed)),
-        Kind::Retyped(Some(how)) => Some(reshaping(path, how, new).comment(sentence(change))),
-        Kind::Retyped(None) => Some(Proposal::default().ask(format!(
-            "{path}: {}. Write `mapValues` for its values, or `remove`, or delete this step.",
-            change.what
-        ))),
-        _ => None,
-    };
-    changes.iter().filter_map(propose).collect()
+
+    /// Steps for what is now required and for enum values that are gone. Gives back the breaking
+    /// changes that no step can follow.
+    pub fn fill_and_map(&mut self, trial: &Trial) -> Vec<Change> {
+        let (mut left_over, mut required) = (Vec::new(), BTreeSet::new());
+        for change in self.changes() {
+            match (&change.kind, &change.path) {
+                (Kind::Required { .. }, Some(path)) if !required.insert(path.clone()) => {}
+                (Kind::Required { old_default: None }, Some(path)) if self.has_no_default(path) => {
+                    left_over.push(change)
+                }
+                (Kind::Required { old_default }, Some(path)) => {
+                    let default = old_default.as_ref().filter(|value| trial.accepts(path, value));
+                    self.proposals.push(requirement(path, default));
+                }
+                (Kind::EnumValuesRemoved { removed, allowed, .. }, Some(path)) => {
+                    let old = self.old.at(path).map_or(&[][..], |node| &node.enum_values);
+                    let kept: Vec<_> =
+                        old.iter().filter(|one| allowed.contains(one) && !one.is_null()).collect();
+                    self.proposals.push(mapping(path, removed, allowed, &kept));
+                }
+                (Kind::Other, _) if change.level == Level::Error => left_over.push(change),
+                _ => {}
+            }
+        }
+        left_over
+    }
+
+    /// Whether no one value could stand in for a field that objects could set before: a part of a
+    /// reference to another object, or an object that requires fields of its own.
+    fn has_no_default(&self, path: &FieldPath) -> bool {
+        let parent = path.parent().and_then(|parent| self.new.at(&parent));
+        let is_reference =
+            parent.is_some_and(|parent| parent.requires("kind") && parent.requires("name"));
+        let has_needs = |node: &Schema| {
+            !node.required.is_empty() || node.min_properties.is_some_and(|least| least > 0)
+        };
+        self.old.at(path).is_some() && (is_reference || self.new.at(path).is_some_and(has_needs))
+    }
 }
 
-fn sentence(change: &Change) -> String {
-    format!("Its {}.", change.what)
-}
-
-fn removal(path: &FieldPath, added_beside: &[String]) -> Proposal {
-    let step =
-        Proposal::at("remove", path).comment("The field is gone, and its values go with it.");
-    if added_beside.is_empty() {
-        return step;
+/// The old schema in its new shape, where its inside is still to be compared.
+fn reshaped(old: &Schema, how: &Reshape) -> Option<Schema> {
+    let list =
+        |item: Schema| Schema { items: Some(item.into()), ..Schema::of_type(SchemaType::Array) };
+    match how {
+        Reshape::WrapList => Some(list(old.clone())),
+        Reshape::ListToMap { key: Some(key) } => {
+            let mut item = old.item_schema()?.clone();
+            item.properties.remove(key);
+            item.required.retain(|name| name != key);
+            Some(Schema {
+                additional_properties: Some(item.into()),
+                ..Schema::of_type(SchemaType::Object)
+            })
+        }
+        Reshape::MapToList { key: Some(key) } => {
+            let mut item = old.value_schema()?.clone();
+            item.properties.insert(key.clone(), Schema::of_type(SchemaType::String));
+            item.required.push(key.clone());
+            Some(list(item))
+        }
+        Reshape::WrapObject { .. }
+        | Reshape::ListToMap { key: None }
+        | Reshape::MapToList { key: None } => None,
     }
-    let (named, others) = added_beside.split_at(added_beside.len().min(MOST_NAMED));
-    let mut places = named.join(" or ");
-    if !others.is_empty() {
-        places += &format!(" or {}", count(others.len(), "other field"));
-    }
-    step.ask(format!("May the values of {path} be lost, or do they belong in the new {places}?"))
 }
 
 fn requirement(path: &FieldPath, old_default: Option<&Value>) -> Proposal {
@@ -64,7 +122,7 @@ fn requirement(path: &FieldPath, old_default: Option<&Value>) -> Proposal {
     })
 }
 
-fn mapping(path: &FieldPath, removed: &[Value], allowed: &[Value]) -> Proposal {
+fn mapping(path: &FieldPath, removed: &[Value], allowed: &[Value], kept: &[&Value]) -> Proposal {
     let choices: Vec<_> = allowed.iter().map(value).collect();
     let mut step = Proposal::at("mapValues", path)
         .comment(format!("These values are gone. The field now takes {}.", choices.join(", ")))
@@ -80,7 +138,8 @@ fn mapping(path: &FieldPath, removed: &[Value], allowed: &[Value]) -> Proposal {
         let respelled = same.filter(|same| same.len() == 1).map(|same| same[0]);
         step = step.set(&format!("  {}", value(old)), respelled.map(value));
     }
-    step
+    // A value that the step does not list gets a warning.
+    kept.iter().fold(step, |step, same| step.set(&format!("  {}", value(same)), Some(value(same))))
 }
 
 fn reshaping(path: &FieldPath, how: &Reshape, new: &Schema) -> Proposal {

@@ -16,9 +16,9 @@ use self::git::Repository;
 use self::side::Side;
 pub use self::source::Source;
 use crate::config::{self, Project};
+use crate::diff::Change;
 use crate::diff::change::Position;
 use crate::diff::rules::CRD_REMOVED;
-use crate::diff::{Change, compare};
 use crate::input::is_stdin;
 
 pub struct Sides {
@@ -88,10 +88,6 @@ impl Sides {
     ) -> Self {
         let side = |file| Side { files: vec![file], ..Side::default() };
         Self { old: side(old), new: side(new), released: None, is_whole_project: false }
-    }
-
-    pub fn changes(&self) -> Vec<Change> {
-        compare(self.old.crds(), self.new.crds())
     }
 
     pub fn crd_count(&self) -> usize {

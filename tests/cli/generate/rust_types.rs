@@ -55,7 +55,7 @@ pub mod v2 {
 "#;
 
 /// Sets the source's types and further keys, and runs `generate`.
-fn generate(scratch: &Scratch, types: &str, keys: &str, code: i64) -> Vec<Value> {
+fn generate(scratch: &Scratch, types: &str, keys: &str, code: i32) -> Vec<Value> {
     let config = format!(
         "version: 1\nsources:\n  - {{package: demo, types: [{types}], {keys}}}\noutputs:\n  - file: crds.yaml\n"
     );

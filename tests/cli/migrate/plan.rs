@@ -105,3 +105,155 @@ fn a_removal_among_many_new_fields_names_only_some() {
     let text = plan(&crd(&format!("properties: {{{ZONES}}}")), &new).read("plan.yaml");
     assert!(text.contains("spec.new28 or spec.new29 or 10 other fields?"), "{text}");
 }
+
+/// The plan from `v1` with one spec to `v2` with another.
+fn across(old: &str, new: &str) -> Scratch {
+    plan(&crd(old), &crd(new).replace("name: v1", "name: v2"))
+}
+
+fn questions(scratch: &Scratch) -> usize {
+    let text = scratch.read("plan.yaml");
+    text.matches("undecided:").count() + text.matches("UNDECIDED").count()
+}
+
+fn object(fields: &str) -> String {
+    format!("{{type: object, properties: {{{fields}}}}}")
+}
+
+fn strings(names: &[&str]) -> String {
+    names.iter().map(|name| format!("{name}: {{type: string}}")).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn the_usual_conversions_are_proposed() {
+    let old = format!(
+        "properties: {{drainTimeout: {{type: string}}, ref: {}}}",
+        object(&strings(&["apiVersion"]))
+    );
+    let new = format!(
+        "properties: {{deletion: {}, ref: {}}}",
+        object("drainTimeoutSeconds: {type: integer}"),
+        object(&strings(&["apiGroup"]))
+    );
+    assert_eq!(
+        migrated(&plan(&crd(&old), &crd(&new)), "{drainTimeout: 10m, ref: {apiVersion: apps/v1}}"),
+        json!({"deletion": {"drainTimeoutSeconds": 600}, "ref": {"apiGroup": "apps"}})
+    );
+}
+
+#[test]
+fn a_deprecated_field_yields_to_its_successor() {
+    let kept = format!("scaler: {}", object("most: {type: integer}"));
+    let old = format!(
+        "properties: {{{kept}, most: {{type: integer, description: 'Deprecated: use scaler.most.'}}}}"
+    );
+    let new = format!("properties: {{{kept}}}");
+    let scratch = across(&old, &new);
+    assert_eq!(migrated(&scratch, "most: 1"), json!({"scaler": {"most": 1}}));
+    assert_eq!(migrated(&scratch, "{most: 1, scaler: {most: 2}}"), json!({"scaler": {"most": 2}}));
+    let unexplained = across(&old.replace("Deprecated: use", "Not"), &new).read("plan.yaml");
+    assert!(unexplained.contains("or do they belong in spec.scaler.most?"), "{unexplained}");
+}
+
+#[test]
+fn a_map_of_labels_becomes_a_selector() {
+    let labels = "{type: object, additionalProperties: {type: string}}";
+    let selector = object(&format!(
+        "matchLabels: {labels}, matchExpressions: {{type: array, items: {}}}",
+        object(&strings(&["key"]))
+    ));
+    let scratch = across(
+        &format!("properties: {{selector: {labels}}}"),
+        &format!("properties: {{selector: {selector}}}"),
+    );
+    assert_eq!(
+        migrated(&scratch, "selector: {a: b}"),
+        json!({"selector": {"matchLabels": {"a": "b"}}})
+    );
+}
+
+#[test]
+fn no_removal_is_decided_while_a_new_field_could_take_the_value() {
+    for (field, open) in
+        [("{type: string}", 1), ("{type: string, enum: [Oldest, Newest, Random]}", 0)]
+    {
+        let old = format!(
+            "properties: {{rolling: {}}}",
+            object(&format!("surge: {{type: integer}}, victims: {field}"))
+        );
+        let new = format!(
+            "properties: {{rolling: {}, deletion: {}}}",
+            object("surge: {type: integer}"),
+            object(&format!("order: {field}"))
+        );
+        let scratch = plan(&crd(&old), &crd(&new));
+        assert_eq!(questions(&scratch), open);
+        assert!(scratch.read("plan.yaml").contains("spec.deletion.order"));
+    }
+}
+
+#[test]
+fn an_old_default_that_is_now_invalid_is_one_question() {
+    let old = format!("properties: {{ref: {}}}", object("name: {type: string, default: ''}"));
+    let new = "properties: {ref: {type: object, required: [name], properties: {name: {type: string, minLength: 1}}}}";
+    let scratch = plan(&crd(&old), &crd(new));
+    assert_eq!(
+        (questions(&scratch), scratch.read("plan.yaml").matches("- default:").count()),
+        (1, 1)
+    );
+}
+
+#[test]
+fn a_renamed_reference_moves_whole() {
+    let kept = strings(&["apiVersion", "kind", "name"]);
+    let dropped = strings(&["namespace", "uid", "fieldPath", "resourceVersion"]);
+    let old = format!("properties: {{ref: {}}}", object(&format!("{kept}, {dropped}")));
+    let new = format!(
+        "properties: {{templateRef: {{type: object, required: [apiVersion, kind, name], properties: {{{kept}}}}}}}"
+    );
+    let scratch = plan(&crd(&old), &crd(&new));
+    assert_eq!(scratch.read("plan.yaml").matches("- move:").count(), 1);
+    assert_eq!(
+        migrated(&scratch, "ref: {apiVersion: v1, kind: K, name: m, uid: u, namespace: s}"),
+        json!({"templateRef": {"apiVersion": "v1", "kind": "K", "name": "m"}})
+    );
+}
+
+#[test]
+fn lists_that_take_each_others_place_move_whole() {
+    let list = |own: &str| {
+        let item = object(&format!("{}, {own}", strings(&["type", "status", "reason"])));
+        format!("conditions: {{type: array, items: {item}}}")
+    };
+    let (first, second) = (list("severity: {type: string}"), list("generation: {type: integer}"));
+    let old = format!("properties: {{{first}, next: {}}}", object(&second));
+    let new = format!("properties: {{{second}, legacy: {}}}", object(&first));
+    assert_eq!(
+        migrated(
+            &across(&old, &new),
+            "{conditions: [{type: A, severity: s}], next: {conditions: [{type: B, generation: 7}]}}"
+        ),
+        json!({"conditions": [{"type": "B", "generation": 7}], "legacy": {"conditions": [{"type": "A", "severity": "s"}]}})
+    );
+    assert!(plan(&crd(&old), &crd(&new)).read("plan.yaml").contains("needs a new version"));
+}
+
+#[test]
+fn a_question_that_several_kinds_have_is_asked_once() {
+    let both = |spec: &str| format!("{}---\n{}", crd(spec), crd(spec).replace("idget", "adget"));
+    let new = both("required: [tier], properties: {tier: {type: string}}")
+        .replace("name: v1", "name: v2");
+    let scratch = plan(&both("properties: {}"), &new);
+    assert_eq!(questions(&scratch), 1);
+    scratch.edit("plan.yaml", "UNDECIDED", "gold");
+    assert_eq!(migrated(&scratch, "{}"), json!({"tier": "gold"}));
+}
+
+#[test]
+fn what_the_steps_leave_invalid_becomes_a_question() {
+    let old = "properties: {size: {type: string}}";
+    let new =
+        format!("properties: {{size: {}}}", object("size: {type: string, enum: [small, large]}"));
+    let text = plan(&crd(old), &crd(&new)).read("plan.yaml");
+    assert!(text.contains("After these steps an object fails at spec.size.size"), "{text}");
+}

@@ -53,9 +53,34 @@ fn markdown_is_taken_on_request_and_otherwise_mentioned() {
 #[test]
 fn an_affected_block_that_is_not_yaml_is_an_error_unless_it_is_a_fragment() {
     let scratch = project();
-    scratch.write("a.md", format!("Text.\n```yaml\n{}```\n", widget("old: 1\n  ...")));
+    scratch.write("a.md", format!("Text.\n```yaml\n{}```\n", widget("old: 1\n  and so on")));
     files(&scratch, &["a.md"]).exits(1).says("[markdown-block-unread]").says("a.md:7");
     files(scratch.edit("a.md", "```yaml", "```yaml fragment"), &["a.md"]).exits(0).says("warning");
+}
+
+#[test]
+fn a_line_of_dots_stands_for_more_of_the_same() {
+    let block = |spec| format!("```yaml\n{}```\n", widget(spec).replace("spec:", "...\nspec:"));
+    let scratch = project();
+    files(scratch.write("a.md", block("old: 1\n  ...")), &["--write", "a.md"]).exits(0);
+    assert_eq!(scratch.read("a.md"), block("new:\n    value: 1\n  ..."));
+}
+
+#[test]
+fn a_conflict_in_a_patch_is_an_error() {
+    let scratch = project();
+    scratch.write("app/kustomization.yaml", "resources: [a.yaml]\npatches: [path: patch.yaml]\n");
+    scratch.write("app/a.yaml", widget("old: 1"));
+    scratch.write("app/patch.yaml", widget("{old: 1, new: {value: 2}}"));
+    files(&scratch, &["--write", "app"]).exits(1).says("[object-unmigratable]").says("patch.yaml");
+}
+
+#[test]
+fn a_target_outside_a_kustomization_is_reported() {
+    let scratch = project();
+    scratch.edit("m.yaml", "version: v1", "version: v1, toVersion: v2");
+    scratch.write("flux.yaml", "spec:\n  patches:\n  - target: {kind: Widget, version: v1}\n");
+    files(&scratch, &["flux.yaml"]).exits(0).says("[patch-affected]").says("flux.yaml:3");
 }
 
 #[test]
@@ -70,6 +95,9 @@ fn validate_judges_blocks_at_the_lines_of_the_file() {
     let validate =
         |args: &[&str]| scratch.run(&[&["validate", "--crds", "crd.yaml"], args].concat());
     validate(&["docs/a.md"]).exits(1).says("a.md:7").says("2 objects checked, 1 invalid");
+    validate(&["docs"]).exits(0).says("[markdown-passed-over]");
+    validate(&["--markdown", "docs"]).exits(1).says("3 objects checked");
+    validate(&["--markdown", "--exclude", "*.md", "docs"]).exits(0).says("1 object checked");
 }
 
 #[test]
@@ -82,7 +110,7 @@ fn an_encrypted_document_is_refused_only_if_it_would_change() {
     files(&scratch, &["--write", "deploy"])
         .exits(1)
         .says("[document-encrypted]")
-        .says("sops decrypt");
+        .says("sops --decrypt");
     assert_eq!(scratch.snapshot(), before);
     for pattern in
         ["secret", "b.yaml", "deploy/secret/*", "secret/*.yaml", "./deploy/secret/b.yaml"]
