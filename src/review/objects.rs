@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use crdsmith_core::apiserver::validate::Catalog;
+use crdsmith_core::apiserver::validate::rules::OBJECT_NOT_APPLICABLE;
 use crdsmith_core::document::Object;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
@@ -14,7 +15,7 @@ use rayon::prelude::*;
 use super::sides::Sides;
 use crate::diff::change::{Change, Kind};
 use crate::diff::outcome::{Outcome, is_cel};
-use crate::diff::rules::{OBJECT_LOSES_DATA, OBJECT_NOW_REFUSED};
+use crate::diff::rules::{LIST_TYPE_CHANGED, OBJECT_LOSES_DATA, OBJECT_NOW_REFUSED};
 use crate::input::{manifest_files, read_file};
 
 #[derive(Debug, Default)]
@@ -79,7 +80,15 @@ fn judge(
         let message = "would be refused: no CRD defines its kind any more".into();
         return Some(vec![finding(&OBJECT_NOW_REFUSED, FieldPath::root().key("kind"), message)]);
     };
-    let after = Outcome::of(new, object.value, None);
+    let mut after = Outcome::of(new, object.value, None);
+    let changes_merging = |change: &Change| change.crd == crd && change.rule == &LIST_TYPE_CHANGED;
+    if after.faults.is_empty() && changes.iter().any(changes_merging) {
+        let [known, faults] =
+            [old, new].map(|it| it.judge_apply(object.value, None, false).findings);
+        let is_new =
+            |fault: &Finding| fault.rule == &OBJECT_NOT_APPLICABLE && !known.contains(fault);
+        after.faults.extend(faults.into_iter().filter(is_new));
+    }
     if after.is_clean() {
         return Some(Vec::new());
     }

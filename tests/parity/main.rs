@@ -3,6 +3,7 @@
 #[path = "../cli/types/fixture_crate.rs"]
 mod fixture_crate;
 mod go;
+mod rbac;
 #[path = "../support/mod.rs"]
 mod support;
 

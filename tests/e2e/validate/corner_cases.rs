@@ -24,7 +24,8 @@ fn a_set_of_objects_or_lists_breaks_server_side_apply() {
     server.apply(&path, "tests", &object).ok();
     server.install_crd(&crd);
     assert!(server.apply(&path, "tests", &object).message().contains("without keys"));
-    scratch.run(&["diff", "old.yaml", "new.yaml"]).exits(1).says("apply now refuses every object");
+    let diff = scratch.run(&["diff", "old.yaml", "new.yaml", "--objects=obj.yaml"]).exits(1);
+    diff.says("apply now refuses every object").says("1 of 1 object affected");
     scratch
         .write("crdsmith.yaml", "version: 1\nsources: [{files: new.yaml}]\noutputs: [{dir: out}]");
     scratch.run(&["generate"]).exits(0).says("set-not-appliable");

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::random::{self, merge, one_of, pick, pointers, seeded};
 use super::{by_line, is_error, is_not_checked, stream};
 use crate::server::{CRDS, Response, Server, collection_path};
-use crate::support::Scratch;
+use crate::support::{Scratch, other_kube_version};
 
 const GROUP: &str = "validate.example.com";
 const KINDS: u64 = 24;
@@ -222,9 +222,11 @@ fn assert_agreement(crds: &[Value], cases: &[Case], flags: &[&str]) -> Vec<Strin
         disagreements.len()
     );
     assert_eq!(report["checked"], total);
+    let is_before_1_33 = other_kube_version().is_some_and(|version| version.as_str() < "1.33");
+    let ratchets = !(is_before_1_33 && flags.contains(&"--subresource=status"));
     assert!(
         not_checked * 100 < total
-            && (forgiven > 0 || is_apply)
+            && (forgiven > 0 || is_apply || !ratchets)
             && (total / 10..total * 9 / 10).contains(&accepted)
     );
     disagreements

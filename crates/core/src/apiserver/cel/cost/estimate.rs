@@ -3,21 +3,31 @@
 use super::calls::{self, Argument, Size};
 use super::route::{Route, Routes, Step};
 use super::{NEW_LIST, NEW_MAP, Price};
-use crate::apiserver::cel::shape::Shape;
+use crate::apiserver::cel::shape::{Form, REQUEST_BYTES, Shape};
 use crate::apiserver::cel::tree::{Access, Call, Expr, Kind, Loop};
 use crate::apiserver::cel::types::{Generic, Type};
+use crate::kube_version::KubeVersion;
 
-pub fn estimate(expr: &Expr, root: &Shape) -> u64 {
-    Estimator::new(root, &|shape| shape.max_size).visit(expr).cost
+/// The first release that follows sizes through `dyn()`, optionals, literals and loops.
+const TRACKS_SIZES_SINCE: u32 = 33;
+/// The first that heeds the `maxLength` of an integer-or-string.
+const BOUNDS_INT_OR_STRING_SINCE: u32 = 34;
+
+pub fn estimate(expr: &Expr, root: &Shape, version: KubeVersion) -> u64 {
+    Estimator::new(root, version, &|shape| shape.max_size).visit(expr).cost
 }
 
 /// The lists, maps and strings on whose size the estimate depends. `None` if the expression is
 /// too costly whatever their sizes, because it uses a size that the server cannot derive.
-pub fn cost_drivers<'a>(expr: &'a Expr, root: &'a Shape) -> Option<Vec<&'a Shape>> {
+pub fn cost_drivers<'a>(
+    expr: &'a Expr,
+    root: &'a Shape,
+    version: KubeVersion,
+) -> Option<Vec<&'a Shape>> {
     const MOST: usize = 64;
     const HOPELESS: u64 = 1 << 58;
     let run = |size: &dyn Fn(&Shape) -> u64| {
-        let mut estimator = Estimator::new(root, size);
+        let mut estimator = Estimator::new(root, version, size);
         (estimator.visit(expr).cost, estimator.consulted)
     };
     if run(&|shape| shape.max_size.min(1)).0 > HOPELESS {
@@ -56,10 +66,14 @@ struct Facts {
     last_resort: Option<Size>,
     contents: Option<Contents>,
     route: Route,
+    /// For a loop variable before 1.33: the step from its range's `route`, taken at each use.
+    step: Option<Step<'static>>,
 }
 
 struct Estimator<'a, 's> {
     root: &'a Shape,
+    version: KubeVersion,
+    tracks_sizes: bool,
     size_of: &'s dyn Fn(&Shape) -> u64,
     routes: Routes<'a>,
     /// By slot, after `self` and `oldSelf`.
@@ -72,11 +86,18 @@ fn sum(costs: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 impl<'a, 's> Estimator<'a, 's> {
-    fn new(root: &'a Shape, size_of: &'s dyn Fn(&Shape) -> u64) -> Self {
-        Self { root, size_of, routes: Routes::default(), locals: Vec::new(), consulted: Vec::new() }
+    fn new(root: &'a Shape, version: KubeVersion, size_of: &'s dyn Fn(&Shape) -> u64) -> Self {
+        let tracks_sizes = version.at_least(TRACKS_SIZES_SINCE);
+        let (routes, locals, consulted) = Default::default();
+        Self { root, version, tracks_sizes, size_of, routes, locals, consulted }
     }
 
     fn measure(&mut self, shape: &'a Shape) -> Size {
+        if matches!(shape.form, Form::IntOrString)
+            && !self.version.at_least(BOUNDS_INT_OR_STRING_SINCE)
+        {
+            return Size::up_to(REQUEST_BYTES - 2);
+        }
         if shape.bound_keyword().is_some() && !self.consulted.contains(&shape) {
             self.consulted.push(shape);
         }
@@ -84,9 +105,11 @@ impl<'a, 's> Estimator<'a, 's> {
     }
 
     fn size(&mut self, facts: &Facts, ty: &Type) -> Option<Size> {
+        let is_scalar =
+            ty.is_scalar() && (self.tracks_sizes || ty.inside(Generic::Optional).is_none());
         (facts.size)
             .or_else(|| self.routes.follow(facts.route, self.root).map(|shape| self.measure(shape)))
-            .or_else(|| ty.is_scalar().then_some(Size::exactly(1)))
+            .or_else(|| is_scalar.then_some(Size::exactly(1)))
             .or(facts.last_resort)
     }
 
@@ -102,7 +125,13 @@ impl<'a, 's> Estimator<'a, 's> {
                 size: Some(Size::exactly(value.size().unwrap_or(1) as u64)),
                 ..Facts::default()
             },
-            Kind::Variable { slot: slot @ 2.., .. } => Facts { cost: 1, ..self.locals[slot - 2] },
+            Kind::Variable { slot: slot @ 2.., .. } => {
+                let mut facts = Facts { cost: 1, ..self.locals[slot - 2] };
+                if let Some(step) = facts.step.take() {
+                    facts.route = self.routes.extend(facts.route, step);
+                }
+                facts
+            }
             Kind::Variable { .. } | Kind::TypeName(_) => {
                 let route = self.routes.extend(Route::default(), Step::Field("self"));
                 Facts { cost: 1, route, ..Facts::default() }
@@ -124,7 +153,8 @@ impl<'a, 's> Estimator<'a, 's> {
             Kind::Map(entries) => {
                 self.literal(false, entries.iter().map(|(key, entry)| (Some(key), &entry.value)))
             }
-            Kind::Loop(body) => self.visit_loop(body),
+            Kind::Loop(body) if self.tracks_sizes => self.visit_loop(body),
+            Kind::Loop(body) => self.visit_untracked_loop(body),
         }
     }
 
@@ -149,15 +179,23 @@ impl<'a, 's> Estimator<'a, 's> {
         Facts {
             cost,
             size,
-            contents: contents.or(Some(Contents { is_list, keys, values })),
+            contents: contents
+                .or(Some(Contents { is_list, keys, values }))
+                .filter(|_| self.tracks_sizes),
             ..Facts::default()
         }
     }
 
     fn call(&mut self, call: &'a Call) -> Facts {
         let (receiver, rest) = call.args.split_at(call.is_method.into());
-        let mut args: Vec<_> = rest.iter().chain(receiver).map(|arg| self.sized(arg)).collect();
+        let visit = if self.tracks_sizes { Self::sized } else { Self::visit };
+        let mut args: Vec<_> = rest.iter().chain(receiver).map(|arg| visit(self, arg)).collect();
         args.rotate_right(receiver.len());
+        if !self.tracks_sizes {
+            for (arg, expr) in args.iter_mut().zip(&call.args) {
+                arg.size = self.size(arg, &expr.ty);
+            }
+        }
         let mut facts = Facts::default();
         let mut own_cost = 0;
         let mut args_cost = sum(args.iter().map(|arg| arg.cost));
@@ -185,11 +223,41 @@ impl<'a, 's> Estimator<'a, 's> {
                 Price::JoinLists | Price::JoinText => {
                     facts.contents = Contents::union(args[0].contents, args[1].contents);
                 }
+                Price::Dyn if !self.tracks_sizes => facts.size = None,
                 Price::Dyn => facts.contents = args[0].contents,
                 _ => {}
             }
         }
         Facts { cost: sum([own_cost, args_cost]), ..facts }
+    }
+
+    fn visit_untracked_loop(&mut self, body: &'a Loop) -> Facts {
+        let (range, start) = (self.visit(&body.range), self.visit(&body.start));
+        let outer = self.locals.len();
+        self.locals.push(Facts::default());
+        if body.variables.is_empty() {
+            // A bound name starts a route of its own, so it is taken for `self`.
+            self.locals[outer].step = Some(Step::Field("self"));
+            let cost = sum([range.cost, start.cost, self.visit(&body.result).cost]);
+            self.locals.truncate(outer);
+            return Facts { cost, size: Some(Size::exactly(0)), ..Facts::default() };
+        }
+        let variable = match body.range.ty {
+            Type::Generic(Generic::List, _) => {
+                Facts { step: Some(Step::Element), route: range.route, ..Facts::default() }
+            }
+            Type::Generic(Generic::Map, _) => {
+                Facts { step: Some(Step::Key), route: range.route, ..Facts::default() }
+            }
+            _ => Facts::default(),
+        };
+        self.locals.extend(body.variables.iter().map(|_| variable));
+        let round = sum([self.visit(&body.condition).cost, self.visit(&body.step).cost]);
+        let result = self.visit(&body.result);
+        self.locals.truncate(outer);
+        let rounds = self.size(&range, &body.range.ty).unwrap_or(Size::UNKNOWN);
+        let cost = sum([range.cost, start.cost, result.cost, rounds.max.saturating_mul(round)]);
+        Facts { cost, size: Some(rounds), ..Facts::default() }
     }
 
     fn visit_loop(&mut self, body: &'a Loop) -> Facts {

@@ -7,6 +7,7 @@ use crate::apiserver::cel::rules::{COST_EXCEEDED, TOTAL_COST_EXCEEDED};
 use crate::apiserver::cel::shape::{REQUEST_BYTES, Shape, bound};
 use crate::apiserver::cel::tree::Expr;
 use crate::finding::Finding;
+use crate::kube_version::KubeVersion;
 use crate::model::{Schema, SchemaType};
 use crate::path::FieldPath;
 
@@ -21,6 +22,7 @@ pub struct Charge<'a> {
     pub field: &'static str,
     pub expr: &'a Expr,
     pub shape: &'a Shape,
+    pub version: KubeVersion,
     pub path: &'a FieldPath,
     /// The nodes above, from the root, if their sizes multiply the cost.
     pub ancestors: &'a [&'a Schema],
@@ -35,7 +37,8 @@ pub struct Budget {
 
 impl Budget {
     pub fn spend(&mut self, charge: &Charge) -> Option<Finding> {
-        let (each, occurrences) = (estimate(charge.expr, charge.shape), charge.occurrences());
+        let (each, occurrences) =
+            (estimate(charge.expr, charge.shape, charge.version), charge.occurrences());
         let cost = each.saturating_mul(occurrences);
         self.total = self.total.saturating_add(cost);
         let is_listed = self.costliest.get(LISTED - 1).is_none_or(|(least, ..)| cost > *least);
@@ -89,7 +92,7 @@ impl Charge<'_> {
     }
 
     fn advice(&self) -> String {
-        let Some(drivers) = cost_drivers(self.expr, self.shape) else {
+        let Some(drivers) = cost_drivers(self.expr, self.shape, self.version) else {
             return "no bound helps, because the server cannot tell the size of a value in it, such \
                     as the result of `string()`, `.?` or `orValue()`; build messages with \
                     `format()`, and write `m['key']` for `m.key` and `__namespace__` for \

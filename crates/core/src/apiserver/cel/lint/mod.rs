@@ -103,8 +103,14 @@ impl<'a> Linter<'a> {
             .ok()?;
         // The server counts a message once, however often its rule can occur.
         let ancestors = if is_rule { &self.ancestors[..] } else { &[] };
-        let charge =
-            Charge { field, expr: &checked, shape: scope.shape, path: &self.path, ancestors };
+        let charge = Charge {
+            field,
+            expr: &checked,
+            shape: scope.shape,
+            version: self.version,
+            path: &self.path,
+            ancestors,
+        };
         findings.extend(self.budget.spend(&charge).map(|finding| finding.detail(excerpt(source))));
         Some(program)
     }
