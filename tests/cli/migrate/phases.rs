@@ -100,3 +100,24 @@ fn scale_names_the_new_path_in_every_phase() {
         assert!(text.contains("specReplicasPath: .spec.new.count\n"), "{phase}: {text}");
     }
 }
+
+#[test]
+fn diff_counts_converted_values_as_settled_in_every_phase() {
+    let old = "required: [wait], properties: {wait: {type: string}, grace: {type: string},
+               mode: {type: string, enum: [a, b]}}";
+    let new = "required: [seconds], properties: {seconds: {type: integer}, grace: {type: integer},
+               mode: {type: string, enum: [A, Z]}}";
+    let steps = "convert: {from: spec.wait, to: spec.seconds, value: duration(self).getSeconds()}\n\
+                 - convert: {from: spec.grace, when: type(self) == string, value: int(self)}\n\
+                 - mapValues: {path: spec.mode, values: {a: A}, otherwise: Z}";
+    let mut before = crd(old);
+    for phase in ["expand", "tombstone", "done"] {
+        let (scratch, _) = generate(new, &[(phase, steps)]);
+        let run =
+            scratch.write("before.yaml", &before).run(&["diff", "--format=json", "before.yaml"]);
+        let findings = run.exits(0).findings();
+        assert!(findings.iter().all(|one| one["level"] == "info"), "{phase}: {findings:?}");
+        assert!(findings.iter().any(|one| one["settledBy"] == "0.yaml"), "{phase}: {findings:?}");
+        before = scratch.read("out.yaml");
+    }
+}
