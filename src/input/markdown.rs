@@ -34,7 +34,7 @@ pub struct Block<'a> {
     pub lines_before: usize,
     /// Where the lines between the fences stand in the file.
     pub span: Range<usize>,
-    margin: &'a str,
+    margin: String,
     written: &'a str,
 }
 
@@ -58,7 +58,7 @@ impl Block<'_> {
         let line = |line: &str| match known.get(line) {
             Some(written) => (*written).to_owned(),
             None if line.trim().is_empty() => [self.margin.trim_end(), line].concat(),
-            None => [self.margin, &line.replace(ELLIPSIS, "...")].concat(),
+            None => [self.margin.as_str(), &line.replace(ELLIPSIS, "...")].concat(),
         };
         yaml.split_inclusive('\n').map(line).collect()
     }
@@ -85,7 +85,10 @@ pub fn blocks(file: &Text) -> Vec<Block<'_>> {
         };
         let is_closing = |line: &str| {
             opening(line).is_some_and(|(own, other, info)| {
-                other.starts_with(fence) && info.is_empty() && own.len() < margin.len() + 4
+                line.starts_with(&own)
+                    && other.starts_with(fence)
+                    && info.is_empty()
+                    && own.len() < margin.len() + 4
             })
         };
         let inside = lines.by_ref().take_while(|(_, _, line)| !is_closing(line));
@@ -105,7 +108,7 @@ pub fn blocks(file: &Text) -> Vec<Block<'_>> {
                 }
             };
             let text: String =
-                written.split_inclusive('\n').map(|line| masked(without(margin, line))).collect();
+                written.split_inclusive('\n').map(|line| masked(without(&margin, line))).collect();
             let is_fragment = words.contains(&"fragment") || text.contains(ELLIPSIS);
             let yaml = Text { path: file.path.clone(), text, encoding: file.encoding };
             blocks.push(Block { yaml, is_fragment, lines_before, span, margin, written });
@@ -118,13 +121,27 @@ fn is_ellipsis(line: &str) -> bool {
     line.len() >= 3 && line.bytes().all(|byte| byte == b'.')
 }
 
-/// A fence's margin, its backticks or tildes, and the words after them.
-fn opening(line: &str) -> Option<(&str, &str, &str)> {
-    let rest = line.trim_start_matches([' ', '\t', '>']);
+/// A fence's margin, its backticks or tildes, and the words after them. The markers of list items
+/// count as spaces.
+fn opening(line: &str) -> Option<(String, &str, &str)> {
+    let rest = without_markers(line);
     let mark = rest.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
     let (fence, info) = rest.split_at(rest.len() - rest.trim_start_matches(mark).len());
-    let margin = &line[..line.len() - rest.len()];
+    let margin = line[..line.len() - rest.len()].replace(|c| !['\t', '>'].contains(&c), " ");
     (fence.len() >= 3 && !info.contains('`')).then(|| (margin, fence, info.trim()))
+}
+
+/// The line without its indentation, and the marks of the quotes and list items that start on it.
+fn without_markers(mut line: &str) -> &str {
+    loop {
+        line = line.trim_start_matches([' ', '\t', '>']);
+        let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let marks: &[char] = if after_number == line { &['-', '*', '+'] } else { &['.', ')'] };
+        match after_number.strip_prefix(marks).filter(|rest| rest.starts_with([' ', '\t'])) {
+            Some(rest) => line = rest,
+            None => return line,
+        }
+    }
 }
 
 /// The line without as much of the margin as it has.

@@ -10,9 +10,10 @@ const HELP: &str = "run `sops --decrypt --in-place FILE`, migrate it, and run `s
                     --in-place FILE`; or pass it over with --exclude";
 
 /// An error if the migrations would change an encrypted document, and a warning if its encryption
-/// hides whether they would.
+/// hides whether they would. `followed` is what a kustomization needs the document to become.
 pub fn check(
     document: &Document,
+    followed: Option<&Value>,
     migrations: &[Migration],
     direction: Direction,
 ) -> Option<Finding> {
@@ -23,6 +24,7 @@ pub fn check(
     let mut migrated = value.clone();
     if migrations.iter().any(|one| one.apply(&mut migrated, direction).is_err())
         || migrated != *value
+        || followed.is_some_and(|new| new != value)
     {
         return Some(finding(
             "this document is encrypted with sops, and would not decrypt after an edit",

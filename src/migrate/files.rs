@@ -132,7 +132,11 @@ impl Job<'_> {
         let only = |findings| Edited { findings, ..Edited::default() };
         let mut findings: Vec<_> = documents
             .iter()
-            .filter_map(|one| encrypted::check(one, migrations, direction))
+            .enumerate()
+            .filter_map(|(index, one)| {
+                let new = followed.and_then(|followed| followed.documents.get(index));
+                encrypted::check(one, new, migrations, direction)
+            })
             .collect();
         if has_errors(&findings) {
             return only(findings);

@@ -101,6 +101,8 @@ impl Walk<'_> {
             self.record(directory, transformer, Followed { subject: None, documents, findings });
         }
         let file = file.canonicalize().unwrap_or(file);
+        // A migration for any document is for this one too.
+        let value = run.migrated(&value).unwrap_or(value);
         self.followed.entry(file).or_insert(Followed {
             subject: None,
             documents: vec![value],

@@ -30,7 +30,7 @@ use crate::input::kustomize::{FILE_NAMES, file_in};
 pub struct Followed {
     /// For a patch with a `target`: the `apiVersion` and `kind` of the objects that it meets.
     subject: Option<Value>,
-    documents: Vec<Value>,
+    pub documents: Vec<Value>,
     pub findings: Vec<Finding>,
 }
 
@@ -71,9 +71,9 @@ pub fn near(files: &[PathBuf], paths: &[PathBuf]) -> BTreeSet<PathBuf> {
     among.chain(directories.into_iter().filter_map(file_in)).collect()
 }
 
-/// A migration for any document, or for kustomizations themselves, is no change of an API.
+/// Whether one of them changes an API. One for any document, or for kustomizations, does not.
 fn concern_objects(migrations: &[Migration]) -> bool {
-    migrations.iter().all(|one| {
+    migrations.iter().any(|one| {
         !one.target.is_any() && !one.target.has_kind("kustomize.config.k8s.io", "Kustomization")
     })
 }

@@ -95,8 +95,9 @@ fn compare(
     };
     references.copy(&root, new)?;
     let differs = |message: String| {
-        let help = "give migrate files every directory that it reads; if a patch cannot follow, \
-                    change it by hand and pass this kustomization over with --exclude";
+        let help = "migrate a base and its overlays in one run. If a base was migrated earlier, \
+                    the rendering before is the wrong one: restore the base, or --reverse it, and \
+                    run on both. If a patch cannot follow, change it by hand and --exclude this file";
         Finding::new(&KUSTOMIZATION_DIFFERS, message).help(help)
     };
     let after = match rendered() {

@@ -18,18 +18,21 @@ const UNITS: [(&str, &str, &str); 6] = [
 ];
 
 pub struct Conversion {
-    pub comment: &'static str,
+    comment: &'static str,
+    /// What to ask, if usual values would not survive it.
+    question: Option<String>,
     value: String,
     reverse: Option<String>,
 }
 
 impl Conversion {
     fn new(comment: &'static str, value: &str, reverse: Option<&str>) -> Self {
-        Self { comment, value: value.into(), reverse: reverse.map(Into::into) }
+        Self { comment, question: None, value: value.into(), reverse: reverse.map(Into::into) }
     }
 
     pub fn step(&self, from: &FieldPath, to: &FieldPath) -> Proposal {
         let mut step = Proposal::step("convert").path("from", from).comment(self.comment);
+        step = self.question.iter().fold(step, Proposal::ask);
         if from != to {
             step = step.path("to", to);
         }
@@ -56,7 +59,11 @@ pub fn between(old: &Field<'_>, new: &Field<'_>) -> Option<Conversion> {
     match (Shape::of(old.node), Shape::of(new.node), old.key(), new.key()) {
         (Shape::String, Shape::Integer, ..) => {
             let (count, text) = in_units(new, old)?;
-            Some(Conversion::new("A duration became a whole number.", &count, Some(&text)))
+            let comment = "A duration became a whole number, which drops what is less than one.";
+            let is_coarse = ["Minutes", "Hours"].iter().any(|unit| new.key().ends_with(unit));
+            let question = is_coarse
+                .then(|| format!("May values of {} be rounded down, even to 0?", old.path));
+            Some(Conversion { question, ..Conversion::new(comment, &count, Some(&text)) })
         }
         (Shape::Integer, Shape::String, ..) => {
             let (count, text) = in_units(old, new)?;

@@ -14,6 +14,11 @@ type Words = BTreeSet<String>;
 /// So many fields have these names that sharing one says little.
 const COMMON_NAMES: [&str; 9] =
     ["name", "namespace", "kind", "type", "key", "value", "id", "enabled", "apiVersion"];
+/// A name that gains or loses one of these may have another unit, or the opposite meaning.
+const TELLING_WORDS: &str = "seconds sec millis ms micros nanos minutes hours days bytes kb mb gb \
+    percent ratio enabled disabled allow deny block include exclude whitelist blacklist min max \
+    minimum maximum no not skip ignore insecure ingress egress read write source destination \
+    requests limits soft hard start end";
 const FILLER: [&str; 14] =
     ["a", "an", "the", "is", "of", "to", "be", "for", "in", "that", "this", "and", "or", "it"];
 
@@ -183,7 +188,16 @@ impl<'a> Field<'a> {
             + 0.3 * signs as f64
             - 0.15 * (up + down) as f64;
         let needed = if up > 0 && down > 0 && !is_detected { 2 } else { 1 };
-        let is_sure = signs >= needed && !is_contradicted && (is_held || conversion.is_some());
+        let mut differing = self.name.symmetric_difference(&new.name);
+        let may_differ_in_meaning = conversion.is_none()
+            && differing.any(|word| {
+                words(TELLING_WORDS)
+                    .any(|one| *word == one || (one.len() > 3 && word.starts_with(&one)))
+            });
+        let is_sure = !may_differ_in_meaning
+            && signs >= needed
+            && !is_contradicted
+            && (is_held || conversion.is_some());
         Some(Fit { score, is_sure, conversion })
     }
 }

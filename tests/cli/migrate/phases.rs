@@ -116,7 +116,9 @@ fn diff_counts_converted_values_as_settled_in_every_phase() {
         let run =
             scratch.write("before.yaml", &before).run(&["diff", "--format=json", "before.yaml"]);
         let findings = run.exits(0).findings();
-        assert!(findings.iter().all(|one| one["level"] == "info"), "{phase}: {findings:?}");
+        // That warning is about the controller, which no step can settle.
+        let is_open = |one: &Value| one["level"] != "info" && one["rule"] != "old-shape-unreadable";
+        assert!(!findings.iter().any(is_open), "{phase}: {findings:?}");
         assert!(findings.iter().any(|one| one["settledBy"] == "0.yaml"), "{phase}: {findings:?}");
         before = scratch.read("out.yaml");
     }

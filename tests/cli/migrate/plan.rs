@@ -257,3 +257,25 @@ fn what_the_steps_leave_invalid_becomes_a_question() {
     let text = plan(&crd(old), &crd(&new)).read("plan.yaml");
     assert!(text.contains("After these steps an object fails at spec.size.size"), "{text}");
 }
+
+#[test]
+fn another_unit_or_the_opposite_sense_is_a_question() {
+    let described =
+        |kind| format!("{{type: {kind}, description: How the server treats a slow client.}}");
+    let rules = format!("{{type: array, items: {}}}", object(&strings(&["cidr", "port", "proto"])));
+    for (old, new) in [
+        (
+            format!("waitSeconds: {}", described("integer")),
+            format!("waitMillis: {}", described("integer")),
+        ),
+        (
+            format!("enabled: {}", described("boolean")),
+            format!("disabled: {}", described("boolean")),
+        ),
+        (format!("allow: {rules}"), format!("deny: {rules}")),
+        ("ttl: {type: string}".into(), "ttlHours: {type: integer}".into()),
+    ] {
+        let [old, new] = [old, new].map(|field| crd(&format!("properties: {{{field}}}")));
+        assert_eq!(questions(&plan(&old, &new)), 1, "{new}");
+    }
+}

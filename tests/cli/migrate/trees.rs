@@ -132,3 +132,42 @@ fn without_a_renderer_patches_follow_but_are_not_proven() {
     files(&scratch, &["--write", "app"]).exits(0).says("[kustomization-unproven]").says("PATH");
     assert_eq!(scratch.read("app/kustomization.yaml"), kustomization.replace("/old", "/new/value"));
 }
+
+#[test]
+fn a_fence_may_stand_on_the_line_of_a_list_marker() {
+    let guide = |spec| {
+        let indented = widget(spec).replace('\n', "\n   ");
+        format!(
+            "- ```sh\n  ls\n  ```\n\n```yaml\n{}```\n1. ```yaml\n   {indented}```\n",
+            widget(spec)
+        )
+    };
+    let scratch = project();
+    files(scratch.write("a.md", guide("old: 1")), &["--write", "a.md"]).exits(0).says("2 objects");
+    assert_eq!(scratch.read("a.md"), guide("new:\n    value: 1"));
+}
+
+/// A base, and a patch in `p.yaml` that meets it by its `target`.
+fn patched(patch: &str) -> Scratch {
+    let scratch = project();
+    let kustomization = "resources: [a.yaml]\npatches: [{path: p.yaml, target: {kind: Widget}}]\n";
+    scratch.write("app/kustomization.yaml", kustomization);
+    scratch.write("app/a.yaml", widget("old: 1")).write("app/p.yaml", patch);
+    scratch
+}
+
+#[test]
+fn an_encrypted_patch_with_a_placeholder_kind_is_refused() {
+    let scratch = patched("kind: any\nspec:\n  old: ENC[x]\nsops: {mac: x}\n");
+    files(&scratch, &["--write", "app"]).exits(1).says("[document-encrypted]").says("p.yaml");
+}
+
+#[test]
+fn a_migration_for_any_document_does_not_keep_patches_from_following() {
+    let scratch = patched("- {op: replace, path: /spec/old, value: 2}\n");
+    scratch.write("any.yaml", "version: 1\ntarget: any\nsteps: [move: {from: zone, to: region}]\n");
+    files(&scratch, &["-m", "any.yaml", "--write", "app"])
+        .exits(0)
+        .says("[kustomization-unproven]");
+    assert_eq!(scratch.read("app/p.yaml"), "- {op: replace, path: /spec/new/value, value: 2}\n");
+}
