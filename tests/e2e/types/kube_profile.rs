@@ -145,10 +145,12 @@ fn it_is_crd_on_the_newest_kube_and_the_default_profile_once_improved() {
     scratch.run(&["generate"]).exits(0);
     let findings = scratch.run(&["diff", "improved", "generated", "--format=json"]).findings();
     let paths: BTreeSet<_> = findings.iter().map(|it| it["path"].as_str().unwrap()).collect();
-    // These have attributes that act only on an inlined type.
-    let inlined = ["bounded_items[]", "bounded_newtype", "transformed.zone"];
-    let inlined = inlined.map(|field| format!("spec.value.{field}"));
-    assert_eq!(Vec::from_iter(paths), inlined, "{:#}", json!(findings));
+    // The default profile inlines no type for an attribute's sake, sorts even an ordered set, and
+    // takes no schema without a type for a map.
+    let expected =
+        ["bounded_items[]", "bounded_newtype", "ordered", "transformed.zone", "typeless"];
+    let expected = expected.map(|field| format!("spec.value.{field}"));
+    assert_eq!(Vec::from_iter(paths), expected, "{:#}", json!(findings));
 }
 
 #[test]
