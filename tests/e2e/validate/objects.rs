@@ -184,10 +184,10 @@ fn assert_agreement(crds: &[Value], cases: &[Case], flags: &[&str]) -> Vec<Strin
     let (scratch, is_apply) = (Scratch::new(), flags.contains(&"--server-side"));
     scratch.write("crds.yaml", stream(crds));
     scratch.write("old.yaml", stream(cases.iter().filter_map(|case| case.old.as_ref())));
-    let arguments =
-        ["validate", "--crds=crds.yaml", "--old=old.yaml", "--stored", "--format=json", "-"];
+    let arguments = ["validate", "--crds=crds.yaml", "--stored", "--format=json", "-"];
+    let old: &[&str] = if is_apply { &[] } else { &["--old=old.yaml"] };
     let run = scratch.run_with_stdin(
-        &[&arguments, flags].concat(),
+        &[&arguments, old, flags].concat(),
         stream(cases.iter().map(|case| &case.object)),
     );
     let (report, findings) = (run.json(), by_line(run.findings(), cases.len()));
