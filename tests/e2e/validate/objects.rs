@@ -159,15 +159,17 @@ fn comparable(mut object: Value) -> Value {
 }
 
 fn disagreement(case: &Case, findings: &[Value], stored: &Value, is_apply: bool) -> Option<String> {
+    // An apply refuses most unknown fields. The others it prunes, as the stored object shows.
+    let is_pruned = !is_apply || case.response.is_success();
     let (unknown, errors): (Vec<_>, Vec<_>) = findings
         .iter()
         .filter(|found| is_error(found))
-        .partition(|found| found["rule"] == "field-unknown" && !is_apply);
+        .partition(|found| found["rule"] == "field-unknown" && is_pruned);
     let Response { body, warnings, .. } = &case.response;
     let pruned = warnings.iter().filter(|warning| warning.starts_with("unknown field")).count();
     if errors.is_empty() != case.response.is_success() {
         Some(format!("server: {}\n  validate: {}", case.response.message(), json!(errors)))
-    } else if errors.is_empty() && pruned != unknown.len() {
+    } else if errors.is_empty() && !is_apply && pruned != unknown.len() {
         Some(format!("server: {warnings:?}\n  validate: {}", json!(unknown)))
     } else if errors.is_empty() && comparable(body.clone()) != comparable(stored.clone()) {
         Some(format!(

@@ -9,7 +9,7 @@ use super::lazy_path::LazyPath;
 use super::rules::OBJECT_NOT_APPLICABLE;
 use super::uniqueness;
 use crate::finding::Finding;
-use crate::model::{ListType, Schema, SchemaType};
+use crate::model::{AdditionalProperties, ListType, Schema, SchemaType};
 
 /// `object` is as the client sends it.
 pub fn check(object: &Value, root: &Schema) -> Vec<Finding> {
@@ -45,6 +45,9 @@ fn value(given: &Value, schema: &Schema, at: &LazyPath, found: &mut Vec<Finding>
             {
                 if let Some(schema) = field_schema(schema, key) {
                     value(child, schema, &at.key(key), found);
+                } else if schema.additional_properties == Some(AdditionalProperties::Allowed(false))
+                {
+                    found.push(refusal(&at.key(key), "the schema allows no such field"));
                 }
             }
         }
