@@ -12,7 +12,7 @@ use crate::cli::{Context, Exit};
 use crate::config::FILE_NAME;
 use crate::generate::Adoption;
 use crate::report::{self, Format, Report};
-use crate::rust::{lower, probe};
+use crate::rust::lower;
 use crate::write;
 
 const EXAMPLES: &str = "\
@@ -55,9 +55,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         file.display()
     );
     let directory = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let discovery = probe::discover(args.manifest_path.as_deref(), directory)?;
+    let (mut adoption, discovery) = Adoption::find(args.manifest_path, directory)?;
     let unread = lower::unread_markers(&discovery.module_comments);
-    let mut adoption = Adoption::new(&discovery, directory);
     if adoption.sources.is_empty() {
         if !adoption.findings.is_empty() {
             return Err(Failure(adoption.findings).into());

@@ -9,15 +9,17 @@ mod kinds;
 mod outputs;
 mod sources;
 mod text;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use crdsmith_core::finding::Finding;
 
 use self::committed::CrdFile;
 use self::outputs::Output;
 use self::sources::Source;
-use crate::rust::probe::Discovery;
+use crate::rust::probe::{Discovery, discover};
 
 pub struct Adoption {
     pub sources: Vec<Source>,
@@ -30,8 +32,15 @@ pub struct Adoption {
 }
 
 impl Adoption {
-    /// `directory` is the config's.
-    pub fn new(discovery: &Discovery, directory: &Path) -> Self {
+    /// Searches the workspace of `manifest`, or else the one at, above or below the config's
+    /// `directory`.
+    pub fn find(manifest: Option<PathBuf>, directory: &Path) -> Result<(Self, Discovery)> {
+        let manifest = manifest.or_else(|| workspace::operator_below(directory));
+        let discovery = discover(manifest.as_deref(), directory)?;
+        Ok((Self::new(&discovery, directory), discovery))
+    }
+
+    fn new(discovery: &Discovery, directory: &Path) -> Self {
         let files = committed::find(directory);
         let mut findings = discovery.findings.clone();
         let (mut kinds, others): (Vec<_>, Vec<_>) =

@@ -253,3 +253,19 @@ fn a_vendored_crd_is_neither_overwritten_nor_shipped() {
     );
     assert_eq!(config["outputs"], json!([{"dir": "generated"}, {"dir": "chart-crds"}]));
 }
+
+#[test]
+fn finds_the_operator_below_a_top_that_is_no_crate() {
+    let scratch = Scratch::new();
+    for (name, lib) in [("operator", WIDGET.to_owned()), ("tool", kind("Stub", "other.io"))] {
+        scratch
+            .write(format!("{name}/Cargo.toml"), scratch.package(name))
+            .write(format!("{name}/src/lib.rs"), lib);
+    }
+    scratch.run(&["init"]).exits(2).says("--manifest-path");
+    scratch.write("deploy/crd.yaml", yaml(&crd("Widget", "example.com"))).run(&["init"]).exits(0);
+    assert_eq!(
+        config(&scratch, "crdsmith.yaml")["sources"][0]["manifestPath"],
+        "operator/Cargo.toml"
+    );
+}
