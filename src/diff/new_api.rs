@@ -27,6 +27,12 @@ pub struct NewField {
 }
 
 impl NewField {
+    /// Its path, as it would follow the change's.
+    pub fn name(&self) -> String {
+        let path = self.path.to_string();
+        if path.starts_with('[') { path } else { format!(".{path}") }
+    }
+
     /// "required", its default and its constraints.
     pub fn terms(&self) -> impl Iterator<Item = String> {
         let required = self.required.then(|| "required".to_owned());

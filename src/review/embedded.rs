@@ -87,6 +87,15 @@ impl Type {
         percentage(shared.count(), self.field_count(), node.properties.len())
     }
 
+    /// Tells apart types with the same fields, such as the selectors of a Secret and a ConfigMap.
+    fn is_mentioned(&self, node: &Schema) -> bool {
+        let name = self.name();
+        let end = name[1..].find(char::is_uppercase).map_or(name.len(), |at| at + 1);
+        let word = name[..end].to_lowercase();
+        let mut texts = node.properties.values().filter_map(|field| field.description.as_ref());
+        node.properties.len() <= 4 && texts.any(|text| text.to_lowercase().contains(&word))
+    }
+
     /// Few names agree by chance, so a small type needs more to show for it.
     fn fits(&self, node: &Schema, shared: usize, overlap: usize) -> bool {
         if overlap < if shared >= 4 { 75 } else { 100 } {
@@ -126,9 +135,11 @@ fn best_type(node: &Schema) -> Option<&'static Type> {
     let fitting = hits.chunk_by(|a, b| a == b).filter_map(|hits| {
         let candidate = &CATALOG.types[hits[0]];
         let overlap = percentage(hits.len(), candidate.field_count(), node.properties.len());
-        candidate.fits(node, hits.len(), overlap).then_some((overlap, candidate))
+        candidate
+            .fits(node, hits.len(), overlap)
+            .then(|| ((overlap, candidate.is_mentioned(node)), candidate))
     });
-    fitting.rev().max_by_key(|(overlap, _)| *overlap).map(|(_, found)| found)
+    fitting.rev().max_by_key(|(rank, _)| *rank).map(|(_, found)| found)
 }
 
 /// The name of the Kubernetes type that a node is.

@@ -24,7 +24,7 @@ fn confirmed(label: &str, old: &Path, new: &Path) -> Vec<Value> {
         .collect();
     let shown = breaks.iter().filter(|finding| has_witness(finding)).count();
     println!("{label}: {witnesses} confirmed; {shown} of {} breaks of fields", breaks.len());
-    assert!(shown * 10 >= breaks.len() * 9, "{label}");
+    assert!(shown * 100 >= breaks.len() * 98, "{label}");
     findings
 }
 
@@ -85,6 +85,7 @@ fn release(older: &str, project: &str) {
     assert_eq!(unclassified, [&Value::Null; 0]);
     let comment = diff(&old, &new, "markdown").exits(1).stdout;
     assert!(comment.chars().count() < 65_536 && !comment.contains("did not fit"));
+    assert!(diff(&old, &new, "html").exits(1).stdout.len() < 3_000_000);
 }
 
 #[test]

@@ -169,8 +169,7 @@ fn field(field: &NewField) -> Option<String> {
     if field.path.is_root() && description.is_empty() && is_plain {
         return None;
     }
-    let name =
-        if field.path.is_root() { String::new() } else { code(&format!(".{}", field.path)) + " " };
+    let name = if field.path.is_root() { String::new() } else { code(&field.name()) + " " };
     let facts: Vec<_> =
         [field.type_name.clone()].into_iter().chain(field.terms()).map(|it| prose(&it)).collect();
     let dash = if description.is_empty() { "" } else { " – " };

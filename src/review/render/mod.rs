@@ -91,8 +91,8 @@ fn field_lines(change: &Change) -> impl Iterator<Item = String> {
             return Some(line(facts.collect())).filter(|line| !line.is_empty());
         }
         Some(format!(
-            ".{}: {}",
-            field.path,
+            "{}: {}",
+            field.name(),
             line(type_name.into_iter().chain(field.terms()).collect())
         ))
     })

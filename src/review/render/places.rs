@@ -45,10 +45,20 @@ impl Cause<'_> {
         field.map(|field| format!("{}.{}", field.type_name, field.path)).unwrap_or_default()
     }
 
-    /// The path, or how all the paths start and end.
+    /// The path, or how all the paths start and end, or else the first few names.
     pub fn shared_path(&self) -> Option<String> {
         let all: Vec<_> = self.occurrences.iter().collect();
-        all.iter().all(|one| one.field().is_some()).then(|| shared_ends(&all))
+        if all.iter().any(|one| one.field().is_none()) {
+            return None;
+        }
+        let names: BTreeSet<_> =
+            all.iter().map(|one| FieldPath::from(one.name()).to_string()).collect();
+        let shown = names.iter().take(FEW).cloned().collect::<Vec<_>>().join(", ");
+        Some(match names.len() {
+            1 => shared_ends(&all),
+            ..=FEW => shown,
+            many => format!("{shown} and {} more", many - FEW),
+        })
     }
 
     /// Where it is, as a path or pattern with a remark: fields of one name by the end that their

@@ -19,7 +19,7 @@ use crate::review::{Note, Review};
 const MOST_OPEN: usize = 3;
 
 /// How many places and new fields a card lists on a brief page. The schema has them all.
-const MOST_LISTED: usize = 6;
+const MOST_LISTED: usize = 12;
 
 /// The id of the card that tells of each change.
 pub type Links = HashMap<usize, String>;
@@ -118,9 +118,17 @@ impl Writer<'_> {
                 (path, format!("{} {}", only.crd(), only.versions().join(", ")))
             }
             (None, Some(only)) => (only.crd().to_owned(), only.versions().join(", ")),
-            (path, None) => {
-                (path.filter(|it| it != "…").unwrap_or_else(|| "several".into()), cause.extent())
-            }
+            (path, None) => (
+                path.unwrap_or_else(|| {
+                    cause
+                        .places()
+                        .into_iter()
+                        .map(|(names, _)| names)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                }),
+                cause.extent(),
+            ),
         };
         let what = match &change.kind {
             Kind::Moved { from, to } if cause.only().is_none() => {

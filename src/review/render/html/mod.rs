@@ -100,11 +100,12 @@ fn toolbar(review: &Review<'_>, cards: &Cards) -> String {
         names.iter().map(|name| format!("<option>{}</option>", escape(name))).collect();
     let is_hidden = if names.len() > 1 { "" } else { " hidden" };
     format!(
-        r#"<nav hidden aria-label="Filters">
+        r##"<nav hidden aria-label="Filters">
 <input id="search" type="search" placeholder="Search fields and findings" aria-label="Search">
 <span id="levels" role="group" aria-label="Levels">{buttons}</span>
 <select id="crd" aria-label="CRD"{is_hidden}><option value="">All CRDs</option>{options}</select>
+<a href="#schemas">Schema ↓</a>
 <button id="theme" aria-label="Switch between light and dark" title="Light or dark">◐</button>
-</nav>"#
+</nav>"##
     )
 }

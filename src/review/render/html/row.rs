@@ -15,7 +15,7 @@ use crate::report::constraints::Markup;
 use crate::review::render::outline::Group;
 
 /// How much of a description a brief page shows, and how many words around a change in one.
-const BRIEF_CHARS: usize = 110;
+const BRIEF_CHARS: usize = 400;
 const BRIEF_WORDS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -164,7 +164,7 @@ impl Row<'_> {
             State::MovedTo(_) => String::new(),
             _ if old != new => word_diff(old, new, if is_brief { BRIEF_WORDS } else { usize::MAX }),
             State::Kept if is_brief || is_changed => String::new(),
-            _ if is_brief => escape(&cut(new, BRIEF_CHARS)),
+            _ if is_brief => description(&cut(new, BRIEF_CHARS)),
             _ => description(new),
         };
         let text = if text.is_empty() { text } else { format!("<div class=\"text\">{text}</div>") };
