@@ -87,6 +87,10 @@ enum Command {
 
 impl Command {
     fn run(self, context: &Context) -> Result<Exit> {
+        anyhow::ensure!(
+            context.format != Format::Html || matches!(self, Self::Diff(_)),
+            "only `diff` writes a page; use --format text, markdown, json or github"
+        );
         match self {
             Self::Init(args) => init::run(args, context),
             Self::Generate(args) => generate::run(args, context),
@@ -159,7 +163,7 @@ fn print_failure(error: anyhow::Error, format: Format) {
 }
 
 fn print_findings(findings: Vec<Finding>, format: Format) {
-    if format == Format::Text {
+    if matches!(format, Format::Text | Format::Html) {
         report::note_findings(&findings);
     } else if let Err(error) = Report::new(findings, "").print(format) {
         note_error(&error);

@@ -68,6 +68,22 @@ impl Fresh {
         Ok(fresh)
     }
 
+    /// Builds the CRDs, and fails unless all of them could be built.
+    pub fn complete(project: &Project, kube: KubeVersion) -> Result<Self> {
+        let mut fresh = Self::new(project, kube)?;
+        fresh.findings.retain(Finding::is_error);
+        if fresh.findings.is_empty() { Ok(fresh) } else { Err(Failure(fresh.findings).into()) }
+    }
+
+    /// Points a finding at the Rust field that it is about, if there is one.
+    pub fn locate_in_rust(&self, finding: Finding) -> Finding {
+        let own = self.crds.values().find(|it| Some(it.crd.name()) == finding.crd.as_deref());
+        match own.map(|built| &built.origin) {
+            Some(origin @ Origin::Types(_)) => origin.locate(finding),
+            _ => finding,
+        }
+    }
+
     fn new(project: &Project, kube: KubeVersion) -> Result<Self> {
         let mut fresh = Self { findings: project.warnings(), ..Self::default() };
         let releases =
@@ -274,12 +290,7 @@ impl Fresh {
 
 /// The fresh CRDs, for commands that cannot go on without them.
 pub fn fresh_crds(project: &Project, kube: KubeVersion) -> Result<Vec<Crd>> {
-    let Fresh { crds, mut findings } = Fresh::new(project, kube)?;
-    findings.retain(Finding::is_error);
-    if !findings.is_empty() {
-        return Err(Failure(findings).into());
-    }
-    Ok(crds.into_values().map(|built| built.crd).collect())
+    Ok(Fresh::complete(project, kube)?.crds.into_values().map(|built| built.crd).collect())
 }
 
 /// All that is wrong with the fresh CRDs by `settings`, and how many CRDs there are.

@@ -9,6 +9,7 @@ use crdsmith_core::path::FieldPath;
 use regex::Regex;
 
 use super::Note;
+use super::release::pruned_in_storage;
 use crate::config::Policy;
 use crate::diff::Change;
 use crate::diff::rules::{DEPRECATION_SKIPPED, KUBERNETES_TYPE_UPDATED, STORED_VERSION_REMOVED};
@@ -108,7 +109,10 @@ impl Policy {
 /// A change to the whole CRD affects its most mature version.
 fn maturity(change: &Change, old: Option<&Crd>) -> Maturity {
     match change.version.as_deref().filter(|_| change.rule != &STORED_VERSION_REMOVED) {
-        Some(version) => Maturity::of(version),
+        Some(version) => {
+            let others = old.map(|crd| pruned_in_storage(change, crd, crd)).unwrap_or_default();
+            others.iter().map(|it| Maturity::of(&it.name)).fold(Maturity::of(version), Ord::max)
+        }
         None => {
             let versions = old.into_iter().flat_map(|crd| &crd.spec.versions);
             versions.map(|version| Maturity::of(&version.name)).max().unwrap_or(Maturity::Stable)

@@ -4,7 +4,7 @@
 
 use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::model::Crd;
+use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::FieldPath;
 
 use super::Assessor;
@@ -65,6 +65,7 @@ pub fn judge(
                 (change.level, change.effect) = (level, effect);
                 (change.witness, change.level_set_by) = (witness, level_set_by);
             }
+            None if is_felt_indirectly(change, history) => change.witness = None,
             None => {
                 let is_known =
                     known.iter().any(|it| it.level > Level::Info && is_same_break(change, it));
@@ -82,6 +83,48 @@ pub fn judge(
 
 const UNRELEASED: &str = "users of the release are not affected";
 const BROKEN_BEFORE: &str = "an earlier change already broke this for users of the release";
+
+/// Whether released objects meet a change to API that was itself not released.
+fn is_felt_indirectly(change: &Change, history: History<'_>) -> bool {
+    let (Some(released), Some(new), Some(path)) = (history.released, history.new, &change.path)
+    else {
+        return false;
+    };
+    if change.is_removal() {
+        let is_other = |version: &&Version| change.version.as_ref() != Some(&version.name);
+        return pruned_in_storage(change, released, new).iter().any(is_other);
+    }
+    // A released object gets a new field's default, and a rule above it may depend on that.
+    let has_parent = |crd: &Crd| {
+        crd.version(change.version.as_ref()?)?
+            .root()
+            .map(|root| root.at(&path.parent().unwrap_or_default()).is_some())
+    };
+    let schema = change.version.as_ref().and_then(|version| new.version(version)?.root());
+    let is_named = |above: FieldPath| {
+        let rules = schema.and_then(|schema| schema.at(&above)).map(|node| &node.validations);
+        rules
+            .into_iter()
+            .flatten()
+            .any(|rule| path.last_key().is_some_and(|key| rule.rule.contains(key)))
+    };
+    [&DEFAULT_ADDED, &DEFAULT_CHANGED, &DEFAULT_REMOVED].contains(&change.rule)
+        && has_parent(released) == Some(true)
+        && path.ancestors().any(is_named)
+}
+
+/// The served versions of `users` whose objects lose a field because `new` stores them without it.
+pub fn pruned_in_storage<'a>(change: &Change, users: &'a Crd, new: &Crd) -> Vec<&'a Version> {
+    let is_stored =
+        new.storage_version().is_some_and(|it| change.version.as_ref() == Some(&it.name));
+    let has_field = |version: &&Version| {
+        let field =
+            version.root().zip(change.old_path.as_ref()).and_then(|(root, path)| root.at(path));
+        version.served && field.is_some()
+    };
+    let is_pruned = change.is_removal() && is_stored && !new.has_webhook();
+    users.spec.versions.iter().filter(|version| is_pruned && has_field(version)).collect()
+}
 
 fn has_field(crd: &Crd, change: &Change) -> bool {
     let field = || crd.version(change.version.as_ref()?)?.root()?.at(change.old_path.as_ref()?);

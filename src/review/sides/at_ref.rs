@@ -179,13 +179,12 @@ fn why_not_in_git(
     Ok(None)
 }
 
-/// For a commit without CRDs where they were expected: its copies of those in `wanted`, wherever
-/// they lie. They are a project's first only if it has none.
-pub fn elsewhere(commit: &Commit, wanted: &Side, had_config: bool) -> Result<Side> {
+const NAME_THEM: &str = "give the earlier CRDs as a file, a directory or `cluster:`";
+
+/// A commit's copies of the CRDs of these names, wherever they lie.
+pub fn copies(commit: &Commit, names: &[String]) -> Result<Option<Side>> {
     let label = &commit.label;
-    let crds = wanted.crds();
-    let names: Vec<_> = crds.iter().map(|crd| crd.name().to_owned()).collect();
-    let mut files = commit.grep(&names, &["*.yaml", "*.yml", "*.json", "*.tpl"])?;
+    let mut files = commit.grep(names, &["*.yaml", "*.yml", "*.json", "*.tpl"])?;
     let has_schema: HashSet<_> = (commit
         .grep(&["openAPIV3Schema".into()], &["*.yaml", "*.yml", "*.json", "*.tpl"])?)
     .into_iter()
@@ -196,20 +195,31 @@ pub fn elsewhere(commit: &Commit, wanted: &Side, had_config: bool) -> Result<Sid
     set.crds.retain(|found| names.iter().any(|name| name == found.crd.name()));
     if let Some(first) = set.crds.first() {
         let file = first.file.display();
-        report::note(format_args!("note: {label} has its CRDs in another place, such as {file}"));
-        return Side::of_files(label.clone(), CrdSet { crds: set.crds, ..CrdSet::default() });
+        report::note(format_args!("note: {label} has CRDs in another place, such as {file}"));
+        return Side::of_files(label.clone(), CrdSet { crds: set.crds, ..CrdSet::default() })
+            .map(Some);
     }
-    let name_them = "give the earlier CRDs as a file, a directory or `cluster:`";
     if let Some(file) =
         set.findings.iter().filter(|it| it.is_error()).find_map(|it| it.file.as_ref())
     {
-        bail!("{label} seems to have CRDs in {file}, which cannot be read as YAML; {name_them}");
+        bail!("{label} seems to have CRDs in {file}, which cannot be read as YAML; {NAME_THEM}");
+    }
+    Ok(None)
+}
+
+/// For a commit without CRDs where they were expected: its copies of those in `wanted`. They are a
+/// project's first only if it has none.
+pub fn elsewhere(commit: &Commit, wanted: &Side, had_config: bool) -> Result<Side> {
+    let (label, crds) = (&commit.label, wanted.crds());
+    let names: Vec<_> = crds.iter().map(|crd| crd.name().to_owned()).collect();
+    if let Some(side) = copies(commit, &names)? {
+        return Ok(side);
     }
     let kinds: Vec<_> =
         crds.iter().map(|crd| format!("kind = \"{}\"", crd.spec.names.kind)).collect();
     if had_config && let Some(file) = commit.grep(&kinds, &["*.rs"])?.first() {
         let file = file.path.display();
-        bail!("{label} declares a kind in {file}, but its CRD was not committed; {name_them}");
+        bail!("{label} declares a kind in {file}, but its CRD was not committed; {NAME_THEM}");
     }
     report::note(format_args!("{label} has no generated CRDs, so every CRD is new"));
     Ok(Side { label: label.clone(), ..Side::default() })

@@ -109,9 +109,15 @@ impl Sides {
                 path,
                 ..Finding::new(change.rule, "").crd(name)
             };
+            let in_rust =
+                self.new.fresh.as_ref().map(|fresh| fresh.locate_in_rust(subject.clone()));
+            change.source = in_rust.and_then(Position::of);
             change.position = file.and_then(|file| Position::of(file.locate(subject)));
         }
         for finding in findings.iter_mut().filter(|finding| finding.file.is_none()) {
+            if let Some(fresh) = &self.new.fresh {
+                *finding = fresh.locate_in_rust(finding.clone());
+            }
             let file = finding.crd.as_deref().and_then(|name| new.get(name));
             if let Some(file) = file.filter(|_| finding.file.is_none()) {
                 *finding = file.locate(finding.clone());

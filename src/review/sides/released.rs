@@ -43,16 +43,29 @@ impl Sides {
         project: Option<&Project>,
         renders: bool,
     ) -> Result<()> {
-        // Before a project's first CRDs there is nothing to break, and perhaps no release.
-        if self.old.crds().is_empty()
+        // Before a project's first CRDs there may be no release either.
+        let is_first = self.old.crds().is_empty();
+        if is_first
             && matches!(source, Source::Git { reference, .. } if reference == LATEST_TAG)
+            && Repository::around(Path::new(".")).and_then(|it| it.commit(LATEST_TAG)).is_err()
         {
             return Ok(());
         }
         let mut side =
             read(source, named, project, renders).context("cannot read the released CRDs")?;
-        let wanted = if self.old.crds().is_empty() { &self.new } else { &self.old };
+        let wanted = if is_first { &self.new } else { &self.old };
+        let commit = side.commit.clone().filter(|_| !side.crds().is_empty());
         side = side.or_found_elsewhere(wanted)?;
+        // A CRD that the release kept in another place must not pass for unreleased.
+        let known = side.by_name();
+        let missing = wanted.by_name().into_keys().filter(|name| !known.contains_key(name));
+        let missing: Vec<_> = missing.map(str::to_owned).collect();
+        if let Some(commit) = commit.filter(|_| !missing.is_empty())
+            && let Some(found) = at_ref::copies(&commit, &missing)?
+        {
+            side.unfiled =
+                Some([side.crds(), found.crds()].concat().into_iter().cloned().collect());
+        }
         if matches!(source, Source::Cluster(_)) {
             side.keep_only_what_is_in(&[&self.old, &self.new]);
         }
@@ -63,7 +76,7 @@ impl Sides {
             self.old.by_name().contains_key(name) || self.new.by_name().contains_key(name)
         };
         ensure!(
-            side.crds().is_empty() || side.by_name().keys().any(is_compared),
+            is_first || side.crds().is_empty() || side.by_name().keys().any(is_compared),
             "the release, {}, has none of the CRDs that are compared, so it would excuse every \
              break; name another with --released, which may be OLD itself",
             side.label

@@ -11,6 +11,7 @@ use super::commit::Commit;
 use super::git::Repository;
 use super::{Source, at_ref, need};
 use crate::config::Project;
+use crate::generate::Fresh;
 use crate::input::kustomize::{self, render_crds};
 use crate::input::read_crds;
 use crate::report;
@@ -22,6 +23,8 @@ pub struct Side {
     pub(super) files: Vec<CrdFile>,
     /// CRDs that come from no file. Then `files` only serve to give findings a line.
     pub(super) unfiled: Option<Vec<Crd>>,
+    /// Knows the Rust field behind each of its fields.
+    pub(super) fresh: Option<Fresh>,
     /// Where else to look, should it have no CRDs.
     pub(super) commit: Option<Commit>,
     /// Whether that commit has crdsmith's config.
@@ -139,11 +142,18 @@ impl Side {
     }
 
     pub(super) fn fresh(project: &Project, kube: KubeVersion) -> Result<Self> {
-        let unfiled = Some(crate::generate::fresh_crds(project, kube)?);
+        let fresh = Fresh::complete(project, kube)?;
+        let unfiled = Some(fresh.crds().into_iter().cloned().collect());
         // Annotations belong on the committed copy, which is what a pull request shows.
         let output = project.crd_outputs().next().map(|output| project.path(output));
         let files = read_crds(output.as_slice()).map(|set| set.crds).unwrap_or_default();
-        Ok(Self { label: "fresh output".into(), files, unfiled, ..Self::default() })
+        Ok(Self {
+            label: "fresh output".into(),
+            files,
+            unfiled,
+            fresh: Some(fresh),
+            ..Self::default()
+        })
     }
 
     /// A cluster has everyone's CRDs, and installers add labels and annotations of their own.

@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
 use super::{brief, diff, list, object, pair, string, strings};
-use crate::support::Scratch;
+use crate::support::{Scratch, repository};
 
 fn with_backup() -> Scratch {
     let keep = json!({"type": "integer", "format": "int32", "default": 7, "maximum": 30, "description": "How many `days` to keep."});
@@ -104,6 +104,11 @@ fn a_long_witness_is_folded_for_people_and_whole_in_json() {
 }
 
 #[test]
+fn only_diff_writes_a_page() {
+    with_backup().run(&["lint", "new.json", "--format", "html"]).exits(2).says("only `diff`");
+}
+
+#[test]
 fn a_reference_page_keeps_links_and_code_and_shows_html_as_text() {
     let description = "Set `title` as [the guide](https://example.com/guide) says, <b>now</b>.";
     let scratch = pair(
@@ -123,4 +128,16 @@ fn a_reference_page_keeps_links_and_code_and_shows_html_as_text() {
         ),
         "{page}"
     );
+}
+
+#[test]
+fn an_annotation_points_at_the_rust_field() {
+    let scratch = Scratch::new();
+    scratch.example_api().copy(&repository("generated"), "generated");
+    scratch.move_tolerations_back();
+    let file = "api/src/openstack/v1beta1.rs";
+    let line =
+        1 + scratch.read(file).lines().position(|it| it.contains("pub tolerations:")).unwrap();
+    let run = scratch.run(&["diff", "generated", "--format", "github"]).exits(1);
+    run.says(&format!("::error file={file},line={line},title=field-moved::"));
 }

@@ -139,3 +139,33 @@ fn latest_tag_is_the_highest_release_that_head_contains() {
     assert_eq!(run.json()["released"], "git:v1.10.0:crds");
     assert_eq!(brief(&run), ["error field-removed spec.d", "info field-removed spec.e"]);
 }
+
+#[test]
+fn a_field_that_storage_loses_is_lost_to_every_served_version() {
+    let scratch = Scratch::new();
+    let write = |file: &str, stored: &[&str]| {
+        let (mut crd, mut alpha) = (widget(strings(&["a", "b"])), widget(strings(stored)));
+        crd["spec"]["versions"][0]["storage"] = false.into();
+        alpha["spec"]["versions"][0]["name"] = "v2alpha1".into();
+        crd["spec"]["versions"].as_array_mut().unwrap().push(alpha["spec"]["versions"][0].take());
+        scratch.write(file, crd.to_string());
+    };
+    write("old.json", &["a", "b"]);
+    write("new.json", &["a"]);
+    scratch.write("released.json", widget(strings(&["a", "b"])).to_string());
+    for config in ["released: released.json", "diff: {maturity: {alpha: info}}"] {
+        scratch.write("crdsmith.yaml", format!("version: 1\n{config}\n"));
+        let run = diff(&scratch, &["old.json", "new.json"]).exits(1);
+        assert_eq!(brief(&run)[0], "error field-removed spec.b");
+    }
+}
+
+#[test]
+fn a_crd_that_the_release_kept_elsewhere_is_released() {
+    let scratch = Scratch::new();
+    scratch.write("crds/w.json", widget(strings(&["a"])).to_string());
+    scratch.write("extra/g.json", crd("Gadget", strings(&["a"])).to_string()).commit_all();
+    scratch.copy(&scratch.path("crds"), "old").copy(&scratch.path("extra"), "old");
+    scratch.write("crds/g.json", crd("Gadget", strings(&[])).to_string());
+    diff(&scratch, &["old", "crds", "--released", "git:HEAD"]).exits(1).says("extra/g.json");
+}

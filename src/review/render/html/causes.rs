@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use crdsmith_core::finding::{Rule, file_position, subject};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::{count, cut};
-use crdsmith_core::yaml;
 use serde_json::json;
 
 use super::markup::{self, code, description, escape, id, link, prose, sentence};
+use super::panes::{diff_block, move_diagram, next_step, waiver_block, yaml_block};
 use crate::diff::new_api::NewField;
 use crate::diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 use crate::diff::{Change, Kind};
@@ -289,89 +289,4 @@ impl Writer<'_> {
             rest => format!("<p><small>The schema below has {}.</small></p>", count(rest, noun)),
         }
     }
-}
-
-fn move_diagram(change: &Change) -> String {
-    let (Kind::Moved { from, to }, version) = (&change.kind, change.version.as_deref()) else {
-        return String::new();
-    };
-    let (shared, rests) = split_move(from, to);
-    let start = if shared.is_root() { String::new() } else { markup::path(&format!("{shared}.")) };
-    let end = |class: &str, path: &FieldPath, rest: &FieldPath| {
-        let content = format!("{start}<b>{}</b>", markup::path(&rest.to_string()));
-        link(&id(&change.crd, version, path), &format!("class=\"{class}\""), &content)
-    };
-    format!(
-        "<p class=\"move\">{}<span role=\"img\" aria-label=\"moves to\"></span>{}</p>",
-        end("from", from, &rests[0]),
-        end("to", to, &rests[1])
-    )
-}
-
-fn next_step(cause: &Cause<'_>, first: &Occurrence<'_>) -> String {
-    let change = cause.first();
-    let step = change.help.as_deref().unwrap_or(match cause.group() {
-        Group::Breaking if change.is_removal() => {
-            "keep the field and deprecate it, or list a migration with a `remove` step"
-        }
-        Group::Breaking if change.path.is_some() && change.version.is_some() => {
-            "keep taking what was valid, or make the change in a new version"
-        }
-        Group::Breaking => "undo the change, or announce it a release ahead",
-        Group::Risky => {
-            "check that users and the controller cope with it, and say so in the release notes"
-        }
-        Group::Accepted => "tell users of it in the release notes",
-        Group::New => {
-            "check its name, type and limits now; once it is released they cannot be tightened"
-        }
-        Group::Unreleased | Group::Safe => "nothing to do",
-    });
-    let mut html = format!("<h3>Next step</h3><p>{}</p>", sentence(step));
-    if cause.group() == Group::Breaking {
-        let crds: BTreeSet<_> = cause.occurrences.iter().map(Occurrence::crd).collect();
-        let crd = if crds.len() == 1 { json!(first.crd()) } else { json!(crds) };
-        let mut waiver = json!({"rule": change.rule.id, "crd": crd});
-        let all_have = |same: &dyn Fn(&Occurrence<'_>) -> bool| cause.occurrences.iter().all(same);
-        match first.field() {
-            Some(path) if all_have(&|one| one.field() == Some(path)) => {
-                waiver["path"] = path.to_string().into()
-            }
-            Some(_) if all_have(&|one| one.name() == first.name()) => {
-                waiver["path"] = format!("**.{}", FieldPath::from(first.name())).into();
-            }
-            _ => {}
-        }
-        html += &format!(
-            "<details><summary>If the break is intended, waive it</summary>{}</details>",
-            waiver_block(waiver)
-        );
-    }
-    html
-}
-
-fn waiver_block(mut waiver: serde_json::Value) -> String {
-    waiver["reason"] = "Why this is acceptable.".into();
-    yaml_block(&yaml::emit(&json!({"waivers": [waiver]})).unwrap_or_default())
-}
-
-/// YAML with its keys set apart.
-fn yaml_block(yaml: &str) -> String {
-    let line =
-        |line: &str| match line.split_once(": ").or(line.strip_suffix(':').map(|key| (key, ""))) {
-            Some((key, _)) => {
-                format!("<span>{}:</span>{}\n", escape(key), escape(&line[key.len() + 1..]))
-            }
-            None => escape(line) + "\n",
-        };
-    format!("<pre>{}</pre>", yaml.lines().map(line).collect::<String>())
-}
-
-fn diff_block(detail: &str) -> String {
-    let line = |line: &str| match line.as_bytes().first() {
-        Some(b'-') => format!("<del>{}</del>\n", escape(line)),
-        Some(b'+') => format!("<ins>{}</ins>\n", escape(line)),
-        _ => escape(line) + "\n",
-    };
-    format!("<pre>{}</pre>", detail.lines().map(line).collect::<String>())
 }

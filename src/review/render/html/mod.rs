@@ -4,6 +4,7 @@
 
 mod causes;
 mod markup;
+mod panes;
 mod row;
 mod schemas;
 

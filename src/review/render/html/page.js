@@ -58,7 +58,7 @@ function filter() {
   unfolded.clear();
 
   // The parts of a card come before it, since it is shown if one of them is.
-  for (const card of all(".card").reverse()) {
+  for (const card of all(".card").toReversed()) {
     const parts = all(".card", card);
     const isOfCrd = !crd.value || (card.dataset.crds ?? "").split(" ").includes(crd.value);
     const matches = isOfCrd && hasLevel(card) && (card.textContent ?? "").toLowerCase().includes(query);
@@ -77,7 +77,7 @@ function filter() {
     const isFirst = query ? !found.has(parent) : !parent || !hasLevel(parent);
     if (isFiltered && !row.hidden && isFirst && matches++ < MOST_UNFOLDED) unfoldTo(row, unfolded);
   }
-  for (const { row, parent } of [...fields.values()].reverse()) {
+  for (const { row, parent } of [...fields.values()].toReversed()) {
     if (parent && !row.hidden) parent.hidden = false;
   }
   for (const rest of all(".rest")) rest.hidden = !rest.querySelector(":scope > details > ul > :not([hidden])");
@@ -161,7 +161,7 @@ function step(direction) {
 }
 
 /** @param {boolean} open */
-function fold(open) {
+function setOpen(open) {
   const details = document.activeElement?.closest("details");
   if (!details) return;
   details.open = open;
@@ -173,8 +173,8 @@ const keys = {
   "/": () => search.focus(),
   j: () => step(1),
   k: () => step(-1),
-  ArrowLeft: () => fold(false),
-  ArrowRight: () => fold(true),
+  ArrowLeft: () => setOpen(false),
+  ArrowRight: () => setOpen(true),
 };
 
 addEventListener("keydown", (event) => {
@@ -203,7 +203,6 @@ all("#theme")[0].addEventListener("click", () => {
 });
 search.addEventListener("input", filter);
 crd.addEventListener("input", filter);
-addEventListener("hashchange", () => reveal(location.hash));
+for (const name of ["load", "hashchange"]) addEventListener(name, () => reveal(location.hash));
 new ResizeObserver(drawMoves).observe(all("#schemas")[0]);
 for (const part of all("nav, footer")) part.hidden = false;
-reveal(location.hash);

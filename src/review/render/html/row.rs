@@ -18,6 +18,9 @@ use crate::review::render::outline::Group;
 const BRIEF_CHARS: usize = 400;
 const BRIEF_WORDS: usize = 4;
 
+/// A new subtree starts unfolded up to this much markup, which is about a dozen fields.
+const SHORT_BYTES: usize = 5_000;
+
 #[derive(Clone, Copy, PartialEq)]
 pub struct Field<'a> {
     pub schema: &'a Schema,
@@ -81,7 +84,7 @@ impl Row<'_> {
         if !self.is_root {
             head += &types([old, new]);
         }
-        if !is_brief || self.state != State::Kept || !self.changes.is_empty() {
+        if (!is_brief && !is_changed) || self.state != State::Kept || !self.changes.is_empty() {
             head += &terms([old, new]);
         }
         head += &self.other_end(tree);
@@ -113,10 +116,15 @@ impl Row<'_> {
         let html = if children.is_empty() {
             format!("<li{attributes}><p>{head}</p>{about}")
         } else {
-            let is_small_news =
-                tree.page.unfolds == Group::Safe && !is_brief && self.state != State::Removed;
+            let is_short =
+                children.iter().map(|child| child.html.len()).sum::<usize>() < SHORT_BYTES;
+            let shows_inside = match self.state {
+                State::Added => is_short,
+                State::Removed => false,
+                _ => !is_brief && children.iter().any(|child| child.is_changed),
+            };
             let unfolds = below.is_some_and(|group| group <= tree.page.unfolds)
-                || (is_small_news && children.iter().any(|child| child.is_changed))
+                || (tree.page.unfolds == Group::Safe && shows_inside)
                 || (self.is_root && is_changed);
             let open = if unfolds { " open" } else { "" };
             // What a folded field's own findings say stays in sight.
