@@ -29,7 +29,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let files: Vec<_> = files.collect::<Result<_, _>>().map_err(Failure::from)?;
     let mut findings = Vec::new();
     let roles = markers_for_roles(&files, &mut findings);
-    ensure!(!roles.is_empty(), "the input has no Role or ClusterRole; check the path");
+    ensure!(
+        !roles.is_empty() || !findings.is_empty(),
+        "the input has no Role or ClusterRole; check the path"
+    );
     if context.format == Format::Json {
         let report = Report::new(findings, count(roles.len(), "role"));
         return context.finish(&report.with("roles", serde_json::to_value(roles)?));

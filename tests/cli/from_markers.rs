@@ -231,5 +231,7 @@ fn the_markers_printed_for_roles_give_those_roles() {
     assert_eq!(summary(&run), ["error role-not-expressible 6"]);
     let expected = "+kubebuilder:rbac:groups=\"\",resources=pods,verbs=get,namespace=system";
     assert_eq!(run.exits(1).json()["roles"][0]["markers"], serde_json::json!([expected]));
+    let miscased = roles.replacen("ClusterRole", "clusterrole", 1);
+    scratch.run_with_stdin(&["markers", "-"], miscased).exits(1).says("is no role");
     scratch.run_with_stdin(&["markers", "-"], WIDGET).exits(2).says("no Role or ClusterRole");
 }

@@ -1,6 +1,6 @@
 //! List types, merge keys and map types: what must be unique, and who owns what.
 
-use crdsmith_core::apiserver::lint::is_unappliable_set;
+use crdsmith_core::apiserver::lint::is_inapplicable_set;
 use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::model::{ListType, MapType};
 
@@ -26,7 +26,7 @@ pub fn list(node: &Node<'_>) -> Option<Change> {
     };
     if before != after {
         let what = format!("list type changed from {before} to {after}");
-        if is_unappliable_set(node.new) {
+        if is_inapplicable_set(node.new) {
             let effect = "server-side apply now refuses every object with an item here, and other \
                           writes one with a repeated item";
             let change = Change::new(&LIST_TYPE_CHANGED, what, effect);

@@ -25,11 +25,20 @@ pub struct RoleMarkers {
 pub fn markers_for_roles(files: &[File], findings: &mut Vec<Finding>) -> Vec<RoleMarkers> {
     let objects =
         files.iter().flat_map(|file| file.objects().into_iter().map(move |it| (file, it)));
-    let is_role = |object: &Object<'_>| {
-        KINDS.contains(&object.kind())
-            && object.api_version().starts_with("rbac.authorization.k8s.io/")
-    };
-    let roles: Vec<_> = objects.filter(|(_, object)| is_role(object)).collect();
+    let mut roles = Vec::new();
+    for (file, object) in objects {
+        let is_rbac = object.api_version().starts_with("rbac.authorization.k8s.io/");
+        let has_kind = KINDS.contains(&object.kind());
+        if is_rbac && has_kind {
+            roles.push((file, object));
+        } else if (is_rbac || has_kind) && object.value["rules"].is_array() {
+            let message =
+                format!("`{} {}` has rules, but is no role", object.api_version(), object.kind());
+            let finding = Finding::new(&ROLE_NOT_EXPRESSIBLE, message).file(file.path());
+            findings
+                .push(finding.line(object.layout.line).help("correct its `apiVersion` and `kind`"));
+        }
+    }
     let names: BTreeSet<_> = roles.iter().map(|(_, role)| metadata(role, "name")).collect();
     let of_role = |(file, role): &(&File, Object<'_>)| {
         let name = metadata(role, "name").unwrap_or_default();

@@ -28,14 +28,14 @@ fn a_set_of_objects_or_lists_breaks_server_side_apply() {
     diff.says("apply now refuses every object").says("1 of 1 object affected");
     scratch
         .write("crdsmith.yaml", "version: 1\nsources: [{files: new.yaml}]\noutputs: [{dir: out}]");
-    scratch.run(&["generate"]).exits(0).says("set-not-appliable");
+    scratch.run(&["generate"]).exits(0).says("set-not-applicable");
 
     let items = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/ranges/items";
     *crd.pointer_mut(items).unwrap() = json!({"type": "array", "items": {"type": "string"}});
     object["spec"]["ranges"] = json!([["a"]]);
     server.install_crd(&crd);
     assert!(server.apply(&path, "tests", &object).message().contains("associative list"));
-    scratch.run_with_stdin(&["lint", "-"], crd.to_string()).exits(0).says("set-not-appliable");
+    scratch.run_with_stdin(&["lint", "-"], crd.to_string()).exits(0).says("set-not-applicable");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `x-kubernetes-list-type`, its keys, and `x-kubernetes-map-type`.
 
 use super::faults::Faults;
-use super::rules::{SCHEMA_LIST_TYPE_INVALID as RULE, SET_NOT_APPLIABLE};
+use super::rules::{SCHEMA_LIST_TYPE_INVALID as RULE, SET_NOT_APPLICABLE};
 use crate::finding::Finding;
 use crate::model::{ListType, MapType, Schema, SchemaType};
 use crate::path::Segment;
@@ -48,18 +48,18 @@ pub fn check(node: &Schema, faults: &mut Faults) {
 }
 
 /// Whether server-side apply refuses every item of this list.
-pub fn is_unappliable_set(node: &Schema) -> bool {
+pub fn is_inapplicable_set(node: &Schema) -> bool {
     let is_compound = |items: &Schema| items.is(SchemaType::Object) || items.is(SchemaType::Array);
     node.list_type == Some(ListType::Set) && node.item_schema().is_some_and(is_compound)
 }
 
-pub fn unappliable_sets(root: &Schema) -> Vec<Finding> {
+pub fn inapplicable_sets(root: &Schema) -> Vec<Finding> {
     let mut found = Vec::new();
     root.walk(&mut |path, node| {
-        if is_unappliable_set(node) {
+        if is_inapplicable_set(node) {
             let message = "server-side apply refuses any item of this set, since it is no scalar";
             let help = "make it a map list with keys, or an atomic list";
-            Faults { path, found: &mut found }.add(&SET_NOT_APPLIABLE, message, help);
+            Faults { path, found: &mut found }.add(&SET_NOT_APPLICABLE, message, help);
         }
     });
     found

@@ -22,7 +22,7 @@ mod structure;
 mod unknown_keys;
 
 pub use envelope::taken_names;
-pub use list_types::is_unappliable_set;
+pub use list_types::is_inapplicable_set;
 pub use resources::empty_lists;
 pub use settings::{RuleId, Setting, Settings};
 
@@ -72,7 +72,7 @@ pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
         if found.is_empty() {
             found = cel::lint(root, release);
             found.extend(defaults::check(root, release, !has_errors(&found)));
-            found.extend(list_types::unappliable_sets(root));
+            found.extend(list_types::inapplicable_sets(root));
         }
         found
     }));

@@ -125,7 +125,7 @@ crate::finding::rules! {
         "A required field is not declared and so is pruned first, `status` is required although \
          its subresource drops it from new objects, a lower bound is above the upper one, or a \
          bound or factor does not survive the server's conversion to a 64-bit integer.";
-    SET_NOT_APPLIABLE: "set-not-appliable", Warning,
+    SET_NOT_APPLICABLE: "set-not-applicable", Warning,
         "A set's items are objects or lists, which server-side apply cannot merge.",
         "The server installs the CRD, and then refuses every server-side apply of an object with \
          an item in that list. Make it a map list with keys, or an atomic list.";
