@@ -108,6 +108,11 @@ fn holder(chart: &Path, template: &Path, crd: &Crd) -> PathBuf {
     holder.map_or(template, PathBuf::as_path).to_owned()
 }
 
+fn has_file_with(chart: &Path, crd: &Crd) -> bool {
+    let mut texts = files::of_chart(chart).into_iter().flat_map(std::fs::read_to_string);
+    texts.any(|text| text.contains("openAPIV3Schema") && text.contains(crd.name()))
+}
+
 /// A chart's directory, and the names of the CRDs that it renders.
 pub struct Shipped {
     pub chart: PathBuf,
@@ -130,8 +135,13 @@ pub fn missing(project: &Project, charts: &[Shipped], fresh: &[Crd]) -> Vec<Find
             let takes_it_over = |other: &Shipped| {
                 other.names.contains(crd.name()) && other.names.is_disjoint(names)
             };
-            let (level, help) = if outputs.iter().any(is_written) {
-                (Level::Error, "run `crdsmith generate`, and see that a template includes the file")
+            let (level, help) = if has_file_with(chart, crd) {
+                (
+                    Level::Warning,
+                    "it has the file, but does not render it; if a value switches it on, set that in the chart's `values` in the config",
+                )
+            } else if outputs.iter().any(is_written) {
+                (Level::Error, "run `crdsmith generate`")
             } else if charts.iter().any(takes_it_over) {
                 continue;
             } else if outputs.is_empty() {

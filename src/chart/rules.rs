@@ -29,7 +29,8 @@ crdsmith_core::finding::rules! {
     CHART_CRD_MISSING: "chart-crd-missing", Error,
         "A chart lacks one of the config's CRDs.",
         "The chart ships other CRDs of the config, so its users would miss this kind. It is only \
-         a warning where no chart ships any, or where the output's `kinds` leave it out. For a \
+         a warning where no chart ships any, where the chart has the file and does not render \
+         it, or where the output's `kinds` leave it out. For a \
          CRD that is installed apart, switch it off under `lint.overrides`.";
     KEY_RENDERED_TWICE: "key-rendered-twice", Error,
         "A template writes the same key twice into one map.",

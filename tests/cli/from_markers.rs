@@ -95,7 +95,7 @@ fn markers_count_in_any_comment_of_any_member_and_nowhere_else() {
 fn a_project_without_these_outputs_hears_of_its_markers() {
     let scratch = Scratch::new();
     let kind = "//! +groupName=example.com\n//! +versionName=v1\n\
-                #[derive(schemars::JsonSchema)]\npub struct Widget { pub size: i32 }\n";
+                #[derive(schemars::JsonSchema)]\npub struct Widget { pub name: String }\n";
     scratch.rust_crate(kind).rust_config(&["Widget"]);
     scratch.write("src/main.rs", format!("fn main() {{}}\n// {HOOK}\n"));
     let run = scratch.run(&["generate", "--format=json"]).exits(0);
@@ -184,6 +184,15 @@ fn rules_that_controller_gen_would_drop_at_random_both_stay() {
     let scratch = workspace("[{rbac: role.yaml}]", &markers);
     scratch.run(&["generate"]).exits(0);
     assert!(["- get", "- list"].iter().all(|verb| scratch.read("role.yaml").contains(verb)));
+}
+
+#[test]
+fn a_name_with_an_ampersand_is_not_two_names() {
+    let markers =
+        format!("{PODS},resourceNames=a&b,verbs=get\n{PODS},resourceNames=a;b,verbs=list");
+    let scratch = workspace("[{rbac: role.yaml}]", &markers);
+    scratch.run(&["generate"]).exits(0);
+    assert_eq!(scratch.read("role.yaml").matches("verbs:").count(), 2);
 }
 
 #[test]

@@ -110,7 +110,8 @@ fn merged(mut rules: Vec<PolicyRule>) -> Vec<PolicyRule> {
     rules = unite(rules, |rule| &mut rule.api_groups);
     rules = unite(rules, |rule| &mut rule.urls);
     rules.sort_by_cached_key(|rule| {
-        let [groups, resources, names, urls, verbs] = rule.key();
+        // The separators decide the order.
+        let [groups, resources, names, urls, verbs] = rule.key().map(|names| names.join("&"));
         ([groups, resources, names, urls].join(" + "), verbs)
     });
     for rule in rules.iter_mut().filter(|rule| rule.verbs.contains("*")) {
@@ -130,9 +131,10 @@ fn unite(rules: Vec<PolicyRule>, field: fn(&mut PolicyRule) -> &mut Names) -> Ve
 }
 
 impl PolicyRule {
-    /// The separators decide the order of rules.
-    fn key(&self) -> [String; 5] {
-        [&self.api_groups, &self.resources, &self.resource_names, &self.urls, &self.verbs]
-            .map(|names| Vec::from_iter(names.iter().map(String::as_str)).join("&"))
+    /// To controller-gen, no group and the core group alone are the same.
+    fn key(&self) -> [Vec<String>; 5] {
+        [&self.api_groups, &self.resources, &self.resource_names, &self.urls, &self.verbs].map(
+            |names| names.iter().filter(|it| names.len() > 1 || !it.is_empty()).cloned().collect(),
+        )
     }
 }

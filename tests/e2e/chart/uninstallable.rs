@@ -89,6 +89,10 @@ fn a_crd_that_the_chart_lacks() {
     assert_eq!(check(&scratch), ["error chart-crd-missing chart"; 2]);
     scratch.run(&["generate"]).exits(0);
     assert_eq!(check(&scratch), [""; 0]);
+
+    // Only the chart's author knows a switch that is written by hand.
+    scratch.edit("crdsmith.yaml", "{installIf: crds}", "{}");
+    assert_eq!(check(&scratch), ["warning chart-crd-missing chart"; 2]);
 }
 
 #[test]
