@@ -5,9 +5,9 @@ use std::process::Command;
 
 use crate::measure::{Cost, median, once, print_growth, print_versus};
 use crate::peer::CONTROLLER_GEN;
-use crate::support::{Scratch, shared_target_dir};
+use crate::support::Scratch;
 
-/// About the size of api/: two kinds, each with some Kubernetes types and 60 fields of its own.
+/// About the size of api/: two kinds, each with a pod template, other Kubernetes types and 60 fields of its own.
 const KINDS: usize = 2;
 const GROUPS: usize = 6;
 
@@ -27,31 +27,30 @@ const FIELDS: [(&str, &str, &str, &str); 10] = [
 
 pub fn run() {
     let (small, large) = (Twins::new(KINDS), Twins::new(KINDS * 10));
-    let cold_go = once(small.controller_gen().env("GOCACHE", small.0.path("go-cache")), &[0]);
-    let cold =
-        once(small.0.command().env("CARGO_TARGET_DIR", small.0.path("cold")).arg("generate"), &[0]);
     let peer = CONTROLLER_GEN.name();
-
-    let (check, edit) = small.measure();
-    print_versus(
-        "`check`, nothing changed",
-        check,
-        &peer,
-        median(|| once(&mut small.controller_gen(), &[0])),
-    );
+    let warm_go = median(|| once(&mut small.controller_gen(), &[0]));
     let go_edit = median(|| small.after_edit("go/v1/types.go", &mut small.controller_gen()));
-    print_versus("Edit one field, then `generate`", edit, &peer, go_edit);
-    for step in ["build", "check"] {
-        let mut cargo = Command::new("cargo");
-        cargo.args([step, "--lib"]).current_dir(small.0.root());
-        once(cargo.env("CARGO_TARGET_DIR", shared_target_dir()), &[0]);
-        let compiler = median(|| small.after_edit("src/v1.rs", &mut cargo));
-        print_versus("The same", edit, &format!("`cargo {step} --lib` alone"), compiler);
+
+    let works = [
+        "Edit one field, then `generate`",
+        "`check`, nothing built or cached",
+        "`check`, nothing changed",
+    ];
+    let costs = small.measure();
+    for ((work, ours), theirs) in works.into_iter().zip(costs).zip([go_edit, warm_go, warm_go]) {
+        print_versus(work, ours, &peer, theirs);
     }
-    print_versus("First `generate`, nothing compiled", cold, &peer, cold_go);
-    let (large_check, large_edit) = large.measure();
-    print_growth("`check`", large_check, check);
-    print_growth("Edit, then `generate`", large_edit, edit);
+    let generate = || {
+        let mut command = small.0.command();
+        command.args(["generate", "--read=build"]);
+        command
+    };
+    once(&mut generate(), &[0]);
+    let built = median(|| small.after_edit("src/v1.rs", &mut generate()));
+    print_versus("Edit one field, then `generate --read build`", built, &peer, go_edit);
+    for ((work, large), small) in works.into_iter().zip(large.measure()).zip(costs) {
+        print_growth(work, large, small);
+    }
 }
 
 struct Twins(Scratch);
@@ -64,6 +63,7 @@ impl Twins {
         let scratch = Scratch::new();
         scratch.rust_crate("pub mod v1;\n").write("src/v1.rs", rust).write("go/v1/types.go", go);
         scratch.rust_config(&types.iter().map(String::as_str).collect::<Vec<_>>());
+        scratch.edit("crdsmith.yaml", "sources:", "controllerGen: \"0.23\"\nsources:");
         scratch.write("go/go.mod", "module twin\n\ngo 1.24.0\n\nrequire k8s.io/api v0.34.3\n");
         once(Command::new("go").args(["mod", "tidy"]).current_dir(scratch.path("go")), &[0]);
 
@@ -76,7 +76,11 @@ impl Twins {
 
     fn controller_gen(&self) -> Command {
         let mut command = CONTROLLER_GEN.command(&self.0.path("go"));
-        command.args(["crd", "paths=./...", "output:crd:dir=generated"]);
+        command.args([
+            "crd:generateEmbeddedObjectMeta=true",
+            "paths=./...",
+            "output:crd:dir=generated",
+        ]);
         command
     }
 
@@ -90,10 +94,19 @@ impl Twins {
         );
     }
 
-    /// `check`, and `generate` after an edit.
-    fn measure(&self) -> (Cost, Cost) {
-        let check = median(|| once(self.0.command().arg("check"), &[0]));
-        (check, median(|| self.after_edit("src/v1.rs", self.0.command().arg("generate"))))
+    /// `generate` after an edit, then `check` without a target directory, and with its cache.
+    fn measure(&self) -> [Cost; 3] {
+        let crdsmith = |name: &str| {
+            let mut command = self.0.command();
+            command.args([name, "--read=source"]).env("CARGO_TARGET_DIR", self.0.path("target"));
+            command
+        };
+        let edit = median(|| self.after_edit("src/v1.rs", &mut crdsmith("generate")));
+        let cold = median(|| {
+            std::fs::remove_dir_all(self.0.path("target")).unwrap();
+            once(&mut crdsmith("check"), &[0])
+        });
+        [edit, cold, median(|| once(&mut crdsmith("check"), &[0]))]
     }
 
     /// Renames a field, each time to a name that no cache has seen.
@@ -105,7 +118,7 @@ impl Twins {
 
 const RUST_START: &str = "\
 use std::collections::BTreeMap;
-use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
+use k8s_openapi::api::core::v1::{PodTemplateSpec, ResourceRequirements, Toleration};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
 ";
 
@@ -151,6 +164,7 @@ fn write_kind(rust: &mut String, go: &mut String, kind: &str) {
     let parts: Vec<_> = groups
         .iter()
         .map(|(field, name)| (field.as_str(), "+optional", name.as_str(), name.as_str()))
+        .chain([("template", "+optional", "PodTemplateSpec", "*corev1.PodTemplateSpec")])
         .collect();
     write_struct(&spec, false, &parts);
     write_struct(

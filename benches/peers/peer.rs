@@ -14,7 +14,7 @@ pub struct Peer {
 pub const CONTROLLER_GEN: Peer = Peer {
     module: "sigs.k8s.io/controller-tools",
     package: "/cmd/controller-gen",
-    version: "v0.21.0",
+    version: "v0.23.0",
 };
 pub const CRDIFY: Peer = Peer { module: "sigs.k8s.io/crdify", package: "", version: "v0.6.0" };
 pub const KUBECONFORM: Peer =

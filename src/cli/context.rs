@@ -8,7 +8,7 @@ use crdsmith_core::document::rules::{FILE_IS_TEMPLATE, FILE_UNREADABLE, YAML_INV
 use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 
-use crate::config::{self, Project};
+use crate::config::{self, Project, ReadMode};
 use crate::report::{self, Format, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +45,9 @@ pub struct Context {
     /// Read CRDs from a directory that has a kustomization as `kubectl -k` renders them
     #[arg(short, long, global = true)]
     pub kustomize: bool,
+    /// Whether Rust types are read from their source or compiled [default: each source's, or auto]
+    #[arg(long, global = true, value_enum, value_name = "WAY")]
+    read: Option<ReadMode>,
     /// How to print findings
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
@@ -65,7 +68,8 @@ impl Context {
     /// The config if there is one. A broken one is an error even so.
     pub fn project_if_any(&self) -> Result<Option<Project>> {
         let Some(file) = self.config.clone().or_else(config::find) else { return Ok(None) };
-        let project = Project::load(&file)?;
+        let mut project = Project::load(&file)?;
+        project.read = self.read;
         crate::rules::check_ids(&project)?;
         Ok(Some(project))
     }

@@ -29,7 +29,7 @@ pub use self::diff::Policy;
 pub use self::load::find;
 pub use self::output::{Destination, Output, Template, is_file_name};
 pub use self::profile::{ControllerGen, Improvement, Profile};
-pub use self::source::Source;
+pub use self::source::{ReadMode, Source};
 pub use self::waiver::Waiver;
 
 pub const FILE_NAME: &str = "crdsmith.yaml";
@@ -114,6 +114,8 @@ fn header_problem(text: &Option<String>, file: &Option<PathBuf>) -> Option<Probl
 #[derive(Clone, Debug)]
 pub struct Project {
     pub config: Config,
+    /// `--read`, which overrides that of every source.
+    pub read: Option<ReadMode>,
     /// The config file, as the user would name it from the current directory.
     pub file: PathBuf,
     layout: Option<Node>,

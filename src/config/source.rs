@@ -48,6 +48,9 @@ pub struct Source {
     /// Differences from kube's schema to take on. `crdsmith improvements` lists them.
     #[serde(default)]
     pub improvements: Vec<Improvement>,
+    /// Whether the types are read from their source or compiled. The default is `auto`.
+    #[serde(default)]
+    pub read: ReadMode,
     /// The Cargo.toml of the package or its workspace, if it is not at or above the config.
     pub manifest_path: Option<PathBuf>,
     /// Cargo features to build the package with.
@@ -89,6 +92,21 @@ pub struct Source {
     #[schemars(with = "BTreeMap<String, Value>")]
     #[schemars(extend("additionalProperties" = conversion::schema()))]
     pub conversion: BTreeMap<String, Conversion>,
+}
+
+/// How the schemas of a package's types are learnt. Each way gives the same bytes.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ReadMode {
+    /// Read the source, and compile only if that would not be exact.
+    #[default]
+    Auto,
+    /// Never compile.
+    Source,
+    /// Always compile.
+    Build,
 }
 
 /// schemars leaves aliases out.
@@ -135,6 +153,7 @@ impl Source {
             ("bin", self.bin.is_some()),
             ("skipTypes", !self.skip_types.is_empty()),
             ("profile", self.profile != Profile::default()),
+            ("read", self.read != ReadMode::default()),
             ("manifestPath", self.manifest_path.is_some()),
             ("features", !self.features.is_empty()),
             ("noDefaultFeatures", self.no_default_features),

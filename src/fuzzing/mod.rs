@@ -4,6 +4,7 @@
 mod crds;
 mod migrations;
 mod syntax;
+mod types;
 
 use crdsmith_core::document::Text;
 use crdsmith_core::yaml::Document;
@@ -11,6 +12,7 @@ use crdsmith_core::yaml::Document;
 pub use self::crds::{cel, crd, diff};
 pub use self::migrations::{editor, migration};
 pub use self::syntax::{emitter, markers, paths, reader};
+pub use self::types::evaluator;
 
 fn text(content: &str) -> Text {
     Text { path: "fuzz.yaml".into(), text: content.to_owned(), encoding: Default::default() }
@@ -33,7 +35,7 @@ pub fn run(property: fn(&str), input: &str) {
 
 #[test]
 fn saved_cases_hold() {
-    let properties: [(_, fn(&str)); 9] = [
+    let properties: [(_, fn(&str)); _] = [
         ("markers", markers),
         ("paths", paths),
         ("reader", reader),
@@ -43,6 +45,7 @@ fn saved_cases_hold() {
         ("crd", crd),
         ("diff", diff),
         ("cel", cel),
+        ("evaluator", evaluator),
     ];
     for (name, property) in properties {
         let directory =

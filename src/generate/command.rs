@@ -12,7 +12,7 @@ use crdsmith_core::wording::inert;
 
 use super::Switched;
 use super::rules::GENERATOR_FAILED;
-use crate::config::Project;
+use crate::config::{Project, ReadMode};
 use crate::report;
 use crate::rust::probe;
 
@@ -24,11 +24,17 @@ pub fn crds(
     arguments: &[String],
 ) -> Result<Vec<Crd>> {
     let name = arguments.iter().fold(program.to_owned(), |line, word| format!("{line} {word}"));
-    let failure = |what: String, help: &str, stderr: &str| {
+    let located = |finding: Finding| {
         let at = project.problem(FieldPath::root().key("sources").index(index).key("command"), "");
+        Failure::from(finding.file(&project.file).line(at.line))
+    };
+    if project.read == Some(ReadMode::Source) {
+        return Err(located(probe::refusal_to_run("command")).into());
+    }
+    let failure = |what: String, help: &str, stderr: &str| {
         let mut finding = Finding::new(&GENERATOR_FAILED, format!("`{name}` {what}")).help(help);
         finding.detail = (!stderr.is_empty()).then(|| stderr.to_owned());
-        Failure::from(finding.file(&project.file).line(at.line))
+        located(finding)
     };
     let is_path = Path::new(program).components().count() > 1;
     let file =

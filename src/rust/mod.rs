@@ -5,4 +5,5 @@ pub mod kubernetes;
 pub mod lower;
 pub mod probe;
 pub mod raw;
+pub mod read;
 pub mod source;

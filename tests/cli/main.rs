@@ -15,6 +15,7 @@ mod limits;
 mod lint;
 mod migrate;
 mod probe;
+mod read;
 mod released;
 #[path = "../support/mod.rs"]
 mod support;

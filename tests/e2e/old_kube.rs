@@ -71,8 +71,8 @@ pub fn with_dependencies(scratch: Scratch, dependencies: &str) -> Scratch {
 fn an_operator_on_kube_2_works_unchanged() {
     let scratch = operator(KUBE_2, OPERATOR);
     scratch.run(&["init"]).exits(0);
-    scratch.run(&["generate"]).exits(0);
-    scratch.run(&["check"]).exits(0);
+    scratch.run(&["generate", "--read=build"]).exits(0);
+    scratch.run(&["check", "--read=source"]).exits(0);
     assert!(scratch.read("generated/example.com_policies.yaml").contains("scope: Cluster"));
 
     let crd: serde_json::Value =

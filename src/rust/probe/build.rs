@@ -143,6 +143,7 @@ impl Build {
                 root: artifact.target.src_path.clone().into(),
                 features: artifact.features.iter().cloned().collect(),
                 renames: renames.collect(),
+                ..Crate::default()
             }
         };
         let others = self.local_libraries().filter(|it| **it != self.own);

@@ -6,6 +6,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::answer::Answer;
@@ -20,7 +21,8 @@ use crate::report;
 const DISABLE: &str = "CRDSMITH_NO_CACHE";
 
 const DIRECTORY: &str = "crdsmith";
-const ENTRY: &str = "answer.json";
+pub const BUILT: &str = "answer.json";
+pub const READ: &str = "read.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
@@ -36,29 +38,33 @@ pub struct Entry {
 impl Entry {
     /// The entry for this very request, if its plan still holds. Its answer may be out of date.
     pub fn load(request: &Request) -> Option<Self> {
-        if std::env::var_os(DISABLE).is_some() {
-            return None;
-        }
-        // Only cargo knows the workspace's root, but an entry can only be in the right place.
-        let target_directories = match &request.cargo_config.build.target_dir {
-            Some(configured) => vec![request.cargo.directory.join(configured)],
-            None => request.cargo.directory.ancestors().map(|it| it.join("target")).collect(),
-        };
-        target_directories.iter().find_map(|target_directory| {
-            let text = fs::read(place(request, target_directory).join(ENTRY)).ok()?;
-            let entry: Self = serde_json::from_slice(&text).ok()?;
-            (entry.key == key(request) && entry.plan_inputs.are_unchanged()).then_some(entry)
-        })
+        load(request, BUILT, |it: &Self| it.key == key(request) && it.plan_inputs.are_unchanged())
     }
+}
 
-    /// An entry that cannot be saved only costs time.
-    pub fn save(&self, request: &Request) {
-        if let Ok(text) = serde_json::to_vec(self) {
-            let _ = crate::write::replace(
-                &place(request, &self.plan.target_directory).join(ENTRY),
-                &text,
-            );
-        }
+pub fn load<T: DeserializeOwned>(
+    request: &Request,
+    file: &str,
+    holds: impl Fn(&T) -> bool,
+) -> Option<T> {
+    if std::env::var_os(DISABLE).is_some() {
+        return None;
+    }
+    // Only cargo knows the workspace's root, but an entry can only be in the right place.
+    let target_directories = match &request.cargo_config.build.target_dir {
+        Some(configured) => vec![request.cargo.directory.join(configured)],
+        None => request.cargo.directory.ancestors().map(|it| it.join("target")).collect(),
+    };
+    target_directories.iter().find_map(|target_directory| {
+        let text = fs::read_to_string(place(request, target_directory).join(file)).ok()?;
+        serde_json::from_str(&text).ok().filter(&holds)
+    })
+}
+
+/// An entry that cannot be saved only costs time.
+pub fn save(request: &Request, target_directory: &Path, file: &str, entry: &impl Serialize) {
+    if let Ok(text) = serde_json::to_vec(entry) {
+        let _ = crate::write::replace(&place(request, target_directory).join(file), &text);
     }
 }
 

@@ -33,30 +33,29 @@ pub struct Inputs {
 impl Inputs {
     /// What a `Plan` is made from.
     pub fn of_plan(request: &Request, plan: &Plan, build: &Build) -> Self {
+        let local = build.artifacts.iter().filter(|it| is_local(it)).map(|it| &it.manifest_path);
+        let manifests = local.chain(plan.members.iter().map(|member| &member.manifest_path));
+        Self::of_workspace(request, &plan.workspace_root, manifests.map(|it| it.as_std_path()))
+    }
+
+    /// What cargo reads to learn the packages and their settings.
+    pub fn of_workspace<'a>(
+        request: &Request,
+        root: &Path,
+        manifests: impl Iterator<Item = &'a Path>,
+    ) -> Self {
         let mut inputs = Self::default();
-        let config = &request.cargo_config;
-        let homes = config
-            .cargo_home()
-            .into_iter()
-            .flat_map(|home| ["config.toml", "config"].map(|it| home.join(it)));
-        let above =
-            request.cargo.directory.ancestors().flat_map(|it| SETTINGS.map(|name| it.join(name)));
-        for file in above.chain(homes) {
+        for file in settings_files(request) {
             // A config may include others.
             let text = fs::read_to_string(&file).unwrap_or_default();
             inputs.incomplete |=
                 text.lines().any(|line| line.trim_start_matches([' ', '[']).starts_with("include"));
             inputs.add_file(file);
         }
-        config
-            .rustup_home()
-            .into_iter()
-            .for_each(|home| inputs.add_file(home.join("settings.toml")));
-        inputs.add_file(plan.workspace_root.join("Cargo.lock"));
-
-        let local = build.artifacts.iter().filter(|it| is_local(it)).map(|it| &it.manifest_path);
-        let manifests = local.chain(plan.members.iter().map(|member| &member.manifest_path));
-        for package in manifests.filter_map(|manifest| manifest.as_std_path().parent()) {
+        let rustup = request.cargo_config.rustup_home();
+        rustup.into_iter().for_each(|home| inputs.add_file(home.join("settings.toml")));
+        inputs.add_file(root.join("Cargo.lock"));
+        for package in manifests.filter_map(Path::parent) {
             package.ancestors().for_each(|directory| inputs.add_file(directory.join("Cargo.toml")));
             // Cargo finds a build script without a word in the manifest.
             inputs.add_file(package.join("build.rs"));
@@ -157,6 +156,14 @@ impl Inputs {
     pub fn content_digest(&self) -> u64 {
         digest(self.files.values().collect::<Vec<_>>())
     }
+}
+
+/// Where cargo and rustup look for their configuration.
+pub fn settings_files(request: &Request) -> impl Iterator<Item = PathBuf> {
+    let above =
+        request.cargo.directory.ancestors().flat_map(|it| SETTINGS.map(|name| it.join(name)));
+    let home = request.cargo_config.cargo_home().into_iter();
+    above.chain(home.flat_map(|home| ["config.toml", "config"].map(|it| home.join(it))))
 }
 
 pub fn digest(value: impl Hash) -> u64 {

@@ -1,4 +1,4 @@
-//! Builds the user's crate and asks it for its schemas.
+//! Gets the schemas of the user's crate: by `reading` its source, or by building it and asking it.
 //!
 //! A `Request` is a checked source of the config. Its `Plan` says how cargo builds the library.
 //! After the `Build`, a small program is linked against the very same rlibs, or compiled as part of
@@ -18,6 +18,7 @@ mod notice;
 mod openapi;
 mod plan;
 mod program;
+mod reading;
 mod reply;
 mod request;
 pub mod rules;
@@ -35,16 +36,18 @@ use crdsmith_core::model::Crd;
 use self::answer::{Answer, Outcome};
 use self::build::Build;
 use self::cache::Entry;
+use self::cargo::failure;
 pub use self::cargo::{Cargo, environment, nearest_package};
 pub use self::discover::{Discovery, FoundCrate, FoundType, discover};
 use self::inputs::Inputs;
 use self::notice::Notice;
 pub use self::notice::{relative, shown};
 use self::plan::Plan;
+pub use self::reading::refusal_to_run;
 use self::request::Request;
 pub use self::workspace::members;
 pub use self::wrapper::wrap_rustc;
-use crate::config::{Profile, Project, Source};
+use crate::config::{Profile, Project, ReadMode, Source};
 use crate::rust::raw::RawType;
 use crate::rust::source::Index;
 
@@ -62,15 +65,15 @@ pub struct Probed {
 
 /// The schemas of the types that `source` lists, which need not be CRD roots.
 pub fn run(project: &Project, source: &Source, kube_version: KubeVersion) -> Result<Probed> {
-    let start = SystemTime::now();
     let request = Request::new(project, source, kube_version)?;
-    let Entry { plan, answer, .. } = match Entry::load(&request) {
-        Some(entry) if entry.sources.are_unchanged() => entry,
-        earlier => refresh(&request, earlier, start)?,
-    };
+    let (answer, plan) = answer(&request)?;
     let Answer { types: mut outcomes, mut crds, mut index, notices } = answer;
     index.files_mut().for_each(|file| *file = notice::shown(file));
-    let shared = plan.notices.iter().cloned().chain(notices).filter(|_| request.leads_its_build());
+    let shared = plan
+        .iter()
+        .flat_map(|plan| plan.notices.clone())
+        .chain(notices)
+        .filter(|_| request.leads_its_build());
     let mut findings: Vec<_> = shared.map(Notice::into_finding).collect();
     let mut types = Vec::new();
     for path in &source.types {
@@ -96,8 +99,39 @@ pub fn run(project: &Project, source: &Source, kube_version: KubeVersion) -> Res
         taken
     };
     let (derived, returned) = (take_whole(&source.types), take_whole(&source.functions));
-    findings.extend(beyond_old_schemars(source, &plan).filter(|_| !derived.is_empty()));
+    findings.extend(
+        plan.filter(|_| !derived.is_empty()).and_then(|plan| beyond_old_schemars(source, &plan)),
+    );
     Ok(Probed { types, derived, returned, index, findings })
+}
+
+/// With the plan of its build, if it took one.
+fn answer(request: &Request) -> Result<(Answer, Option<Plan>)> {
+    let start = SystemTime::now();
+    let mode = request.project.read.unwrap_or(request.source.read);
+    let has_functions = !request.source.functions.is_empty();
+    if mode == ReadMode::Source && has_functions {
+        return Err(failure(request.at_key(refusal_to_run("functions"), "functions")));
+    }
+    let reads = mode != ReadMode::Build && !has_functions;
+    if reads && let Some(answer) = reading::cached(request) {
+        return Ok((answer, None));
+    }
+    let earlier = match (mode != ReadMode::Source).then(|| Entry::load(request)).flatten() {
+        Some(entry) if entry.sources.are_unchanged() => {
+            return Ok((entry.answer, Some(entry.plan)));
+        }
+        earlier => earlier,
+    };
+    match reads.then(|| reading::answer(request, start)).transpose()? {
+        Some(Ok(answer)) => return Ok((answer, None)),
+        Some(Err(decline)) if mode == ReadMode::Source => {
+            return Err(failure(reading::refusal(request, *decline)));
+        }
+        Some(Err(decline)) => reading::announce(request, &decline),
+        None => {}
+    }
+    refresh(request, earlier, start).map(|entry| (entry.answer, Some(entry.plan)))
 }
 
 /// What the source asks for and does not get, where `crd()` is taken as it is.
@@ -134,7 +168,7 @@ fn refresh(request: &Request, earlier: Option<Entry>, start: SystemTime) -> Resu
     let entry = Entry { key: cache::key(request), plan, plan_inputs, sources, library, answer };
     let edited = |inputs: &Inputs| inputs.edited_since(start, &entry.plan.target_directory);
     if !edited(&entry.plan_inputs) && !edited(&entry.sources) {
-        entry.save(request);
+        cache::save(request, &entry.plan.target_directory, cache::BUILT, &entry);
     }
     Ok(entry)
 }

@@ -10,8 +10,8 @@ use super::plan::{Linked, Plan};
 use super::request::Request;
 use super::rules::{OPENAPI_VERSION_ASSUMED, OPENAPI_VERSION_IGNORED, OPENAPI_VERSION_UNSUPPORTED};
 use super::workspace::{self, dependencies_on, with_implied};
+use crate::rust::read::OPENAPI as CRATE;
 
-const CRATE: &str = "k8s-openapi";
 pub const VARIABLE: &str = "K8S_OPENAPI_ENABLED_VERSION";
 
 /// Adds to `plan` what makes k8s-openapi build, unless the package's own features do.
@@ -25,24 +25,15 @@ pub fn select_version(
     let selected = |copy: &Linked| copy.features.iter().find_map(|name| version_of(name));
     let Some(open) = copies.iter().find(|copy| selected(copy).is_none()) else {
         let own = copies.first().and_then(|copy| selected(copy));
-        if let Some((own, wanted)) = own.zip(request.source.kube_version).filter(|(a, b)| a != b) {
-            let message = format!(
-                "`{}` selects {CRATE}'s version {own}, so `kubeVersion: {wanted}` has no effect",
-                plan.package.name
-            );
-            let help = "remove `kubeVersion` from the source, or the feature from the dependency";
-            let notice = Notice::new(&OPENAPI_VERSION_IGNORED, message, help);
-            plan.notices.push(notice.at(&plan.package.manifest_path, None));
-        }
+        plan.notices.extend(ignored(request, &plan.package, own));
         return Ok(());
     };
-    let is_ambient =
-        std::env::var_os(VARIABLE).is_some() || request.cargo_config.env.contains_key(VARIABLE);
+    let is_ambient = ambient(request).is_some();
     if is_ambient && request.source.kube_version.is_none() {
         return Ok(());
     }
     let available = available(request, plan, open);
-    let version = choose(plan, request, workspace, &available)?;
+    let version = choose(request, &plan.package, workspace, &available, &mut plan.notices)?;
 
     // A feature gives cargo a separate build to keep. The variable makes it rebuild in place, but
     // is the only way to reach an indirect dependency.
@@ -58,13 +49,33 @@ pub fn select_version(
     Ok(())
 }
 
-fn choose(
-    plan: &mut Plan,
+/// The version that the environment or cargo's configuration gives.
+pub fn ambient(request: &Request) -> Option<String> {
+    let configured = request.cargo_config.env.get(VARIABLE);
+    let forced = configured.filter(|it| it.force).map(|it| it.value.clone());
+    let value = forced.or(std::env::var_os(VARIABLE)).or(configured.map(|it| it.value.clone()));
+    value.map(|it| it.to_string_lossy().into_owned())
+}
+
+/// The warning for a `kubeVersion` that is not the package's `own`.
+pub fn ignored(request: &Request, package: &Package, own: Option<KubeVersion>) -> Option<Notice> {
+    let (own, wanted) = own.zip(request.source.kube_version).filter(|(a, b)| a != b)?;
+    let message = format!(
+        "`{}` selects {CRATE}'s version {own}, so `kubeVersion: {wanted}` has no effect",
+        package.name
+    );
+    let help = "remove `kubeVersion` from the source, or the feature from the dependency";
+    Some(Notice::new(&OPENAPI_VERSION_IGNORED, message, help).at(&package.manifest_path, None))
+}
+
+pub fn choose(
     request: &Request,
+    package: &Package,
     workspace: &Metadata,
     available: &[KubeVersion],
+    notices: &mut Vec<Notice>,
 ) -> Result<KubeVersion> {
-    let name = &plan.package.name;
+    let name = &package.name;
     let exists = |version: &KubeVersion| available.is_empty() || available.contains(version);
     if let Some(wanted) = request.source.kube_version {
         return Some(wanted).filter(exists).ok_or_else(|| {
@@ -76,12 +87,11 @@ fn choose(
         });
     }
     let named = request.project.config.kube_version.into_iter();
-    let in_manifests =
-        features_elsewhere(&plan.package, workspace).filter_map(|feature| match feature {
-            "earliest" => available.first().copied(),
-            "latest" => available.last().copied(),
-            _ => version_of(feature),
-        });
+    let in_manifests = features_elsewhere(package, workspace).filter_map(|feature| match feature {
+        "earliest" => available.first().copied(),
+        "latest" => available.last().copied(),
+        _ => version_of(feature),
+    });
     if let Some(version) = named.chain(in_manifests).find(exists) {
         return Ok(version);
     }
@@ -94,7 +104,7 @@ fn choose(
     );
     let help = format!("add `kubeVersion: \"{version}\"` to its source in the config");
     let notice = Notice::new(&OPENAPI_VERSION_ASSUMED, message, help);
-    plan.notices.push(notice.at(&plan.package.manifest_path, None));
+    notices.push(notice.at(&package.manifest_path, None));
     Ok(version)
 }
 
@@ -132,6 +142,6 @@ pub fn is_unselected(package: &Package, workspace: &Metadata) -> bool {
         && !features_elsewhere(package, workspace).any(selects)
 }
 
-fn version_of(feature: &str) -> Option<KubeVersion> {
+pub fn version_of(feature: &str) -> Option<KubeVersion> {
     Some(KubeVersion { minor: feature.strip_prefix("v1_")?.parse().ok()? })
 }

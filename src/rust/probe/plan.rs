@@ -57,11 +57,7 @@ pub struct Linked {
 
 impl Plan {
     pub fn new(request: &Request) -> Result<Self> {
-        if let Some(finding) = request.cargo.missing_manifest() {
-            let help = "add `manifestPath: path/to/Cargo.toml` to the source";
-            return Err(failure(request.at_key(finding.help(help), "package")));
-        }
-        let workspace = workspace::members(&request.cargo)?;
+        let workspace = members(request)?;
         let package = find_package(request, &workspace)?.clone();
         let target = find_target(request, &package)?.clone();
         let toolchain = Toolchain::new(request)?;
@@ -89,6 +85,16 @@ impl Plan {
             toolchain,
             notices: Vec::new(),
         };
+        let has =
+            |name, start| linked.iter().any(|it| it.name == name && it.version.starts_with(start));
+        if !request.types.is_empty()
+            && !has("schemars", "1.")
+            && !has("kube-core", "")
+            && let Some(finding) =
+                plan.schemars_too_old("only types with a schema from kube's derive can be read")
+        {
+            return Err(failure(finding));
+        }
         openapi::select_version(&mut plan, request, &workspace, &linked)?;
         Ok(plan)
     }
@@ -131,7 +137,15 @@ impl Toolchain {
     }
 }
 
-fn find_package<'a>(request: &Request, workspace: &'a Metadata) -> Result<&'a Package> {
+pub fn members(request: &Request) -> Result<Metadata> {
+    if let Some(finding) = request.cargo.missing_manifest() {
+        let help = "add `manifestPath: path/to/Cargo.toml` to the source";
+        return Err(failure(request.at_key(finding.help(help), "package")));
+    }
+    workspace::members(&request.cargo)
+}
+
+pub fn find_package<'a>(request: &Request, workspace: &'a Metadata) -> Result<&'a Package> {
     let name = request.package;
     let Some(package) = workspace.packages.iter().find(|package| package.name == name) else {
         let names: Vec<_> =
@@ -146,7 +160,7 @@ fn find_package<'a>(request: &Request, workspace: &'a Metadata) -> Result<&'a Pa
     Ok(package)
 }
 
-fn find_target<'a>(request: &Request, package: &'a Package) -> Result<&'a Target> {
+pub fn find_target<'a>(request: &Request, package: &'a Package) -> Result<&'a Target> {
     let binaries = || package.targets.iter().filter(|it| it.is_bin());
     let Some(name) = &request.source.bin else {
         return default_target(package).ok_or_else(|| {

@@ -14,7 +14,7 @@ use super::notice::Notice;
 use super::program::{Reply, Step};
 use super::rules::{FUNCTION_UNUSABLE, TYPE_PANICKED, TYPE_WITHOUT_SCHEMA};
 use crate::rust::raw::{KubeRelease, RawSchema, RawType};
-use crate::rust::source::{IndexBuilder, Item, ItemId};
+use crate::rust::source::{Arguments, IndexBuilder, Item, ItemId};
 
 pub enum Fault {
     NoSchema,
@@ -138,13 +138,18 @@ pub fn complete(raw: &mut RawType, item: Option<&Item>, reply: &Reply) -> Result
     }
     let envelope = raw.envelope.as_ref().ok_or(Fault::NoSchema)?;
     let has_status = envelope.spec.versions.iter().any(|version| version.has_status_subresource());
-    for schema in [&mut raw.deserialize, &mut raw.serialize] {
-        let properties = &schema.root["properties"];
-        for (part, expected) in [("spec", true), ("status", has_status)] {
-            if expected && properties.get(part).is_none() {
-                return Err(Fault::NoSchemaFor(part));
-            }
+    for (part, expected) in [("spec", true), ("status", has_status)] {
+        if expected && raw.deserialize.root["properties"].get(part).is_none() {
+            return Err(Fault::NoSchemaFor(part));
         }
+    }
+    complete_root(raw, kube);
+    Ok(())
+}
+
+/// Does to a root that was put together from its parts what kube's derive would have done.
+pub fn complete_root(raw: &mut RawType, kube: Option<&Arguments>) {
+    for schema in [&mut raw.deserialize, &mut raw.serialize] {
         if kube.is_some_and(|kube| kube.is_on("no_spec")) {
             lift_spec(schema);
         }
@@ -152,7 +157,6 @@ pub fn complete(raw: &mut RawType, item: Option<&Item>, reply: &Reply) -> Result
             schema.root["description"] = doc.trim().into();
         }
     }
-    Ok(())
 }
 
 /// What `#[serde(flatten)]` on the spec makes of the root.
@@ -169,18 +173,21 @@ fn lift_spec(schema: &mut RawSchema) {
     }
 }
 
+/// The part `root`, or else an object of the parts `spec` and `status`.
+pub fn root_of(parts: Vec<(&str, Value)>) -> Value {
+    let mut parts: Map<_, _> = parts.into_iter().map(|(name, it)| (name.to_owned(), it)).collect();
+    let root = parts.remove("root");
+    root.unwrap_or_else(|| json!({"type": "object", "properties": parts, "required": ["spec"]}))
+}
+
 fn raw_schema(step: &Step, contract: &str, builder: &mut IndexBuilder) -> Result<RawSchema> {
     let text = |part: &str| step.get(&format!("{contract}.{part}"));
-    let value = |part| text(part).map(|text| serde_json::from_str::<Value>(text)).transpose();
-    let mut root = json!({"type": "object", "properties": {}, "required": ["spec"]});
-    for part in ["spec", "status"] {
-        if let Some(schema) = value(part)? {
-            root["properties"][part] = schema;
-        }
-    }
+    let parts = ["root", "spec", "status"]
+        .into_iter()
+        .filter_map(|part| Some(serde_json::from_str(text(part)?).map(|schema| (part, schema))));
     let definitions = text("definitions").map(|text| serde_json::from_str(text)).transpose()?;
     Ok(RawSchema {
-        root: value("root")?.unwrap_or(root),
+        root: root_of(parts.collect::<Result<_, _>>()?),
         definitions: definitions.unwrap_or_default(),
         items: text("generator").map(|text| declarations(text, builder)).unwrap_or_default(),
     })

@@ -115,8 +115,9 @@ impl<'a> Request<'a> {
 
 /// The keys of a source that decide how its package is built.
 pub fn build_settings(source: &Source) -> impl Hash + PartialEq {
-    let Source { package, bin, manifest_path, features, target, .. } = source;
-    (package, bin, manifest_path, features, source.no_default_features, target, source.kube_version)
+    let Source { package, bin, manifest_path, features, target, read, .. } = source;
+    let features = (features, source.no_default_features);
+    (package, bin, manifest_path, features, target, source.kube_version, read)
 }
 
 fn builds_alike(one: &Source, other: &Source) -> bool {

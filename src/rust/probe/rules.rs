@@ -63,6 +63,11 @@ crdsmith_core::finding::rules! {
         "The package has a CRD type that the config does not list.",
         "No CRD is written for it, so no check notices when it changes. Add it to the source's \
          `types`, or to `skipTypes` if that is intended.";
+    SOURCE_NEEDS_BUILD: "source-needs-build", Error,
+        "Under `read: source`, a schema cannot be worked out from the source alone.",
+        "crdsmith reads types without compiling them only where the result is certain to be the \
+         compiler's. The message names what stands in the way, such as a macro, a `cfg` or a \
+         computed default. Change that, or use `read: auto`, which then builds the package.";
     SOURCE_UNREADABLE: "source-unreadable", Warning,
         "A Rust file of the package cannot be read or parsed, or an item in it nests too deeply.",
         "crdsmith reads the source for what schemars does not report: CRD types, aliases, markers on \

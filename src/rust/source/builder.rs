@@ -52,9 +52,13 @@ impl<'a> IndexBuilder<'a> {
     pub fn add_schema_id(&mut self, id: &str) -> Option<ItemId> {
         let id = id.split('<').next()?.replace("r#", "");
         let (crate_name, _) = id.split_once("::")?;
-        let in_crate = self.tree.crates.iter().position(|each| each.name == crate_name)?;
-        self.tree.root_module(in_crate);
+        for in_crate in self.tree.local_crates(crate_name).collect::<Vec<_>>() {
+            self.tree.root_module(in_crate);
+        }
         for (position, declaration) in self.tree.declarations.iter().enumerate().skip(self.named) {
+            if !self.tree.is_local(declaration.module) {
+                continue;
+            }
             let module = &self.tree.modules[declaration.module].path;
             let name =
                 declaration.annotations.attributes.renaming("rename").unwrap_or(&declaration.name);
@@ -104,7 +108,7 @@ impl<'a> IndexBuilder<'a> {
         Item {
             name: owner.name.clone(),
             module: module.path.clone(),
-            file: owner.file.clone(),
+            file: owner.file.to_path_buf(),
             line: owner.line,
             docs: annotations.docs.clone(),
             module_docs: module.docs.clone(),

@@ -7,6 +7,7 @@ mod attributes;
 mod builder;
 mod cfg;
 mod comments;
+mod imports;
 mod index;
 mod module_comments;
 mod outline;
@@ -17,11 +18,15 @@ mod scan;
 mod survey;
 #[cfg(test)]
 mod tests;
-mod tree;
+pub mod tree;
+mod unparsed;
 
+pub use self::attributes::{INERT, is_punct};
 pub use self::builder::IndexBuilder;
 pub use self::index::*;
+pub use self::outline::{parse_tokens, split_items};
 pub use self::rename::field as rename_field;
 pub use self::roots::Declared;
 pub use self::survey::{Function, Resource};
 pub use self::tree::{Crate, Reason, Tree};
+pub use self::unparsed::{Head, Kind, Unparsed};

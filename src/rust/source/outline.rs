@@ -1,16 +1,22 @@
 //! Cuts a file down to what the scan reads, and bounds how deep that nests.
 //!
-//! The tokenizer does not recurse, but syn does. So it is shown no function, `impl`, constant or
-//! macro, and no declaration that could overflow the stack.
+//! The tokenizer does not recurse, but syn does. So it is shown no declaration that could overflow
+//! the stack, and only a placeholder for each function, `impl`, constant and macro.
 
 use crdsmith_core::limits;
-use proc_macro2::{Delimiter, Group, LexError, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, LexError, Literal, Span, TokenStream, TokenTree};
+use quote::quote;
 
 use super::attributes::is_punct;
+
+/// The macro that stands in for one of `Outline::unparsed`.
+pub const PLACEHOLDER: &str = "crdsmith_unparsed";
 
 #[derive(Default)]
 pub struct Outline {
     pub tokens: TokenStream,
+    /// By the number in their placeholder.
+    pub unparsed: Vec<Vec<TokenTree>>,
     /// The lines of the items that are left out for their depth.
     pub too_deep: Vec<usize>,
     /// The line of the first item.
@@ -43,7 +49,13 @@ impl Outline {
                 self.starts_with_declaration =
                     matches!(keyword, Some(Keyword::Mod | Keyword::StructOrEnum | Keyword::Alias));
             }
-            let Some(keyword) = keyword else { continue };
+            let Some(keyword) = keyword else {
+                let name = Ident::new(PLACEHOLDER, Span::call_site());
+                let number = Literal::usize_unsuffixed(self.unparsed.len());
+                kept.extend(quote!(#name!(#number);));
+                self.unparsed.push(item.to_vec());
+                continue;
+            };
             let (head, body) = match (keyword, item) {
                 (Keyword::Mod, [head @ .., TokenTree::Group(body)]) => (head, Some(body)),
                 _ => (item, None),
@@ -66,8 +78,23 @@ impl Outline {
 
 /// A type that an attribute gives as text.
 pub fn parse_type(text: &str) -> Option<syn::Type> {
-    let tokens: TokenStream = text.parse().ok()?;
+    parse_tokens(text.parse::<TokenStream>().ok()?)
+}
+
+/// Parses tokens, unless they nest so deeply that the parser could overflow the stack.
+pub fn parse_tokens<T: syn::parse::Parse>(
+    tokens: impl IntoIterator<Item = TokenTree>,
+) -> Option<T> {
+    let tokens: TokenStream = tokens.into_iter().collect();
     is_shallow(tokens.clone(), 0).then(|| syn::parse2(tokens).ok())?
+}
+
+/// The items of a module, an `impl` or a macro's expansion.
+pub fn split_items(mut tokens: &[TokenTree]) -> impl Iterator<Item = &[TokenTree]> {
+    std::iter::from_fn(move || {
+        tokens.first()?;
+        tokens.split_off(..next_item(tokens).0)
+    })
 }
 
 /// How the items that the scan reads begin.
@@ -82,7 +109,7 @@ enum Keyword {
     Import,
 }
 
-/// The length of the first item. One that is not read may come in several pieces.
+/// The length of the first item.
 fn next_item(tokens: &[TokenTree]) -> (usize, Option<Keyword>) {
     let has_punct = |at: usize, punct| tokens.get(at).is_some_and(|it| is_punct(it, punct));
     let has_group = |at: usize, delimiter| tokens.get(at).is_some_and(|it| is_in(it, delimiter));
@@ -113,10 +140,10 @@ fn next_item(tokens: &[TokenTree]) -> (usize, Option<Keyword>) {
     let is_body = |at: usize| {
         has_group(at, Delimiter::Brace) && !has_punct(at + 1, '>') && !has_punct(at + 1, ',')
     };
-    let is_last = |at: &usize| {
-        has_punct(*at, ';')
-            || (!matches!(keyword, Some(Keyword::Alias | Keyword::Import)) && is_body(*at))
-    };
+    let is_constant = matches!(word(start).as_str(), "const" | "static")
+        && (has_punct(start + 2, ':') || word(start + 1) == "mut");
+    let has_body = !is_constant && !matches!(keyword, Some(Keyword::Alias | Keyword::Import));
+    let is_last = |at: &usize| has_punct(*at, ';') || (has_body && is_body(*at));
     ((start..tokens.len()).find(is_last).map_or(tokens.len(), |last| last + 1), keyword)
 }
 

@@ -2,7 +2,9 @@
 
 use crdsmith_core::limits;
 
-use super::tree::{Binding, DeclarationId, ModuleId, Target, Tree, Visibility};
+use super::tree::{
+    Binding, Crate, DeclarationId, Glob, ModuleId, Origin, Target, Tree, Visibility,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Resolved {
@@ -47,8 +49,14 @@ impl Tree {
     fn dependency(&mut self, from: ModuleId, name: &str) -> Option<Resolved> {
         let renames = &self.crates[self.modules[from].in_crate].renames;
         let name = renames.get(name).map_or(name, String::as_str);
-        let found = self.crates.iter().position(|candidate| candidate.name == name)?;
+        let found = self.local_crates(name).last()?;
         Some(Resolved::Module(self.root_module(found)))
+    }
+
+    /// A binary and its package's library may have the same name. The library comes last.
+    pub(super) fn local_crates(&self, name: &str) -> impl Iterator<Item = usize> {
+        let is_it = move |it: &Crate| it.name == name && it.origin == Origin::Local;
+        (0..self.crates.len()).filter(move |position| is_it(&self.crates[*position]))
     }
 
     /// What `name` means in `module`, or with `exported`, to other crates.
@@ -106,7 +114,7 @@ impl Tree {
         if self.modules[module].glob_targets.is_none() {
             self.modules[module].glob_targets = Some(Vec::new());
             let following = std::mem::take(&mut self.following);
-            for (visibility, path) in self.modules[module].globs.clone() {
+            for Glob { visibility, path, .. } in self.modules[module].globs.clone() {
                 if let Resolved::Module(target) = self.resolve(module, &path) {
                     let targets = self.modules[module].glob_targets.get_or_insert_default();
                     targets.push((visibility, target));
@@ -121,7 +129,9 @@ impl Tree {
         match what {
             Visibility::Public => true,
             _ if exported => false,
-            Visibility::Restricted => self.modules[viewer].in_crate == self.modules[owner].in_crate,
+            Visibility::Parent | Visibility::Restricted => {
+                self.modules[viewer].in_crate == self.modules[owner].in_crate
+            }
             Visibility::Private => {
                 std::iter::successors(Some(viewer), |module| self.modules[*module].parent)
                     .any(|ancestor| ancestor == owner)

@@ -43,7 +43,7 @@ impl Tree {
             all.push(Declared {
                 public_path: if is_public { Some(path.clone()) } else { shortest },
                 path,
-                file: declaration.file.clone(),
+                file: declaration.file.to_path_buf(),
                 line: declaration.line,
                 is_root: self.is_root(&declaration),
             });

@@ -3,29 +3,39 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use proc_macro2::TokenTree;
+use quote::ToTokens;
 use syn::ext::IdentExt;
 
 use super::Docs;
 use super::attributes::Annotations;
 use super::comments::Comments;
-use super::outline::Outline;
+use super::outline::{Outline, PLACEHOLDER};
 use super::tree::{
-    Binding, Crate, Declaration, Module, ModuleId, Reason, Skipped, Syntax, Target, Tree, UsePath,
-    Visibility,
+    Binding, Cause, Crate, Declaration, Doubt, Module, ModuleFile, ModuleId, Origin, Reason,
+    Skipped, Syntax, Target, Tree, Visibility,
 };
 
 /// Where the items being read stand.
 #[derive(Clone, Copy)]
-struct Place<'a> {
-    module: ModuleId,
-    file: &'a Path,
+pub(super) struct Context<'a> {
+    pub module: ModuleId,
+    pub file: &'a Rc<Path>,
     comments: &'a Rc<Comments>,
+    /// What the file's placeholders stand for.
+    unparsed: &'a [Vec<TokenTree>],
     /// Holds the files of child modules.
     directory: &'a Path,
     /// What `#[path]` is relative to.
     path_base: &'a Path,
     /// How many modules and included files lie around them.
     depth: usize,
+}
+
+impl Context<'_> {
+    pub fn doubt(&self, found: Option<(Cause, usize)>) -> Option<Doubt> {
+        found.map(|(cause, line)| Doubt { cause, file: self.file.clone(), line })
+    }
 }
 
 impl Tree {
@@ -35,7 +45,7 @@ impl Tree {
         tree
     }
 
-    pub(super) fn root_module(&mut self, in_crate: usize) -> ModuleId {
+    pub fn root_module(&mut self, in_crate: usize) -> ModuleId {
         if let Some(module) = self.root_modules.get(&in_crate) {
             return *module;
         }
@@ -47,8 +57,37 @@ impl Tree {
         module
     }
 
+    pub fn crate_of(&self, module: ModuleId) -> &Crate {
+        &self.crates[self.modules[module].in_crate]
+    }
+
+    pub fn is_local(&self, module: ModuleId) -> bool {
+        self.crate_of(module).origin == Origin::Local
+    }
+
     pub(super) fn annotations(&self, module: ModuleId, of: &[syn::Attribute]) -> Annotations {
-        Annotations::read(of, &self.crates[self.modules[module].in_crate].features)
+        Annotations::read(of, self.crate_of(module))
+    }
+
+    /// Reads the module's file, if that has been put off.
+    pub fn open(&mut self, module: ModuleId) {
+        let Some(ModuleFile { given, directory, depth }) = self.modules[module].unopened.take()
+        else {
+            return;
+        };
+        let directory = given.as_deref().map_or(directory, |file| directory_of(file).to_owned());
+        let nested = || Some(directory.join("mod.rs")).filter(|file| file.is_file());
+        let file = given.or_else(nested).unwrap_or_else(|| directory.with_extension("rs"));
+        self.read_file(module, &file, &directory, depth);
+        self.modules[module].file = file;
+    }
+
+    fn skip(&mut self, module: ModuleId, file: &Path, line: Option<usize>, reason: Reason) {
+        let doubt = Doubt { cause: Cause::Unreadable, file: file.into(), line: line.unwrap_or(1) };
+        self.modules[module].doubt = Some(doubt);
+        if self.is_local(module) {
+            self.skipped.push(Skipped { file: file.to_owned(), line, reason });
+        }
     }
 
     fn read_file(&mut self, module: ModuleId, file: &Path, directory: &Path, depth: usize) {
@@ -56,123 +95,144 @@ impl Tree {
         if self.open_files.contains(&identity) {
             return;
         }
-        let skipped = |line, reason| Skipped { file: file.to_owned(), line, reason };
-        let Parsed { syntax: parsed, comments, header, too_deep } = match parse(file, depth) {
-            Ok(parsed) => parsed,
-            Err((line, why)) => return self.skipped.push(skipped(line, Reason::Unreadable(why))),
-        };
-        let annotations = self.annotations(module, &parsed.attrs);
+        if self.is_local(module) {
+            self.files.push(file.to_owned());
+        }
+        let Parsed { syntax, unparsed, comments, header, too_deep } =
+            match parse(file, depth, self.crate_of(module).origin) {
+                Ok(parsed) => parsed,
+                Err((line, why)) => return self.skip(module, file, line, Reason::Unreadable(why)),
+            };
+        let annotations = self.annotations(module, &syntax.attrs);
         if annotations.excluded {
             return;
         }
-        self.skipped.extend(too_deep.into_iter().map(|line| skipped(Some(line), Reason::TooDeep)));
-        self.modules[module].docs.lines.extend(annotations.docs.lines);
-        self.modules[module].unread.push((file.to_owned(), header));
+        too_deep.into_iter().for_each(|line| self.skip(module, file, Some(line), Reason::TooDeep));
+        let context = Context {
+            module,
+            file: &file.into(),
+            comments: &Rc::new(comments),
+            unparsed: &unparsed,
+            directory,
+            path_base: directory_of(file),
+            depth,
+        };
+        let own = &mut self.modules[module];
+        own.doubt =
+            own.doubt.take().or(context.doubt(annotations.undecided.map(|it| (Cause::Cfg, it))));
+        own.docs.lines.extend(annotations.docs.lines);
+        own.unread.push((file.to_owned(), header));
         self.open_files.push(identity);
-        let comments = &Rc::new(comments);
-        let place =
-            Place { module, file, comments, directory, path_base: directory_of(file), depth };
-        parsed.items.into_iter().for_each(|item| self.read_item(place, item));
+        syntax.items.into_iter().for_each(|item| self.read_item(context, item));
         self.open_files.pop();
     }
 
-    fn read_item(&mut self, place: Place, item: syn::Item) {
-        let is_built = |attrs| !self.annotations(place.module, attrs).excluded;
+    fn read_item(&mut self, context: Context, item: syn::Item) {
         match item {
-            syn::Item::Mod(item) => self.read_module(place, item),
+            syn::Item::Mod(item) => self.read_module(context, item),
             syn::Item::Struct(syn::ItemStruct { attrs, vis, ident, generics, fields, .. }) => {
-                self.declare(place, &attrs, &vis, &ident, &generics, Syntax::Struct(fields));
+                self.declare(context, attrs, &vis, &ident, &generics, Syntax::Struct(fields));
             }
             syn::Item::Enum(syn::ItemEnum { attrs, vis, ident, generics, variants, .. }) => {
                 let syntax = Syntax::Enum(variants.into_iter().collect());
-                self.declare(place, &attrs, &vis, &ident, &generics, syntax);
+                self.declare(context, attrs, &vis, &ident, &generics, syntax);
             }
             syn::Item::Type(syn::ItemType { attrs, vis, ident, generics, ty, .. }) => {
-                self.declare(place, &attrs, &vis, &ident, &generics, Syntax::Alias(ty));
+                self.declare(context, attrs, &vis, &ident, &generics, Syntax::Alias(ty));
             }
-            syn::Item::Use(ref item) if is_built(&item.attrs) => {
-                let prefix = item.leading_colon.iter().map(|_| String::new()).collect();
-                self.import(place.module, visibility(&item.vis), prefix, &item.tree);
-            }
-            syn::Item::ExternCrate(ref item) if is_built(&item.attrs) => {
-                let name = item.rename.as_ref().map_or(&item.ident, |(_, rename)| rename);
-                let target = Target::Import(vec![String::new(), name_of(&item.ident)]);
-                self.bind(place.module, name_of(name), visibility(&item.vis), target);
-            }
-            syn::Item::Macro(ref item)
-                if item.mac.path.is_ident("include") && is_built(&item.attrs) =>
-            {
-                if let Ok(name) = item.mac.parse_body::<syn::LitStr>() {
-                    let file = directory_of(place.file).join(name.value());
-                    self.read_file(place.module, &file, directory_of(&file), place.depth + 1);
+            syn::Item::Use(item) => self.read_use(context, &item),
+            syn::Item::ExternCrate(item) => self.read_extern_crate(context, &item),
+            syn::Item::Macro(item) if item.mac.path.is_ident(PLACEHOLDER) => {
+                let number = item.mac.tokens.to_string().parse::<usize>().ok();
+                if let Some(tokens) = number.and_then(|number| context.unparsed.get(number)) {
+                    self.read_unparsed(context, tokens.clone());
                 }
             }
+            syn::Item::Macro(item) => self.read_include(context, &item),
             _ => {}
         }
     }
 
-    fn read_module(&mut self, place: Place, item: syn::ItemMod) {
-        let annotations = self.annotations(place.module, &item.attrs);
+    fn read_include(&mut self, context: Context, item: &syn::ItemMacro) {
+        let annotations = self.annotations(context.module, &item.attrs);
+        match item.mac.parse_body::<syn::LitStr>() {
+            _ if annotations.excluded => {}
+            Ok(name) => {
+                let module = &mut self.modules[context.module];
+                module.doubt = module.doubt.take().or(context.doubt(annotations.doubt()));
+                let file = directory_of(context.file).join(name.value());
+                self.read_file(context.module, &file, directory_of(&file), context.depth + 1);
+            }
+            // What its build script writes is macros only.
+            Err(_) if self.crate_of(context.module).origin == Origin::Openapi => {}
+            Err(_) => self.read_unparsed(context, item.to_token_stream().into_iter().collect()),
+        }
+    }
+
+    fn read_module(&mut self, context: Context, item: syn::ItemMod) {
+        let annotations = self.annotations(context.module, &item.attrs);
         if annotations.excluded {
             return;
         }
         let name = name_of(&item.ident);
-        let parent = &self.modules[place.module];
+        let parent = &self.modules[context.module];
         let (in_crate, path) = (parent.in_crate, format!("{}::{name}", parent.path));
+        let doubt = context.doubt(annotations.doubt()).or(parent.doubt.clone());
         let module = self.modules.len();
         self.modules.push(Module {
             in_crate,
-            parent: Some(place.module),
+            parent: Some(context.module),
             path,
+            doubt: doubt.clone(),
             ..Module::default()
         });
-        self.bind(place.module, name.clone(), visibility(&item.vis), Target::Module(module));
+        let (visibility, target) = (visibility(&item.vis), Target::Module(module));
+        self.bind(context.module, name.clone(), Binding { visibility, target, doubt });
 
-        let given = annotations.path.map(|path| place.path_base.join(path));
-        let directory = place.directory.join(&name);
-        let plain = place.comments.markers_above(&item.attrs, item.ident.span().start().line);
+        let given = annotations.path.map(|path| context.path_base.join(path));
+        let directory = context.directory.join(&name);
+        let plain = context.comments.markers_above(&item.attrs, item.ident.span().start().line);
         let (own, unread) = match item.content {
             Some(_) => (annotations.docs, Docs::default()),
             None => (Docs::default(), annotations.docs),
         };
         self.modules[module].docs = own;
-        self.modules[module].unread.push((place.file.to_owned(), Docs { plain, ..unread }));
-        let depth = place.depth + 1;
+        self.modules[module].unread.push((context.file.to_path_buf(), Docs { plain, ..unread }));
+        let depth = context.depth + 1;
         match (item.content, given) {
             (Some((_, items)), given) => {
-                self.modules[module].file = place.file.to_owned();
+                self.modules[module].file = context.file.to_path_buf();
                 let directory = &given.unwrap_or(directory);
-                let place = Place { module, directory, path_base: directory, depth, ..place };
-                items.into_iter().for_each(|item| self.read_item(place, item));
+                let context = Context { module, directory, path_base: directory, depth, ..context };
+                items.into_iter().for_each(|item| self.read_item(context, item));
             }
-            (None, Some(file)) => {
-                self.read_file(module, &file, directory_of(&file), depth);
-                self.modules[module].file = file;
-            }
-            (None, None) => {
-                let nested = Some(directory.join("mod.rs")).filter(|file| file.is_file());
-                let file = nested.unwrap_or_else(|| directory.with_extension("rs"));
-                self.read_file(module, &file, &directory, depth);
-                self.modules[module].file = file;
+            (None, given) => {
+                self.modules[module].unopened = Some(ModuleFile { given, directory, depth });
+                if self.crates[in_crate].origin != Origin::Openapi {
+                    self.open(module);
+                }
             }
         }
     }
 
     fn declare(
         &mut self,
-        Place { module, file, comments, .. }: Place,
-        attributes: &[syn::Attribute],
+        context: Context,
+        attributes: Vec<syn::Attribute>,
         written_visibility: &syn::Visibility,
         ident: &syn::Ident,
         generics: &syn::Generics,
         syntax: Syntax,
     ) {
-        let mut annotations = self.annotations(module, attributes);
+        let Context { module, file, comments, .. } = context;
+        let attributes: Rc<[_]> = attributes.into();
+        let mut annotations = self.annotations(module, &attributes);
         if annotations.excluded {
             return;
         }
         let line = ident.span().start().line;
-        annotations.docs.plain = comments.markers_above(attributes, line);
+        annotations.docs.plain = comments.markers_above(&attributes, line);
+        let doubt = context.doubt(annotations.undecided.map(|line| (Cause::Cfg, line)));
         let kube_root = annotations.kube_root().map(|name| {
             let only_kube = Annotations { kube: annotations.kube.clone(), ..Default::default() };
             (name.to_owned(), only_kube, Syntax::KubeRoot(self.declarations.len()))
@@ -180,12 +240,15 @@ impl Tree {
         let own = (name_of(ident), annotations, syntax);
         for (name, annotations, syntax) in std::iter::once(own).chain(kube_root) {
             let target = Target::Declaration(self.declarations.len());
-            self.bind(module, name.clone(), visibility(written_visibility), target);
+            let visibility = visibility(written_visibility);
+            self.bind(module, name.clone(), Binding { visibility, target, doubt: doubt.clone() });
             self.declarations.push(Rc::new(Declaration {
                 name,
                 module,
-                file: file.to_owned(),
+                file: file.clone(),
                 line,
+                attributes: attributes.clone(),
+                generics: generics.clone(),
                 comments: comments.clone(),
                 annotations,
                 parameters: generics.params.iter().filter_map(parameter).collect(),
@@ -194,51 +257,30 @@ impl Tree {
         }
     }
 
-    fn import(
-        &mut self,
-        module: ModuleId,
-        seen: Visibility,
-        mut path: UsePath,
-        tree: &syn::UseTree,
-    ) {
-        let (ident, rename) = match tree {
-            syn::UseTree::Name(name) => (&name.ident, None),
-            syn::UseTree::Rename(rename) => (&rename.ident, Some(name_of(&rename.rename))),
-            syn::UseTree::Glob(_) => return self.modules[module].globs.push((seen, path)),
-            syn::UseTree::Path(step) => {
-                path.push(name_of(&step.ident));
-                return self.import(module, seen, path, &step.tree);
-            }
-            syn::UseTree::Group(group) => {
-                let each = |tree| self.import(module, seen, path.clone(), tree);
-                return group.items.iter().for_each(each);
-            }
-        };
-        if ident != "self" {
-            path.push(name_of(ident));
-        }
-        if let Some(name) = rename.or_else(|| path.last().cloned()).filter(|name| name != "_") {
-            self.bind(module, name, seen, Target::Import(path));
-        }
-    }
-
-    fn bind(&mut self, module: ModuleId, name: String, visibility: Visibility, target: Target) {
-        self.modules[module].names.entry(name).or_default().push(Binding { visibility, target });
+    pub(super) fn bind(&mut self, module: ModuleId, name: String, binding: Binding) {
+        self.modules[module].names.entry(name).or_default().push(binding);
     }
 }
 
 struct Parsed {
     syntax: syn::File,
+    unparsed: Vec<Vec<TokenTree>>,
     comments: Comments,
     /// The plain comments atop the file, where Go has a package's markers.
     header: Docs,
     too_deep: Vec<usize>,
 }
 
-fn parse(file: &Path, depth: usize) -> Result<Parsed, (Option<usize>, String)> {
+fn parse(file: &Path, depth: usize, origin: Origin) -> Result<Parsed, (Option<usize>, String)> {
     let at_line = |error: syn::Error| (Some(error.span().start().line), error.to_string());
     let text = std::fs::read_to_string(file).map_err(|error| (None, error.to_string()))?;
-    let Outline { tokens, too_deep, header_end, starts_with_declaration } =
+    let text = match origin {
+        Origin::Openapi => without_reading_and_merging(&text),
+        // The compiler does this too, also within strings and block comments.
+        _ if text.contains('\r') => text.replace("\r\n", "\n"),
+        _ => text,
+    };
+    let Outline { tokens, unparsed, too_deep, header_end, starts_with_declaration } =
         Outline::of(&text, depth).map_err(|error| at_line(error.into()))?;
     let comments = Comments::of(&text);
     let mut plain = comments.markers_in(..header_end.unwrap_or(usize::MAX));
@@ -246,7 +288,28 @@ fn parse(file: &Path, depth: usize) -> Result<Parsed, (Option<usize>, String)> {
         plain.truncate(plain.len().saturating_sub(comments.markers_above(&[], line).len()));
     }
     let header = Docs { plain, ..Docs::default() };
-    Ok(Parsed { syntax: syn::parse2(tokens).map_err(at_line)?, comments, header, too_deep })
+    Ok(Parsed {
+        syntax: syn::parse2(tokens).map_err(at_line)?,
+        unparsed,
+        comments,
+        header,
+        too_deep,
+    })
+}
+
+/// Blanks the two thirds of a k8s-openapi file that no schema depends on.
+fn without_reading_and_merging(text: &str) -> String {
+    let (mut kept, mut is_skipping) = (String::new(), false);
+    for line in text.lines() {
+        is_skipping |= line.ends_with('{')
+            && (line.starts_with("impl<'de> ") || line.starts_with("impl crate::DeepMerge for "));
+        if !is_skipping && !line.trim_start().starts_with("//") {
+            kept.push_str(line);
+        }
+        is_skipping &= line != "}";
+        kept.push('\n');
+    }
+    kept
 }
 
 fn parameter(written: &syn::GenericParam) -> Option<(String, Option<syn::Type>)> {
@@ -267,9 +330,11 @@ pub(super) fn name_of(ident: &syn::Ident) -> String {
     ident.unraw().to_string()
 }
 
-fn visibility(written: &syn::Visibility) -> Visibility {
+pub(super) fn visibility(written: &syn::Visibility) -> Visibility {
     match written {
         syn::Visibility::Public(_) => Visibility::Public,
+        syn::Visibility::Restricted(it) if it.path.is_ident("super") => Visibility::Parent,
+        syn::Visibility::Restricted(it) if it.path.is_ident("self") => Visibility::Private,
         syn::Visibility::Restricted(_) => Visibility::Restricted,
         syn::Visibility::Inherited => Visibility::Private,
     }

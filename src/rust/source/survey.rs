@@ -55,8 +55,8 @@ impl Tree {
     pub fn open_to_crate(&mut self) {
         for module in self.modules.iter_mut().filter(|module| module.in_crate == 0) {
             let bindings = module.names.values_mut().flatten().map(|it| &mut it.visibility);
-            for visibility in bindings.chain(module.globs.iter_mut().map(|(it, _)| it)) {
-                if module.parent.is_none() || *visibility == Visibility::Restricted {
+            for visibility in bindings.chain(module.globs.iter_mut().map(|it| &mut it.visibility)) {
+                if module.parent.is_none() || *visibility != Visibility::Private {
                     *visibility = Visibility::Public;
                 }
             }

@@ -17,6 +17,7 @@ fn tree(files: &[(&str, &str)]) -> (tempfile::TempDir, Tree) {
         root: directory.path().join(name).join("lib.rs"),
         features: ["on".into()].into(),
         renames: [("common".into(), "shared".into())].into(),
+        ..Crate::default()
     };
     let tree = Tree::new(named("api"), vec![named("shared")]);
     (directory, tree)

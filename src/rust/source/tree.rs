@@ -1,12 +1,13 @@
-//! The modules of the local crates, and what each declares and imports.
+//! The modules of some crates, and what each declares and imports.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Docs;
 use super::attributes::Annotations;
 use super::comments::Comments;
+use super::unparsed::{CrateItems, Unparsed};
 
 /// A crate whose source is on disk.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,21 @@ pub struct Crate {
     pub features: BTreeSet<String>,
     /// The crate behind each dependency that its manifest renames.
     pub renames: BTreeMap<String, String>,
+    /// The `cfg` keys that its build script sets.
+    pub cfgs: BTreeMap<String, String>,
+    /// Predicates that only a build can settle, as `debug_assertions` or `feature=name`.
+    pub undecided: BTreeSet<String>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// Only the types of these crates are in an `Index`.
+    #[default]
+    Local,
+    Downloaded,
+    /// k8s-openapi, which is large and regular. Each module is read when a name leads into it.
+    Openapi,
 }
 
 /// A source file or an item that is left out, and why.
@@ -34,27 +50,32 @@ pub enum Reason {
     TooDeep,
 }
 
-pub(super) type ModuleId = usize;
-pub(super) type DeclarationId = usize;
+pub type ModuleId = usize;
+pub type DeclarationId = usize;
 
 #[derive(Default)]
 pub struct Tree {
     /// The first is the crate that type paths start in.
-    pub(super) crates: Vec<Crate>,
-    pub(super) root_modules: BTreeMap<usize, ModuleId>,
-    pub(super) modules: Vec<Module>,
-    pub(super) declarations: Vec<Rc<Declaration>>,
+    pub crates: Vec<Crate>,
+    pub root_modules: BTreeMap<usize, ModuleId>,
+    pub modules: Vec<Module>,
+    pub declarations: Vec<Rc<Declaration>>,
     /// The imports being followed, which may form a cycle.
-    pub(super) following: Vec<(ModuleId, String)>,
+    pub following: Vec<(ModuleId, String)>,
     /// How many paths are being resolved, each for the sake of the one before.
-    pub(super) resolving: usize,
+    pub resolving: usize,
     /// The files being read, which `#[path]` can lead back to.
-    pub(super) open_files: Vec<PathBuf>,
+    pub open_files: Vec<PathBuf>,
+    /// Of the local crates.
     pub skipped: Vec<Skipped>,
+    /// Every file of the local crates that was read, or looked for.
+    pub files: Vec<PathBuf>,
+    /// By crate.
+    pub items: BTreeMap<usize, CrateItems>,
 }
 
 #[derive(Default)]
-pub(super) struct Module {
+pub struct Module {
     pub in_crate: usize,
     pub parent: Option<ModuleId>,
     /// Starts with the crate's name.
@@ -66,47 +87,90 @@ pub(super) struct Module {
     pub unread: Vec<(PathBuf, Docs)>,
     /// Imports of all namespaces land here, so a name may have several.
     pub names: BTreeMap<String, Vec<Binding>>,
-    pub globs: Vec<(Visibility, UsePath)>,
+    pub globs: Vec<Glob>,
     /// The local modules among `globs`, once they are asked for.
     pub glob_targets: Option<Vec<(Visibility, ModuleId)>>,
+    /// Functions, constants, traits and unions.
+    pub unparsed: BTreeMap<String, Vec<Rc<Unparsed>>>,
+    /// The macros that are invoked among its items.
+    pub invocations: Vec<Rc<Unparsed>>,
+    pub doubt: Option<Doubt>,
+    /// Where its items are, if they have not been read yet.
+    pub unopened: Option<ModuleFile>,
+}
+
+pub struct ModuleFile {
+    /// From `#[path]`.
+    pub given: Option<PathBuf>,
+    /// Holds the files of its children, unless the path is given.
+    pub directory: PathBuf,
+    pub depth: usize,
+}
+
+/// Why the compiler may see something else than the tree has.
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    pub cause: Cause,
+    pub file: Rc<Path>,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cause {
+    Cfg,
+    Attribute(String),
+    Unreadable,
+}
+
+#[derive(Clone)]
+pub struct Glob {
+    pub visibility: Visibility,
+    pub path: UsePath,
+    pub doubt: Option<Doubt>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Visibility {
+pub enum Visibility {
     Private,
+    /// `pub(super)`.
+    Parent,
     Restricted,
     Public,
 }
 
 #[derive(Clone)]
-pub(super) struct Binding {
+pub struct Binding {
     pub visibility: Visibility,
     pub target: Target,
+    pub doubt: Option<Doubt>,
 }
 
 #[derive(Clone)]
-pub(super) enum Target {
+pub enum Target {
     Module(ModuleId),
     Declaration(DeclarationId),
     Import(UsePath),
 }
 
 /// A leading `::` is an empty first name.
-pub(super) type UsePath = Vec<String>;
+pub type UsePath = Vec<String>;
 
-pub(super) struct Declaration {
+pub struct Declaration {
     pub name: String,
     pub module: ModuleId,
-    pub file: PathBuf,
+    pub file: Rc<Path>,
     pub line: usize,
     pub comments: Rc<Comments>,
     pub annotations: Annotations,
+    /// As written. Those of a kube derive's root are its spec's.
+    pub attributes: Rc<[syn::Attribute]>,
+    pub generics: syn::Generics,
     /// Type and const parameters, and the defaults of the former.
     pub parameters: Vec<(String, Option<syn::Type>)>,
     pub syntax: Syntax,
 }
 
-pub(super) enum Syntax {
+pub enum Syntax {
     Struct(syn::Fields),
     Enum(Vec<syn::Variant>),
     Alias(Box<syn::Type>),

@@ -35,10 +35,12 @@ impl Imported {
         self.in_crate(Command::new(env!("CARGO")), args)
     }
 
-    /// Also shows that rustfmt, rustc and clippy have nothing to say.
+    /// Also shows that rustfmt, rustc and clippy have nothing to say, and that the source alone
+    /// gives the same bytes.
     pub fn generate(&self) -> &Self {
         Run::of(&mut self.cargo(&["fmt", "--check"])).exits(0);
-        Run::of(&mut self.in_crate(self.0.command(), &["generate"])).exits(0);
+        Run::of(&mut self.in_crate(self.0.command(), &["generate", "--read=build"])).exits(0);
+        Run::of(&mut self.in_crate(self.0.command(), &["check", "--read=source"])).exits(0);
         self
     }
 

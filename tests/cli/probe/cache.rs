@@ -89,7 +89,7 @@ fn runs_at_once_keep_two_checkouts_apart() {
     let manifest = format!("{}{DEPENDENCIES}[workspace]\n{PROFILE}", one.package(PACKAGE));
     other
         .rust_crate(&WIDGET.replace("size", "mass"))
-        .rust_config(&["Widget"])
+        .build_config(&["Widget"])
         .write("Cargo.toml", manifest);
     std::thread::scope(|scope| {
         for (scratch, field) in [(&one, "size"), (&other, "mass"), (&one, "size")] {

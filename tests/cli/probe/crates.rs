@@ -50,7 +50,7 @@ pub struct FlatSpec { pub store: Store }
     let lib =
         [IMPORTS, types, &kind_with("Plain", "String"), &kind_with("Tagged", "Store")].concat();
     let scratch = Scratch::new();
-    scratch.rust_crate(&lib).rust_config(&["Plain", "Tagged", "Flat"]).run(&["generate"]).exits(0);
+    scratch.rust_crate(&lib).build_config(&["Plain", "Tagged", "Flat"]).run(&["generate"]).exits(0);
 
     let (mut plain, mut tagged) = (crd(&scratch, "plainthings"), crd(&scratch, "taggedthings"));
     let store = &root_schema(&tagged)["properties"]["spec"]["properties"]["store"];
@@ -184,7 +184,7 @@ impl schemars::JsonSchema for Widget {
     );
     scratch
         .rust_crate(lib)
-        .rust_config(&["Widget"])
+        .build_config(&["Widget"])
         .write("Cargo.toml", scratch.package("demo") + manifest + &profile)
         .write(".cargo/config.toml", config);
     assert_eq!(generated_fields(&scratch, &[]), ["flagged"]);

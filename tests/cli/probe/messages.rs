@@ -21,23 +21,25 @@ fn each_fixture_raises_its_rule_with_the_fix() {
             .replace("{package}\n", &scratch.package(PACKAGE))
             .replace("{profile}", PROFILE);
 
-        let mut command = scratch.command();
-        let (mut exit, mut says) = (None, "");
+        let (mut exit, mut says, mut variables) = (None, "", "");
         let sections = format!("\n{text}");
         for section in sections.split("\n-- ").skip(1) {
             let (name, body) = section.split_once(" --").unwrap();
             match (name, body.strip_prefix('\n').unwrap_or(body)) {
                 ("exit", code) => exit = code.parse().ok(),
                 ("says", lines) => says = lines,
-                ("env", lines) => {
-                    _ = command.envs(lines.lines().filter_map(|it| it.split_once('=')))
-                }
+                ("env", lines) => variables = lines,
                 (file, content) => _ = scratch.write(file, content),
             }
         }
-        let run = Run::of(command.arg("generate")).exits(exit.unwrap()).says(rule);
-        says.lines().fold(run, Run::says);
-        assert_eq!(scratch.path("generated").exists(), exit == Some(0));
+        let is_read_too = rule.starts_with("openapi-") || rule == "type-unlisted";
+        for way in ["--read=source", "--read=build"].into_iter().skip(usize::from(!is_read_too)) {
+            let mut command = scratch.command();
+            command.envs(variables.lines().filter_map(|it| it.split_once('=')));
+            let run = Run::of(command.args(["generate", way])).exits(exit.unwrap()).says(rule);
+            says.lines().fold(run, Run::says);
+            assert_eq!(scratch.path("generated").exists(), exit == Some(0));
+        }
     }
 }
 

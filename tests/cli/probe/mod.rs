@@ -17,9 +17,15 @@ pub struct WidgetSpec {
 }
 "#;
 
+impl Scratch {
+    fn build_config(&self, types: &[&str]) -> &Self {
+        self.rust_config(types).edit("crdsmith.yaml", "    types:", "    read: build\n    types:")
+    }
+}
+
 fn widget_project() -> Scratch {
     let scratch = Scratch::new();
-    scratch.rust_crate(WIDGET).rust_config(&["Widget"]);
+    scratch.rust_crate(WIDGET).build_config(&["Widget"]);
     scratch
 }
 

@@ -49,7 +49,7 @@ fn reads_the_private_types_of_a_binary() {
     let scratch = Scratch::new();
     scratch
         .rust_crate("")
-        .rust_config(&["api::v1::Widget"])
+        .build_config(&["api::v1::Widget"])
         .write("README.md", "")
         .write("src/main.rs", main)
         .write("src/api.rs", "pub(crate) mod v1;")
@@ -71,7 +71,7 @@ fn reads_the_private_types_of_a_binary() {
 #[test]
 fn reads_a_library_that_cannot_be_linked_or_keeps_its_types_private() {
     let scratch = widget_project();
-    scratch.write("src/lib.rs", format!("mod api {{ {WIDGET} }}")).rust_config(&["api::Widget"]);
+    scratch.write("src/lib.rs", format!("mod api {{ {WIDGET} }}")).build_config(&["api::Widget"]);
     assert_eq!(generated_fields(&scratch, &[]), ["size"]);
     scratch.edit("Cargo.toml", "[workspace]", "[lib]\ncrate-type = [\"cdylib\"]\n[workspace]");
     assert_eq!(generated_fields(scratch.edit("src/lib.rs", "size", "mass"), &[]), ["mass"]);

@@ -29,7 +29,7 @@ fn no_stale_crd_passes_and_none_of_cargos_files_is_deleted() {
     let manifest = "[dependencies]\nschemars = { version = \"1.2\", default-features = false, features = [\"std\"] }\n[workspace]\n";
     scratch
         .rust_crate(WIDGET)
-        .rust_config(&["Widget"])
+        .build_config(&["Widget"])
         .write("Cargo.toml", scratch.package("demo") + manifest + PROFILE);
     let run = |command: &str| {
         Run::of(scratch.command().arg(command).env("CARGO_TARGET_DIR", &target).envs([

@@ -3,7 +3,7 @@
 //! In a fixture, `//v RULE: TEXT` says that the next line has a finding of that rule, whose message
 //! or help holds the text. A fixture has no other findings.
 
-mod fixture_crate;
+pub mod fixture_crate;
 mod profile;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,137 @@
+//! Answers a request from the source, with nothing compiled.
+
+mod roots;
+mod settings;
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use cargo_metadata::Metadata;
+use cargo_metadata::semver::Version;
+use crdsmith_core::finding::Finding;
+use serde::{Deserialize, Serialize};
+
+use super::answer::Answer;
+use super::cargo::nearest_package;
+use super::inputs::Inputs;
+use super::notice::shown;
+use super::request::Request;
+use super::rules::SOURCE_NEEDS_BUILD;
+use super::{cache, listing, plan};
+use crate::report;
+use crate::rust::read::{self, Decline, Downloader, Graph, Read, Selection, Target};
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    key: u64,
+    inputs: Inputs,
+    answer: Answer,
+}
+
+/// The last answer that was read, if no input has changed since.
+pub fn cached(request: &Request) -> Option<Answer> {
+    let holds = |entry: &Entry| entry.key == cache::key(request) && entry.inputs.are_unchanged();
+    cache::load(request, cache::READ, holds).map(|entry| entry.answer)
+}
+
+pub fn answer(request: &Request, start: SystemTime) -> Result<Read<Answer>> {
+    let workspace = plan::members(request)?;
+    let package = plan::find_package(request, &workspace)?;
+    let target = plan::find_target(request, package)?;
+    let default = (!request.source.no_default_features).then(|| "default".to_owned());
+    let selection = Selection {
+        workspace: &workspace,
+        package,
+        target: Target::new(&target.name, &target.src_path),
+        features: request.source.features.iter().cloned().chain(default).collect(),
+        nearest_manifest: nearest_package(&request.cargo.directory).map(|it| it.join("Cargo.toml")),
+        cargo_home: request.cargo_config.cargo_home(),
+    };
+    let entry = read::with_graph(&selection, request, |graph| entry(request, &selection, graph));
+    let entry = match entry {
+        Ok(entry) => entry?,
+        Err(decline) => return Ok(Err(decline)),
+    };
+    let target_directory = workspace.target_directory.as_std_path();
+    if !entry.inputs.edited_since(start, target_directory) {
+        cache::save(request, target_directory, cache::READ, &entry);
+    }
+    Ok(Ok(entry.answer))
+}
+
+fn entry(request: &Request, selection: &Selection, graph: &mut Graph) -> Read<Result<Entry>> {
+    let (settings, mut notices) = match settings::of(request, selection, graph)? {
+        Ok(settings) => settings,
+        Err(error) => return Ok(Err(error)),
+    };
+    let (read, mut tree) = read::read(graph, &selection.target, &settings, &request.types)?;
+    notices.extend(listing::unlisted(request, &mut tree));
+    let (types, index) = roots::joined(&request.types, read, &mut tree)?;
+
+    let manifests: Vec<_> = graph.local_manifests().collect();
+    let root = selection.workspace.workspace_root.as_std_path();
+    let mut inputs =
+        Inputs::of_workspace(request, root, manifests.iter().map(|it| it.path.as_path()));
+    let scripts = manifests.iter().filter_map(|it| it.build_script.clone());
+    // Cargo finds a library without a word in the manifest.
+    let library = PathBuf::from(selection.package.manifest_path.with_file_name("src/lib.rs"));
+    let sources = tree.files.into_iter();
+    sources.chain(scripts).chain([library]).for_each(|file| inputs.add_file(file));
+    let answer = Answer { types, crds: Default::default(), index, notices };
+    Ok(Ok(Entry { key: cache::key(request), inputs, answer }))
+}
+
+/// The error of `read: source`.
+pub fn refusal(request: &Request, decline: Decline) -> Finding {
+    let message = format!("`{}` has to be compiled: {}", request.package, reason(&decline));
+    let help = decline.help.map(|help| format!("{help}; or ")).unwrap_or_default();
+    let finding = Finding::new(&SOURCE_NEEDS_BUILD, message).help(help + "use `--read auto`");
+    match decline.site {
+        Some((file, line)) => finding.file(shown(&file)).line(line),
+        None => request.at_key(finding, "package"),
+    }
+}
+
+/// The error of `read: source` for a source that has this key.
+pub fn refusal_to_run(key: &str) -> Finding {
+    let message = format!("a source with `{key}` runs the project's own code");
+    Finding::new(&SOURCE_NEEDS_BUILD, message)
+        .help("list `types` in its place; or use `--read auto`")
+}
+
+/// Says why `read: auto` compiles.
+pub fn announce(request: &Request, decline: &Decline) {
+    let site =
+        decline.site.as_ref().map(|(file, line)| format!("{}:{line}: ", shown(file).display()));
+    let help =
+        decline.help.as_ref().map(|help| format!("to avoid that, {help}; ")).unwrap_or_default();
+    report::note(format_args!(
+        "note: `{}` has to be compiled: {}{}\n  help: {help}`read: build` hides this note",
+        request.package,
+        site.unwrap_or_default(),
+        reason(decline)
+    ));
+}
+
+fn reason(Decline { item, reason, .. }: &Decline) -> String {
+    item.as_ref().map_or_else(|| reason.clone(), |item| format!("for `{item}`, {reason}"))
+}
+
+/// Cargo's failures are not shown: the source may not need what it could not get.
+impl Downloader for Request<'_> {
+    fn resolve(&self) -> Option<Metadata> {
+        let mut command = self.cargo.command("metadata");
+        command.args(["--format-version=1", "--all-features"]);
+        command.arg(format!("--filter-platform={}", self.cargo_config.host_triple().ok()?));
+        serde_json::from_slice(&command.stderr(Stdio::null()).output().ok()?.stdout).ok()
+    }
+
+    fn download(&self, name: &str, version: &Version) {
+        // Within the workspace, cargo would resolve all of it first.
+        let mut command = self.cargo.command("info");
+        command.arg("--registry=crates-io").arg("--").arg(format!("{name}@{version}"));
+        let _ = command.current_dir(std::env::temp_dir()).output();
+    }
+}

@@ -1,0 +1,146 @@
+//! kube's derives: the root that `CustomResource` declares, and the rules of `KubeSchema`.
+
+use cargo_metadata::semver::Version;
+use proc_macro2::TokenStream;
+use quote::quote;
+use serde_json::{Value as Json, json};
+
+use super::Implementation;
+use super::compose::{object, properties};
+use crate::rust::read::Reader;
+use crate::rust::read::decline::{Explain, Read, decline};
+use crate::rust::read::eval::Value;
+use crate::rust::read::meta::{Meta, arguments};
+use crate::rust::read::names::Library;
+use crate::rust::read::shape::{Shape, Style, View};
+use crate::rust::read::ty::{Scope, Ty};
+use crate::rust::source::tree::DeclarationId;
+
+impl Reader<'_> {
+    /// The release of the `CustomResource` on a spec, and its `#[kube(...)]`.
+    pub fn custom_resource(&mut self, spec: DeclarationId) -> Read<(Version, Vec<Meta>)> {
+        let Some(derive) = self.derive(spec, Library::Kube, "CustomResource")? else {
+            return decline("`#[kube]` stands without `#[derive(CustomResource)]`");
+        };
+        let all = arguments(&self.own_attributes(spec)?, "kube");
+        // These land on the root, where they could be macros.
+        let is_lint =
+            |text: String| ["allow(", "expect(", "warn("].iter().any(|it| text.starts_with(it));
+        if let Some(other) =
+            all.iter().find(|it| it.name == "attr" && !it.text().is_some_and(is_lint))
+        {
+            return Err(other.unreadable());
+        }
+        Ok((self.tested_release(Library::Kube, derive.package)?, all))
+    }
+
+    /// `None` if the derive is told to leave `JsonSchema` out.
+    pub(super) fn root_implementation(
+        &mut self,
+        root: DeclarationId,
+        spec: DeclarationId,
+    ) -> Read<Option<Implementation>> {
+        let (release, kube) = self.custom_resource(spec)?;
+        Ok(
+            if kube.iter().any(|it| it.name == "schema" && it.text().as_deref() != Some("derived"))
+            {
+                None
+            } else if kube.iter().any(|it| it.name == "validation") || is_on(&kube, "cel")? {
+                Some(Implementation::KubeSchema(self.shape(root, View::KubeSchema)?, release))
+            } else {
+                Some(Implementation::Derived(self.shape(root, View::Schemars)?))
+            },
+        )
+    }
+
+    /// The attributes and fields of the root, without `metadata`, which its schema skips.
+    pub fn kube_root(&mut self, spec: DeclarationId) -> Read<(Vec<Meta>, syn::Fields)> {
+        let (_, kube) = self.custom_resource(spec)?;
+        let name = &self.tree.declarations[spec].name;
+        let named = |name: &'static str| kube.iter().filter(move |it| it.name == name);
+        let doc = named("doc").find_map(Meta::text);
+        let doc = doc.unwrap_or_else(|| {
+            format!(" Auto-generated derived type for {name} via `CustomResource`")
+        });
+        let rules = named("validation").map(|it| TokenStream::from_iter(it.tokens.iter().cloned()));
+        let attributes = [quote!(doc = #doc), quote!(x_kube(#(#rules),*))];
+
+        let spec: TokenStream = format!("r#{name}").parse().unwrap_or_default();
+        let flatten = is_on(&kube, "no_spec")?.then(|| quote!(#[serde(flatten)]));
+        let status = named("status").next().map(Meta::parse_unquoted::<syn::Path>).transpose()?;
+        let status = status.map(
+            |it| quote!(#[serde(skip_serializing_if = "Option::is_none")] status: Option<#it>),
+        );
+        let fields = syn::parse2(quote!({ #flatten spec: #spec, #status }))
+            .or_else(|it| decline(it.to_string()))?;
+        Ok((attributes.map(Meta::of).into(), syn::Fields::Named(fields)))
+    }
+
+    pub(super) fn with_rules(&mut self, scope: &Scope, shape: &Shape) -> Read<Json> {
+        if !matches!(shape.fields.style, Style::Struct) {
+            return decline("`KubeSchema` takes only a struct with named fields");
+        }
+        // The schema is that of a copy under another name, which is `Self` to its fields.
+        let of_fields =
+            shape.fields.list.iter().map(|it| quote::ToTokens::to_token_stream(&it.ty).to_string());
+        if of_fields
+            .into_iter()
+            .any(|ty| ty.split(|c: char| !c.is_alphanumeric()).any(|it| it == "Self"))
+        {
+            return decline("a field under `KubeSchema` names `Self`");
+        }
+        let of_rules = &Scope { has_kube_names: true, ..scope.clone() };
+        let mut schema = self.derived(scope, shape, None)?;
+        self.add_rules(of_rules, &shape.keywords.rules, &mut schema)?;
+        for field in &shape.fields.list {
+            let (rules, strategy) = (&field.keywords.rules, &field.keywords.merge_strategy);
+            if rules.is_empty() && strategy.is_none() {
+                continue;
+            }
+            let mut alone = self.derived(scope, shape, Some(field))?;
+            let mut found = properties(&mut alone).map(std::mem::take).unwrap_or_default();
+            if found.len() > 1 {
+                return decline("`#[x_kube]` acts on whichever property of this field comes first")
+                    .at(&scope.file, field.line);
+            }
+            for property in found.values_mut() {
+                self.add_rules(of_rules, rules, property)?;
+                if let Some(strategy) = strategy {
+                    let keywords = merge_keywords(self.value(of_rules, strategy, None)?)
+                        .at(&scope.file, field.line)?;
+                    property.as_object_mut().into_iter().for_each(|it| it.extend(keywords.clone()));
+                }
+            }
+            properties(&mut schema).into_iter().for_each(|all| all.append(&mut found));
+        }
+        Ok(schema)
+    }
+
+    fn add_rules(&mut self, scope: &Scope, rules: &[syn::Expr], schema: &mut Json) -> Read<()> {
+        for rule in rules {
+            let rule = self.value(scope, rule, None)?.convert(&Ty::Plain("kube::Rule"))?;
+            let all = object(schema).entry("x-kubernetes-validations").or_insert(json!([]));
+            let rule = self.serialize(&rule)?;
+            all.as_array_mut().into_iter().for_each(|all| all.push(rule.clone()));
+        }
+        Ok(())
+    }
+}
+
+fn is_on(arguments: &[Meta], name: &str) -> Read<bool> {
+    let switch = arguments.iter().find(|it| it.name == name);
+    switch.map_or(Ok(false), |it| Ok(it.is_word() || it.parse_unquoted::<syn::LitBool>()?.value))
+}
+
+fn merge_keywords(strategy: Value) -> Read<serde_json::Map<String, Json>> {
+    let mut keywords = match strategy {
+        Value::Kube("kube::ListMerge", Json::Array(keys)) => {
+            json!({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys})
+        }
+        Value::Kube("kube::ListMerge", name) => json!({"x-kubernetes-list-type": name}),
+        Value::Kube("kube::MapMerge", name) => json!({"x-kubernetes-map-type": name}),
+        Value::Kube("kube::StructMerge", name) => json!({"x-kubernetes-struct-type": name}),
+        _ => return decline("the merge strategy is not one of kube's"),
+    };
+    Ok(std::mem::take(object(&mut keywords)))
+}

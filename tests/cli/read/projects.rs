@@ -1,0 +1,159 @@
+//! Workspaces, features, dependencies and the cache, when nothing is compiled.
+
+use super::both_ways::assert_same_schemas;
+use crate::probe::WIDGET;
+use crate::support::rust_crate::DEPENDENCIES;
+use crate::support::{Run, Scratch};
+
+const CRD: &str = "generated/example.com_widgets.yaml";
+
+fn project(lib: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.rust_crate(lib).rust_config(&["Widget"]);
+    scratch
+}
+
+#[test]
+fn auto_compiles_only_what_it_has_to_and_says_why_once() {
+    let scratch = project(WIDGET);
+    assert!(!scratch.run(&["generate"]).exits(0).stderr.contains("ompil"));
+
+    let computed = "#[serde(default = \"cube\")]\n    pub size: i32,\n}\nfn cube() -> i32 {\n    2_i32.pow(3)\n";
+    scratch.edit("src/lib.rs", "pub size: i32,\n", computed);
+    scratch.run(&["check", "--read=source"]).exits(2).says("src/lib.rs:8").says("WidgetSpec.size");
+    let run =
+        scratch.run(&["generate"]).exits(0).says("src/lib.rs:8").says("make the default a literal");
+    assert_eq!(run.stderr.matches("has to be compiled").count(), 1);
+    assert!(scratch.read(CRD).contains("default: 8"));
+    assert!(!scratch.run(&["check"]).exits(0).stderr.contains("ompil"));
+
+    // What a build has left in the cache is no answer for `source`, and the flag overrides the key.
+    scratch.edit("crdsmith.yaml", "types:", "read: source\n    types:");
+    scratch.run(&["check"]).exits(2).says("source-needs-build");
+    scratch.run(&["check", "--read=build"]).exits(0);
+}
+
+#[test]
+fn source_runs_none_of_the_projects_code() {
+    let scratch = project(WIDGET);
+    for source in ["{package: demo, functions: [crd]}", "{command: [touch, ran]}"] {
+        scratch.write(
+            "crdsmith.yaml",
+            format!("version: 1\nsources: [{source}]\noutputs: [{{dir: out}}]"),
+        );
+        scratch.run(&["generate", "--read=source"]).exits(2).says("source-needs-build");
+    }
+    assert!(!scratch.path("ran").exists());
+}
+
+#[test]
+fn private_types_of_a_binary_are_read() {
+    let scratch = project("");
+    std::fs::remove_file(scratch.path("src/lib.rs")).unwrap();
+    scratch.write(
+        "src/main.rs",
+        format!("mod api {{ {} }}\nfn main() {{}}", WIDGET.replace("pub ", "")),
+    );
+    scratch.rust_config(&["api::Widget"]).run(&["generate", "--read=source"]).exits(0);
+    assert!(scratch.read(CRD).contains("size:"));
+}
+
+#[test]
+fn features_reach_path_dependencies_as_in_a_build() {
+    let scratch = project(
+        &WIDGET.replace("pub size: i32", "#[cfg(feature = \"spares\")] pub size: spares::Parts"),
+    );
+    let parts =
+        "#[derive(Clone, Debug, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+        pub struct Parts {
+            #[cfg(feature = \"bolts\")] pub bolts: i32,
+            #[cfg(feature = \"nuts\")] pub nuts: i32,
+            #[cfg(feature = \"pins\")] pub pins: i32,
+            #[cfg(feature = \"tested\")] pub tested: i32,
+        }";
+    let manifest = r#"[features]
+        all = ["spares/bolts"]
+        [dev-dependencies]
+        spares = { package = "parts", path = "parts", features = ["tested"] }
+        [dependencies]
+        spares = { package = "parts", path = "parts", optional = true, default-features = false }"#;
+    let features =
+        "[features]\ndefault = [\"pins\"]\nbolts = [\"nuts\"]\nnuts = []\npins = []\ntested = []\n";
+    scratch
+        .edit("Cargo.toml", "[dependencies]", manifest)
+        .write("parts/Cargo.toml", scratch.package("parts") + features + DEPENDENCIES)
+        .write("parts/src/lib.rs", parts)
+        .edit("crdsmith.yaml", "types:", "features: [all]\n    types:");
+    assert_same_schemas(&scratch);
+    let crd = scratch.read(CRD);
+    assert_eq!(
+        ["bolts:", "nuts:", "pins:", "tested:"].map(|it| crd.contains(it)),
+        [true, true, false, false]
+    );
+}
+
+#[test]
+fn the_cache_sees_every_input() {
+    let scratch = project(&format!("#[doc = include_str!(\"text.md\")]\n{WIDGET}"));
+    let field = "#[cfg(feature = \"big\")] pub mass: i32, pub size: other::Size";
+    scratch.edit("src/lib.rs", "pub size: i32", field).edit(
+        "src/lib.rs",
+        "#[doc",
+        "mod other;\n#[doc",
+    );
+    scratch.write("src/text.md", "First.").write("src/other.rs", "pub type Size = i32;");
+    scratch.edit("Cargo.toml", "[dependencies]", "[features]\nbig = []\n[dependencies]");
+    let edits = [
+        ("src/text.md", "First", "Second", "Second."),
+        ("src/other.rs", "i32", "bool", "boolean"),
+        ("Cargo.toml", "big = []", "big = []\ndefault = [\"big\"]", "mass"),
+    ];
+    for (file, old, new, drift) in edits {
+        scratch.run(&["generate", "--read=source"]).exits(0);
+        // Not even cargo is needed until something changes.
+        let check = || Run::of(scratch.command().args(["check", "--read=source"]).env("PATH", ""));
+        check().exits(0);
+        scratch.edit(file, old, new).run(&["check", "--read=source"]).exits(1).says(drift);
+    }
+}
+
+#[test]
+fn a_dependency_that_no_type_reaches_need_not_be_there() {
+    let scratch = project(WIDGET);
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    let url = format!("file://{}", scratch.path("gone").display());
+    let source = format!("git+{url}#{}", "0".repeat(40));
+    let package = format!(
+        "[[package]]\nname = \"gone\"\nversion = \"1.0.0\"\nsource = \"{source}\"\n\n[[package]]"
+    );
+    scratch
+        .edit("Cargo.toml", "[dependencies]", &format!("[dependencies]\ngone.git = \"{url}\""))
+        .edit("Cargo.lock", "[[package]]", &package)
+        .edit(
+            "Cargo.lock",
+            "dependencies = [\n \"k8s-openapi\",\n \"kube\",",
+            "dependencies = [\n \"gone\",\n \"k8s-openapi\",\n \"kube\",",
+        );
+    scratch.run(&["check", "--read=source"]).exits(0);
+    scratch.edit("src/lib.rs", "i32", "gone::Size");
+    scratch
+        .run(&["check", "--read=source"])
+        .exits(2)
+        .says("the source of gone 1.0.0 is not on disk");
+}
+
+#[test]
+fn a_release_that_is_newer_than_those_known_is_declined() {
+    let scratch = project(WIDGET);
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    scratch.edit(
+        "Cargo.lock",
+        "name = \"schemars\"\nversion = \"1.",
+        "name = \"schemars\"\nversion = \"1.99",
+    );
+    scratch
+        .run(&["check", "--read=source"])
+        .exits(2)
+        .says("is newer than")
+        .says("upgrade crdsmith");
+}
