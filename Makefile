@@ -5,7 +5,7 @@ CONTROLLER_GEN ?= controller-gen
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 CRDSMITH := $(CARGO) run --bin crdsmith --
 
-.PHONY: generate check test lint e2e conformance parity rule-coverage dist example kubernetes-facts bench fuzz
+.PHONY: generate check test lint e2e e2e-1.32 conformance parity rule-coverage dist example kubernetes-facts bench fuzz
 
 generate:
 	$(CRDSMITH) generate
@@ -27,6 +27,12 @@ lint:
 # Many of these tests wait for a server, so more run at once than a small machine has cores.
 e2e conformance parity rule-coverage:
 	$(CARGO) test --workspace --test $@ -- --test-threads=4
+
+# The tests that compare verdicts, on an older server.
+e2e-1.32:
+	E2E_KUBE_VERSION=1.32.3 $(CARGO) test --workspace --test e2e -- --test-threads=4 \
+	  validate::corner_cases validate::objects lint::mutated lint::the_cel_cost \
+	  cel::random_rules_compile cel::estimates cel::whole_schemas
 
 # A static binary for this machine's architecture. Naming the target keeps the flag from proc macros.
 ARCH = $(shell uname -m)

@@ -24,5 +24,6 @@ jobs:
       - run: make test
       - run: make check
       - run: make e2e
+      - run: make e2e-1.32
       - run: make rule-coverage
       - run: make parity
