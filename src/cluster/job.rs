@@ -3,8 +3,9 @@
 use anyhow::Result;
 use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::has_errors;
-use crdsmith_core::migration::{Migration, steps_of};
+use crdsmith_core::migration::{Effect, Migration, Step, steps_of};
 use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
 use super::api::admission;
@@ -17,7 +18,8 @@ use super::crds::progress::Stage;
 use super::crds::{preflight, scale, served};
 use super::migrate::Request;
 use super::objects::across::Across;
-use super::objects::object::{Difference, differences, is_in_status, is_same_state};
+use super::objects::goal::migrated;
+use super::objects::object::{Difference, differences, generalized, is_in_status, is_same_state};
 use super::objects::survey::{Standards, Survey, Verdict};
 use super::objects::tally::Tally;
 use super::objects::{pass, within};
@@ -248,15 +250,28 @@ impl Job {
 /// A value that reads otherwise `now` than `before`, though nobody has written it.
 fn changed_value(migrations: &[Migration], before: &Value, now: &Value) -> Option<Difference> {
     let is_edited = before["metadata"]["generation"] != now["metadata"]["generation"];
-    // A default stood in at one end of a move while the value at the other end was hidden.
+    let shows_more = |migration: &Migration| {
+        let mut paths = migration.steps.iter().flat_map(Step::paths);
+        paths.any(|path| path.select(now).len() > path.select(before).len())
+    };
+    // A CRD that hid a migration's values showed its own defaults at that migration's paths, and at
+    // those to which later migrations take them.
     let is_replaced = |found: &Difference| {
-        steps_of(migrations).any(|step| {
-            step.paths().any(|path| path.covers(&found.path) || path.starts_with(&found.path))
-                && step.paths().any(|path| path.select(now).len() > path.select(before).len())
+        let overlaps = |path: &FieldPath| {
+            path.covers(&found.path) || path.starts_with(&generalized(&found.path))
+        };
+        let is_refilled = || {
+            migrated(migrations, now).is_ok_and(|goal| !found.path.select(&goal.object).is_empty())
+        };
+        migrations.iter().filter(|migration| shows_more(migration)).any(|migration| {
+            migration.steps.iter().flat_map(Step::paths).any(overlaps) || is_refilled()
         })
+    };
+    let is_removed = |found: &Difference| {
+        steps_of(migrations).any(|it| it.effect() == Effect::Drops && it.path().covers(&found.path))
     };
     differences(before, now).into_iter().find(|found| {
         let is_written = is_edited || (is_in_status(&found.path) && !is_same_state(before, now));
-        !is_written && !is_replaced(found)
+        !is_written && !is_replaced(found) && !is_removed(found)
     })
 }

@@ -131,7 +131,9 @@ fn count_objects(client: &Client, subject: &Subject) -> Result<(usize, Vec<usize
                 .add(&object, paths.filter(|it| is_rolled_back || hidden.is_unmigrated(it)));
             for (one, unmigrated) in subject.tracked.iter().zip(&mut unmigrated) {
                 let target = &one.migration.target;
-                let has_work = if one.is_across() {
+                let has_work = if one.stage == Stage::Done && one.is_verified() {
+                    false
+                } else if one.is_across() {
                     let old = format!(
                         "{}/{}",
                         live.spec.group,

@@ -1,5 +1,6 @@
 //! Brings every object to the storage version, and its field managers with it.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ use crate::cluster::api::client::Client;
 use crate::cluster::api::collection::{Collection, Part};
 use crate::cluster::api::{admission, discovery};
 use crate::cluster::ownership::relabel::Relabel;
-use crate::cluster::rules::CRD_PHASE_MISSING;
+use crate::cluster::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
 use crate::cluster::subject::Subject;
 
 /// How long after the servers that answer us any others get to take up a new storage version.
@@ -137,6 +138,7 @@ impl Across {
         let started = Instant::now();
         let (writer, hidden) = (Writer { client, collection: &self.storage }, Hidden::of(subject));
         let is_intercepted = admission::may_intercept(client, &self.storage.resource.group)?;
+        let stored_anew = AtomicUsize::new(0);
         let attempt = |now: &Value| {
             hidden.check(&subject.installed.crd, &self.storage, now)?;
             let relabelled = relabel.managers(now);
@@ -144,6 +146,10 @@ impl Across {
                 writer.put(Part::Main, &relabelled, true)?;
             }
             let written = writer.put(Part::Main, &relabelled, false)?;
+            // A write that changes only the resourceVersion has found other bytes in storage.
+            let mut same = now.clone();
+            same["metadata"]["resourceVersion"] = written["metadata"]["resourceVersion"].clone();
+            stored_anew.fetch_add(usize::from(same == written && same != *now), Ordering::Relaxed);
             let goal = Goal {
                 object: relabel.last_applied(&written),
                 ownership: Ownership::Follows(Vec::new()),
@@ -156,12 +162,19 @@ impl Across {
             std::thread::sleep(OTHER_SERVERS.saturating_sub(started.elapsed()));
         }
         for _ in 1..PASSES {
+            stored_anew.store(0, Ordering::Relaxed);
             let again = pass::write(writer, &subject.installed, "verifying", has_work, attempt)?;
             let is_settled = again.changed == 0;
             first = Tally { changed: first.changed, ..again };
             if is_settled {
                 break;
             }
+        }
+        if is_stored_otherwise && stored_anew.load(Ordering::Relaxed) > 0 {
+            let message =
+                format!("objects were stored in an old version again after {PASSES} passes");
+            let help = "check that every API server has the new CRD, and run the command again";
+            first.fail(Finding::new(&OBJECT_UNMIGRATED, message).crd(subject.name()).help(help));
         }
         Ok(first)
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::{Change, Migration};
+use crdsmith_core::migration::{Change, Migration, Step, steps_of};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
 use serde_json::Value;
@@ -158,7 +158,13 @@ pub fn store_defaults(
     let writer = Writer { client, collection };
     let attempt = |now: &Value| {
         // A default beside a value at the other end of a move is no value of the object's.
-        if migrated(&subject.within, now).is_ok() {
+        let unstored = defaults.unstored_in(now);
+        let would_displace = |step: &Step| {
+            let is_defaulted = |to: &FieldPath| unstored.iter().any(|path| to.covers(path));
+            step.destination().is_some_and(is_defaulted) && !step.path().select(now).is_empty()
+        };
+        if migrated(&subject.within, now).is_ok() && !steps_of(&subject.within).any(would_displace)
+        {
             hidden.check(&subject.installed.crd, collection, now)?;
             writer.put(Part::Main, now, true)?;
             writer.put(Part::Main, now, false)?;

@@ -36,6 +36,7 @@
 //! ```
 
 mod annotation;
+mod edits;
 mod hop;
 #[doc(hidden)]
 pub mod item_key;

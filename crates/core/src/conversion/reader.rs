@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::annotation::Annotation;
+use super::edits::with_edits;
 use super::hop::{Hop, Side};
 use super::{Error, parse_all};
-use crate::migration::{Direction, Migration};
+use crate::migration::{Change, Direction, Migration};
 
 /// Migrations within one version, for a controller to read objects with.
 ///
@@ -24,7 +25,7 @@ pub struct Reader {
 /// An object in the new types, whichever shape the cluster holds it in.
 ///
 /// It is serialized in the shape in which it was read, with the edits made since. So a write moves
-/// no value away from its owner, and erases none that the new types have no field for.
+/// no value away from its owner, and fails rather than erase one that the migration drops.
 #[derive(Clone, Debug)]
 pub struct Migrated<T> {
     object: T,
@@ -65,44 +66,26 @@ impl Reader {
     where
         T: Serialize + DeserializeOwned,
     {
-        let mut kept = Annotation::default();
-        let migrated = self.hop(stored, true).take(stored.clone(), &mut kept, &mut Vec::new());
+        let (mut kept, mut changes) = (Annotation::default(), Vec::new());
+        let migrated = self.hop(stored, true).take(stored.clone(), &mut kept, &mut changes);
         let migrated = migrated.map_err(Error::of)?;
         let as_read =
             T::deserialize(&migrated).and_then(serde_json::to_value).map_err(Error::of)?;
         let edited =
             with_edits(&migrated, &as_read, serde_json::to_value(object).map_err(Error::of)?);
         let old_shape = self.hop(stored, false).take(edited.clone(), &mut kept, &mut Vec::new());
-        // An edit that the old shape cannot hold takes the object to the new one.
         let reads_back = |old: &Value| self.migrated(old).is_ok_and(|read| read == edited);
-        Ok(old_shape.ok().filter(reads_back).unwrap_or(edited))
-    }
-}
-
-/// `raw`, changed as `before` was to `after`. Types add nulls and empty lists, which are no edits.
-fn with_edits(raw: &Value, before: &Value, after: Value) -> Value {
-    match (raw, before, after) {
-        (_, _, after) if after == *before => raw.clone(),
-        (Value::Object(raw), Value::Object(before), Value::Object(after)) => {
-            let mut fields = raw.clone();
-            fields.retain(|key, _| after.contains_key(key) || !before.contains_key(key));
-            for (key, after) in after {
-                match (raw.get(&key), before.get(&key)) {
-                    (Some(raw), Some(before)) => fields.insert(key, with_edits(raw, before, after)),
-                    (None, Some(before)) if *before == after => None,
-                    _ => fields.insert(key, after),
-                };
-            }
-            fields.into()
+        if let Some(old_shape) = old_shape.ok().filter(reads_back) {
+            return Ok(old_shape);
         }
-        (Value::Array(raw), Value::Array(before), Value::Array(after)) => {
-            let item = |item: Value| {
-                let unedited = before.iter().position(|known| *known == item);
-                unedited.and_then(|index| raw.get(index).cloned()).unwrap_or(item)
-            };
-            after.into_iter().map(item).collect()
+        match changes.iter().find(|change| matches!(change, Change::Removed { .. })) {
+            None => Ok(edited),
+            Some(lost) => Err(Error(format!(
+                "the edit needs the new shape, which has no place for {}; run `crdsmith migrate \
+                 cluster` first",
+                lost.origin()
+            ))),
         }
-        (_, _, after) => after,
     }
 }
 
@@ -288,6 +271,14 @@ mod tests {
     }
 
     #[test]
+    fn a_write_that_would_erase_a_value_fails() {
+        let mut task: Migrated<Task> = READER.read(stored()).unwrap();
+        task.hosts.push("b".into());
+        let error = serde_json::to_value(&task).unwrap_err().to_string();
+        assert!(error.contains("no place for legacy"), "{error}");
+    }
+
+    #[test]
     fn every_edit_reads_back() {
         let edits: [fn(&mut Task); 5] = [
             |task| task.hosts.push("b".into()),
@@ -297,7 +288,10 @@ mod tests {
             |task| task.pools.reverse(),
         ];
         for edit in edits {
-            let mut task: Migrated<Task> = READER.read(stored()).unwrap();
+            let mut lossless = stored();
+            lossless.as_object_mut().unwrap().remove("legacy");
+            lossless["pools"][2] = json!({"name": "both", "pod": {"size": 4}, "size": 4});
+            let mut task: Migrated<Task> = READER.read(lossless).unwrap();
             edit(&mut task);
             assert_eq!(json!(*READER.read::<Task>(json!(task)).unwrap()), json!(*task));
         }
