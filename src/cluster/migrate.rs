@@ -14,7 +14,7 @@ use crdsmith_core::wording::count;
 use super::api::client::Client;
 use super::api::connection::Connection;
 use super::backup::Backup;
-use super::crds::progress::Stage;
+use super::crds::progress::{Stage, Tracked};
 use super::job::Job;
 use super::objects::survey::Verdict;
 use super::rules::{CONTROLLER_NOT_READY, PERMISSION_MISSING};
@@ -52,10 +52,15 @@ pub fn migrate(connection: &Connection, request: &Request<'_>) -> Result<Report>
 /// Passes over the config's `done` migrations, unless the cluster may be behind with them.
 fn select(subject: &mut Subject, scope: &Scope<'_>) -> bool {
     let is_all_done = scope.migrations.iter().all(|listed| listed.phase == Phase::Done);
+    let is_finished = |one: &Tracked| one.stage == Stage::Done && one.is_verified();
+    // A migration that runs needs the later ones, which may have moved its new paths on.
+    let within = subject.tracked.iter().filter(|one| one.is_selected && !one.is_across());
+    let needed: Vec<_> =
+        within.skip_while(|one| is_finished(one)).map(|one| one.migration.steps.clone()).collect();
     subject.select(|one| match scope.new {
         _ if one.listed != Some(Phase::Done) => true,
         // Values may lie hidden under its old paths, and this run can bring them back.
-        Some(_) => !(one.stage == Stage::Done && one.is_verified()),
+        Some(_) => !is_finished(one) || (!one.is_across() && needed.contains(&one.migration.steps)),
         None if one.is_across() => {
             one.stage == Stage::Expand || (is_all_done && one.is_under_way())
         }
