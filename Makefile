@@ -5,7 +5,7 @@ CONTROLLER_GEN ?= controller-gen
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 CRDSMITH := $(CARGO) run --bin crdsmith --
 
-.PHONY: generate check test lint e2e e2e-1.32 conformance parity rule-coverage dist example kubernetes-facts bench fuzz
+.PHONY: generate check test lint lint-page e2e e2e-1.32 conformance parity rule-coverage dist example kubernetes-facts bench fuzz
 
 generate:
 	$(CRDSMITH) generate
@@ -23,6 +23,13 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --test e2e --test conformance --test parity \
 	  --test rule-coverage -- -D warnings
+
+# The review page's script.
+PAGE_SCRIPT := src/review/render/html/page.js
+lint-page:
+	npx --yes --package typescript@7.1.2 tsc --allowJs --checkJs --noEmit --strict --target es2023 \
+	  --moduleDetection force $(PAGE_SCRIPT)
+	npx --yes oxlint@1.99.0 --deny-warnings -D correctness -D suspicious $(PAGE_SCRIPT)
 
 # Many of these tests wait for a server, so more run at once than a small machine has cores.
 e2e conformance parity rule-coverage:

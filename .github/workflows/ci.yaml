@@ -21,6 +21,7 @@ jobs:
       - uses: actions/setup-go@v5
         with: {go-version: "1.26", cache: false}
       - run: make lint
+      - run: make lint-page
       - run: make test
       - run: make check
       - run: make e2e

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use crdsmith_core::finding::Failure;
 use crdsmith_core::wording::count;
+use serde::Serialize;
 
 use crate::cli::{Context, Exit};
 use crate::generate::from_markers::markers_for_roles;
@@ -24,6 +25,12 @@ pub struct Args {
     paths: Vec<PathBuf>,
 }
 
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+struct Roles<T> {
+    roles: Vec<T>,
+}
+
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let files = manifest_files(&args.paths)?.into_iter().map(|path| read_file(&path));
     let files: Vec<_> = files.collect::<Result<_, _>>().map_err(Failure::from)?;
@@ -35,7 +42,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     );
     if context.format == Format::Json {
         let report = Report::new(findings, count(roles.len(), "role"));
-        return context.finish(&report.with("roles", serde_json::to_value(roles)?));
+        return context.finish(&report.with_fields(Roles { roles })?);
     }
     let mut text = String::new();
     for role in roles {

@@ -1,6 +1,7 @@
 //! `crdsmith validate`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
@@ -13,6 +14,7 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
 use crdsmith_core::yaml;
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::lint::listed;
 use crate::cli::{Context, Exit};
@@ -62,6 +64,19 @@ enum Subresource {
     Status,
 }
 
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Counts<'a> {
+    checked: usize,
+    invalid: usize,
+    updates: usize,
+    skipped: usize,
+    skipped_kinds: &'a BTreeMap<String, usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stored: Option<&'a [Stored]>,
+}
+
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let inputs = args.crds.iter().chain(&args.old).chain(&args.paths);
     ensure!(
@@ -96,23 +111,23 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if Exit::of(&findings) != Exit::Failed {
         findings.extend(unmatched(&tally, !args.old.is_empty()));
     }
-    let report = Report::new(findings, summary(&tally, !args.old.is_empty()))
-        .with("checked", tally.checked)
-        .with("invalid", tally.invalid)
-        .with("updates", tally.updates)
-        .with("skipped", tally.skipped.values().sum::<usize>())
-        .with("skippedKinds", serde_json::to_value(&tally.skipped)?);
-    match (args.stored, context.format) {
-        (false, _) => context.finish(&report),
-        (true, Format::Json) => {
-            context.finish(&report.with("stored", serde_json::to_value(tally.stored)?))
-        }
-        (true, format) => {
-            report::print_bytes(stream(&tally.stored)?.as_bytes())?;
-            report::note(report.render(format)?.trim_end());
-            Ok(Exit::of(&report.findings))
-        }
+    let is_json = context.format == Format::Json;
+    let counts = Counts {
+        checked: tally.checked,
+        invalid: tally.invalid,
+        updates: tally.updates,
+        skipped: tally.skipped.values().sum(),
+        skipped_kinds: &tally.skipped,
+        stored: (args.stored && is_json).then_some(&tally.stored),
+    };
+    let report =
+        Report::new(findings, summary(&tally, !args.old.is_empty())).with_fields(counts)?;
+    if !args.stored || is_json {
+        return context.finish(&report);
     }
+    report::print_bytes(stream(&tally.stored)?.as_bytes())?;
+    report::note(report.render(context.format)?.trim_end());
+    Ok(Exit::of(&report.findings))
 }
 
 /// The CRDs, and errors for those that could not be read while others could.

@@ -49,11 +49,6 @@ impl Report {
         Self { findings, summary: summary.into(), data: Map::new() }
     }
 
-    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
-        self.data.insert(key.to_owned(), value.into());
-        self
-    }
-
     /// Adds the fields of a struct as top-level JSON keys.
     pub fn with_fields(mut self, fields: impl Serialize) -> Result<Self> {
         self.data.extend(serde_json::from_value::<Map<_, _>>(serde_json::to_value(fields)?)?);

@@ -11,6 +11,7 @@ use crdsmith_core::migration::rules::{MANIFEST_OUTDATED, MIGRATION_IRREVERSIBLE}
 use crdsmith_core::migration::{Direction, Migration};
 use crdsmith_core::wording::count;
 use rayon::prelude::*;
+use serde::Serialize;
 
 use super::MigrationArgs;
 use super::progress::Progress;
@@ -58,6 +59,16 @@ pub struct Args {
     /// Files, directories, or `-`
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
+}
+
+/// The keys of `--format json` beside `findings`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Counts {
+    files: usize,
+    changed_files: usize,
+    changed_objects: usize,
+    written: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -246,11 +257,12 @@ impl Totals {
         if is_written {
             self.staged.commit()?;
         }
-        let report = Report::new(self.findings, summary)
-            .with("files", files)
-            .with("changedFiles", self.changed_files)
-            .with("changedObjects", self.changed)
-            .with("written", is_written);
+        let report = Report::new(self.findings, summary).with_fields(Counts {
+            files,
+            changed_files: self.changed_files,
+            changed_objects: self.changed,
+            written: is_written,
+        })?;
         if mode != Mode::Write || !self.has_stdin {
             return context.finish(&report);
         }
