@@ -158,7 +158,11 @@ fn a_marker_on_a_mod_declaration_warns_and_changes_nothing() {
         let findings = scratch.run(&[command, "--format=json"]).exits(0).findings();
         let found: Vec<_> =
             findings.iter().map(|it| json!([it["rule"], it["file"], it["line"]])).collect();
-        assert_eq!(found, [json!(["marker-unread", "src/lib.rs", 1])], "{command}");
+        let mut expected = vec![json!(["marker-unread", "src/lib.rs", 1])];
+        expected.extend(
+            (command != "init").then(|| json!(["markers-without-output", "src/lib.rs", 4])),
+        );
+        assert_eq!(found, expected, "{command}");
     }
     assert!(scratch.read("generated/example.com_gadgets.yaml").contains("- name: v1\n"));
 

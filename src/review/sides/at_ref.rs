@@ -192,6 +192,10 @@ pub fn copies(commit: &Commit, names: &[String]) -> Result<Option<Side>> {
     .collect();
     files.retain(|file| has_schema.contains(&file.path));
     let mut set = read(commit, &files)?;
+    // A template can pass for YAML, and then holds no CRD that could be read.
+    let without_crd = files.first().filter(|_| set.crds.is_empty());
+    let unread = (set.findings.iter().filter(|it| it.is_error()).find_map(|it| it.file.clone()))
+        .or_else(|| Some(without_crd?.path.display().to_string()));
     set.crds.retain(|found| names.iter().any(|name| name == found.crd.name()));
     if let Some(first) = set.crds.first() {
         let file = first.file.display();
@@ -199,9 +203,7 @@ pub fn copies(commit: &Commit, names: &[String]) -> Result<Option<Side>> {
         return Side::of_files(label.clone(), CrdSet { crds: set.crds, ..CrdSet::default() })
             .map(Some);
     }
-    if let Some(file) =
-        set.findings.iter().filter(|it| it.is_error()).find_map(|it| it.file.as_ref())
-    {
+    if let Some(file) = unread {
         bail!("{label} seems to have CRDs in {file}, which cannot be read as YAML; {NAME_THEM}");
     }
     Ok(None)
