@@ -108,7 +108,8 @@ impl Listing<'_> {
         for (key, field) in holder.properties.iter().filter(|_| known.is_none()) {
             let path = path.join(&steps).key(key);
             let has_moved = self.moved_in.iter().any(|to| **to == self.start.join(path.segments()));
-            if !has_moved && !(is_resource && is_resource_key(key)) {
+            let is_implied = is_resource && is_resource_key(key);
+            if !has_moved && !is_implied {
                 self.add(path, field, holder.requires(key));
             }
         }

@@ -14,6 +14,9 @@ pub enum Piece {
     LinkEnd,
 }
 
+/// Where a link lies, its URL if it is kept, and where its label lies.
+type OpenLink = (Range<usize>, Option<String>, Option<Range<usize>>);
+
 /// The pieces of a description, in which a blank line still ends a paragraph.
 pub fn pieces(text: &str) -> Vec<Piece> {
     // rustdoc resolves [`Item`] by itself. Without it, only the name is left.
@@ -23,8 +26,7 @@ pub fn pieces(text: &str) -> Vec<Piece> {
         .into_offset_iter();
     let mut edits: Vec<(Range<usize>, Option<Piece>)> =
         events.reference_definitions().iter().map(|(_, it)| (it.span.clone(), None)).collect();
-    // The link that is open: where it starts, whether it is kept, and where its label lies.
-    let mut link: Option<(Range<usize>, Option<String>, Option<Range<usize>>)> = None;
+    let mut link: Option<OpenLink> = None;
     for (event, range) in events {
         match event {
             Event::Start(Tag::Link { dest_url, .. }) => {

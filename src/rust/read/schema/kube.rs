@@ -31,7 +31,16 @@ impl Reader<'_> {
         {
             return Err(other.unreadable());
         }
-        Ok((self.tested_release(Library::Kube, derive.package)?, all))
+        let release = self.tested_release(Library::Kube, derive.package)?;
+        // kube-core rewrites the schema, and a package can take it apart from the derive.
+        let mut packages = self.graph.reachable().into_iter().map(|id| &self.graph.packages[id]);
+        if !packages
+            .any(|it| it.name == "kube-core" && it.version == release && it.is_from_crates_io())
+        {
+            return decline(format!("kube-core is not release {release}, as its derive is"))
+                .help("use one release of both");
+        }
+        Ok((release, all))
     }
 
     /// `None` if the derive is told to leave `JsonSchema` out.
