@@ -80,7 +80,9 @@ fn generate<'a>(scratch: &Scratch, kinds: impl IntoIterator<Item = &'a String>, 
 }
 
 fn installs(crd: &Value) -> bool {
-    !crd.is_null() && Server::shared().post(&format!("{CRDS}?dryRun=All"), crd).is_success()
+    // Another test installs some of these names. The server validates before it finds that out.
+    let is_valid = |status| [201, 409].contains(&status);
+    !crd.is_null() && is_valid(Server::shared().post(&format!("{CRDS}?dryRun=All"), crd).status)
 }
 
 /// The name of the CRD of the kind at `path`, without its group and the ending of its plural.
