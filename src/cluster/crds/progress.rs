@@ -210,10 +210,7 @@ fn refuses_result(step: &Step, root: &Schema) -> bool {
         Effect::Replaces(values) => values
             .changes()
             .any(|one| node.enum_values.contains(&one.old) && !node.enum_values.contains(&one.new)),
-        Effect::Moves { .. }
-        | Effect::Computes(_)
-        | Effect::Drops
-        | Effect::SetsField
-        | Effect::AddsItem => false,
+        Effect::Computes(_) => node.schema_type.as_ref().is_some_and(|it| step.changes_type(it)),
+        Effect::Moves { .. } | Effect::Drops | Effect::SetsField | Effect::AddsItem => false,
     }
 }

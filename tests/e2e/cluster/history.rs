@@ -126,6 +126,20 @@ fn chains_run_from_files_and_from_the_config() {
 }
 
 #[test]
+fn a_skipped_change_of_type_is_pending_although_the_config_calls_it_done() {
+    let step = "convert: {from: spec.grace, when: type(self) == string, value: duration(self).getSeconds()}";
+    let new = object_of(json!({"grace": {"type": "integer"}}));
+    let fleets = Fleets::between(Server::shared(), "retyped", strings(&["grace"]), new, &[step]);
+    fleets.apply("one", json!({"grace": "90s"})).ok();
+    fleets.generate("new.json", &[("move.yaml", "done")]);
+    assert_eq!(status(&fleets, "", 1), ["move.yaml pending 1"]);
+    fleets.run(&format!("migrate cluster --crds out.yaml {READY}")).exits(0);
+    fleets.run("migrate contract --apply").exits(0);
+    assert_eq!(fleets.specs(), [json!({"grace": 90})]);
+    assert_eq!(status(&fleets, "", 0), ["move.yaml done 0"]);
+}
+
+#[test]
 fn a_cluster_that_skipped_a_release_is_told_so_and_catches_up() {
     let fleets = two_releases("skipped");
     fleets.generate("r2.json", &[("m1.yaml", "done"), ("m2.yaml", "expand")]);

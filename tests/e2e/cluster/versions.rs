@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::conversion::{Webhook, apply_old, old_manifest, use_webhook};
 use super::fleet::{Fleets, MIGRATE, Reports, managers, object_of, strings, version};
+use super::interruptions::Running;
 use crate::server::{Server, SlowWatch};
 
 const RENAME: &str = "move: {from: spec.old, to: spec.new}";
@@ -27,6 +28,14 @@ fn between<'a>(
     fleets.write_migration("move.yaml", TARGET, steps);
     fleets.install("old.json");
     fleets
+}
+
+fn storing_the_old_version(fleets: &Fleets<'_>) -> Value {
+    let mut both = fleets.file("new.json");
+    for version in both["spec"]["versions"].as_array_mut().unwrap() {
+        version["storage"] = (version["name"] == "v1beta1").into();
+    }
+    both
 }
 
 fn start_webhook(fleets: &Fleets<'_>) -> Webhook {
@@ -153,20 +162,25 @@ fn stored_versions_wait_for_a_server_that_is_slow_to_see_the_crd() {
     let server = Server::behind(|etcd| slow.relay_to(etcd));
     let fleets = between(&server, "slow", strings(&["same"]), strings(&["same"]), &[]);
     apply_old(&fleets, "a", "gitops", json!({"same": "A"})).ok();
-    let mut both = fleets.file("new.json");
-    for version in both["spec"]["versions"].as_array_mut().unwrap() {
-        version["storage"] = (version["name"] == "v1beta1").into();
-    }
-    fleets.scratch.write("both.json", both.to_string());
+    fleets.scratch.write("both.json", storing_the_old_version(&fleets).to_string());
     fleets.install("both.json");
 
     slow.hold(true);
-    let running = super::interruptions::Running::at_rate(&fleets, 50);
-    let running = running.until_it_says("waiting until the server stores v1");
+    let running = Running::at_rate(&fleets, 50).until_it_says("waiting until the server stores v1");
     assert_eq!(fleets.in_etcd("a")["apiVersion"], format!("{}/v1beta1", fleets.group));
     assert_eq!(stored_versions(&fleets), json!(["v1beta1", "v1"]));
     slow.hold(false);
     assert!(running.wait().success());
     assert_eq!(fleets.in_etcd("a")["apiVersion"], format!("{}/v1", fleets.group));
     assert_eq!(stored_versions(&fleets), json!(["v1"]));
+}
+
+#[test]
+fn stored_versions_stay_when_the_old_version_is_stored_again_during_the_run() {
+    let fleets = between(Server::shared(), "flipped", strings(&["same"]), strings(&["same"]), &[]);
+    apply_old(&fleets, "a", "gitops", json!({"same": "A"})).ok();
+    let running = Running::at_rate(&fleets, 50).until_it_says("rewriting");
+    fleets.server.apply_crd(&storing_the_old_version(&fleets));
+    assert_eq!(running.wait().code(), Some(2));
+    assert_eq!(stored_versions(&fleets), json!(["v1beta1", "v1"]));
 }

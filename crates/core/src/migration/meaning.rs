@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::engine::tree::plant;
 use super::format::{Convert, ValueMap};
 use super::{Direction, Step};
+use crate::model::SchemaType;
 use crate::path::FieldPath;
 
 /// What a step does at its path.
@@ -207,6 +208,15 @@ impl Step {
         let mut object = plant(self.path(), value.clone());
         self.apply(&mut object, Direction::Forward).ok()?;
         self.new_path()?.select(&object).pop().map(|(_, found)| found.clone())
+    }
+
+    /// Whether the step is seen to leave another type in the place of a value of this one.
+    pub fn changes_type(&self, from: &SchemaType) -> bool {
+        let has_type =
+            |object: &Value| self.path().select(object).iter().all(|(_, value)| from.holds(value));
+        self.triggers().into_iter().filter(has_type).any(|mut object| {
+            self.apply(&mut object, Direction::Forward).is_ok() && !has_type(&object)
+        })
     }
 
     /// The smallest objects that the step changes.

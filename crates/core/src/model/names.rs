@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// Declares an enum of the names that the server takes. `Other` holds the rest, for `lint`.
 macro_rules! names {
@@ -59,6 +60,20 @@ names! {
     MapType { Atomic: "atomic", Granular: "granular" }
     /// `spec.scope`.
     CrdScope { Namespaced: "Namespaced", Cluster: "Cluster" }
+}
+
+impl SchemaType {
+    pub fn holds(&self, value: &Value) -> bool {
+        match self {
+            Self::Object => value.is_object(),
+            Self::Array => value.is_array(),
+            Self::String => value.is_string(),
+            Self::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+            Self::Number => value.is_number(),
+            Self::Boolean => value.is_boolean(),
+            Self::Other(_) => true,
+        }
+    }
 }
 
 /// A CRD that gives no scope has an invalid one.

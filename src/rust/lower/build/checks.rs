@@ -105,7 +105,7 @@ pub fn value(marker: &Marker, keyword: &str, value: &Value, schema: &Schema) -> 
     let Some(ty) = schema.schema_type.as_ref().filter(|_| !schema.int_or_string) else {
         return Ok(());
     };
-    let Some(misfit) = samples.iter().find(|sample| !is_of_type(sample, ty)) else { return Ok(()) };
+    let Some(misfit) = samples.iter().find(|sample| !ty.holds(sample)) else { return Ok(()) };
     let help = match ty {
         SchemaType::String => "put the value in double quotes".to_owned(),
         SchemaType::Array => items_hint(marker).unwrap_or_else(|| "write a list as `{a,b}`".into()),
@@ -114,18 +114,6 @@ pub fn value(marker: &Marker, keyword: &str, value: &Value, schema: &Schema) -> 
     };
     Err(ineffective(marker, &format!("has the value {misfit}, but the type here is {ty}"))
         .help(help))
-}
-
-fn is_of_type(value: &Value, ty: &SchemaType) -> bool {
-    match ty {
-        SchemaType::Object => value.is_object(),
-        SchemaType::Array => value.is_array(),
-        SchemaType::String => value.is_string(),
-        SchemaType::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
-        SchemaType::Number => value.is_number(),
-        SchemaType::Boolean => value.is_boolean(),
-        SchemaType::Other(_) => true,
-    }
 }
 
 fn url(marker: &Marker) -> Result<(), Fault> {
