@@ -250,12 +250,9 @@ impl Job {
 /// A value that reads otherwise `now` than `before`, though nobody has written it.
 fn changed_value(migrations: &[Migration], before: &Value, now: &Value) -> Option<Difference> {
     let is_edited = before["metadata"]["generation"] != now["metadata"]["generation"];
-    let shows_more = |migration: &Migration| {
-        let mut paths = migration.steps.iter().flat_map(Step::paths);
-        paths.any(|path| path.select(now).len() > path.select(before).len())
-    };
-    // A CRD that hid a migration's values showed its own defaults at that migration's paths, and at
-    // those to which later migrations take them.
+    let shows_more = |path: &FieldPath| path.select(now).len() > path.select(before).len();
+    // A CRD that hid a migration's values showed its own defaults at that migration's paths, at
+    // those to which later migrations take them, and at those from which earlier ones brought them.
     let is_replaced = |found: &Difference| {
         let overlaps = |path: &FieldPath| {
             path.covers(&found.path) || path.starts_with(&generalized(&found.path))
@@ -263,9 +260,16 @@ fn changed_value(migrations: &[Migration], before: &Value, now: &Value) -> Optio
         let is_refilled = || {
             migrated(migrations, now).is_ok_and(|goal| !found.path.select(&goal.object).is_empty())
         };
-        migrations.iter().filter(|migration| shows_more(migration)).any(|migration| {
-            migration.steps.iter().flat_map(Step::paths).any(overlaps) || is_refilled()
-        })
+        let mut at = &found.path;
+        let mut onward = steps_of(migrations).filter_map(|step| {
+            at = step.destination().filter(|_| step.path().covers(at))?;
+            Some(at)
+        });
+        onward.any(shows_more)
+            || migrations.iter().any(|migration| {
+                let paths = || migration.steps.iter().flat_map(Step::paths);
+                paths().any(shows_more) && (paths().any(overlaps) || is_refilled())
+            })
     };
     let is_removed = |found: &Difference| {
         steps_of(migrations).any(|it| it.effect() == Effect::Drops && it.path().covers(&found.path))

@@ -206,3 +206,20 @@ fn a_rollback_is_noticed_and_its_hidden_values_come_back() {
     fleets.run(&format!("{first} {READY}")).exits(0);
     assert_eq!(fleets.specs(), [json!({"b": "A", "x": "X"})]);
 }
+
+#[test]
+fn a_rollback_over_a_chain_shows_a_default_that_is_no_value() {
+    let mut old = strings(&["a"]);
+    old["properties"]["a"]["default"] = "unset".into();
+    let step = "move: {from: spec.a, to: spec.b}";
+    let fleets = Fleets::between(Server::shared(), "phantom", old, strings(&["c"]), &[step]);
+    let step = "move: {from: spec.b, to: spec.c}";
+    fleets.write_migration("next.yaml", "kind: Fleet, version: v1", &[step]);
+    fleets.apply("one", json!({"a": "A"})).ok();
+    let run = format!("{MIGRATE} -m next.yaml");
+    fleets.run(&run).exits(0);
+    fleets.install("old.json");
+    assert_eq!(fleets.specs(), [json!({"a": "unset"})]);
+    fleets.run(&run).exits(0);
+    assert_eq!(fleets.specs(), [json!({"c": "A"})]);
+}
