@@ -13,6 +13,7 @@ pub fn evaluator(input: &str) {
             &mut Graph::of_file(&file),
             &Target::new("demo", &file),
             &Settings::default(),
+            &mut Default::default(),
             &["Root".into()],
         );
         outcome.map(|(roots, _)| {

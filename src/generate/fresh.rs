@@ -153,8 +153,8 @@ impl Fresh {
         }
         let lowered: Vec<_> = probed
             .types
-            .par_iter()
-            .map(|raw| lower::crd(raw, &probed.index, source, releases))
+            .into_par_iter()
+            .map(|raw| lower::crd(&raw, &probed.index, source, releases))
             .collect();
         self.add_findings(lower::unread_markers(&probed.index.module_comments));
         for (lowered, findings) in lowered {

@@ -23,6 +23,7 @@ const DISABLE: &str = "CRDSMITH_NO_CACHE";
 const DIRECTORY: &str = "crdsmith";
 pub const BUILT: &str = "answer.json";
 pub const READ: &str = "read.json";
+pub const PACKAGES: &str = "packages.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {

@@ -1,7 +1,7 @@
 //! The files and variables that a build depends on, so that a later run can see whether any
 //! changed without starting cargo.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -26,6 +26,8 @@ const SETTINGS: [&str; 4] =
 pub struct Inputs {
     files: BTreeMap<PathBuf, u64>,
     variables: BTreeMap<String, u64>,
+    /// By package directory: which crates cargo finds there without a word in the manifest.
+    layouts: BTreeMap<PathBuf, u64>,
     /// There are more, which only cargo can judge.
     incomplete: bool,
 }
@@ -57,8 +59,7 @@ impl Inputs {
         inputs.add_file(root.join("Cargo.lock"));
         for package in manifests.filter_map(Path::parent) {
             package.ancestors().for_each(|directory| inputs.add_file(directory.join("Cargo.toml")));
-            // Cargo finds a build script without a word in the manifest.
-            inputs.add_file(package.join("build.rs"));
+            inputs.layouts.insert(package.to_owned(), layout_digest(package));
         }
         request.cargo.directory.ancestors().for_each(|it| inputs.add_file(it.join("Cargo.toml")));
         inputs
@@ -141,6 +142,7 @@ impl Inputs {
         !self.incomplete
             && self.variables.iter().all(|(name, seen)| variable_digest(name) == *seen)
             && self.files.iter().all(|(file, seen)| file_digest(file) == *seen)
+            && self.layouts.iter().all(|(package, seen)| layout_digest(package) == *seen)
     }
 
     /// Whether a file that cargo does not write itself was modified after `start`. Its digest
@@ -183,6 +185,13 @@ fn modified(file: &Path) -> Option<SystemTime> {
 
 fn file_digest(file: &Path) -> u64 {
     digest(fs::read(file).ok())
+}
+
+fn layout_digest(package: &Path) -> u64 {
+    let binaries = package.join("src/bin").read_dir().into_iter().flatten().flatten();
+    let binaries: BTreeSet<_> = binaries.map(|entry| entry.file_name()).collect();
+    let others = ["build.rs", "src/lib.rs", "src/main.rs"].map(|it| package.join(it).exists());
+    digest((binaries, others))
 }
 
 fn variable_digest(name: &str) -> u64 {

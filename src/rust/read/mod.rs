@@ -23,6 +23,7 @@ pub use self::cargo::{Downloader, Graph, Selection, Target, with_graph};
 pub use self::decline::{Decline, Explain, Read, decline};
 pub use self::names::{OPENAPI, Settings};
 pub use self::roots::{Root, Schemas, read};
+pub use self::schema::Known;
 use crate::rust::source::Tree;
 use crate::rust::source::tree::DeclarationId;
 
@@ -35,6 +36,7 @@ const DEPTH: usize = 400;
 struct Reader<'a> {
     graph: &'a mut Graph,
     settings: &'a Settings,
+    known: &'a mut Known,
     schemars: Version,
     tree: Tree,
     names: names::Names,

@@ -10,7 +10,7 @@ use super::cargo::{Graph, Target};
 use super::decline::{Explain, Read, certain, decline};
 use super::meta::{Meta, arguments};
 use super::names::{Library, Named, Namespace, Settings};
-use super::schema::{Generator, object};
+use super::schema::{Generator, Known, object};
 use super::ty::Ty;
 use crate::rust::source::Tree;
 use crate::rust::source::tree::{Cause, DeclarationId, Doubt, Syntax};
@@ -38,9 +38,10 @@ pub fn read(
     graph: &mut Graph,
     target: &Target,
     settings: &Settings,
+    known: &mut Known,
     paths: &[String],
 ) -> Read<(Vec<Root>, Tree)> {
-    let mut reader = Reader::new(graph, settings)?;
+    let mut reader = Reader::new(graph, settings, known)?;
     let types = reader.listed(target, paths)?;
     let roots = types.iter().map(|ty| reader.root(ty)).collect::<Read<_>>()?;
     reader.all_files_parse()?;
@@ -48,10 +49,11 @@ pub fn read(
 }
 
 impl<'a> Reader<'a> {
-    fn new(graph: &'a mut Graph, settings: &'a Settings) -> Read<Self> {
+    fn new(graph: &'a mut Graph, settings: &'a Settings, known: &'a mut Known) -> Read<Self> {
         let mut reader = Self {
             graph,
             settings,
+            known,
             schemars: Version::new(0, 0, 0),
             tree: Tree::default(),
             names: Default::default(),

@@ -21,13 +21,22 @@ use super::request::Request;
 use super::rules::SOURCE_NEEDS_BUILD;
 use super::{cache, listing, plan};
 use crate::report;
-use crate::rust::read::{self, Decline, Downloader, Graph, Read, Selection, Target};
+use crate::rust::read::{self, Decline, Downloader, Graph, Known, Read, Selection, Target};
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
     key: u64,
     inputs: Inputs,
     answer: Answer,
+}
+
+/// What follows from manifests and the lock file alone, so that an edit reuses it.
+#[derive(Serialize, Deserialize)]
+struct Packages {
+    key: u64,
+    inputs: Inputs,
+    workspace: Metadata,
+    known: Known,
 }
 
 /// The last answer that was read, if no input has changed since.
@@ -37,7 +46,12 @@ pub fn cached(request: &Request) -> Option<Answer> {
 }
 
 pub fn answer(request: &Request, start: SystemTime) -> Result<Read<Answer>> {
-    let workspace = plan::members(request)?;
+    let key = cache::key(request);
+    let holds = |it: &Packages| it.key == key && it.inputs.are_unchanged();
+    let (workspace, mut known) = match cache::load(request, cache::PACKAGES, holds) {
+        Some(packages) => (packages.workspace, packages.known),
+        None => (plan::members(request)?, Known::new()),
+    };
     let package = plan::find_package(request, &workspace)?;
     let target = plan::find_target(request, package)?;
     let default = (!request.source.no_default_features).then(|| "default".to_owned());
@@ -49,38 +63,43 @@ pub fn answer(request: &Request, start: SystemTime) -> Result<Read<Answer>> {
         nearest_manifest: nearest_package(&request.cargo.directory).map(|it| it.join("Cargo.toml")),
         cargo_home: request.cargo_config.cargo_home(),
     };
-    let entry = read::with_graph(&selection, request, |graph| entry(request, &selection, graph));
-    let entry = match entry {
-        Ok(entry) => entry?,
+    let read = read::with_graph(&selection, request, |graph| {
+        read_with(request, &selection, graph, &mut known)
+    });
+    let (answer, of_packages, sources) = match read {
+        Ok(read) => read?,
         Err(decline) => return Ok(Err(decline)),
     };
-    let target_directory = workspace.target_directory.as_std_path();
-    if !entry.inputs.edited_since(start, target_directory) {
-        cache::save(request, target_directory, cache::READ, &entry);
+    let mut entry = Entry { key, inputs: of_packages.clone(), answer };
+    sources.into_iter().for_each(|file| entry.inputs.add_file(file));
+    let target_directory = PathBuf::from(&workspace.target_directory);
+    if !entry.inputs.edited_since(start, &target_directory) {
+        let packages = Packages { key, inputs: of_packages, workspace, known };
+        cache::save(request, &target_directory, cache::PACKAGES, &packages);
+        cache::save(request, &target_directory, cache::READ, &entry);
     }
     Ok(Ok(entry.answer))
 }
 
-fn entry(request: &Request, selection: &Selection, graph: &mut Graph) -> Read<Result<Entry>> {
+/// The answer, with the inputs of its packages and its source files.
+fn read_with(
+    request: &Request,
+    selection: &Selection,
+    graph: &mut Graph,
+    known: &mut Known,
+) -> Read<Result<(Answer, Inputs, Vec<PathBuf>)>> {
     let (settings, mut notices) = match settings::of(request, selection, graph)? {
         Ok(settings) => settings,
         Err(error) => return Ok(Err(error)),
     };
-    let (read, mut tree) = read::read(graph, &selection.target, &settings, &request.types)?;
+    let (read, mut tree) = read::read(graph, &selection.target, &settings, known, &request.types)?;
     notices.extend(listing::unlisted(request, &mut tree));
     let (types, index) = roots::joined(&request.types, read, &mut tree)?;
 
-    let manifests: Vec<_> = graph.local_manifests().collect();
     let root = selection.workspace.workspace_root.as_std_path();
-    let mut inputs =
-        Inputs::of_workspace(request, root, manifests.iter().map(|it| it.path.as_path()));
-    let scripts = manifests.iter().filter_map(|it| it.build_script.clone());
-    // Cargo finds a library without a word in the manifest.
-    let library = PathBuf::from(selection.package.manifest_path.with_file_name("src/lib.rs"));
-    let sources = tree.files.into_iter();
-    sources.chain(scripts).chain([library]).for_each(|file| inputs.add_file(file));
-    let answer = Answer { types, crds: Default::default(), index, notices };
-    Ok(Ok(Entry { key: cache::key(request), inputs, answer }))
+    let manifests = graph.local_manifests().map(|it| it.path.as_path());
+    let inputs = Inputs::of_workspace(request, root, manifests);
+    Ok(Ok((Answer { types, crds: Default::default(), index, notices }, inputs, tree.files)))
 }
 
 /// The error of `read: source`.

@@ -21,7 +21,7 @@ use syn::{BinOp, Expr, Lit, Pat, Stmt, UnOp};
 
 use self::calls::{Argument, Definition};
 pub use self::macros::Template;
-pub use self::value::Value;
+pub use self::value::{Value, json_weight};
 use super::Reader;
 use super::decline::{Decline, Explain, Read, decline};
 use super::names::Library;

@@ -6,9 +6,10 @@ mod derive;
 mod enums;
 mod generics;
 mod keywords;
+mod known;
 mod kube;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::rc::Rc;
 
@@ -18,6 +19,7 @@ use serde_json::Value as Json;
 pub use self::builtin::plain_name;
 pub use self::compose::object;
 pub use self::keywords::Keywords;
+pub use self::known::Known;
 use super::Reader;
 use super::decline::{Explain, Read, decline};
 use super::eval::Value;
@@ -37,9 +39,10 @@ pub struct Generator {
     pub definitions: BTreeMap<String, Json>,
     /// The name of each definition, by its `schema_id`.
     pub names: BTreeMap<String, String>,
-    used_names: BTreeSet<String>,
     /// The ids of the schemas being inlined.
     open: Vec<String>,
+    /// It works out an entry of `Known`.
+    is_learning: bool,
 }
 
 /// How a declared type comes by its `JsonSchema`.
@@ -72,7 +75,9 @@ impl Generator {
 impl Reader<'_> {
     /// `SchemaGenerator::subschema_for`.
     pub fn subschema(&mut self, ty: &Ty) -> Read<Json> {
-        if self.is_inline(ty)? {
+        if let Some(known) = self.known_subschema(ty)? {
+            return Ok(known);
+        } else if self.is_inline(ty)? {
             return self.schema(ty);
         }
         let id = self.schema_name(ty, true)?;
@@ -88,7 +93,7 @@ impl Reader<'_> {
             let base = self.schema_name(ty, false)?;
             let mut name = base.clone();
             for number in 2.. {
-                if self.generator.used_names.insert(name.clone()) {
+                if !self.generator.definitions.contains_key(&name) {
                     break;
                 }
                 self.spend(1)?;

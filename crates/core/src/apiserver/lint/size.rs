@@ -28,7 +28,7 @@ pub fn check(crd: &Crd) -> Option<Finding> {
     }
     let schemas = stored_schemas(crd);
     let repeats = crd.spec.versions.len().saturating_sub(schemas.len());
-    let saved = schemas.first().map_or(0, |(_, root)| repeats * json_bytes(root));
+    let saved = schemas.first().filter(|_| repeats > 0).map_or(0, |it| repeats * json_bytes(it.1));
     let stored = sent.saturating_sub(saved) + SERVER_ADDED_BYTES;
     let (rule, bytes, limit, what) = if sent > REQUEST_BYTES {
         (&CRD_TOO_LARGE, sent, REQUEST_BYTES, "a request")
