@@ -48,7 +48,7 @@ pub fn from_attributes(kube: &Arguments, plural: &str) -> Option<Value> {
     let is_off = |name| kube.value(name) == Some("false");
     let pairs = |name| -> Option<Map<_, _>> { kube.all(name).map(pair).collect() };
 
-    let columns: Option<Vec<_>> = kube.all("printcolumn").map(object).collect();
+    let columns: Option<Vec<_>> = kube.all("printcolumn").map(objects).collect();
     let selectable: Vec<_> =
         kube.values("selectable").map(|path| json!({"jsonPath": path})).collect();
     let mut version = json!({
@@ -57,14 +57,14 @@ pub fn from_attributes(kube: &Arguments, plural: &str) -> Option<Value> {
         "storage": !is_off("storage"),
         "deprecated": kube.has("deprecated"),
         "deprecationWarning": kube.value("deprecated"),
-        "additionalPrinterColumns": columns?,
+        "additionalPrinterColumns": columns?.concat(),
         "selectableFields": selectable,
     });
     // kube writes a scale subresource only beside a status.
     if kube.has("status") {
         version["subresources"] = json!({"status": {}});
         if let Some(scale) = kube.all("scale").next() {
-            version["subresources"]["scale"] = object(scale)?;
+            version["subresources"]["scale"] = objects(scale)?.pop()?;
         }
     }
     Some(json!({
@@ -95,8 +95,8 @@ fn pair(argument: &Argument) -> Option<(String, Value)> {
     Some((key.value.clone()?, value.value.clone()?.into()))
 }
 
-/// A column or a scale, written as JSON text or as arguments in snake case.
-fn object(argument: &Argument) -> Option<Value> {
+/// A column or a scale, as arguments in snake case or as JSON text. One text may hold several.
+fn objects(argument: &Argument) -> Option<Vec<Value>> {
     const KEYS: [&str; 9] = [
         "description",
         "format",
@@ -109,9 +109,11 @@ fn object(argument: &Argument) -> Option<Value> {
         "type",
     ];
     if let Some(text) = &argument.value {
-        let mut object: Map<_, _> = serde_json::from_str(text).ok()?;
-        object.retain(|key, value| KEYS.contains(&key.as_str()) && !value.is_null());
-        return Some(object.into());
+        let objects: Vec<Map<_, _>> = serde_json::from_str(&format!("[{text}]")).ok()?;
+        let is_kept = |(key, value): &(String, Value)| KEYS.contains(&&**key) && !value.is_null();
+        return Some(
+            objects.into_iter().map(|it| it.into_iter().filter(is_kept).collect()).collect(),
+        );
     }
     let entries = argument.nested.0.iter().map(|entry| {
         let (key, text) =
@@ -123,5 +125,5 @@ fn object(argument: &Argument) -> Option<Value> {
         };
         Some((key, value))
     });
-    entries.collect()
+    Some(vec![entries.collect::<Option<_>>()?])
 }

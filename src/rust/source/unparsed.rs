@@ -1,6 +1,6 @@
 //! Functions, constants, `impl`s and macros. They stay tokens until a schema depends on one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -24,6 +24,8 @@ pub struct Unparsed {
 pub struct CrateItems {
     /// By the name of each of their functions and constants.
     pub impls: BTreeMap<String, Vec<Rc<Unparsed>>>,
+    /// The names of its traits' functions and constants.
+    pub trait_members: BTreeSet<String>,
     pub macro_rules: BTreeMap<String, Vec<Rc<Unparsed>>>,
     /// Macros among items, and `impl`s with a macro among their members.
     pub invocations: Vec<Rc<Unparsed>>,
@@ -109,7 +111,9 @@ impl Tree {
         let items = self.items.entry(module.in_crate).or_default();
         let name = item.head.name.clone();
         match item.head.kind {
-            Kind::Function | Kind::Constant | Kind::TraitOrUnion => {
+            Kind::Function | Kind::Constant => module.unparsed.entry(name).or_default().push(item),
+            Kind::TraitOrUnion => {
+                items.trait_members.extend(split_items(&item.body()).map(|it| Head::of(it).name));
                 module.unparsed.entry(name).or_default().push(item);
             }
             Kind::MacroRules => items.macro_rules.entry(name).or_default().push(item),

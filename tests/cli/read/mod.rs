@@ -30,8 +30,8 @@ fn every_type_fixture_is_read_alike_or_declined() {
             assert_same_outcome(&scratch);
         }
     }
-    // A type from a macro, the default of a `Duration`, and `Clone::clone` as a predicate.
-    assert_eq!(declined, ["aliases", "collections", "disagreeing"]);
+    // A type from a macro, and `Clone::clone` as a predicate.
+    assert_eq!(declined, ["aliases", "disagreeing"]);
 }
 
 #[test]

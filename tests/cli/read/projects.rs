@@ -118,6 +118,60 @@ fn the_cache_sees_every_input() {
 }
 
 #[test]
+fn an_edit_needs_no_cargo_and_gives_what_a_first_read_gives() {
+    let pod = "pub pod: Option<k8s_openapi::api::core::v1::PodTemplateSpec>, pub size";
+    let scratch = project(&WIDGET.replace("pub size", pod));
+    scratch.edit("crdsmith.yaml", "types:", "profile: kube\n    types:");
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    let probe = "pub probe: k8s_openapi::api::core::v1::Probe, pub size";
+    scratch.edit("src/lib.rs", "pub size", probe);
+    Run::of(scratch.command().args(["generate", "--read=source"]).env("PATH", "")).exits(0);
+    Run::of(scratch.command().arg("check").env("CRDSMITH_NO_CACHE", "1")).exits(0);
+    assert_same_schemas(&scratch);
+}
+
+#[test]
+fn a_crate_that_cargo_finds_by_its_file_takes_over() {
+    let scratch = project("");
+    std::fs::remove_file(scratch.path("src/lib.rs")).unwrap();
+    for (file, field) in [("bin/other", "first"), ("main", "second"), ("lib", "third")] {
+        scratch.write(format!("src/{file}.rs"), WIDGET.replace("size", field) + "fn main() {}");
+        scratch.run(&["generate", "--read=source"]).exits(0);
+        assert!(scratch.read(CRD).contains(field), "{file}");
+    }
+}
+
+#[test]
+fn a_feature_that_a_module_of_the_build_script_sets_is_declined() {
+    let scratch = project(&WIDGET.replace("pub size", "#[cfg(feature = \"big\")] pub size"));
+    scratch.write("build.rs", "mod flags;\nfn main() { flags::print() }");
+    scratch.write("flags.rs", "pub fn print() {}").run(&["generate", "--read=source"]).exits(0);
+    scratch.edit("flags.rs", "{}", r#"{ println!("cargo::rustc-cfg=feature=\"big\"") }"#);
+    scratch.run(&["check", "--read=source"]).exits(2).says("`cfg` holds");
+}
+
+#[test]
+fn a_patched_derive_is_declined() {
+    let scratch = project(WIDGET);
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    let lock = scratch.read("Cargo.lock");
+    let (before, own) = lock.split_once("name = \"schemars_derive\"").unwrap();
+    let own = own.replacen("registry+", "git+", 1);
+    scratch.write("Cargo.lock", format!("{before}name = \"schemars_derive\"{own}"));
+    scratch.run(&["check", "--read=source"]).exits(2).says("schemars_derive is not the one from");
+}
+
+#[test]
+fn columns_may_share_one_text() {
+    let column =
+        |name| format!(r#"{{"name": "{name}", "type": "integer", "jsonPath": ".spec.size"}}"#);
+    let columns = format!("#[kube(printcolumn = r#\"{}, {}\"#, ", column("One"), column("Two"));
+    let scratch = project(&WIDGET.replace("#[kube(", &columns));
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    assert!(["name: One", "name: Two"].iter().all(|it| scratch.read(CRD).contains(it)));
+}
+
+#[test]
 fn a_dependency_that_no_type_reaches_need_not_be_there() {
     let scratch = project(WIDGET);
     scratch.run(&["generate", "--read=source"]).exits(0);

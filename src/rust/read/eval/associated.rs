@@ -66,17 +66,24 @@ impl Reader<'_> {
             ("schemars::Schema", "try_from") => {
                 Value::Ok(Value::Json(typed(argument, &JSON)?.into_schema()?).into())
             }
+            ("Duration", "from_secs" | "from_millis") => {
+                let Value::Integer(count) = typed(argument, &Ty::Plain("u64"))? else {
+                    return Ok(None);
+                };
+                let unit = if name == "from_secs" { 1000 } else { 1 };
+                return Ok(u64::try_from(count * unit).ok().map(Value::duration));
+            }
             ("kube::Rule", "new") => {
                 Value::Text(self.argument(frame, argument, None)?.into_text()?).convert(ty)?
             }
             ("kube::Message", "Message") => typed(argument, &STRING)?.convert(ty)?,
-            ("kube::Message", "Expression") => Value::Kube(
+            ("kube::Message", "Expression") => Value::Written(
                 plain,
                 json!({"messageExpression": typed(argument, &STRING)?.into_text()?}),
             ),
             ("kube::ListMerge", "Map") => {
                 let keys = typed(argument, &texts)?;
-                Value::Kube(plain, self.serialize(&keys)?)
+                Value::Written(plain, self.serialize(&keys)?)
             }
             _ if matches!(ty, Ty::Named(..)) && name != "clone" => return Ok(None),
             (_, "from" | "from_iter") => self.converted(frame, argument, ty)?,
@@ -146,10 +153,10 @@ fn constant(ty: &Ty, plain: &'static str, name: &str) -> Option<Value> {
         (_, "MAX") => Value::Integer(integer_range(plain)?.1),
         (_, "None") if matches!(ty, Ty::Option(_)) => Value::Option(None),
         ("serde_json::Value", "Null") => Value::Json(Json::Null),
-        ("kube::Reason", _) if name.starts_with("FieldValue") => Value::Kube(plain, name.into()),
+        ("kube::Reason", _) if name.starts_with("FieldValue") => Value::Written(plain, name.into()),
         ("kube::ListMerge", "Atomic" | "Set")
         | ("kube::MapMerge" | "kube::StructMerge", "Atomic" | "Granular") => {
-            Value::Kube(plain, name.to_ascii_lowercase().into())
+            Value::Written(plain, name.to_ascii_lowercase().into())
         }
         _ => return None,
     })

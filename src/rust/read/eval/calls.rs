@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use quote::ToTokens;
 use syn::Expr;
 
 use super::functions::bind_generics;
@@ -112,9 +113,14 @@ impl Reader<'_> {
     ) -> Read<Callee> {
         let names = names_of(path);
         let Some((name, prefix)) = names.split_last() else { return needs_compiler(path) };
+        // Generic code sees only the members of traits.
+        let is_generic = |ty: &str| scope.parameters.iter().any(|(parameter, _)| parameter == ty);
         if let Some(qself) = qself {
             let ty = self.ty(scope, &qself.ty).known()?;
             return match prefix.iter().all(String::is_empty) {
+                true if is_generic(&qself.ty.to_token_stream().to_string()) => {
+                    Ok(Callee::Associated(ty, name.clone()))
+                }
                 true => self.member_of(ty, name),
                 false => match self.resolve(scope.module, prefix, Namespace::Type)? {
                     Named::External(it)
@@ -143,7 +149,10 @@ impl Reader<'_> {
             let segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
             let owner = syn::Path { leading_colon: path.leading_colon, segments };
             let ty = self.owner(scope, &owner, expected)?;
-            return self.member_of(ty, name);
+            return match prefix {
+                [only] if is_generic(only) => Ok(Callee::Associated(ty, name.clone())),
+                _ => self.member_of(ty, name),
+            };
         }
         match self.resolve(scope.module, &names, Namespace::Value)? {
             Named::Item(item) => {

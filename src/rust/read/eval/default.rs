@@ -30,6 +30,7 @@ impl Reader<'_> {
                 Ty::Plain("f32") => Value::Single(0.0),
                 Ty::Plain("f64") => Value::Float(0.0),
                 Ty::Plain("String" | "PathBuf") => Value::Text(String::new()),
+                Ty::Plain("Duration") => Value::duration(0),
                 Ty::Plain("serde_json::Value") => Value::Json(Json::Null),
                 Ty::Plain("schemars::Schema") => Value::Json(Map::new().into()),
                 Ty::Plain(name) if integer_range(name).is_some() => Value::Integer(0),

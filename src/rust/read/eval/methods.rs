@@ -54,6 +54,7 @@ impl Reader<'_> {
         };
         let receiver = self.eval(frame, &call.receiver, of_receiver.as_ref())?.known()?;
         let arguments: Vec<_> = call.args.iter().collect();
+        let in_crate = self.tree.modules[frame.scope.module].in_crate;
         let value = match (receiver, name.as_str(), arguments.as_slice()) {
             (Value::Declared { ty, variant, fields }, ..)
                 if let Some(member) = self.inherent(&ty, &name)? =>
@@ -61,6 +62,14 @@ impl Reader<'_> {
                 let receiver = Argument::Given(Value::Declared { ty, variant, fields }, None);
                 let all = [receiver].into_iter().chain(call.args.iter().map(Argument::Written));
                 Some(self.invoke(frame, &member.item, member.scope, Some(all.collect()))?)
+            }
+            _ if self
+                .tree
+                .items
+                .get(&in_crate)
+                .is_some_and(|it| it.trait_members.contains(&name)) =>
+            {
+                return decline(format!("`{name}` may be that of one of the crate's traits"));
             }
             (Value::Generator, "subschema_for", []) => {
                 written.map(|ty| self.subschema(&ty).map(Value::Json)).transpose()?
@@ -71,7 +80,7 @@ impl Reader<'_> {
                 let mapped = items.into_iter().map(|it| self.apply(frame, function, it, item));
                 Some(Value::List(mapped.collect::<Read<_>>()?))
             }
-            (Value::Kube(kind @ "kube::Rule", mut rule), _, [argument]) => {
+            (Value::Written(kind @ "kube::Rule", mut rule), _, [argument]) => {
                 let argument = self.eval(frame, argument, None)?;
                 let entries = match name.as_str() {
                     "message" => {
@@ -86,7 +95,7 @@ impl Reader<'_> {
                     _ => return needs_compiler(call),
                 };
                 object(&mut rule).extend(entries.as_object().cloned().unwrap_or_default());
-                Some(Value::Kube(kind, rule))
+                Some(Value::Written(kind, rule))
             }
             (receiver, _, []) => self.without_arguments(receiver, &name, expected)?,
             _ => None,

@@ -226,10 +226,14 @@ impl Reader<'_> {
                 .help("move it out of the function");
         }
         let (outer, mut last) = (frame.locals.len(), Value::unit());
+        let returned = returned_variable(statements);
         for (position, statement) in statements.iter().enumerate() {
-            let expected = expected.filter(|_| position + 1 == statements.len());
+            let expected =
+                expected.filter(|_| position + 1 == statements.len() || Some(position) == returned);
             last = match statement {
-                Stmt::Local(local) => self.declare(frame, local).map(|()| Value::unit())?,
+                Stmt::Local(local) => {
+                    self.declare(frame, local, expected).map(|()| Value::unit())?
+                }
                 Stmt::Expr(expression, None) => self.eval(frame, expression, expected)?,
                 Stmt::Expr(expression, Some(_)) => {
                     self.eval(frame, expression, None).map(|_| Value::unit())?
@@ -247,7 +251,12 @@ impl Reader<'_> {
         Ok(last)
     }
 
-    fn declare(&mut self, frame: &mut Frame, local: &syn::Local) -> Read<()> {
+    fn declare(
+        &mut self,
+        frame: &mut Frame,
+        local: &syn::Local,
+        expected: Option<&Ty>,
+    ) -> Read<()> {
         let Some(syn::LocalInit { expr, diverge: None, .. }) = &local.init else {
             return needs_compiler(local);
         };
@@ -256,8 +265,8 @@ impl Reader<'_> {
             let value = self.typed(frame, expr, &ty)?;
             return frame.bind(&typed.pat, value, Some(ty));
         }
-        let value = self.eval(frame, expr, None)?;
-        frame.bind(&local.pat, value, None)
+        let value = self.eval(frame, expr, expected)?;
+        frame.bind(&local.pat, value, expected.cloned())
     }
 
     fn binary(&mut self, frame: &mut Frame, binary: &syn::ExprBinary) -> Read<Value> {
@@ -332,6 +341,16 @@ impl Reader<'_> {
         self.spend(field.weight())?;
         field.clone().known()
     }
+}
+
+/// The position of the `let` whose variable is the block's value, and so has the block's type.
+fn returned_variable(statements: &[Stmt]) -> Option<usize> {
+    let Stmt::Expr(Expr::Path(last), None) = statements.last()? else { return None };
+    statements.iter().rposition(|statement| {
+        let Stmt::Local(local) = statement else { return false };
+        let pattern = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
+        matches!(pattern, Pat::Ident(it) if last.path.is_ident(&it.ident))
+    })
 }
 
 fn literal(literal: &Lit, expected: Option<&Ty>) -> Read<Value> {

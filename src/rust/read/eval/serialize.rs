@@ -100,7 +100,7 @@ impl Reader<'_> {
                     }
                     object.into()
                 }
-                Value::Json(json) | Value::Kube(_, json) => json.clone(),
+                Value::Json(json) | Value::Written(_, json) => json.clone(),
                 Value::Declared { ty: ty @ Ty::Named(id, arguments), variant, fields } => {
                     let (scope, declaration) =
                         (reader.scope(*id, arguments), reader.tree.declarations[*id].clone());

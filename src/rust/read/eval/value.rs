@@ -27,8 +27,8 @@ pub enum Value {
     },
     /// A `serde_json::Value` or a `Schema`.
     Json(Json),
-    /// One of the types of `#[x_kube]`.
-    Kube(&'static str, Json),
+    /// A `Duration` or one of the types of `#[x_kube]`, as serde writes it.
+    Written(&'static str, Json),
     /// A conversion of JSON that cannot fail.
     Ok(Box<Value>),
     Generator,
@@ -52,6 +52,11 @@ pub fn integer_range(ty: &str) -> Option<(i128, i128)> {
 impl Value {
     pub fn unit() -> Self {
         Self::Tuple(Vec::new())
+    }
+
+    pub fn duration(milliseconds: u64) -> Self {
+        let nanos = milliseconds % 1000 * 1_000_000;
+        Self::Written("Duration", json!({"secs": milliseconds / 1000, "nanos": nanos}))
     }
 
     pub fn known(self) -> Read<Self> {
@@ -97,7 +102,7 @@ impl Value {
             | Self::Tuple(all)
             | Self::Declared { fields: all, .. } => all.iter().map(Self::weight).sum(),
             Self::Map(all) => all.iter().map(|(key, value)| key.weight() + value.weight()).sum(),
-            Self::Json(json) | Self::Kube(_, json) => json_weight(json),
+            Self::Json(json) | Self::Written(_, json) => json_weight(json),
             _ => 0,
         }
     }
@@ -122,7 +127,7 @@ impl Value {
             (Self::Integer(it), Ty::Plain(name)) => {
                 integer_range(name).is_some_and(|(min, max)| (min..=max).contains(it))
             }
-            (Self::Kube(own, _), Ty::Plain(name)) => own == name,
+            (Self::Written(own, _), Ty::Plain(name)) => own == name,
             (Self::Bool(_), Ty::Plain("bool"))
             | (Self::Float(_), Ty::Plain("f64"))
             | (Self::Single(_), Ty::Plain("f32"))
@@ -155,18 +160,18 @@ impl Value {
             (Self::Float(it), Ty::Plain("serde_json::Value")) => Self::Json(it.into()),
             (Self::Integer(it), Ty::Plain("serde_json::Value")) => Self::Json(json_integer(it)?),
             (Self::Text(rule), Ty::Plain(name @ "kube::Rule")) => {
-                Self::Kube(name, json!({"rule": rule}))
+                Self::Written(name, json!({"rule": rule}))
             }
             (Self::Text(text), Ty::Plain(name @ "kube::Message")) => {
-                Self::Kube(name, json!({"message": text}))
+                Self::Written(name, json!({"message": text}))
             }
             (Self::Tuple(pair), Ty::Plain(name @ "kube::Rule")) => match pair.as_slice() {
                 [Self::Text(rule), Self::Text(message)] => {
-                    Self::Kube(name, json!({"rule": rule, "message": message}))
+                    Self::Written(name, json!({"rule": rule, "message": message}))
                 }
                 _ => Self::Tuple(pair),
             },
-            (Self::List(items), Ty::Set(_)) => Self::set(items)?,
+            (Self::List(items), Ty::Set(item)) => Self::set(items, item)?,
             (Self::List(pairs), Ty::Map(..)) => {
                 let mut map = Vec::new();
                 for pair in pairs {
@@ -191,10 +196,10 @@ impl Value {
     }
 
     /// A hash set has no order. Generated defaults are sorted, so any order gives the same.
-    fn set(mut items: Vec<Self>) -> Read<Self> {
+    fn set(mut items: Vec<Self>, ty: &Ty) -> Read<Self> {
         let key = |item: &Self| match item {
             Self::Integer(number) => Some((*number, String::new())),
-            Self::Text(text) => Some((0, text.clone())),
+            Self::Text(text) if *ty != Ty::Plain("PathBuf") => Some((0, text.clone())),
             _ => None,
         };
         if items.len() > 1 && items.iter().any(|it| key(it).is_none()) {

@@ -10,8 +10,8 @@ use super::{Named, Namespace};
 use crate::rust::read::Reader;
 use crate::rust::read::cargo::{PackageId, Target};
 use crate::rust::read::decline::{Explain, Read, decline};
-use crate::rust::source::Crate;
 use crate::rust::source::tree::{ModuleId, Origin};
+use crate::rust::source::{Crate, Tree};
 
 pub const OPENAPI: &str = "k8s-openapi";
 
@@ -177,10 +177,12 @@ impl Reader<'_> {
         undecided
             .extend(of_platform.map(String::from).into_iter().filter(|_| self.settings.is_cross));
         undecided.insert("debug_assertions".into());
-        let script = manifest.build_script.as_ref().and_then(|it| std::fs::read_to_string(it).ok());
-        if origin != Origin::Openapi {
-            let set = script.iter().flat_map(|script| script.split("rustc-cfg=").skip(1));
-            for rest in set {
+        let script = manifest.build_script.clone().filter(|_| origin != Origin::Openapi);
+        let script = script.map(|root| Tree::new(Crate { root, ..Crate::default() }, Vec::new()));
+        for file in script.into_iter().flat_map(|script| script.files) {
+            let text = std::fs::read_to_string(&file).unwrap_or_default();
+            self.tree.files.extend((origin == Origin::Local).then_some(file));
+            for rest in text.split("rustc-cfg=").skip(1) {
                 let name = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next();
                 // The name may be computed.
                 undecided.insert(name.filter(|it| !it.is_empty()).unwrap_or("feature").into());
@@ -273,12 +275,14 @@ impl Reader<'_> {
             Library::Schemars => ("schemars", Version::new(1, 0, 4), Version::new(1, 2, 3)),
             _ => ("kube", Version::new(2, 0, 0), Version::new(5, 3, 0)),
         };
-        let Some(package) = package.map(|id| &self.graph.packages[id]) else {
+        let Some(id) = package else {
             return decline(format!("the package does not depend on {name} {oldest} or later"));
         };
-        let version = &package.version;
-        if !package.is_from_crates_io() {
-            decline(format!("{name} is not the one from crates.io"))
+        let version = &self.graph.packages[id].version;
+        let parts = self.graph.dependencies_of(id).iter().chain([&id]);
+        let mut parts = parts.map(|id| &self.graph.packages[*id]);
+        if let Some(part) = parts.find(|it| it.name.starts_with(name) && !it.is_from_crates_io()) {
+            decline(format!("{} is not the one from crates.io", part.name))
         } else if *version > newest {
             decline(format!("{name} {version} is newer than {newest}, the last that is known"))
                 .help("upgrade crdsmith")

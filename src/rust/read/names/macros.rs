@@ -27,6 +27,8 @@ pub struct Macros(HashMap<*const Unparsed, Rc<Effect>>);
 struct Effect {
     /// Every word of its input and of the macros' definitions.
     words: BTreeSet<String>,
+    /// Their strings, by one of which `#[kube]` names the root that it declares.
+    strings: BTreeSet<String>,
     /// The names that it may declare, in its module or deeper.
     declared: BTreeSet<String>,
     /// It expands to more than `impl`s.
@@ -50,6 +52,9 @@ impl Effect {
                 match &token {
                     TokenTree::Group(group) => {
                         pending.push((Vec::from_iter(group.stream()), imports))
+                    }
+                    TokenTree::Literal(it) if let syn::Lit::Str(it) = syn::Lit::new(it.clone()) => {
+                        self.strings.insert(it.value());
                     }
                     // `$` stands for any word of the input.
                     _ if (declares || imports) && is_punct(&token, '$') => {
@@ -131,6 +136,9 @@ impl Reader<'_> {
         }
         if effect.declared.contains("$") {
             effect.declared.extend(input);
+        }
+        if effect.words.contains("kube") {
+            effect.declared.append(&mut effect.strings);
         }
         let effect = Rc::new(effect);
         self.names.macros.0.insert(Rc::as_ptr(invocation), effect.clone());

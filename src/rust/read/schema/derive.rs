@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::builtin::tuple;
 use super::compose::{self, add_property, object, record};
-use super::generics::mentioned;
+use super::generics::{first_names, mentioned};
 use super::keywords::{Keywords, With};
 use crate::rust::read::Reader;
 use crate::rust::read::decline::{Explain, Read, decline};
@@ -296,7 +296,9 @@ impl Reader<'_> {
         }
         // schemars leaves out a default whose type it cannot see to implement `Serialize`.
         let Some(Ty::Named(id, _)) = &scope.own else { return Ok(None) };
-        if !mentioned(scope, &field.ty).is_empty() {
+        let is_generic_itself =
+            !scope.parameters.is_empty() && first_names(&field.ty).contains("Self");
+        if is_generic_itself || !mentioned(scope, &field.ty).is_empty() {
             return self.generic_default(*id, scope, field, &value);
         }
         let is_proven = self.writes_field(*id, field)?;

@@ -43,14 +43,14 @@ impl Reader<'_> {
             .iter()
             .chain(shape.variants.iter().flatten().flat_map(|it| &it.fields.list));
         let is_plain = generics.where_clause.is_none()
-            && shape.attributes.de_bound().is_none()
-            && fields.all(|it| it.attributes.de_bound().is_none());
+            && !shape.keywords.has_bound
+            && fields.all(|it| !it.keywords.has_bound);
         let ty = self.ty(scope, &field.ty);
         let is_wrapped = |ty: &syn::Type| {
             let text = quote::ToTokens::to_token_stream(ty).to_string();
             let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
             words.all(|it| {
-                scope.parameter(it).is_some()
+                scope.parameters.iter().any(|(parameter, _)| parameter == it)
                     || ["Option", "Vec", "Box", "BTreeMap", "HashMap", "String"].contains(&it)
             })
         };
@@ -120,8 +120,15 @@ impl Reader<'_> {
     }
 }
 
-/// The parameters in a type, apart from those within `PhantomData`.
+/// The parameters in a type.
 pub(super) fn mentioned(scope: &Scope, ty: &syn::Type) -> BTreeSet<String> {
+    let mut names = first_names(ty);
+    names.retain(|name| scope.parameters.iter().any(|(parameter, _)| parameter == name));
+    names
+}
+
+/// What the paths in a type start with, apart from those within `PhantomData`.
+pub(super) fn first_names(ty: &syn::Type) -> BTreeSet<String> {
     struct FirstNames(BTreeSet<String>);
 
     impl Visit<'_> for FirstNames {
@@ -136,6 +143,5 @@ pub(super) fn mentioned(scope: &Scope, ty: &syn::Type) -> BTreeSet<String> {
 
     let mut names = FirstNames(BTreeSet::new());
     names.visit_type(ty);
-    names.0.retain(|name| scope.parameters.iter().any(|(parameter, _)| parameter == name));
     names.0
 }

@@ -28,6 +28,7 @@ pub struct Keywords {
     pub is_inline: bool,
     /// schemars' own `rename`, which may name type parameters.
     pub is_renamed: bool,
+    pub has_bound: bool,
     /// Those of `#[x_kube]`.
     pub rules: Vec<syn::Expr>,
     pub merge_strategy: Option<syn::Expr>,
@@ -142,7 +143,7 @@ impl Keywords {
             "with" => self.with = Some(With::Type(argument.parse_unquoted()?)),
             "schema_with" => self.with = Some(With::Function(argument.parse_unquoted()?)),
             "rename" => self.is_renamed = true,
-            "bound" => {}
+            "bound" => self.has_bound = true,
             "extend" => {
                 for entry in argument.list() {
                     let extension = match entry.tokens.as_slice() {

@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::Implementation;
 use super::compose::{object, properties};
+use super::generics::first_names;
 use crate::rust::read::Reader;
 use crate::rust::read::decline::{Explain, Read, decline};
 use crate::rust::read::eval::Value;
@@ -86,16 +87,11 @@ impl Reader<'_> {
     }
 
     pub(super) fn with_rules(&mut self, scope: &Scope, shape: &Shape) -> Read<Json> {
-        if !matches!(shape.fields.style, Style::Struct) {
-            return decline("`KubeSchema` takes only a struct with named fields");
+        if !matches!(shape.fields.style, Style::Struct) || shape.attributes.transparent() {
+            return decline("`KubeSchema` stands on something else than an object with fields");
         }
         // The schema is that of a copy under another name, which is `Self` to its fields.
-        let of_fields =
-            shape.fields.list.iter().map(|it| quote::ToTokens::to_token_stream(&it.ty).to_string());
-        if of_fields
-            .into_iter()
-            .any(|ty| ty.split(|c: char| !c.is_alphanumeric()).any(|it| it == "Self"))
-        {
+        if shape.fields.list.iter().any(|it| first_names(&it.ty).contains("Self")) {
             return decline("a field under `KubeSchema` names `Self`");
         }
         let of_rules = &Scope { has_kube_names: true, ..scope.clone() };
@@ -143,12 +139,12 @@ fn is_on(arguments: &[Meta], name: &str) -> Read<bool> {
 
 fn merge_keywords(strategy: Value) -> Read<serde_json::Map<String, Json>> {
     let mut keywords = match strategy {
-        Value::Kube("kube::ListMerge", Json::Array(keys)) => {
+        Value::Written("kube::ListMerge", Json::Array(keys)) => {
             json!({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys})
         }
-        Value::Kube("kube::ListMerge", name) => json!({"x-kubernetes-list-type": name}),
-        Value::Kube("kube::MapMerge", name) => json!({"x-kubernetes-map-type": name}),
-        Value::Kube("kube::StructMerge", name) => json!({"x-kubernetes-struct-type": name}),
+        Value::Written("kube::ListMerge", name) => json!({"x-kubernetes-list-type": name}),
+        Value::Written("kube::MapMerge", name) => json!({"x-kubernetes-map-type": name}),
+        Value::Written("kube::StructMerge", name) => json!({"x-kubernetes-struct-type": name}),
         _ => return decline("the merge strategy is not one of kube's"),
     };
     Ok(std::mem::take(object(&mut keywords)))
