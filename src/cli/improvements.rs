@@ -57,7 +57,8 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let sources = &project.config.sources;
     ensure!(
         sources.iter().any(|source| source.profile == Profile::Kube),
-        "no source in {} has `profile: kube`; the default profile has every improvement already",
+        "no source in {} has `profile: kube`; the default profile has every improvement already, \
+         and CRDs from `functions`, `command` or `files` are taken as they are",
         project.file.display()
     );
     let release = context.kube_version(Some(&project));

@@ -43,6 +43,10 @@ crdsmith_core::finding::rules! {
         "A committed copy of a CRD cannot be an output, so nothing keeps it in step.",
         "crdsmith writes whole files that hold only CRDs of its sources. The message says what \
          else is in this one, and the help how to bring it under `generate` and `check`.";
+    CRD_NOT_REPRODUCED: "crd-not-reproduced", Warning,
+        "The project ships a CRD that its types alone may not give.",
+        "It was written by hand, or a program changes it and then writes files or needs arguments. \
+         `generate` would drop those changes, and `diff` shows them.";
     COPIES_DIFFER: "copies-differ", Warning,
         "Two committed copies of a CRD mean different things.",
         "Both become outputs, so `generate` makes them the same. Usually one is stale. If the \

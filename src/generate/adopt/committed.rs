@@ -69,7 +69,7 @@ pub fn find(directory: &Path) -> Vec<CrdFile> {
         let is_in_chart = it.path.ancestors().any(|above| above.join("Chart.yaml").is_file());
         let is_secondary =
             (it.is_release(), it.is_aside(), it.switches.is_some(), it.has_other_objects);
-        (is_secondary, is_in_chart, it.path.clone())
+        (is_secondary, !it.crds.iter().any(has_title), is_in_chart, it.path.clone())
     });
     files
 }
@@ -124,7 +124,8 @@ impl CrdFile {
 
     /// The comment that it starts with, which is often a licence.
     pub fn header(&self) -> Option<String> {
-        let lines = self.text.lines().skip_while(|line| line.trim().is_empty() || *line == "---");
+        let lines = self.text.lines().flat_map(|line| line.split('\r'));
+        let lines = lines.skip_while(|line| line.trim().is_empty() || *line == "---");
         let comments: Vec<_> = lines.take_while(|line| line.starts_with('#')).collect();
         Some(comments.join("\n")).filter(|it| !it.is_empty() && *it != format!("# {NOTICE}"))
     }
@@ -146,4 +147,9 @@ pub fn is_from_kube(crd: &Crd) -> bool {
     !roots
         .all(|root| root.title.is_none() && root.at(&FieldPath::root().key("apiVersion")).is_some())
         || crd.spec.versions.is_empty()
+}
+
+/// kube's derive gives the root one.
+pub fn has_title(crd: &Crd) -> bool {
+    crd.spec.versions.iter().filter_map(|version| version.root()).any(|root| root.title.is_some())
 }

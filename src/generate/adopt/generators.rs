@@ -17,6 +17,8 @@ const NOT_SELF_CONTAINED: [&str; 8] =
 pub struct Generator<'a> {
     pub found_in: &'a FoundCrate,
     pub call: Call<'a>,
+    /// That call is known to give the CRDs. A program may want arguments, or write files.
+    pub is_callable: bool,
     /// It changes what `crd()` gives, so that the types alone would lose something.
     pub patches: bool,
     /// The identifiers in it and in the functions that it calls.
@@ -28,6 +30,12 @@ pub enum Call<'a> {
     Program { subcommand: Option<String> },
 }
 
+impl Generator<'_> {
+    pub fn is_program(&self) -> bool {
+        matches!(self.call, Call::Program { .. })
+    }
+}
+
 /// Outermost first: a program may patch what a function gives, and one function another's result.
 pub fn find(discovery: &Discovery) -> Vec<Generator<'_>> {
     let all = || {
@@ -37,75 +45,97 @@ pub fn find(discovery: &Discovery) -> Vec<Generator<'_>> {
             .flat_map(|it| it.functions.iter().map(move |function| (it, function)))
     };
     let helpers: Vec<_> = all().map(|(_, it)| it).filter(|it| is_about_crds(it)).collect();
-    let mut generators = Vec::new();
-    let mut called = BTreeSet::new();
-    for (found_in, main) in
-        all().filter(|(found_in, it)| found_in.bin.is_some() && it.name == "main")
-    {
-        let words = words_of(main, &helpers);
-        if words.contains(CALLS_CRD) {
-            called.extend(words.iter().copied());
-            generators.extend(program(found_in, main, words));
-        }
-    }
-    let mut functions = Vec::new();
+    let mains = || all().filter(|(found_in, it)| found_in.bin.is_some() && it.name == "main");
+    let of_mains = mains().map(|(_, main)| words_of(&reached(main, &helpers)));
+    let called: BTreeSet<_> = of_mains.filter(|it| it.contains(CALLS_CRD)).flatten().collect();
+
+    let (mut functions, mut unlisted) = (Vec::new(), helpers.clone());
     for (found_in, function) in all() {
-        let returns_crds =
-            function.returns.contains(CRD_TYPE) || function.returns.contains("Value");
+        let returns_crds = [CRD_TYPE, "Value"].iter().any(|it| function.signature.contains(*it));
         // Where a program makes CRDs without this function, it is not what the project ships.
         let is_used = called.is_empty() || called.contains(function.name.as_str());
         let Some(path) = function.path.as_ref().filter(|_| returns_crds && is_used) else {
             continue;
         };
-        let words = words_of(function, &helpers);
+        let words = words_of(&reached(function, &helpers));
         if words.contains(CALLS_CRD) {
-            let patches = words.contains(".") || words.contains("mut");
-            functions.push(Generator { found_in, call: Call::Function(path), patches, words });
+            let (call, patches) =
+                (Call::Function(path), words.contains(".") || words.contains("mut"));
+            functions.push(Generator { found_in, call, is_callable: true, patches, words });
+            unlisted.retain(|it| !std::ptr::eq(*it, function));
         }
     }
     functions.sort_by_key(|it| std::cmp::Reverse(it.words.len()));
-    let (patching, plain): (Vec<_>, Vec<_>) = generators.into_iter().partition(|it| it.patches);
+    let programs = mains().filter_map(|(found_in, main)| {
+        program(found_in, words_of(&reached(main, &helpers)), &reached(main, &unlisted))
+    });
+    let (patching, plain): (Vec<_>, Vec<_>) = programs.partition(|it| it.patches);
     patching.into_iter().chain(functions).chain(plain).collect()
 }
 
+/// `own` is its `main`, and what that calls apart from the functions that a source can list.
 fn program<'a>(
     found_in: &'a FoundCrate,
-    main: &Function,
     words: BTreeSet<&'a str>,
+    own: &[&Function],
 ) -> Option<Generator<'a>> {
-    let name = found_in.bin.as_ref()?;
+    let name = found_in.bin.as_ref().filter(|it| !it.contains("doc") && !it.contains("schema"))?;
     let prints = words.iter().any(|it| it.starts_with("print") || *it == "stdout");
     let serializes =
         words.iter().any(|it| ["yaml", "yml", "serde_"].iter().any(|part| it.contains(part)));
-    let is_crdgen = name.contains("crd")
-        && !name.contains("doc")
-        && !name.contains("schema")
-        && NOT_SELF_CONTAINED.iter().all(|it| !words.contains(it));
+    // An operator waits for its cluster.
+    let is_crdgen = name.contains("crd") || (words.contains(CALLS_CRD) && !words.contains("await"));
+    let is_plain = is_crdgen && NOT_SELF_CONTAINED.iter().all(|it| !words.contains(it));
     let subcommands = ["Crd", "Crds", "Crdgen", "CrdGen", "GenerateCrds", "PrintCrd", "PrintCrds"];
-    let subcommand = subcommands.into_iter().find(|it| !is_crdgen && main.words.contains(*it));
-    let subcommand = subcommand.map(|it| it.to_kebab_case());
-    let patches = is_crdgen && (main.words.contains("mut") || main.words.contains("replace"));
-    (prints && serializes && (is_crdgen || subcommand.is_some())).then_some(Generator {
+    let is_subcommand =
+        |it: &&str| !is_plain && !name.contains("crd") && own[0].words.contains(*it);
+    let subcommand = subcommands.into_iter().find(is_subcommand).map(|it| it.to_kebab_case());
+    let is_callable = prints && (is_plain || subcommand.is_some());
+    let patches = own.iter().any(|it| changes_crd(it) || (is_plain && may_change_crd(it)));
+    (serializes && (is_crdgen || subcommand.is_some())).then_some(Generator {
         found_in,
         call: Call::Program { subcommand },
+        is_callable,
         patches,
         words,
     })
 }
 
+fn has_any(function: &Function, words: &[&str]) -> bool {
+    words.iter().any(|it| function.words.contains(*it) || function.signature.contains(*it))
+}
+
+fn changes_crd(function: &Function) -> bool {
+    has_any(function, &["mut crd", "pointer_mut", "x_kubernetes_validations"])
+}
+
+/// In a program that also names files or runs a controller, these words may be about those.
+fn may_change_crd(function: &Function) -> bool {
+    has_any(function, &["replace"])
+        || (has_any(function, &["mut"])
+            && has_any(
+                function,
+                &["spec", "metadata", "annotations_mut", "labels_mut", "to_value"],
+            ))
+}
+
 fn is_about_crds(function: &Function) -> bool {
     function.name.contains("crd")
-        || function.returns.contains(CRD_TYPE)
+        || function.signature.contains(CRD_TYPE)
         || function.words.contains(CALLS_CRD)
 }
 
-/// Calls are followed by name alone.
-fn words_of<'a>(function: &'a Function, helpers: &[&'a Function]) -> BTreeSet<&'a str> {
-    let (mut words, mut pending) = (BTreeSet::new(), vec![function]);
-    while let Some(function) = pending.pop() {
-        for word in function.words.iter().filter(|word| words.insert(word.as_str())) {
-            pending.extend(helpers.iter().filter(|it| it.name == *word && it.name != "main"));
-        }
+/// The function, and the helpers that it calls. Calls are followed by name alone.
+fn reached<'a>(function: &'a Function, helpers: &[&'a Function]) -> Vec<&'a Function> {
+    let (mut reached, mut rest, mut next) = (vec![function], helpers.to_vec(), 0);
+    while let Some(caller) = reached.get(next).copied() {
+        reached
+            .extend(rest.extract_if(.., |it| it.name != "main" && caller.words.contains(&it.name)));
+        next += 1;
     }
-    words
+    reached
+}
+
+fn words_of<'a>(functions: &[&'a Function]) -> BTreeSet<&'a str> {
+    functions.iter().flat_map(|it| &it.words).map(String::as_str).collect()
 }

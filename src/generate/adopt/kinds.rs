@@ -6,10 +6,12 @@ use std::rc::Rc;
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
-use super::committed::{CONTROLLER_GEN_VERSION, CrdFile};
+use super::committed::{CONTROLLER_GEN_VERSION, CrdFile, has_title, is_from_kube};
 use super::generators::{self, Generator};
 use crate::rust::probe::{Discovery, FoundCrate, FoundType};
+use crate::rust::source::Arguments;
 
+#[derive(Default)]
 pub struct Kind<'a> {
     pub group: &'a str,
     pub name: &'a str,
@@ -17,6 +19,8 @@ pub struct Kind<'a> {
     pub types: Vec<(&'a FoundCrate, &'a FoundType)>,
     /// What makes its CRD, where the types alone do not.
     pub generator: Option<Rc<Generator<'a>>>,
+    /// The project's own program that makes its CRD, whether or not that is needed.
+    pub program: Option<Rc<Generator<'a>>>,
     /// The files that have it. The first speaks for the rest.
     pub files: Vec<&'a CrdFile>,
     /// The repository has a copy of its CRD, which another project makes.
@@ -44,15 +48,26 @@ impl<'a> Kind<'a> {
         committed.find(|name| !versions.contains(name))
     }
 
+    /// Whether `crd` is neither what kube's derive nor what controller-gen writes for these types.
+    pub fn is_handwritten(&self, crd: &Crd) -> bool {
+        let mut derives = self.types.iter().map(|(_, it)| it.resource.kube.as_ref());
+        let is_derived = |kube: &Arguments| kube.value("schema").is_none_or(|it| it == "derived");
+        self.generator.is_none()
+            && derives.all(|it| it.is_some_and(is_derived))
+            && is_from_kube(crd)
+            && !has_title(crd)
+    }
+
     fn is_made_by(&self, generator: &Generator) -> bool {
         let names = self.types.iter().filter_map(|(_, it)| it.path().rsplit("::").next());
         names.chain([self.name]).any(|name| generator.words.contains(name))
     }
 
     fn needs(&self, generator: &Generator) -> bool {
-        generator.patches
+        let falls_short = generator.patches
             || self.missing_version().is_some()
-            || self.types.iter().any(|(_, it)| it.privacy_error().is_some())
+            || self.types.iter().any(|(_, it)| it.privacy_error().is_some());
+        self.types.is_empty() || (generator.is_callable && falls_short)
     }
 
     fn is_aside(&self) -> bool {
@@ -95,18 +110,18 @@ pub fn find<'a>(discovery: &'a Discovery, files: &'a [CrdFile]) -> Vec<Kind<'a>>
         || discovery.crates.iter().flat_map(|it| it.types.iter().map(move |found| (it, found)));
     let declared = types().map(|(_, it)| (it.resource.group.as_str(), it.resource.kind.as_str()));
     // A macro may declare a type, which then only its generator shows.
-    let committed = files
-        .iter()
-        .flat_map(|file| &file.crds)
-        .map(|crd| (crd.spec.group.as_str(), crd.spec.names.kind.as_str()));
-    let generated = committed.filter(|(_, name)| {
-        types().all(|(_, it)| it.resource.kind != *name)
-            && generators.iter().any(|it| it.words.contains(name))
+    let is_all_macros = types().next().is_none() && generators.iter().any(|it| it.is_program());
+    let committed = files.iter().flat_map(|file| file.crds.iter().map(move |crd| (file, crd)));
+    let generated = committed.filter(|(file, crd)| {
+        let name = crd.spec.names.kind.as_str();
+        types().all(|(_, it)| it.resource.kind != name)
+            && (generators.iter().any(|it| it.is_callable && it.words.contains(name))
+                || (is_all_macros && has_title(crd) && !file.is_aside()))
     });
+    let generated = generated.map(|(_, it)| (it.spec.group.as_str(), it.spec.names.kind.as_str()));
     let kind = |(group, name): (&'a str, &'a str)| {
         let files = files.iter().filter(|file| file.declares(group, name)).collect();
-        let mut kind =
-            Kind { group, name, types: Vec::new(), generator: None, files, is_foreign: false };
+        let mut kind = Kind { group, name, files, ..Kind::default() };
         let (committed, mut seen) = (kind.committed(), BTreeSet::new());
         kind.types.extend(types().filter(|(_, it)| {
             let is_new =
@@ -124,9 +139,16 @@ pub fn find<'a>(discovery: &'a Discovery, files: &'a [CrdFile]) -> Vec<Kind<'a>>
         (kind.is_foreign, kind.files) = (true, Vec::new());
     }
 
+    let commits_none = kinds.iter().all(|it| it.files.is_empty());
     for generator in generators {
-        let made: Vec<_> = kinds.iter_mut().filter(|it| it.is_made_by(&generator)).collect();
-        let fits = made.iter().all(|it| !it.files.is_empty() && it.generator.is_none());
+        let makes_all = is_all_macros && generator.is_program();
+        let mut made: Vec<_> =
+            kinds.iter_mut().filter(|it| makes_all || it.is_made_by(&generator)).collect();
+        for kind in made.iter_mut().filter(|it| generator.is_program() && !it.is_foreign) {
+            kind.program.get_or_insert_with(|| generator.clone());
+        }
+        let is_shipped = |it: &Kind| !it.files.is_empty() || (commits_none && !it.is_foreign);
+        let fits = made.iter().all(|it| is_shipped(it) && it.generator.is_none());
         if fits && made.iter().any(|it| it.needs(&generator)) {
             made.into_iter().for_each(|it| it.generator = Some(generator.clone()));
         }

@@ -43,10 +43,15 @@ impl Adoption {
     fn new(discovery: &Discovery, directory: &Path) -> Self {
         let files = committed::find(directory);
         let mut findings = discovery.findings.clone();
-        let (mut kinds, others): (Vec<_>, Vec<_>) =
+        let (mut kinds, mut others): (Vec<_>, Vec<_>) =
             kinds::find(discovery, &files).into_iter().partition(|kind| !kind.files.is_empty());
         let mut adopted = Vec::new();
-        let (sources, outputs) = if kinds.is_empty() {
+        let (sources, outputs) = if kinds.is_empty() && others.iter().any(|it| it.program.is_some())
+        {
+            // The project makes its CRDs when it is released, so users have them as kube writes them.
+            others.retain(|kind| kind.program.is_some());
+            (sources::of_kinds(discovery, &others, &mut findings), None)
+        } else if kinds.is_empty() {
             (sources::of_new_project(discovery, &others, &mut findings), None)
         } else {
             adopted = outputs::adoptable(&files, &kinds, &mut findings);

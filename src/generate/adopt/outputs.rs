@@ -89,11 +89,14 @@ fn obstacle(
             .is_some_and(|main| main.spec.conversion != crd.spec.conversion)
     };
     let style = |crd| Style::of(file, crd, kinds);
+    let is_handwritten = |crd| kind_of(crd).is_some_and(|kind| kind.is_handwritten(crd));
+    let is_generated = |kind: &Kind| kind.committed().is_some_and(|it| !kind.is_handwritten(it));
     Some(if file.crds.is_empty() && file.switches.is_some() {
         (
             "it is templated by hand",
             "make it an output with `template`, `labels` and `annotations`; or add a plain output \
-             inside the chart, and have the template load that with `.Files.Get`",
+             inside the chart, and have the template load that with `.Files.Get`. Its kind has to \
+             be under `types`",
         )
     } else if file.crds.is_empty() {
         ("it cannot be read as CRDs", "see why with `crdsmith lint FILE`, then add it to `outputs`")
@@ -111,6 +114,12 @@ fn obstacle(
         (
             "it has a version for which there is no Rust type",
             "declare that version, or name what makes this CRD under a source's `functions` or `command`",
+        )
+    } else if file.crds.iter().any(is_handwritten) && kinds.iter().any(is_generated) {
+        (
+            "kube's derive did not write it",
+            "move what it says beyond its type into the type, as attributes or markers; then list \
+             the type under `types`, and add the file to `outputs`",
         )
     } else if file.crds.iter().any(converts_otherwise)
         || file.crds.iter().any(|crd| style(crd) != style(&file.crds[0]))

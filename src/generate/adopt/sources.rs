@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::{Conversion, Crd};
 
-use super::committed::is_from_kube;
+use super::committed::{has_title, is_from_kube};
 use super::generators::Call;
 use super::kinds::Kind;
+use crate::generate::rules::CRD_NOT_REPRODUCED;
 use crate::rust::probe::rules::PACKAGE_NOT_A_LIBRARY;
 use crate::rust::probe::{Discovery, FoundCrate, FoundType};
 
@@ -91,16 +92,20 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// For a project that commits no CRD of its own.
+/// For a project that neither commits a CRD of its own nor has a program that makes one.
 pub fn of_new_project(
     discovery: &Discovery,
     kinds: &[Kind],
     findings: &mut Vec<Finding>,
 ) -> Vec<Source> {
     let is_foreign = |it: &FoundType| {
-        kinds.iter().any(|kind| {
-            kind.is_foreign && kind.group == it.resource.group && kind.name == it.resource.kind
-        })
+        // The server keeps these groups for Kubernetes' own projects, which say so in an annotation.
+        let is_reserved = it.resource.group.ends_with(".k8s.io")
+            && it.resource.kube.as_ref().is_some_and(|kube| !kube.has("annotation"));
+        is_reserved
+            || kinds.iter().any(|kind| {
+                kind.is_foreign && kind.group == it.resource.group && kind.name == it.resource.kind
+            })
     };
     let has_library = discovery.crates.iter().any(|it| it.bin.is_none() && !it.types.is_empty());
     let mut sources = Sources::default();
@@ -124,7 +129,34 @@ pub fn of_new_project(
     sources.finish(discovery, findings)
 }
 
+/// One warning for each reason why the types alone may not give what the project ships.
+fn differences(kinds: &[Kind]) -> impl Iterator<Item = Finding> {
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    for kind in kinds.iter().filter(|it| it.generator.is_none()) {
+        let patcher = kind.program.as_ref().filter(|it| it.patches);
+        let (cause, help) = match patcher.and_then(|it| it.found_in.bin.as_ref()) {
+            Some(bin) => (
+                format!(
+                    "the binary `{bin}` changes what `crd()` gives, and cannot be a source as it is"
+                ),
+                "have a function return the changed CRDs, and list that under `functions`",
+            ),
+            None if kind.committed().is_some_and(|crd| kind.is_handwritten(crd)) => (
+                "kube's derive did not write what is committed".to_owned(),
+                "before `generate`, move what `crdsmith diff git:HEAD` shows into the types",
+            ),
+            None => continue,
+        };
+        names.entry((cause, help)).or_default().push(kind.name);
+    }
+    names.into_iter().map(|((cause, help), names)| {
+        let message = format!("`generate` may change {}: {cause}", names.join(", "));
+        Finding::new(&CRD_NOT_REPRODUCED, message).help(help)
+    })
+}
+
 pub fn of_kinds(discovery: &Discovery, kinds: &[Kind], findings: &mut Vec<Finding>) -> Vec<Source> {
+    findings.extend(differences(kinds));
     let mut sources = Sources::default();
     for kind in kinds {
         let committed = kind.committed();
@@ -175,9 +207,10 @@ impl Source {
     }
 }
 
-/// Both kube and controller-gen describe every root, so a CRD without was stripped for its size.
+/// Both kube and controller-gen describe every root, so one of theirs without was stripped for its
+/// size.
 fn has_descriptions(crd: &Crd) -> bool {
-    let mut found = crd.spec.versions.is_empty();
+    let mut found = is_from_kube(crd) && !has_title(crd);
     for root in crd.spec.versions.iter().filter_map(|version| version.root()) {
         root.walk(&mut |_, node| found |= node.description.is_some());
     }

@@ -28,9 +28,10 @@ pub struct Function {
     pub name: String,
     /// How the crate's root can name it, if that can call it without arguments.
     pub path: Option<String>,
-    /// The identifiers of its return type.
-    pub returns: BTreeSet<String>,
-    /// The identifiers of its body, with `.` for a method call and `::crd` for a call of `crd()`.
+    /// The identifiers of its parameters and its return type.
+    pub signature: BTreeSet<String>,
+    /// The identifiers of its body, with `.` for a method call, `::crd` for a call of `crd()`, and
+    /// `mut crd` for such a variable or borrow.
     pub words: BTreeSet<String>,
 }
 
@@ -173,19 +174,20 @@ fn read_items(
             let is_it = |token: &TokenTree| matches!(token, TokenTree::Ident(it) if it == word);
             Some(head.split_at(head.iter().position(is_it)? + 1))
         };
-        if let Some((before, [name, parameters, returns @ ..])) = after("fn") {
+        if let Some((before, [name, signature @ ..])) = after("fn") {
             let (before, mut words) = (words_of(before), words_of(&item[head.len()..]));
             if before.contains("test") {
                 continue;
             }
             words.extend(owner.filter(|_| words.contains("Self")).map(String::from));
-            let has_none = matches!(parameters, TokenTree::Group(it) if it.stream().is_empty());
+            let has_none =
+                matches!(signature, [TokenTree::Group(it), ..] if it.stream().is_empty());
             let is_visible = before.contains("pub") || module == 0;
             found.push(Found {
                 function: Function {
                     name: name.to_string(),
                     path: None,
-                    returns: words_of(returns),
+                    signature: words_of(signature),
                     words,
                 },
                 module,
@@ -205,6 +207,8 @@ fn read_items(
 fn words_of(tokens: &[TokenTree]) -> BTreeSet<String> {
     let (mut words, mut pending) = (BTreeSet::new(), vec![tokens.to_vec()]);
     while let Some(tokens) = pending.pop() {
+        let is_after_mut =
+            |at: usize| matches!(&tokens[..at], [.., TokenTree::Ident(it)] if it == "mut");
         for (at, token) in tokens.iter().enumerate() {
             let has_colon = |at: usize| tokens.get(at).is_some_and(|it| is_punct(it, ':'));
             match token {
@@ -215,6 +219,9 @@ fn words_of(tokens: &[TokenTree]) -> BTreeSet<String> {
                         && !has_colon(at + 1) =>
                 {
                     words.insert("::crd".to_owned());
+                }
+                TokenTree::Ident(it) if it.to_string().ends_with("crd") && is_after_mut(at) => {
+                    words.insert("mut crd".to_owned());
                 }
                 TokenTree::Ident(it) => drop(words.insert(it.to_string())),
                 TokenTree::Punct(it) if it.as_char() == '.' => drop(words.insert(".".to_owned())),

@@ -163,6 +163,75 @@ fn a_function_or_a_program_that_patches_the_crd_becomes_the_source() {
     );
 }
 
+/// The sources that `init` writes for a crate with this binary, and the rules that it reports.
+fn sources_beside(binary: &str, main: &str, committed: &[Value]) -> (Value, Vec<String>) {
+    let scratch = Scratch::new();
+    scratch.rust_crate(&(kind("Widget", "example.com") + &kind("Gadget", "example.com")));
+    scratch.write(format!("src/bin/{binary}.rs"), main);
+    for (number, crd) in committed.iter().enumerate() {
+        scratch.write(format!("deploy/{number}.yaml"), yaml(crd));
+    }
+    let rules = scratch.run(&["init", "--format=json"]).exits(0).rules();
+    (config(&scratch, "crdsmith.yaml")["sources"].take(), rules)
+}
+
+#[test]
+fn a_patch_is_found_wherever_the_program_makes_it() {
+    let types = json!([{"package": "demo", "profile": "kube", "types": ["Widget"], "skipTypes": ["Gadget"]}]);
+    let command = |rest: &[&str]| json!([{"command": ([&["cargo", "run", "--quiet", "--package=demo"], rest].concat())}]);
+    let print = "print!(\"{}\", serde_yaml::to_string(&it)?)";
+    let patch = "let mut crd = Widget::crd(); crd.spec.versions.clear(); let it = crd;";
+    let helper = "fn harden(mut it: CustomResourceDefinition) { it.spec.versions.clear(); it }";
+    let cases = [
+        ("crdgen", format!("let it = harden(Widget::crd()); {print}"), command(&["--bin=crdgen"])),
+        ("manifests", format!("{patch} {print}"), command(&["--bin=manifests"])),
+        (
+            "operator",
+            format!("if let Cli::Crd = Cli::parse() {{ {patch} {print} }} else {{ run().await }}"),
+            command(&["--bin=operator", "--", "crd"]),
+        ),
+        ("crdgen", format!("let mut it = vec![]; it.push(Widget::crd()); {print}"), types.clone()),
+    ];
+    let committed = [crd("Widget", "example.com")];
+    for (binary, body, expected) in cases {
+        let main = format!("{helper}\nfn main() {{ {body} }}");
+        assert_eq!(sources_beside(binary, &main, &committed), (expected, vec![]), "{body}");
+    }
+
+    let writing =
+        |body| format!("fn main() {{ {body} fs::write(FILE, serde_yaml::to_string(&it)?) }}");
+    let warned = (types.clone(), vec!["crd-not-reproduced".into()]);
+    assert_eq!(sources_beside("crdgen", &writing(patch), &committed), warned);
+    // With nothing committed, the program says what users have.
+    assert_eq!(sources_beside("crdgen", &writing("let it = Widget::crd();"), &[]), (types, vec![]));
+}
+
+#[test]
+fn a_handwritten_crd_is_left_alone_or_warned_of() {
+    let (widget, mut gadget) = (crd("Widget", "example.com"), crd("Gadget", "example.com"));
+    gadget["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = json!({"type": "object"});
+    let source = |listed, skipped| json!([{"package": "demo", "profile": "kube", "types": [listed], "skipTypes": [skipped]}]);
+    assert_eq!(
+        sources_beside("operator", "", &[widget, gadget.clone()]),
+        (source("Widget", "Gadget"), vec!["copy-not-adopted".into()])
+    );
+    assert_eq!(
+        sources_beside("operator", "", &[gadget]),
+        (source("Gadget", "Widget"), vec!["crd-not-reproduced".into()])
+    );
+}
+
+#[test]
+fn kinds_that_only_a_macro_names_come_from_the_program() {
+    let lib = format!(
+        "{IMPORTS} macro_rules! kinds {{ () => {{ {WIDGET} }} }} kinds!();
+         #[macro_export] macro_rules! first {{ () => {{ Widget::crd() }} }}"
+    );
+    let scratch = Scratch::new();
+    write_crdgen(scratch.rust_crate(&lib), "first!()");
+    assert_switches_silently(scratch.write("deploy/crd.yaml", yaml(&own_crds(&scratch)[0])));
+}
+
 #[test]
 fn names_what_it_cannot_own_once_for_each_cause() {
     let kinds = ["Widget", "Gadget", "Gizmo"].map(|name| kind(name, "example.com"));
@@ -243,13 +312,13 @@ fn a_vendored_crd_is_neither_overwritten_nor_shipped() {
         ["more"] = json!({"type": "string"});
     let scratch = Scratch::new();
     scratch
-        .rust_crate(&(kind("Certificate", "cert-manager.io") + WIDGET))
+        .rust_crate(&(kind("Certificate", "cert-manager.io") + &kind("Route", "a.k8s.io") + WIDGET))
         .write("deploy/cert-manager.yaml", yaml(&vendored));
     scratch.run(&["init"]).exits(0);
     let config = config(&scratch, "crdsmith.yaml");
     assert_eq!(
         config["sources"],
-        json!([{"package": "demo", "types": ["Widget"], "skipTypes": ["Certificate"]}])
+        json!([{"package": "demo", "types": ["Widget"], "skipTypes": ["Certificate", "Route"]}])
     );
     assert_eq!(config["outputs"], json!([{"dir": "generated"}, {"dir": "chart-crds"}]));
 }
