@@ -45,8 +45,8 @@ crdsmith_core::finding::rules! {
          else is in this one, and the help how to bring it under `generate` and `check`.";
     CRD_NOT_REPRODUCED: "crd-not-reproduced", Warning,
         "The project ships a CRD that its types alone may not give.",
-        "It was written by hand, or a program changes it and then writes files or needs arguments. \
-         `generate` would drop those changes, and `diff` shows them.";
+        "It was written by hand, or a program that is no source changes what `crd()` gives. \
+         `generate` would drop those changes.";
     COPIES_DIFFER: "copies-differ", Warning,
         "Two committed copies of a CRD mean different things.",
         "Both become outputs, so `generate` makes them the same. Usually one is stale. If the \

@@ -141,12 +141,14 @@ fn says_what_keeps_types_from_being_used() {
 
     scratch.write("src/lib.rs", "mod types;\nmod broken;").write("src/broken.rs", "\nstruct {");
     scratch.write("src/types.rs", format!("mod inner {{ {WIDGET} }}"));
-    let run = scratch.run(&["init", "--force", "--format", "json"]).exits(1);
-    assert_eq!(run.rules(), ["source-unreadable", "type-private"]);
+    let run = scratch.run(&["init", "--force", "--format", "json"]).exits(0);
+    assert_eq!(run.rules(), ["source-unreadable"]);
     assert_eq!(
         config(&scratch, "crdsmith.yaml")["sources"][0]["types"],
         json!(["types::inner::Widget"])
     );
+    scratch.write("src/broken.rs", "").run(&["generate"]).exits(0);
+    scratch.run(&["generate", "--read=build"]).exits(2).says("type-private");
 }
 
 #[test]

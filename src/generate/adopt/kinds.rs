@@ -139,7 +139,6 @@ pub fn find<'a>(discovery: &'a Discovery, files: &'a [CrdFile]) -> Vec<Kind<'a>>
         (kind.is_foreign, kind.files) = (true, Vec::new());
     }
 
-    let commits_none = kinds.iter().all(|it| it.files.is_empty());
     for generator in generators {
         let makes_all = is_all_macros && generator.is_program();
         let mut made: Vec<_> =
@@ -147,8 +146,7 @@ pub fn find<'a>(discovery: &'a Discovery, files: &'a [CrdFile]) -> Vec<Kind<'a>>
         for kind in made.iter_mut().filter(|it| generator.is_program() && !it.is_foreign) {
             kind.program.get_or_insert_with(|| generator.clone());
         }
-        let is_shipped = |it: &Kind| !it.files.is_empty() || (commits_none && !it.is_foreign);
-        let fits = made.iter().all(|it| is_shipped(it) && it.generator.is_none());
+        let fits = made.iter().all(|it| !it.files.is_empty() && it.generator.is_none());
         if fits && made.iter().any(|it| it.needs(&generator)) {
             made.into_iter().for_each(|it| it.generator = Some(generator.clone()));
         }

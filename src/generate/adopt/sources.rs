@@ -82,7 +82,9 @@ impl<'a> Sources<'a> {
                 .types
                 .iter()
                 .partition(|it| own.iter().any(|source| source.types.contains(it.path())));
-            findings.extend(listed.into_iter().filter_map(FoundType::privacy_error));
+            // A read needs no path to the type, and a build does.
+            let built = listed.into_iter().filter(|_| found.has_old_schemars);
+            findings.extend(built.filter_map(FoundType::privacy_error));
             if let Some(first) = own.iter_mut().find(|source| source.command.is_none()) {
                 first.skip_types.extend(skipped.into_iter().map(|it| it.path().to_owned()));
             }
@@ -136,10 +138,9 @@ fn differences(kinds: &[Kind]) -> impl Iterator<Item = Finding> {
         let patcher = kind.program.as_ref().filter(|it| it.patches);
         let (cause, help) = match patcher.and_then(|it| it.found_in.bin.as_ref()) {
             Some(bin) => (
-                format!(
-                    "the binary `{bin}` changes what `crd()` gives, and cannot be a source as it is"
-                ),
-                "have a function return the changed CRDs, and list that under `functions`",
+                format!("the binary `{bin}` changes what `crd()` gives"),
+                "list a function that returns the changed CRDs under `functions`, or a program that \
+                 only prints them under `command`",
             ),
             None if kind.committed().is_some_and(|crd| kind.is_handwritten(crd)) => (
                 "kube's derive did not write what is committed".to_owned(),

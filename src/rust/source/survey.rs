@@ -108,7 +108,8 @@ impl Tree {
         for (id, module) in self.modules.iter().enumerate().filter(|(_, it)| it.in_crate == 0) {
             let of_file = || {
                 let text = std::fs::read_to_string(&module.file).ok()?;
-                let is_relevant = text.to_ascii_lowercase().contains("crd");
+                let is_relevant = self.crates[0].name.contains("crd")
+                    || text.to_ascii_lowercase().contains("crd");
                 is_relevant.then(|| text.parse().ok())?
             };
             let is_inline = module.parent.is_some_and(|it| self.modules[it].file == module.file);
