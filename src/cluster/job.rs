@@ -260,12 +260,14 @@ fn changed_value(migrations: &[Migration], before: &Value, now: &Value) -> Optio
         let is_refilled = || {
             migrated(migrations, now).is_ok_and(|goal| !found.path.select(&goal.object).is_empty())
         };
-        let mut at = &found.path;
+        let mut at = generalized(&found.path);
         let mut onward = steps_of(migrations).filter_map(|step| {
-            at = step.destination().filter(|_| step.path().covers(at))?;
-            Some(at)
+            let to = step.destination().filter(|_| step.path().covers(&at))?;
+            let below = &at.segments()[step.path().segments().len()..];
+            at = to.segments().iter().chain(below).cloned().collect();
+            Some(at.clone())
         });
-        onward.any(shows_more)
+        onward.any(|path| shows_more(&path))
             || migrations.iter().any(|migration| {
                 let paths = || migration.steps.iter().flat_map(Step::paths);
                 paths().any(shows_more) && (paths().any(overlaps) || is_refilled())

@@ -212,8 +212,9 @@ impl Step {
 
     /// Whether the step is seen to leave another type in the place of a value of this one.
     pub fn changes_type(&self, from: &SchemaType) -> bool {
-        let has_type =
-            |object: &Value| self.path().select(object).iter().all(|(_, value)| from.holds(value));
+        let has_type = |object: &Value| {
+            self.path().select(object).iter().all(|(_, it)| it.is_null() || from.holds(it))
+        };
         self.triggers().into_iter().filter(has_type).any(|mut object| {
             self.apply(&mut object, Direction::Forward).is_ok() && !has_type(&object)
         })
