@@ -26,7 +26,7 @@ const SETTINGS: [&str; 4] =
 pub struct Inputs {
     files: BTreeMap<PathBuf, u64>,
     variables: BTreeMap<String, u64>,
-    /// By package directory: which crates cargo finds there without a word in the manifest.
+    /// By directory: which crates and members cargo finds there without a word in the manifest.
     layouts: BTreeMap<PathBuf, u64>,
     /// There are more, which only cargo can judge.
     incomplete: bool,
@@ -59,7 +59,10 @@ impl Inputs {
         inputs.add_file(root.join("Cargo.lock"));
         for package in manifests.filter_map(Path::parent) {
             package.ancestors().for_each(|directory| inputs.add_file(directory.join("Cargo.toml")));
-            inputs.layouts.insert(package.to_owned(), layout_digest(package));
+            for directory in package.ancestors().filter(|it| *it == package || it.starts_with(root))
+            {
+                inputs.layouts.entry(directory.into()).or_insert_with_key(|it| layout_digest(it));
+            }
         }
         request.cargo.directory.ancestors().for_each(|it| inputs.add_file(it.join("Cargo.toml")));
         inputs
@@ -187,11 +190,12 @@ fn file_digest(file: &Path) -> u64 {
     digest(fs::read(file).ok())
 }
 
-fn layout_digest(package: &Path) -> u64 {
-    let binaries = package.join("src/bin").read_dir().into_iter().flatten().flatten();
-    let binaries: BTreeSet<_> = binaries.map(|entry| entry.file_name()).collect();
-    let others = ["build.rs", "src/lib.rs", "src/main.rs"].map(|it| package.join(it).exists());
-    digest((binaries, others))
+fn layout_digest(directory: &Path) -> u64 {
+    let entries = |of: &Path| of.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let members = entries(directory).map(|it| it.join("Cargo.toml"));
+    let crates = ["build.rs", "src/lib.rs", "src/main.rs"].map(|it| directory.join(it));
+    let found = members.chain(crates).filter(|it| it.exists());
+    digest(BTreeSet::from_iter(found.chain(entries(&directory.join("src/bin")))))
 }
 
 fn variable_digest(name: &str) -> u64 {

@@ -142,6 +142,18 @@ fn a_crate_that_cargo_finds_by_its_file_takes_over() {
 }
 
 #[test]
+fn a_new_member_under_a_glob_is_seen() {
+    let scratch = project(WIDGET);
+    scratch.edit("Cargo.toml", "[workspace]", "[workspace]\nmembers = [\"crates/*\"]");
+    scratch
+        .write("crates/one/Cargo.toml", scratch.package("one"))
+        .write("crates/one/src/lib.rs", "");
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    scratch.write("crates/two/Cargo.toml", "[package");
+    scratch.run(&["check", "--read=source"]).exits(2).says("crates/two/Cargo.toml");
+}
+
+#[test]
 fn a_feature_that_a_module_of_the_build_script_sets_is_declined() {
     let scratch = project(&WIDGET.replace("pub size", "#[cfg(feature = \"big\")] pub size"));
     scratch.write("build.rs", "mod flags;\nfn main() { flags::print() }");

@@ -10,6 +10,7 @@ use super::{Frame, Value, needs_compiler};
 use crate::rust::read::Reader;
 use crate::rust::read::decline::{Read, decline};
 use crate::rust::read::names::{External, Library, Member, Named, Namespace, names_of};
+use crate::rust::read::schema::METHODS;
 use crate::rust::read::shape::{Style, View, member_name};
 use crate::rust::read::ty::{Scope, Ty, written_arguments};
 use crate::rust::source::Unparsed;
@@ -115,12 +116,14 @@ impl Reader<'_> {
         let Some((name, prefix)) = names.split_last() else { return needs_compiler(path) };
         // Generic code sees only the members of traits.
         let is_generic = |ty: &str| scope.parameters.iter().any(|(parameter, _)| parameter == ty);
+        let of_trait = |ty| match name == "default" || METHODS.contains(&name.as_str()) {
+            true => Ok(Callee::Associated(ty, name.clone())),
+            false => needs_compiler(path),
+        };
         if let Some(qself) = qself {
             let ty = self.ty(scope, &qself.ty).known()?;
             return match prefix.iter().all(String::is_empty) {
-                true if is_generic(&qself.ty.to_token_stream().to_string()) => {
-                    Ok(Callee::Associated(ty, name.clone()))
-                }
+                true if is_generic(&qself.ty.to_token_stream().to_string()) => of_trait(ty),
                 true => self.member_of(ty, name),
                 false => match self.resolve(scope.module, prefix, Namespace::Type)? {
                     Named::External(it)
@@ -150,7 +153,7 @@ impl Reader<'_> {
             let owner = syn::Path { leading_colon: path.leading_colon, segments };
             let ty = self.owner(scope, &owner, expected)?;
             return match prefix {
-                [only] if is_generic(only) => Ok(Callee::Associated(ty, name.clone())),
+                [only] if is_generic(only) => of_trait(ty),
                 _ => self.member_of(ty, name),
             };
         }

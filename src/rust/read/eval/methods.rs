@@ -63,14 +63,6 @@ impl Reader<'_> {
                 let all = [receiver].into_iter().chain(call.args.iter().map(Argument::Written));
                 Some(self.invoke(frame, &member.item, member.scope, Some(all.collect()))?)
             }
-            _ if self
-                .tree
-                .items
-                .get(&in_crate)
-                .is_some_and(|it| it.trait_members.contains(&name)) =>
-            {
-                return decline(format!("`{name}` may be that of one of the crate's traits"));
-            }
             (Value::Generator, "subschema_for", []) => {
                 written.map(|ty| self.subschema(&ty).map(Value::Json)).transpose()?
             }
@@ -96,6 +88,14 @@ impl Reader<'_> {
                 };
                 object(&mut rule).extend(entries.as_object().cloned().unwrap_or_default());
                 Some(Value::Written(kind, rule))
+            }
+            _ if self
+                .tree
+                .items
+                .get(&in_crate)
+                .is_some_and(|it| it.trait_members.contains(&name)) =>
+            {
+                return decline(format!("`{name}` may be that of one of the crate's traits"));
             }
             (receiver, _, []) => self.without_arguments(receiver, &name, expected)?,
             _ => None,

@@ -123,6 +123,11 @@ impl Value {
         }
         Ok(match (self, ty) {
             (Self::Unknown(decline), _) | (_, Ty::Unknown(decline)) => return Err(decline.clone()),
+            (_, Ty::Set(key) | Ty::Map(key, _))
+                if **key == Ty::Plain("PathBuf") && self.weight() > 1 =>
+            {
+                return decline("paths are compared by their parts");
+            }
             (_, Ty::Shared(inner)) => self.has_type(inner)?,
             (Self::Integer(it), Ty::Plain(name)) => {
                 integer_range(name).is_some_and(|(min, max)| (min..=max).contains(it))
@@ -171,7 +176,7 @@ impl Value {
                 }
                 _ => Self::Tuple(pair),
             },
-            (Self::List(items), Ty::Set(item)) => Self::set(items, item)?,
+            (Self::List(items), Ty::Set(_)) => Self::set(items)?,
             (Self::List(pairs), Ty::Map(..)) => {
                 let mut map = Vec::new();
                 for pair in pairs {
@@ -196,10 +201,10 @@ impl Value {
     }
 
     /// A hash set has no order. Generated defaults are sorted, so any order gives the same.
-    fn set(mut items: Vec<Self>, ty: &Ty) -> Read<Self> {
+    fn set(mut items: Vec<Self>) -> Read<Self> {
         let key = |item: &Self| match item {
             Self::Integer(number) => Some((*number, String::new())),
-            Self::Text(text) if *ty != Ty::Plain("PathBuf") => Some((0, text.clone())),
+            Self::Text(text) => Some((0, text.clone())),
             _ => None,
         };
         if items.len() > 1 && items.iter().any(|it| key(it).is_none()) {

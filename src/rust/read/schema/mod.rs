@@ -29,7 +29,7 @@ use super::ty::{Scope, Ty};
 use crate::rust::source::tree::{DeclarationId, Syntax};
 
 const TRAIT: Option<(Library, &str)> = Some((Library::Schemars, "JsonSchema"));
-const METHODS: [&str; 4] = ["json_schema", "schema_name", "schema_id", "inline_schema"];
+pub const METHODS: [&str; 4] = ["json_schema", "schema_name", "schema_id", "inline_schema"];
 
 #[derive(Default)]
 pub struct Generator {
