@@ -67,10 +67,16 @@ pub fn find(discovery: &Discovery) -> Vec<Generator<'_>> {
     }
     functions.sort_by_key(|it| std::cmp::Reverse(it.words.len()));
     let programs = mains().filter_map(|(found_in, main)| {
-        program(found_in, words_of(&reached(main, &helpers)), &reached(main, &unlisted))
+        let is_crdgen = found_in.bin.as_ref().is_some_and(|it| it.contains("crd"));
+        let local = found_in.functions.iter().filter(|it| is_crdgen && !is_about_crds(it));
+        let [all, own] = [&helpers, &unlisted].map(|helpers| {
+            reached(main, &Vec::from_iter(helpers.iter().copied().chain(local.clone())))
+        });
+        program(found_in, words_of(&all), &own)
     });
-    let (patching, plain): (Vec<_>, Vec<_>) = programs.partition(|it| it.patches);
-    patching.into_iter().chain(functions).chain(plain).collect()
+    let mut generators: Vec<_> = programs.chain(functions).collect();
+    generators.sort_by_key(|it| (!it.is_callable, it.is_program() && !it.patches));
+    generators
 }
 
 /// `own` is its `main`, and what that calls apart from the functions that a source can list.
@@ -80,7 +86,6 @@ fn program<'a>(
     own: &[&Function],
 ) -> Option<Generator<'a>> {
     let name = found_in.bin.as_ref().filter(|it| !it.contains("doc") && !it.contains("schema"))?;
-    let prints = words.iter().any(|it| it.starts_with("print") || *it == "stdout");
     let serializes =
         words.iter().any(|it| ["yaml", "yml", "serde_"].iter().any(|part| it.contains(part)));
     // An operator waits for its cluster.
@@ -90,8 +95,14 @@ fn program<'a>(
     let is_subcommand =
         |it: &&str| !is_plain && !name.contains("crd") && own[0].words.contains(*it);
     let subcommand = subcommands.into_iter().find(is_subcommand).map(|it| it.to_kebab_case());
-    let is_callable = prints && (is_plain || subcommand.is_some());
-    let patches = own.iter().any(|it| changes_crd(it) || (is_plain && may_change_crd(it)));
+    let is_callable = prints(&words) && (is_plain || subcommand.is_some());
+    // A program that also names files or runs a controller changes much besides CRDs.
+    let signs: &[_] = match is_plain {
+        true => &["mut", "replace"],
+        false => &["mut crd", "pointer_mut", "x_kubernetes_validations"],
+    };
+    let installs = |it: &Function| !is_plain && it.name != "main" && it.words.contains("await");
+    let patches = own.iter().any(|it| has_any(it, signs) && !installs(it));
     (serializes && (is_crdgen || subcommand.is_some())).then_some(Generator {
         found_in,
         call: Call::Program { subcommand },
@@ -101,22 +112,12 @@ fn program<'a>(
     })
 }
 
+pub fn prints(words: &BTreeSet<&str>) -> bool {
+    words.iter().any(|it| it.starts_with("print") || *it == "stdout")
+}
+
 fn has_any(function: &Function, words: &[&str]) -> bool {
     words.iter().any(|it| function.words.contains(*it) || function.signature.contains(*it))
-}
-
-fn changes_crd(function: &Function) -> bool {
-    has_any(function, &["mut crd", "pointer_mut", "x_kubernetes_validations"])
-}
-
-/// In a program that also names files or runs a controller, these words may be about those.
-fn may_change_crd(function: &Function) -> bool {
-    has_any(function, &["replace"])
-        || (has_any(function, &["mut"])
-            && has_any(
-                function,
-                &["spec", "metadata", "annotations_mut", "labels_mut", "to_value"],
-            ))
 }
 
 fn is_about_crds(function: &Function) -> bool {

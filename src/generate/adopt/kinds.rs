@@ -7,7 +7,7 @@ use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
 use super::committed::{CONTROLLER_GEN_VERSION, CrdFile, has_title, is_from_kube};
-use super::generators::{self, Generator};
+use super::generators::{self, Generator, prints};
 use crate::rust::probe::{Discovery, FoundCrate, FoundType};
 use crate::rust::source::Arguments;
 
@@ -19,8 +19,8 @@ pub struct Kind<'a> {
     pub types: Vec<(&'a FoundCrate, &'a FoundType)>,
     /// What makes its CRD, where the types alone do not.
     pub generator: Option<Rc<Generator<'a>>>,
-    /// The project's own program that makes its CRD, whether or not that is needed.
-    pub program: Option<Rc<Generator<'a>>>,
+    /// All the project's code that makes its CRD.
+    pub made_by: Vec<Rc<Generator<'a>>>,
     /// The files that have it. The first speaks for the rest.
     pub files: Vec<&'a CrdFile>,
     /// The repository has a copy of its CRD, which another project makes.
@@ -58,6 +58,10 @@ impl<'a> Kind<'a> {
             && !has_title(crd)
     }
 
+    pub fn has_program(&self) -> bool {
+        !self.is_foreign && self.made_by.iter().any(|it| it.is_program())
+    }
+
     fn is_made_by(&self, generator: &Generator) -> bool {
         let names = self.types.iter().filter_map(|(_, it)| it.path().rsplit("::").next());
         names.chain([self.name]).any(|name| generator.words.contains(name))
@@ -67,7 +71,8 @@ impl<'a> Kind<'a> {
         let falls_short = generator.patches
             || self.missing_version().is_some()
             || self.types.iter().any(|(_, it)| it.privacy_error().is_some());
-        self.types.is_empty() || (generator.is_callable && falls_short)
+        falls_short
+            && (generator.is_callable || (self.types.is_empty() && prints(&generator.words)))
     }
 
     fn is_aside(&self) -> bool {
@@ -110,7 +115,8 @@ pub fn find<'a>(discovery: &'a Discovery, files: &'a [CrdFile]) -> Vec<Kind<'a>>
         || discovery.crates.iter().flat_map(|it| it.types.iter().map(move |found| (it, found)));
     let declared = types().map(|(_, it)| (it.resource.group.as_str(), it.resource.kind.as_str()));
     // A macro may declare a type, which then only its generator shows.
-    let is_all_macros = types().next().is_none() && generators.iter().any(|it| it.is_program());
+    let is_all_macros = types().next().is_none()
+        && generators.iter().any(|it| it.is_program() && prints(&it.words));
     let committed = files.iter().flat_map(|file| file.crds.iter().map(move |crd| (file, crd)));
     let generated = committed.filter(|(file, crd)| {
         let name = crd.spec.names.kind.as_str();
@@ -143,9 +149,7 @@ pub fn find<'a>(discovery: &'a Discovery, files: &'a [CrdFile]) -> Vec<Kind<'a>>
         let makes_all = is_all_macros && generator.is_program();
         let mut made: Vec<_> =
             kinds.iter_mut().filter(|it| makes_all || it.is_made_by(&generator)).collect();
-        for kind in made.iter_mut().filter(|it| generator.is_program() && !it.is_foreign) {
-            kind.program.get_or_insert_with(|| generator.clone());
-        }
+        made.iter_mut().for_each(|kind| kind.made_by.push(generator.clone()));
         let fits = made.iter().all(|it| !it.files.is_empty() && it.generator.is_none());
         if fits && made.iter().any(|it| it.needs(&generator)) {
             made.into_iter().for_each(|it| it.generator = Some(generator.clone()));

@@ -17,6 +17,7 @@ use anyhow::Result;
 use crdsmith_core::finding::Finding;
 
 use self::committed::CrdFile;
+use self::kinds::Kind;
 use self::outputs::Output;
 use self::sources::Source;
 use crate::rust::probe::{Discovery, discover};
@@ -46,10 +47,9 @@ impl Adoption {
         let (mut kinds, mut others): (Vec<_>, Vec<_>) =
             kinds::find(discovery, &files).into_iter().partition(|kind| !kind.files.is_empty());
         let mut adopted = Vec::new();
-        let (sources, outputs) = if kinds.is_empty() && others.iter().any(|it| it.program.is_some())
-        {
+        let (sources, outputs) = if kinds.is_empty() && others.iter().any(Kind::has_program) {
             // The project makes its CRDs when it is released, so users have them as kube writes them.
-            others.retain(|kind| kind.program.is_some());
+            others.retain(Kind::has_program);
             (sources::of_kinds(discovery, &others, &mut findings), None)
         } else if kinds.is_empty() {
             (sources::of_new_project(discovery, &others, &mut findings), None)

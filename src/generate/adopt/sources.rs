@@ -135,10 +135,13 @@ pub fn of_new_project(
 fn differences(kinds: &[Kind]) -> impl Iterator<Item = Finding> {
     let mut names = BTreeMap::<_, Vec<_>>::new();
     for kind in kinds.iter().filter(|it| it.generator.is_none()) {
-        let patcher = kind.program.as_ref().filter(|it| it.patches);
-        let (cause, help) = match patcher.and_then(|it| it.found_in.bin.as_ref()) {
-            Some(bin) => (
-                format!("the binary `{bin}` changes what `crd()` gives"),
+        let patcher = kind.made_by.iter().filter(|it| it.patches).find_map(|it| match it.call {
+            Call::Function(path) => it.words.contains("mut").then_some(path),
+            Call::Program { .. } => it.found_in.bin.as_deref(),
+        });
+        let (cause, help) = match patcher {
+            Some(name) => (
+                format!("`{name}` changes what `crd()` gives"),
                 "list a function that returns the changed CRDs under `functions`, or a program that \
                  only prints them under `command`",
             ),

@@ -224,6 +224,11 @@ fn words_of(tokens: &[TokenTree]) -> BTreeSet<String> {
                 TokenTree::Ident(it) if it.to_string().ends_with("crd") && is_after_mut(at) => {
                     words.insert("mut crd".to_owned());
                 }
+                // Text that is being put together is no CRD.
+                TokenTree::Ident(it)
+                    if it == "mut"
+                        && matches!(tokens.get(at + 3), Some(TokenTree::Ident(ty)) if ty == "String") =>
+                    {}
                 TokenTree::Ident(it) => drop(words.insert(it.to_string())),
                 TokenTree::Punct(it) if it.as_char() == '.' => drop(words.insert(".".to_owned())),
                 _ => {}

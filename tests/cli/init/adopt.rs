@@ -181,7 +181,8 @@ fn a_patch_is_found_wherever_the_program_makes_it() {
     let command = |rest: &[&str]| json!([{"command": ([&["cargo", "run", "--quiet", "--package=demo"], rest].concat())}]);
     let print = "print!(\"{}\", serde_yaml::to_string(&it)?)";
     let patch = "let mut crd = Widget::crd(); crd.spec.versions.clear(); let it = crd;";
-    let helper = "fn harden(mut it: CustomResourceDefinition) { it.spec.versions.clear(); it }";
+    let helper = "fn harden(mut it: CustomResourceDefinition) { it.spec.versions.clear(); it }
+        async fn install() { let mut crd = Widget::crd(); apply(&mut crd).await }";
     let cases = [
         ("crdgen", format!("let it = harden(Widget::crd()); {print}"), command(&["--bin=crdgen"])),
         ("manifests", format!("{patch} {print}"), command(&["--bin=manifests"])),
@@ -190,7 +191,23 @@ fn a_patch_is_found_wherever_the_program_makes_it() {
             format!("if let Cli::Crd = Cli::parse() {{ {patch} {print} }} else {{ run().await }}"),
             command(&["--bin=operator", "--", "crd"]),
         ),
-        ("crdgen", format!("let mut it = vec![]; it.push(Widget::crd()); {print}"), types.clone()),
+        (
+            "crdgen",
+            format!("for mut it in [Widget::crd()] {{ fix(&mut it); {print} }}"),
+            command(&["--bin=crdgen"]),
+        ),
+        (
+            "crdgen",
+            format!("let mut text = String::new(); let it = Widget::crd(); {print}"),
+            types.clone(),
+        ),
+        (
+            "operator",
+            format!(
+                "if let Cli::Crd = Cli::parse() {{ let it = Widget::crd(); {print} }} else {{ install().await }}"
+            ),
+            types.clone(),
+        ),
     ];
     let committed = [crd("Widget", "example.com")];
     for (binary, body, expected) in cases {
@@ -203,6 +220,11 @@ fn a_patch_is_found_wherever_the_program_makes_it() {
     let warned = (types.clone(), vec!["crd-not-reproduced".into()]);
     assert_eq!(sources_beside("crdgen", &writing(patch), &committed), warned);
     // With nothing committed, the program says what users have.
+    let shipped = "pub fn shipped() -> CustomResourceDefinition { let mut it = Widget::crd(); it }";
+    let main = writing("let it = shipped();") + shipped;
+    assert_eq!(sources_beside("crdgen", &main, &[]), warned);
+    let main = writing("let it = Widget::crd(); more();") + "fn more() { emit::<Gadget>() }";
+    assert_eq!(sources_beside("crdgen", &main, &[]).0[0]["types"], json!(["Gadget", "Widget"]));
     assert_eq!(sources_beside("crdgen", &writing("let it = Widget::crd();"), &[]), (types, vec![]));
 }
 
@@ -229,6 +251,9 @@ fn kinds_that_only_a_macro_names_come_from_the_program() {
     );
     let scratch = Scratch::new();
     write_crdgen(scratch.rust_crate(&lib), "first!()");
+    let bundle =
+        "fn main() { let mut crd = Widget::crd(); fs::write(FILE, serde_yaml::to_string(&crd)) }";
+    scratch.write("src/bin/bundle.rs", bundle);
     assert_switches_silently(scratch.write("deploy/crd.yaml", yaml(&own_crds(&scratch)[0])));
 }
 
