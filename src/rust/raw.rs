@@ -19,7 +19,7 @@ pub struct RawType {
     pub item: Option<ItemId>,
     /// What the type reads.
     pub deserialize: RawSchema,
-    /// What the type writes. A field is required here when serde always writes it.
+    /// What the type writes, after `drop_repeats`.
     pub serialize: RawSchema,
     /// For a kube derive: the CRD with its one version, and no schema.
     pub envelope: Option<Crd>,
@@ -28,6 +28,27 @@ pub struct RawType {
     /// What the type reads under `inline_subschemas`, where `crd()` starts, unless that is just
     /// `deserialize.inlined()`. Attributes and functions can do more to a schema than to a `$ref`.
     pub inlined: Option<Value>,
+}
+
+impl RawType {
+    /// What the type writes. A field is required here when serde always writes it.
+    pub fn written(&self) -> RawSchema {
+        let mut written = self.serialize.clone();
+        for (name, read) in self.deserialize.definitions.iter().filter(|it| is_kubernetes(it.0)) {
+            written.definitions.entry(name.clone()).or_insert_with(|| read.clone());
+        }
+        written
+    }
+}
+
+/// Kubernetes' types are most of a schema and write what they read, so they are kept once.
+pub fn drop_repeats(written: &mut BTreeMap<String, Value>, read: &BTreeMap<String, Value>) {
+    written.retain(|name, own| !is_kubernetes(name) || read.get(name) != Some(own));
+}
+
+/// Whether a definition's name or id is one of k8s-openapi's.
+pub fn is_kubernetes(name: &str) -> bool {
+    name.starts_with("io.k8s.")
 }
 
 /// Major, minor and patch version.

@@ -13,7 +13,7 @@ use super::envelope;
 use super::notice::Notice;
 use super::program::{Reply, Step};
 use super::rules::{FUNCTION_UNUSABLE, TYPE_PANICKED, TYPE_WITHOUT_SCHEMA};
-use crate::rust::raw::{KubeRelease, RawSchema, RawType};
+use crate::rust::raw::{KubeRelease, RawSchema, RawType, drop_repeats};
 use crate::rust::source::{Arguments, IndexBuilder, Item, ItemId};
 
 pub enum Fault {
@@ -95,10 +95,12 @@ fn whole_crds(step: &Step) -> Result<Vec<Crd>, String> {
 pub fn draft(path: &str, reply: &Reply, builder: &mut IndexBuilder) -> Result<RawType> {
     let item = builder.add_path(path);
     let deserialize = raw_schema(&reply.schemas, "deserialize", builder)?;
+    let mut serialize = raw_schema(&reply.schemas, "serialize", builder)?;
+    drop_repeats(&mut serialize.definitions, &deserialize.definitions);
     Ok(RawType {
         path: path.to_owned(),
         item,
-        serialize: raw_schema(&reply.schemas, "serialize", builder)?,
+        serialize,
         envelope: None,
         kube: reply.crd.get("kube").and_then(|release| KubeRelease::parse(release)),
         inlined: inlined(&reply.crd).filter(|inlined| *inlined != deserialize.inlined()),

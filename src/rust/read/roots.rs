@@ -12,6 +12,7 @@ use super::meta::{Meta, arguments};
 use super::names::{Library, Named, Namespace, Settings};
 use super::schema::{Generator, Known, object};
 use super::ty::Ty;
+use crate::rust::raw::drop_repeats;
 use crate::rust::source::Tree;
 use crate::rust::source::tree::{Cause, DeclarationId, Doubt, Syntax};
 
@@ -135,7 +136,9 @@ impl<'a> Reader<'a> {
     }
 
     fn root_of(&mut self, parts: &[(&'static str, Ty)]) -> Read<Root> {
-        let (deserialize, serialize) = (self.schemas(false, parts)?, self.schemas(true, parts)?);
+        let (deserialize, mut serialize) =
+            (self.schemas(false, parts)?, self.schemas(true, parts)?);
+        drop_repeats(&mut serialize.definitions, &deserialize.definitions);
         Ok(Root { deserialize, serialize, kube: None, inlined: None })
     }
 

@@ -11,7 +11,7 @@ use crate::rust::lower::options::Options;
 use crate::rust::lower::report::Fault;
 use crate::rust::lower::rules::KUBE_CRD_UNUSABLE;
 use crate::rust::lower::tree::Keywords;
-use crate::rust::raw::{DEFINITION, OPTIONAL, RawSchema, for_each_subschema};
+use crate::rust::raw::{DEFINITION, OPTIONAL, RawSchema, for_each_subschema, is_kubernetes};
 use crate::rust::source::Type;
 
 /// The root to read, in which each definition still has its name. `given` is schemars' own.
@@ -45,7 +45,7 @@ fn copy_names(named: &Value, node: &mut Value) {
 
 fn restore_kubernetes_types(node: &mut Value, raw: &RawSchema, options: Options) {
     for_each_subschema(node, &mut |_, child| restore_kubernetes_types(child, raw, options));
-    let name = node[DEFINITION].as_str().filter(|name| known_types::is_kubernetes(name));
+    let name = node[DEFINITION].as_str().filter(|name| is_kubernetes(name));
     if let Some((name, definition)) = name.and_then(|name| raw.definitions.get_key_value(name)) {
         known_types::restore_inlined(name, definition, node, options);
     }

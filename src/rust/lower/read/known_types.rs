@@ -10,12 +10,9 @@ use crate::config::Improvement;
 use crate::rust::kubernetes::{definition, definition_names, restore_facts};
 use crate::rust::lower::Options;
 use crate::rust::lower::tree::{Keywords, PRESERVE};
+use crate::rust::raw::is_kubernetes;
 
 const QUANTITY: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
-
-pub fn is_kubernetes(name: &str) -> bool {
-    name.starts_with("io.k8s.")
-}
 
 /// The definitions of the Kubernetes types among `definitions`, completed.
 pub fn restored(

@@ -31,7 +31,7 @@ use super::report::{Fault, Report};
 use super::rules::TYPE_TOO_LARGE;
 use super::tree::{Cure, Disagreement, Keywords, Layer, Node, Role, Shape, Site, StatedNull};
 use crate::config::Improvement;
-use crate::rust::raw::{OPTIONAL, RawSchema, RawType, definition_name};
+use crate::rust::raw::{OPTIONAL, RawSchema, RawType, definition_name, is_kubernetes};
 use crate::rust::source::{Index, Type};
 
 /// Each level of a schema is two levels of YAML, below those of the envelope.
@@ -66,7 +66,7 @@ pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report)
     };
     let mut node = read(&raw.deserialize, raw.inlined.as_ref())?;
     let widens = options.has(Improvement::WrittenFields);
-    reconcile::with_written(&mut node, read(&raw.serialize, None)?, widens);
+    reconcile::with_written(&mut node, read(&raw.written(), None)?, widens);
     Some(node)
 }
 
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
         let mut node = self.declared_node(keywords, trail, site, role);
         self.depth -= 1;
         node.reads_null |= is_optional;
-        let inlined = self.open.drain(open..).find(|name| known_types::is_kubernetes(name));
+        let inlined = self.open.drain(open..).find(|name| is_kubernetes(name));
         node.kubernetes_type = node.kubernetes_type.or(inlined);
         node
     }
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
             keywords,
             site: &site,
             role: if target.is_some() && role == Role::Unknown { Role::Field } else { role },
-            verbatim: self.open.last().is_some_and(|name| known_types::is_kubernetes(name)),
+            verbatim: self.open.last().is_some_and(|name| is_kubernetes(name)),
             may_be_borrowed: members.lends_description,
             keeps_prose: !self.options.has(Improvement::Descriptions),
         };
@@ -223,7 +223,7 @@ impl<'a> Reader<'a> {
         };
         let mut trail = Trail::of_type(ty.as_ref());
         trail.enter(self.index);
-        let is_kubernetes = known_types::is_kubernetes(name);
+        let is_kubernetes = is_kubernetes(name);
         let short = if is_kubernetes { name.rsplit('.').next().unwrap_or(name) } else { name };
         let site = Site { name: short.to_owned(), location: site.location.clone() };
         self.open.push(name.to_owned());

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::Reader;
 use super::declarations::{Content, Enum, Trail};
 use super::keywords::JUNCTORS;
 use super::members::{Members, aliases};
-use super::{Reader, known_types};
 use crate::config::Improvement;
 use crate::rust::lower::marker::strings;
 use crate::rust::lower::tree::{
     Field, FieldSource, Keywords, Layer, Node, Object, Rest, Role, Shape, Site,
 };
+use crate::rust::raw::is_kubernetes;
 use crate::rust::source::Body;
 
 impl<'a> Reader<'a> {
@@ -56,7 +57,7 @@ impl<'a> Reader<'a> {
         object.also_required = undeclared.map(ToString::to_string).collect();
         let others =
             structure.get("additionalProperties").or(structure.get("unevaluatedProperties"));
-        let is_kubernetes = self.open.last().is_some_and(|name| known_types::is_kubernetes(name));
+        let is_kubernetes = self.open.last().is_some_and(|name| is_kubernetes(name));
         object.closed = others == Some(&Value::Bool(false))
             || (self.options.exact
                 && is_kubernetes

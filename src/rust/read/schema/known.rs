@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Generator;
+use crate::rust::raw::is_kubernetes;
 use crate::rust::read::Reader;
 use crate::rust::read::decline::Read;
 use crate::rust::read::eval::json_weight;
@@ -33,7 +34,7 @@ impl Reader<'_> {
         if generator.is_learning
             || !arguments.is_empty()
             || self.tree.crate_of(declaration.module).origin != Origin::Openapi
-            || open.any(|id| id.starts_with("io.k8s."))
+            || open.any(|id| is_kubernetes(id))
         {
             return Ok(None);
         }
