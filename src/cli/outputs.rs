@@ -34,6 +34,9 @@ pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding
         return Ok((None, fresh.findings));
     }
     files.extend(fresh.files(&project)?);
+    let findings = std::mem::take(&mut fresh.findings);
+    // The files on disk take the memory of the CRDs.
+    drop(fresh);
     // Only rendered manifests depend on what is about to be pruned.
     let pruned = if prune && config.charts.iter().any(|chart| !chart.rendered.is_empty()) {
         Plan::new(&project, files.clone())?.prunable().map(Into::into).collect()
@@ -41,5 +44,5 @@ pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding
         Vec::new()
     };
     files.extend(chart::rendered_files(&project, kube, &files, &pruned)?);
-    Ok((Some(Plan::new(&project, files)?), fresh.findings))
+    Ok((Some(Plan::new(&project, files)?), findings))
 }

@@ -3,6 +3,7 @@
 mod inline;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crdsmith_core::model::Crd;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,9 @@ use serde_json::Value;
 
 pub use self::inline::{DEFINITION, OPTIONAL, for_each_subschema};
 use crate::rust::source::ItemId;
+
+/// Schemas by name. The kinds of a source share those of Kubernetes' types.
+pub type Definitions = BTreeMap<String, Arc<Value>>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RawType {
@@ -42,7 +46,7 @@ impl RawType {
 }
 
 /// Kubernetes' types are most of a schema and write what they read, so they are kept once.
-pub fn drop_repeats(written: &mut BTreeMap<String, Value>, read: &BTreeMap<String, Value>) {
+pub fn drop_repeats(written: &mut Definitions, read: &Definitions) {
     written.retain(|name, own| !is_kubernetes(name) || read.get(name) != Some(own));
 }
 
@@ -68,7 +72,7 @@ pub struct RawSchema {
     /// Usually a `$ref`. A kube derive's root has `spec` and `status`, but no `metadata`.
     pub root: Value,
     /// The targets of `#/$defs/NAME`.
-    pub definitions: BTreeMap<String, Value>,
+    pub definitions: Definitions,
     /// The declarations of those definitions that the index has.
     pub items: BTreeMap<String, ItemId>,
 }

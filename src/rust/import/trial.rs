@@ -1,8 +1,6 @@
 //! What `generate` will make of a type, found without a compiler: the schema that schemars is
 //! going to give is put together here, and handed to the same lowering.
 
-use std::collections::BTreeMap;
-
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::Crd;
 use serde_json::{Value, json};
@@ -11,14 +9,14 @@ use super::doc::Doc;
 use super::node::{PRESERVE, entries};
 use super::types::{Body, Definition, Field, Module, Rest, Type, TypeId};
 use crate::config::Source;
-use crate::rust::raw::{RawSchema, RawType};
+use crate::rust::raw::{Definitions, RawSchema, RawType};
 use crate::rust::source::Index;
 use crate::rust::{kubernetes, lower};
 
 /// The CRD, with one version, that the kind `root` gives.
 pub fn kind(module: &Module, root: TypeId, source: &Source) -> (Option<Crd>, Vec<Finding>) {
     let schema = |for_writing| {
-        let mut schemas = Schemas { module, for_writing, definitions: BTreeMap::new() };
+        let mut schemas = Schemas { module, for_writing, definitions: Definitions::new() };
         let root = schemas.of(&Type::Own(root));
         RawSchema { root, definitions: schemas.definitions, ..RawSchema::default() }
     };
@@ -53,7 +51,7 @@ pub fn field(ty: &Type, source: &Source) -> Option<Value> {
 struct Schemas<'a> {
     module: &'a Module,
     for_writing: bool,
-    definitions: BTreeMap<String, Value>,
+    definitions: Definitions,
 }
 
 impl Schemas<'_> {
@@ -77,7 +75,7 @@ impl Schemas<'_> {
                 let definition = &self.module.definitions[*id];
                 if !self.definitions.contains_key(&definition.name) {
                     let schema = described(self.body(&definition.body), &definition.doc);
-                    self.definitions.insert(definition.name.clone(), schema);
+                    self.definitions.insert(definition.name.clone(), schema.into());
                 }
                 reference(&definition.name)
             }
@@ -117,7 +115,7 @@ impl Schemas<'_> {
         }
         let Some(definition) = kubernetes::definition(name) else { return };
         let below = references(&definition);
-        self.definitions.insert(name.to_owned(), definition);
+        self.definitions.insert(name.to_owned(), definition.into());
         for name in below {
             self.add_kubernetes(&name);
         }

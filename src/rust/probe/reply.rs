@@ -165,7 +165,10 @@ pub fn complete_root(raw: &mut RawType, kube: Option<&Arguments>) {
 fn lift_spec(schema: &mut RawSchema) {
     let spec = schema.root["properties"]["spec"].take();
     let name = spec["$ref"].as_str().and_then(|target| target.rsplit('/').next());
-    let mut root = name.and_then(|name| schema.definitions.get(name)).cloned().unwrap_or(spec);
+    let mut root = name
+        .and_then(|name| schema.definitions.get(name))
+        .map(|it| Value::clone(it))
+        .unwrap_or(spec);
     if let Some(object) = root.as_object_mut() {
         object.retain(|key, _| key != "description" && key != "title");
         if let Some(status) = schema.root["properties"].get("status") {

@@ -82,7 +82,7 @@ impl Inliner<'_> {
         if is_too_large || self.open.contains(&name) {
             return None;
         }
-        let mut definition = self.raw.definitions.get(&name)?.clone();
+        let mut definition = Value::clone(self.raw.definitions.get(&name)?);
         self.open.push(name);
         self.node(&mut definition);
         let name = self.open.pop();

@@ -12,7 +12,7 @@ use super::meta::{Meta, arguments};
 use super::names::{Library, Named, Namespace, Settings};
 use super::schema::{Generator, Known, object};
 use super::ty::Ty;
-use crate::rust::raw::drop_repeats;
+use crate::rust::raw::{Definitions, drop_repeats};
 use crate::rust::source::Tree;
 use crate::rust::source::tree::{Cause, DeclarationId, Doubt, Syntax};
 
@@ -29,7 +29,7 @@ pub struct Root {
 pub struct Schemas {
     /// `root`, or else the `spec` and `status` of a kube derive that has no schema.
     pub parts: Vec<(&'static str, Json)>,
-    pub definitions: BTreeMap<String, Json>,
+    pub definitions: Definitions,
     /// The name of each definition, by its `schema_id`.
     pub names: BTreeMap<String, String>,
 }

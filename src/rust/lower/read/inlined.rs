@@ -23,7 +23,7 @@ pub fn root(raw: &RawSchema, given: Option<&Value>, options: Options) -> Value {
     }
     if let Some(keywords) = root.as_object_mut().filter(|_| options.has(Descriptions)) {
         let name = keywords.get(DEFINITION).and_then(Value::as_str);
-        let declared = name.and_then(|name| raw.definitions.get(name)).unwrap_or(&raw.root);
+        let declared = name.and_then(|name| raw.definitions.get(name)).map_or(&raw.root, |it| it);
         if declared.get("title").is_none() {
             keywords.remove("title");
         }

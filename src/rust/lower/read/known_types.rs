@@ -1,6 +1,6 @@
 //! Kubernetes' own types, as controller-gen describes them.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -10,22 +10,19 @@ use crate::config::Improvement;
 use crate::rust::kubernetes::{definition, definition_names, restore_facts};
 use crate::rust::lower::Options;
 use crate::rust::lower::tree::{Keywords, PRESERVE};
-use crate::rust::raw::is_kubernetes;
+use crate::rust::raw::{Definitions, is_kubernetes};
 
 const QUANTITY: &str = r"^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$";
 
 /// The definitions of the Kubernetes types among `definitions`, completed.
-pub fn restored(
-    definitions: &BTreeMap<String, Value>,
-    options: Options,
-) -> BTreeMap<String, Value> {
-    let restore = |(name, raw): (&String, &Value)| {
+pub fn restored(definitions: &Definitions, options: Options) -> Definitions {
+    let restore = |(name, raw): (&String, &Arc<Value>)| {
         let schema = replacement(name, options).unwrap_or_else(|| {
-            let mut schema = raw.clone();
+            let mut schema = Value::clone(raw);
             complete(name, &mut schema, options);
             schema
         });
-        (name.clone(), schema)
+        (name.clone(), Arc::new(schema))
     };
     definitions.iter().filter(|(name, _)| is_kubernetes(name)).map(restore).collect()
 }

@@ -14,8 +14,6 @@ mod sets;
 mod shapes;
 mod variants;
 
-use std::collections::BTreeMap;
-
 use crdsmith_core::limits;
 use serde_json::{Value, json};
 
@@ -31,7 +29,7 @@ use super::report::{Fault, Report};
 use super::rules::TYPE_TOO_LARGE;
 use super::tree::{Cure, Disagreement, Keywords, Layer, Node, Role, Shape, Site, StatedNull};
 use crate::config::Improvement;
-use crate::rust::raw::{OPTIONAL, RawSchema, RawType, definition_name, is_kubernetes};
+use crate::rust::raw::{Definitions, OPTIONAL, RawSchema, RawType, definition_name, is_kubernetes};
 use crate::rust::source::{Index, Type};
 
 /// Each level of a schema is two levels of YAML, below those of the envelope.
@@ -75,7 +73,7 @@ struct Reader<'a> {
     index: &'a Index,
     options: Options,
     /// The definitions of Kubernetes' types, which replace those of `raw`.
-    definitions: BTreeMap<String, Value>,
+    definitions: Definitions,
     /// The definitions that are being inlined.
     open: Vec<String>,
     nodes: usize,

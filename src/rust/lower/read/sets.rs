@@ -1,17 +1,13 @@
 //! Sorts the sets in defaults and examples, since a `HashSet` has another order on every run.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::declarations::{Content, Trail};
 use super::keywords::JUNCTORS;
 use crate::rust::lower::marker::strings;
 use crate::rust::lower::tree::Keywords;
-use crate::rust::raw::definition_name;
+use crate::rust::raw::{Definitions, definition_name};
 use crate::rust::source::Type;
-
-type Definitions = BTreeMap<String, Value>;
 
 /// Whether the field is a set that has an order of its own.
 pub fn is_ordered(trail: &Trail) -> bool {
@@ -73,7 +69,7 @@ fn describing<'a>(
         if is_new && !is_other_variant(value, schema) {
             found.push(schema);
             let name = schema["$ref"].as_str().map(definition_name);
-            pending.extend(name.and_then(|name| definitions.get(&name)));
+            pending.extend(name.and_then(|name| definitions.get(&name)).map(|it| &**it));
             pending.extend(JUNCTORS.iter().filter_map(|it| schema[it].as_array()).flatten());
         }
     }

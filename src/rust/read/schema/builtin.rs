@@ -201,7 +201,8 @@ impl Reader<'_> {
         for choice in branches.map_or(std::slice::from_ref(key), Vec::as_slice) {
             let target = choice["$ref"].as_str().and_then(|it| it.strip_prefix("#/$defs/"));
             let defined = target.and_then(|name| self.generator.definitions.get(name));
-            let choice = defined.filter(|it| reads_choices && it.is_object()).unwrap_or(choice);
+            let choice =
+                defined.filter(|it| reads_choices && it.is_object()).map_or(choice, |it| it);
             let values = choice["enum"].as_array().filter(|_| reads_choices);
             let values: Option<Vec<_>> =
                 values.and_then(|all| all.iter().map(Json::as_str).collect());

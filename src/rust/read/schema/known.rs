@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::Generator;
-use crate::rust::raw::is_kubernetes;
+use crate::rust::raw::{Definitions, is_kubernetes};
 use crate::rust::read::Reader;
 use crate::rust::read::decline::Read;
 use crate::rust::read::eval::json_weight;
@@ -21,7 +21,7 @@ pub type Known = BTreeMap<String, Subschema>;
 #[derive(Serialize, Deserialize)]
 pub struct Subschema {
     schema: Json,
-    definitions: BTreeMap<String, Json>,
+    definitions: Definitions,
     names: BTreeMap<String, String>,
 }
 

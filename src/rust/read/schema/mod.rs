@@ -26,6 +26,7 @@ use super::eval::Value;
 use super::names::Library;
 use super::shape::{Both, Shape, View};
 use super::ty::{Scope, Ty};
+use crate::rust::raw::Definitions;
 use crate::rust::source::tree::{DeclarationId, Syntax};
 
 const TRAIT: Option<(Library, &str)> = Some((Library::Schemars, "JsonSchema"));
@@ -36,7 +37,7 @@ pub struct Generator {
     pub is_writing: bool,
     /// `inline_subschemas`, with the id of the root, which is referred to as `#`.
     pub inlines_within: Option<String>,
-    pub definitions: BTreeMap<String, Json>,
+    pub definitions: Definitions,
     /// The name of each definition, by its `schema_id`.
     pub names: BTreeMap<String, String>,
     /// The ids of the schemas being inlined.
@@ -100,9 +101,9 @@ impl Reader<'_> {
                 name = format!("{base}{number}");
             }
             self.generator.names.insert(id.clone(), name.clone());
-            self.generator.definitions.insert(name.clone(), false.into());
+            self.generator.definitions.insert(name.clone(), Json::Bool(false).into());
             let schema = self.schema(ty)?;
-            self.generator.definitions.insert(name, schema);
+            self.generator.definitions.insert(name, schema.into());
         }
         Ok(compose::with("$ref", reference(&self.generator.names[&id])))
     }
