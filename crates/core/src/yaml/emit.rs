@@ -80,9 +80,10 @@ impl Emitter {
         self.column = if is_break(c) { 0 } else { self.column + 1 };
     }
 
-    fn push_ascii(&mut self, text: &str) {
+    /// `text` has no line break before its end.
+    fn push_str(&mut self, text: &str) {
         self.out.push_str(text);
-        self.column += text.len();
+        self.column = if text.ends_with(is_break) { 0 } else { self.column + text.chars().count() };
     }
 
     /// Goes to `indent` on a fresh line. A literal block may have ended the line already.
@@ -97,12 +98,12 @@ impl Emitter {
     /// Writes `value` at the cursor. Its later lines start at `indent`.
     fn value(&mut self, value: &Value, indent: usize) {
         match value {
-            Value::Null => self.push_ascii("null"),
-            Value::Bool(flag) => self.push_ascii(if *flag { "true" } else { "false" }),
-            Value::Number(value) => self.push_ascii(&number::write(value)),
+            Value::Null => self.push_str("null"),
+            Value::Bool(flag) => self.push_str(if *flag { "true" } else { "false" }),
+            Value::Number(value) => self.push_str(&number::write(value)),
             Value::String(text) => self.string(text, indent, true),
-            Value::Array(items) if items.is_empty() => self.push_ascii("[]"),
-            Value::Object(map) if map.is_empty() => self.push_ascii("{}"),
+            Value::Array(items) if items.is_empty() => self.push_str("[]"),
+            Value::Object(map) if map.is_empty() => self.push_str("{}"),
             Value::Array(items) => self.sequence(items, indent),
             Value::Object(map) => self.mapping(map, indent),
         }
@@ -113,7 +114,7 @@ impl Emitter {
             if position > 0 {
                 self.new_line(indent);
             }
-            self.push_ascii("- ");
+            self.push_str("- ");
             self.value(item, indent + 2);
         }
     }
@@ -126,10 +127,10 @@ impl Emitter {
                 self.new_line(indent);
             }
             if key.len() > SIMPLE_KEY_BYTES || key.contains(is_break) {
-                self.push_ascii("? ");
+                self.push_str("? ");
                 self.string(key, indent + 2, true);
                 self.new_line(indent);
-                self.push_ascii(": ");
+                self.push_str(": ");
                 self.value(value, indent + 2);
             } else {
                 self.simple_entry(key, value, indent);
@@ -140,7 +141,7 @@ impl Emitter {
     fn simple_entry(&mut self, key: &str, value: &Value, indent: usize) {
         if key == "<<" {
             // go-yaml leaves it bare, and then reads it back as a merge key.
-            self.push_ascii("\"<<\"");
+            self.push_str("\"<<\"");
         } else {
             self.string(key, indent + 2, false);
         }
@@ -165,6 +166,7 @@ impl Emitter {
     fn string(&mut self, text: &str, indent: usize, may_fold: bool) {
         match string_style::choose(text) {
             StringStyle::Literal => self.literal(text, indent),
+            StringStyle::Plain if self.column + text.len() <= FOLD_COLUMN => self.push_str(text),
             style => self.flowing(text, style, indent, may_fold),
         }
     }
@@ -177,7 +179,7 @@ impl Emitter {
             _ => "",
         };
         let escape_all = text.starts_with('\u{FEFF}');
-        self.push_ascii(quote);
+        self.push_str(quote);
         for (at, c) in text.char_indices() {
             if double && (escape_all || !is_printable(c) || is_break(c) || "\"\\".contains(c)) {
                 self.escape(c);
@@ -186,7 +188,7 @@ impl Emitter {
                 let inside = !before.is_empty() && !after.is_empty();
                 if inside && !before.ends_with(' ') && (double || !after.starts_with(' ')) {
                     self.new_line(indent);
-                    self.push_ascii(if after.starts_with(' ') { "\\" } else { "" });
+                    self.push_str(if after.starts_with(' ') { "\\" } else { "" });
                 } else {
                     self.push(c);
                 }
@@ -200,7 +202,7 @@ impl Emitter {
                 self.push(c);
             }
         }
-        self.push_ascii(quote);
+        self.push_str(quote);
     }
 
     fn escape(&mut self, c: char) {
@@ -213,7 +215,7 @@ impl Emitter {
             (None, code @ ..=0xFFFF) => write!(escaped, "u{code:04X}"),
             (None, code) => write!(escaped, "U{code:08X}"),
         };
-        self.push_ascii(&escaped);
+        self.push_str(&escaped);
     }
 
     fn literal(&mut self, text: &str, indent: usize) {
@@ -227,11 +229,11 @@ impl Emitter {
             Some(_) => {}
         }
         self.push('\n');
-        for c in text.chars() {
-            if self.column == 0 && !is_break(c) {
+        for line in text.split_inclusive(is_break) {
+            if !line.starts_with(is_break) {
                 self.new_line(indent);
             }
-            self.push(c);
+            self.push_str(line);
         }
     }
 }

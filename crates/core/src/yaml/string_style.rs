@@ -20,12 +20,13 @@ pub fn is_break(c: char) -> bool {
 }
 
 pub fn choose(text: &str) -> StringStyle {
-    let pairs = || text.chars().zip(text.chars().skip(1));
-    if !text.chars().all(is_printable) || pairs().any(|(a, b)| a == ' ' && is_break(b)) {
+    let has = |pairs: &[&str]| pairs.iter().any(|pair| text.contains(pair));
+    // A space beside one of the three printable line breaks needs escapes.
+    if !text.chars().all(is_printable) || has(&[" \n", " \u{2028}", " \u{2029}"]) {
         StringStyle::DoubleQuoted
     } else if text.contains('\n') {
         if text.ends_with(' ') { StringStyle::DoubleQuoted } else { StringStyle::Literal }
-    } else if reads_as_non_string(text) || pairs().any(|(a, b)| is_break(a) && b == ' ') {
+    } else if reads_as_non_string(text) || has(&["\u{2028} ", "\u{2029} "]) {
         StringStyle::DoubleQuoted
     } else if reads_as_syntax(text) {
         StringStyle::SingleQuoted

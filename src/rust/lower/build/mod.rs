@@ -95,7 +95,8 @@ impl Builder<'_> {
             is_kubernetes: node.kubernetes_type.is_some(),
             range: IntegerRange::of(&node),
         };
-        if let Some(location) = &context.site.location {
+        if let Some(location) = context.site.location.as_ref().filter(|_| !self.in_kubernetes_type)
+        {
             self.origins.record(&self.path, location);
         }
         hand_item_markers_down(&mut node);

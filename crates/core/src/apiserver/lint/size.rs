@@ -44,7 +44,7 @@ pub fn check(crd: &Crd) -> Option<Finding> {
     Some(
         finding
             .help(format!("{other_way}{SHRINK}"))
-            .detail(breakdown(&schemas))
+            .detail(breakdown(&schemas, stored))
             .with("bytes", bytes)
             .with("limit", limit),
     )
@@ -72,30 +72,31 @@ fn stored_schemas(crd: &Crd) -> Vec<(&str, &Schema)> {
 }
 
 /// The largest subtrees. One that holds over a quarter of all is shown by its parts.
-fn breakdown(schemas: &[(&str, &Schema)]) -> String {
-    let sized = |version, path, node| (json_bytes(node), version, path, node);
+fn breakdown(schemas: &[(&str, &Schema)], total: usize) -> String {
     let mut open: Vec<_> =
-        schemas.iter().map(|(version, root)| sized(*version, FieldPath::root(), *root)).collect();
-    let total: usize = open.iter().map(|(bytes, ..)| bytes).sum();
+        schemas.iter().map(|(version, root)| (*version, FieldPath::root(), *root)).collect();
     let mut parts = Vec::new();
-    while let Some((bytes, version, path, node)) = open.pop() {
-        let is_small = bytes <= total / 4 && !path.is_root();
-        if is_small || node.children().next().is_none() {
-            parts.push((bytes, version, path));
-        } else {
-            open.extend(
-                node.children().map(|(step, child)| sized(version, path.child(step), child)),
-            );
+    while let Some((version, path, node)) = open.pop() {
+        let is_leaf = node.children().next().is_none();
+        // Descriptions alone rule out most large subtrees, and are quicker to count.
+        let may_be_part = is_leaf || (!path.is_root() && descriptions(node, str::len) <= total / 4);
+        match may_be_part.then(|| json_bytes(node)).filter(|bytes| is_leaf || *bytes <= total / 4) {
+            Some(bytes) => parts.push((bytes, version, path)),
+            None => open.extend(node.children().map(|(step, it)| (version, path.child(step), it))),
         }
     }
     parts.sort_by(|a, b| (Reverse(a.0), a.1, &a.2).cmp(&(Reverse(b.0), b.1, &b.2)));
-    let mut described = 0;
-    for (_, root) in schemas {
-        root.walk(&mut |_, node| described += node.description.as_ref().map_or(0, json_bytes));
-    }
+    let described: usize = schemas.iter().map(|(_, root)| descriptions(root, json_bytes)).sum();
     let mut text = String::new();
     for (bytes, version, path) in parts.into_iter().take(LISTED_PATHS) {
         let _ = writeln!(text, "{bytes:>8} bytes  {version} {path}");
     }
     text + &format!("{described:>8} bytes  all descriptions")
+}
+
+/// The size of all descriptions at and below `node`.
+fn descriptions(node: &Schema, size: fn(&str) -> usize) -> usize {
+    let below = node.properties.values().chain(node.item_schema()).chain(node.value_schema());
+    below.map(|it| descriptions(it, size)).sum::<usize>()
+        + node.description.as_deref().map_or(0, size)
 }
