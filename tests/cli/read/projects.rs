@@ -185,7 +185,16 @@ fn columns_may_share_one_text() {
 
 #[test]
 fn a_dependency_that_no_type_reaches_need_not_be_there() {
-    let scratch = project(WIDGET);
+    let scratch = project(&WIDGET.replace("i32", "near::Size"));
+    // Cargo describes a path outside the workspace only along with all other dependencies.
+    let far = "[dependencies]\nfar.path = \"../far\"\n";
+    scratch
+        .edit("Cargo.toml", "[workspace]", "[workspace]\nexclude = [\"near\", \"far\"]")
+        .edit("Cargo.toml", "[dependencies]", "[dependencies]\nnear.path = \"near\"")
+        .write("near/Cargo.toml", scratch.package("near") + far + "[workspace]")
+        .write("near/src/lib.rs", "pub use far::Size;")
+        .write("far/Cargo.toml", scratch.package("far") + "[workspace]")
+        .write("far/src/lib.rs", "pub type Size = i32;");
     scratch.run(&["generate", "--read=source"]).exits(0);
     let url = format!("file://{}", scratch.path("gone").display());
     let source = format!("git+{url}#{}", "0".repeat(40));
@@ -201,7 +210,7 @@ fn a_dependency_that_no_type_reaches_need_not_be_there() {
             "dependencies = [\n \"gone\",\n \"k8s-openapi\",\n \"kube\",",
         );
     scratch.run(&["check", "--read=source"]).exits(0);
-    scratch.edit("src/lib.rs", "i32", "gone::Size");
+    scratch.edit("src/lib.rs", "near::Size", "gone::Size");
     scratch
         .run(&["check", "--read=source"])
         .exits(2)

@@ -3,13 +3,13 @@
 mod roots;
 mod settings;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use cargo_metadata::Metadata;
 use cargo_metadata::semver::Version;
+use cargo_metadata::{Metadata, Package};
 use crdsmith_core::finding::Finding;
 use serde::{Deserialize, Serialize};
 
@@ -145,6 +145,14 @@ impl Downloader for Request<'_> {
         command.args(["--format-version=1", "--all-features"]);
         command.arg(format!("--filter-platform={}", self.cargo_config.host_triple().ok()?));
         serde_json::from_slice(&command.stderr(Stdio::null()).output().ok()?.stdout).ok()
+    }
+
+    fn describe(&self, directory: &Path) -> Option<Package> {
+        let manifest = directory.join("Cargo.toml");
+        let mut command = self.cargo.command("metadata");
+        command.args(["--format-version=1", "--no-deps", "--manifest-path"]).arg(&manifest);
+        let metadata: Metadata = serde_json::from_slice(&command.output().ok()?.stdout).ok()?;
+        metadata.packages.into_iter().find(|it| it.manifest_path == manifest)
     }
 
     fn download(&self, name: &str, version: &Version) {

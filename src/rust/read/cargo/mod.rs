@@ -28,6 +28,8 @@ pub type PackageId = usize;
 pub trait Downloader {
     /// Updates the lock file as a build would, and downloads every dependency.
     fn resolve(&self) -> Option<Metadata>;
+    /// The package in a directory, with nothing resolved.
+    fn describe(&self, directory: &Path) -> Option<Package>;
     /// Downloads one package of crates.io.
     fn download(&self, name: &str, version: &Version);
 }
@@ -102,13 +104,14 @@ pub fn with_graph<T>(
     let (mut resolved, mut tried) = (None, BTreeSet::new());
     loop {
         let mut graph = Graph { has_asked_cargo: resolved.is_some(), ..Graph::default() };
-        let described = resolved.as_ref().and_then(Option::as_ref).unwrap_or(selection.workspace);
+        let described = resolved.as_ref().unwrap_or(selection.workspace);
         let outcome = graph.load(selection, described).and_then(|()| attempt(&mut graph));
         let Err(decline) = &outcome else { return outcome };
         let lacking = graph.manifests.iter().filter(|(_, manifest)| manifest.is_none());
         let lacking: Vec<_> = lacking.map(|(id, _)| &graph.packages[*id]).collect();
         if resolved.is_none() && (decline.reason == STALE || !lacking.is_empty()) {
-            resolved = Some(cargo.resolve());
+            let on_disk = || with_path_dependencies(selection.workspace, &graph.packages, cargo);
+            resolved = Some(cargo.resolve().unwrap_or_else(on_disk));
             continue;
         }
         let before = tried.len();
@@ -121,6 +124,22 @@ pub fn with_graph<T>(
             return outcome;
         }
     }
+}
+
+/// The members, and the locked packages outside the workspace that they lead to by a path.
+fn with_path_dependencies(members: &Metadata, lock: &[Locked], cargo: &dyn Downloader) -> Metadata {
+    let mut all = members.clone();
+    let mut pending = Vec::from_iter(all.packages.iter().flat_map(|it| it.dependencies.clone()));
+    while let Some(wanted) = pending.pop() {
+        let is_new = lock.iter().any(|it| it.is_local() && it.name == wanted.name)
+            && all.packages.iter().all(|it| it.name != wanted.name);
+        let directory = wanted.path.filter(|_| is_new);
+        if let Some(package) = directory.and_then(|it| cargo.describe(it.as_std_path())) {
+            pending.extend(package.dependencies.clone());
+            all.packages.push(package);
+        }
+    }
+    all
 }
 
 const STALE: &str = "Cargo.lock does not agree with the manifests";
