@@ -3,8 +3,8 @@
 mod roots;
 mod settings;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -14,7 +14,7 @@ use crdsmith_core::finding::Finding;
 use serde::{Deserialize, Serialize};
 
 use super::answer::Answer;
-use super::cargo::nearest_package;
+use super::cargo::{Cargo, nearest_package};
 use super::inputs::Inputs;
 use super::notice::shown;
 use super::request::Request;
@@ -138,20 +138,22 @@ fn reason(Decline { item, reason, .. }: &Decline) -> String {
     item.as_ref().map_or_else(|| reason.clone(), |item| format!("for `{item}`, {reason}"))
 }
 
+fn quiet_metadata(cargo: &Cargo, arguments: &[impl AsRef<OsStr>]) -> Option<Metadata> {
+    let output = cargo.command("metadata").arg("--format-version=1").args(arguments).output();
+    serde_json::from_slice(&output.ok()?.stdout).ok()
+}
+
 /// Cargo's failures are not shown: the source may not need what it could not get.
 impl Downloader for Request<'_> {
     fn resolve(&self) -> Option<Metadata> {
-        let mut command = self.cargo.command("metadata");
-        command.args(["--format-version=1", "--all-features"]);
-        command.arg(format!("--filter-platform={}", self.cargo_config.host_triple().ok()?));
-        serde_json::from_slice(&command.stderr(Stdio::null()).output().ok()?.stdout).ok()
+        let host = self.cargo_config.host_triple().ok()?;
+        quiet_metadata(&self.cargo, &["--all-features", "--filter-platform", host])
     }
 
     fn describe(&self, directory: &Path) -> Option<Package> {
         let manifest = directory.join("Cargo.toml");
-        let mut command = self.cargo.command("metadata");
-        command.args(["--format-version=1", "--no-deps", "--manifest-path"]).arg(&manifest);
-        let metadata: Metadata = serde_json::from_slice(&command.output().ok()?.stdout).ok()?;
+        let arguments = ["--no-deps".as_ref(), "--manifest-path".as_ref(), manifest.as_os_str()];
+        let metadata = quiet_metadata(&self.cargo, &arguments)?;
         metadata.packages.into_iter().find(|it| it.manifest_path == manifest)
     }
 
