@@ -236,11 +236,14 @@ impl Schema {
             .chain(self.value_schema().map(|child| (Segment::Values, child)))
     }
 
+    /// The nodes of `children`, without the cost of their segments.
+    pub(crate) fn child_schemas(&self) -> impl Iterator<Item = &Schema> {
+        self.properties.values().chain(self.item_schema()).chain(self.value_schema())
+    }
+
     /// Whether this node or any below it is an embedded resource.
     pub fn has_embedded_resources(&self) -> bool {
-        let mut below =
-            self.properties.values().chain(self.item_schema()).chain(self.value_schema());
-        self.embedded_resource || below.any(Schema::has_embedded_resources)
+        self.embedded_resource || self.child_schemas().any(Schema::has_embedded_resources)
     }
 
     /// Visits this node and all below it, parents first.

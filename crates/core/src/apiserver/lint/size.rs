@@ -96,7 +96,6 @@ fn breakdown(schemas: &[(&str, &Schema)], total: usize) -> String {
 
 /// The size of all descriptions at and below `node`.
 fn descriptions(node: &Schema, size: fn(&str) -> usize) -> usize {
-    let below = node.properties.values().chain(node.item_schema()).chain(node.value_schema());
-    below.map(|it| descriptions(it, size)).sum::<usize>()
+    node.child_schemas().map(|it| descriptions(it, size)).sum::<usize>()
         + node.description.as_deref().map_or(0, size)
 }

@@ -80,8 +80,7 @@ impl Rules {
 
 /// Whether there is a rule at or below the node.
 pub fn has_rules(schema: &Schema) -> bool {
-    let mut children =
-        schema.properties.values().chain(schema.item_schema()).chain(schema.value_schema());
+    let mut children = schema.child_schemas();
     !schema.validations.is_empty() || children.any(has_rules)
 }
 
