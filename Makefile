@@ -1,4 +1,4 @@
-# `generate`, `check` and `test` need only Rust. docs/development.md describes every target.
+# `generate`, `check` and `test` need only Rust. CONTRIBUTING.md describes every target.
 
 CARGO ?= cargo
 CONTROLLER_GEN ?= controller-gen

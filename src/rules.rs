@@ -5,12 +5,13 @@ use crdsmith_core::finding::{Failure, Rule};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::did_you_mean;
 use crdsmith_core::{document, migration};
+use crdsmith_diff as diff;
 
 #[cfg(feature = "cluster")]
 use crate::cluster::rules::RULES as CLUSTER_RULES;
 use crate::config::{Project, Waiver};
 use crate::rust::{import, lower, probe};
-use crate::{chart, config, diff, generate, report};
+use crate::{chart, config, generate, report};
 
 #[cfg(not(feature = "cluster"))]
 const CLUSTER_RULES: &[&Rule] = &[];

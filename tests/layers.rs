@@ -1,15 +1,16 @@
-//! Holds the code to the order of modules in docs/architecture.md.
+//! Holds the code to the order of modules in docs/internals/architecture.md.
 
 mod support;
 
 use std::fs;
 
 use proc_macro2::{TokenStream, TokenTree};
+
 use support::{files_under, repository};
 
 /// The modules in the table under the heading for `root`, in order.
 fn layers(root: &str) -> Vec<String> {
-    let page = fs::read_to_string(repository("docs/architecture.md")).unwrap();
+    let page = fs::read_to_string(repository("docs/internals/architecture.md")).unwrap();
     let (_, section) = page.split_once(&format!("### `{root}`")).unwrap();
     let rows = section.lines().take_while(|line| !line.starts_with('#'));
     let cells = rows.filter_map(|row| row.split('|').nth(1));
@@ -88,7 +89,9 @@ fn a_module_uses_only_those_before_it() {
                         .map(|path| format!("{root}: {module} uses {path}")),
                 ),
                 None if layers.iter().any(|layer| is_within(layer, &module)) => {}
-                None => faults.push(format!("{root}: docs/architecture.md lacks {module}")),
+                None => {
+                    faults.push(format!("{root}: docs/internals/architecture.md lacks {module}"))
+                }
             }
         }
     }

@@ -7,11 +7,11 @@ use crdsmith_core::finding::{Failure, Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
 use crdsmith_core::wording::{count, inert};
+use crdsmith_diff::{self as diff, Change};
 use serde::Serialize;
 
 use crate::cli::{Context, Exit};
 use crate::config::{Improvement, Profile, Project, Source};
-use crate::diff::{self, Change};
 use crate::generate::fresh_crds;
 use crate::report::markdown::{code, prose, row};
 use crate::report::text::{BOLD, DIM};

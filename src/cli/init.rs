@@ -8,9 +8,9 @@ use crdsmith_core::finding::Failure;
 use crdsmith_core::wording::count;
 use serde::Serialize;
 
+use crate::adopt::Adoption;
 use crate::cli::{Context, Exit};
 use crate::config::FILE_NAME;
-use crate::generate::Adoption;
 use crate::report::{self, Format, Report};
 use crate::rust::lower;
 use crate::write;

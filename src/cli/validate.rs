@@ -20,9 +20,9 @@ use super::lint::listed;
 use crate::cli::{Context, Exit};
 use crate::config::Project;
 use crate::input::kustomize::render_crds;
-use crate::input::validate::{Job, Stored, Tally};
 use crate::input::{Selected, Selection, is_stdin, manifest_files, read_file};
 use crate::report::{self, Format, Report};
+use crate::validate::{Job, Stored, Tally};
 
 const LISTED_KINDS: usize = 6;
 

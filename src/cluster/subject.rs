@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use crdsmith_core::finding::{Failure, Finding, Level};
-use crdsmith_core::migration::{Migration, Phase, Step, steps_of};
+use crdsmith_core::migration::{Listed, Migration, Phase, Step, steps_of};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
@@ -14,7 +14,6 @@ use super::crds::install::Installed;
 use super::crds::progress::{self, Stage, Tracked};
 use super::objects::object::is_in_status;
 use super::rules::{CLUSTER_BEHIND, CRD_ROLLED_BACK};
-use crate::migrate::Listed;
 
 /// What a command was asked to work on.
 pub struct Scope<'a> {

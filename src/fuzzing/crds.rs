@@ -6,14 +6,15 @@ use crdsmith_core::document::{CrdSet, File};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Migration;
 use crdsmith_core::model::Schema;
+use crdsmith_diff as diff;
 use serde_json::{Value, json};
 
 use super::text;
+use crate::generate;
+use crate::plan::{Plan, Versions};
 use crate::report::Format;
 use crate::review::Sides;
-use crate::review::plan::{Plan, Versions};
 use crate::rust::import::{self, PackageName};
-use crate::{diff, generate};
 
 /// Any CRDs can be formatted, linted and imported, and any objects beside them judged.
 pub fn crd(input: &str) {

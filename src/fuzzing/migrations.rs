@@ -2,6 +2,7 @@
 
 use crdsmith_core::conversion::Converter;
 use crdsmith_core::document::CrdSet;
+use crdsmith_core::migration::overlay::overlay;
 use crdsmith_core::migration::{Direction, Migration, Phase};
 use crdsmith_core::yaml::{self, Document};
 
@@ -54,7 +55,7 @@ pub fn migration(input: &str) {
     for mut found in CrdSet::of(file).crds {
         for phase in [Phase::Expand, Phase::Tombstone, Phase::Done] {
             for migration in &migrations {
-                let _ = migrate::overlay(&mut found.crd, migration, phase, None);
+                let _ = overlay(&mut found.crd, migration, phase, None);
             }
         }
     }

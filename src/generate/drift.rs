@@ -8,12 +8,12 @@ use crdsmith_core::finding::Finding;
 use crdsmith_core::model::Crd;
 use crdsmith_core::wording::count;
 use crdsmith_core::yaml::{self, Encoding};
+use crdsmith_diff::{self as diff, Change};
 
 use super::orphans::Orphan;
 use super::outputs::FreshFile;
 use super::plan::Plan;
 use super::rules::{OUTPUT_MISSING, OUTPUT_ORPHANED, OUTPUT_STALE};
-use crate::diff::{self, Change};
 use crate::input::has_manifest_extension;
 use crate::report::excerpt::{self, Difference};
 

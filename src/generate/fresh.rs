@@ -7,6 +7,7 @@ use crdsmith_core::apiserver::lint;
 use crdsmith_core::document::CrdFile;
 use crdsmith_core::finding::{Failure, Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::overlay::overlay_all;
 use crdsmith_core::model::Crd;
 use rayon::prelude::*;
 
@@ -252,7 +253,7 @@ impl Fresh {
     fn overlay_migrations(&mut self, project: &Project) -> Result<()> {
         let mut crds: Vec<_> =
             self.crds.values_mut().map(|built| std::mem::take(&mut built.crd)).collect();
-        self.findings.extend(migrate::overlay_all(&mut crds, &migrate::listed(project)?));
+        self.findings.extend(overlay_all(&mut crds, &migrate::listed(project)?));
         self.crds.values_mut().zip(crds).for_each(|(built, crd)| built.crd = crd);
         Ok(())
     }

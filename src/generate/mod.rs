@@ -3,10 +3,9 @@
 //! `Fresh` holds the CRDs that the sources give, and renders the outputs. A `Plan` compares files
 //! with the disk; `generate` applies it, and `check` prints it.
 
-mod adopt;
 mod canonical;
 mod command;
-mod crd_text;
+pub mod crd_text;
 mod descriptions;
 pub mod drift;
 mod fresh;
@@ -22,7 +21,6 @@ mod switched;
 mod template;
 mod versions;
 
-pub use self::adopt::Adoption;
 pub use self::canonical::canonical;
 pub use self::fresh::{Fresh, fresh_crds, fresh_lint};
 pub use self::json_schema::document as schema_text;

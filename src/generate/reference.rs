@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_diff::constraints::Markup;
 
 use super::crd_text::NOTICE;
-use crate::report::constraints::Markup;
 use crate::report::description;
 use crate::report::markdown::{code, escape, row};
 

@@ -4,7 +4,6 @@ pub mod kustomize;
 pub mod markdown;
 mod program;
 mod read;
-pub mod validate;
 mod walk;
 
 pub use program::output_of;

@@ -3,17 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crdsmith_core::finding::Failure;
-use crdsmith_core::migration::{Migration, Phase, idempotence};
+use crdsmith_core::migration::{Listed, Migration, idempotence};
 
 use crate::config::Project;
 use crate::input::read_text;
-
-/// A migration that the config lists.
-#[derive(Clone, Debug)]
-pub struct Listed {
-    pub migration: Migration,
-    pub phase: Phase,
-}
 
 /// The migrations of these files, in order.
 pub fn load_all(files: &[PathBuf]) -> Result<Vec<Migration>, Failure> {

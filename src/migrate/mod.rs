@@ -1,4 +1,4 @@
-//! What a migration means for CRDs and manifests.
+//! What a migration means for manifests.
 
 mod editor;
 mod encrypted;
@@ -6,16 +6,12 @@ pub mod files;
 pub mod kustomize;
 mod load;
 mod markdown;
-mod overlay;
 mod patches;
 mod template;
 
 #[cfg(any(fuzzing, test))]
 pub use self::editor::rewrite;
-pub use self::load::{Listed, listed, load_all};
-#[cfg(feature = "cluster")]
-pub use self::overlay::{columns_on_old_paths, loosened};
-pub use self::overlay::{is_one_of_several, overlay, overlay_all};
+pub use self::load::{listed, load_all};
 
 #[cfg(test)]
 mod test_support {

@@ -1,6 +1,5 @@
 //! Findings to text, Markdown, JSON or GitHub annotations.
 
-pub mod constraints;
 pub mod description;
 pub mod excerpt;
 pub mod github;

@@ -4,10 +4,10 @@ use crdsmith_core::apiserver::lint::{self, Settings};
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
+use crdsmith_diff::rules::CRD_ADDED;
+use crdsmith_diff::{Change, Kind, new_api};
 
 use super::embedded;
-use crate::diff::rules::CRD_ADDED;
-use crate::diff::{Change, Kind, new_api};
 
 /// They are warnings at most: they break nobody, and `lint` is their gate.
 pub fn check(

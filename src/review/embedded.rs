@@ -7,10 +7,10 @@ use std::sync::{LazyLock, OnceLock};
 
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
+use crdsmith_diff::change::{Change, KubernetesField};
+use crdsmith_diff::new_api::innermost;
 use serde_json::Value;
 
-use crate::diff::change::{Change, KubernetesField};
-use crate::diff::new_api::innermost;
 use crate::rust::kubernetes::{definition, definition_names, restore_facts};
 
 /// The API groups whose types operators embed.

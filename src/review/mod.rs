@@ -3,7 +3,6 @@
 mod conventions;
 mod embedded;
 mod objects;
-pub mod plan;
 mod policy;
 mod release;
 mod render;
@@ -18,16 +17,17 @@ use anyhow::Result;
 use crdsmith_core::apiserver::lint;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Listed;
 use crdsmith_core::model::Crd;
+use crdsmith_diff::rules::KUBERNETES_TYPE_UPDATED;
+use crdsmith_diff::{Change, compare, new_api, witness};
 use rayon::prelude::*;
 
 use self::objects::Checked;
 use self::release::History;
 pub use self::sides::{Sides, Source};
 use crate::config::{Policy, Project};
-use crate::diff::rules::KUBERNETES_TYPE_UPDATED;
-use crate::diff::{Change, compare, new_api, witness};
-use crate::migrate::{self, Listed};
+use crate::migrate;
 
 pub struct Review<'a> {
     pub sides: &'a Sides,

@@ -10,12 +10,12 @@ use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::split_api_version;
 use crdsmith_core::path::FieldPath;
+use crdsmith_diff::change::{Change, Kind};
+use crdsmith_diff::outcome::{Outcome, is_cel};
+use crdsmith_diff::rules::{LIST_TYPE_CHANGED, OBJECT_LOSES_DATA, OBJECT_NOW_REFUSED};
 use rayon::prelude::*;
 
 use super::sides::Sides;
-use crate::diff::change::{Change, Kind};
-use crate::diff::outcome::{Outcome, is_cel};
-use crate::diff::rules::{LIST_TYPE_CHANGED, OBJECT_LOSES_DATA, OBJECT_NOW_REFUSED};
 use crate::input::{manifest_files, read_file};
 
 #[derive(Debug, Default)]

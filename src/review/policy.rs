@@ -6,13 +6,13 @@ use crdsmith_core::apiserver::lint::Setting;
 use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::FieldPath;
+use crdsmith_diff::Change;
+use crdsmith_diff::rules::{DEPRECATION_SKIPPED, KUBERNETES_TYPE_UPDATED, STORED_VERSION_REMOVED};
 use regex::Regex;
 
 use super::Note;
 use super::release::pruned_in_storage;
 use crate::config::Policy;
-use crate::diff::Change;
-use crate::diff::rules::{DEPRECATION_SKIPPED, KUBERNETES_TYPE_UPDATED, STORED_VERSION_REMOVED};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Maturity {

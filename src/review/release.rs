@@ -6,13 +6,13 @@ use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::FieldPath;
+use crdsmith_diff::change::Trigger;
+use crdsmith_diff::outcome::Outcome;
+use crdsmith_diff::rules::*;
+use crdsmith_diff::witness::Witness;
+use crdsmith_diff::{Change, Kind, compare};
 
 use super::Assessor;
-use crate::diff::change::Trigger;
-use crate::diff::outcome::Outcome;
-use crate::diff::rules::*;
-use crate::diff::witness::Witness;
-use crate::diff::{Change, Kind, compare};
 
 /// One CRD on the three sides.
 #[derive(Clone, Copy)]

@@ -2,12 +2,12 @@
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::path::FieldPath;
+use crdsmith_diff::Change;
+use crdsmith_diff::rules::{KUBERNETES_TYPE_UPDATED, WAIVER_UNUSED};
 
 use super::Note;
 use super::sides::Sides;
 use crate::config::{Project, Waiver};
-use crate::diff::Change;
-use crate::diff::rules::{KUBERNETES_TYPE_UPDATED, WAIVER_UNUSED};
 
 impl Waiver {
     /// Whether the finding is where the waiver applies. A move is at both of its ends.

@@ -1,6 +1,6 @@
 //! The library's conversion, and what `webhook` and `migrate restore` say to bad input.
 
-use crdsmith::conversion::Converter;
+use crdsmith_core::conversion::Converter;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 

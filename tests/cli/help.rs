@@ -48,7 +48,7 @@ fn explain_hints_at_a_mistyped_rule() {
 #[test]
 fn the_rule_reference_is_current() {
     let page = Scratch::new().run(&["explain", "--format=markdown"]).exits(0).stdout;
-    assert_golden(&repository("docs/rules.md"), &page);
+    assert_golden(&repository("docs/reference/rules.md"), &page);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The frozen samples of the stored formats. See tests/fixtures/released.
 
-use crdsmith::conversion::Converter;
+use crdsmith_core::conversion::Converter;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 

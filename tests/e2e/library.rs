@@ -43,10 +43,3 @@ fn an_operator_on_another_kubernetes_release_links_a_small_library() {
         assert!(crates.iter().all(|one| one[0] != heavy), "crdsmith-core depends on {heavy}");
     }
 }
-
-#[test]
-fn the_command_crate_still_has_the_conversion() {
-    let error: crdsmith_core::conversion::Error =
-        crdsmith::conversion::Converter::new(["version: 2"]).unwrap_err();
-    assert!(error.to_string().contains("upgrade crdsmith"), "{error}");
-}

@@ -26,7 +26,7 @@ pub fn corpus(path: &str) -> PathBuf {
     let path = root.join(path);
     assert!(
         path.exists(),
-        "{} is missing; docs/corpus.md says where it comes from",
+        "{} is missing; docs/internals/corpus.md says where it comes from",
         path.display()
     );
     path

@@ -1,4 +1,4 @@
-//! Bounds on input, set well above what real CRDs need. docs/limits.md states them.
+//! Bounds on input, set well above what real CRDs need. docs/reference/limits.md states them.
 
 /// The largest file that is read. The largest CRD that etcd stores is 1.5 MiB.
 pub const FILE_BYTES: u64 = 256 << 20;

@@ -15,10 +15,10 @@ mod status;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use crdsmith_core::migration::Migration;
+use crdsmith_core::migration::{Listed, Migration};
 
 use crate::cli::{Context, Exit};
-use crate::migrate::{self, Listed};
+use crate::migrate;
 
 #[derive(Debug, clap::Args)]
 pub struct MigrationArgs {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit};
-use crate::review::plan::{Plan, Versions};
+use crate::plan::{Plan, Versions};
 use crate::review::{Sides, Source};
 use crate::{migrate, report};
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crdsmith_core::migration::Phase;
+use crdsmith_core::migration::{Listed, Phase};
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use super::history::History;
 use crate::cluster::crds::install::Installed;
 use crate::cluster::crds::phases::Contracted;
 use crate::cluster::subject::{Scope, Subject};
-use crate::migrate::{self, Listed};
+use crate::migrate;
 
 fn released(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/released/v1").join(file)

@@ -1,14 +1,13 @@
 //! Finds the cluster's CRDs that migrations are for.
 
 use anyhow::{Context, Result, bail, ensure};
-use crdsmith_core::migration::{Migration, Phase};
+use crdsmith_core::migration::{Listed, Migration, Phase};
 use crdsmith_core::wording::did_you_mean;
 
 use super::install::Installed;
 use crate::cluster::api::client::Client;
 use crate::cluster::api::collection::Collection;
 use crate::cluster::api::discovery;
-use crate::migrate::Listed;
 use crate::report;
 
 /// The name of each CRD, with its migrations in order.

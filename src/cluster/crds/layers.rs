@@ -1,11 +1,11 @@
 //! Lays several migrations over a CRD, each in its own phase.
 
 use crdsmith_core::finding::Failure;
+use crdsmith_core::migration::overlay::overlay;
 use crdsmith_core::migration::{Migration, Phase};
 use crdsmith_core::model::{Crd, Version};
 
 use super::scale::scale_moved;
-use crate::migrate::overlay;
 
 /// `crd` with the old shapes of these migrations, which come oldest first, and none of them done.
 /// Old paths take their schemas from `old`.

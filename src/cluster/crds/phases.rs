@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::overlay::overlay;
 use crdsmith_core::migration::{Direction, Migration, Phase};
 use crdsmith_core::model::Crd;
 
@@ -12,7 +13,6 @@ use super::scale::{aim_scale, has_same_scale};
 use super::{record, served};
 use crate::cluster::rules::CRD_PHASE_MISSING;
 use crate::cluster::subject::Subject;
-use crate::migrate::overlay;
 
 pub struct Phases {
     /// Holds both shapes, and stores the version that the cluster stores now.

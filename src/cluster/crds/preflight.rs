@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::overlay::{columns_on_old_paths, loosened};
 
 use super::phases::{self, Phases};
 use super::{guard, scale, shared_lists};
 use crate::cluster::api::client::Client;
 use crate::cluster::rules::CRD_PHASE_MISSING;
 use crate::cluster::subject::Subject;
-use crate::migrate::{columns_on_old_paths, loosened};
 
 /// For CRDs that the run installs.
 pub fn of_phases(

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use anyhow::Result;
-use crdsmith_core::migration::{Container, Effect, Migration, Phase, Step};
+use crdsmith_core::migration::overlay::overlay;
+use crdsmith_core::migration::{Container, Effect, Listed, Migration, Phase, Step};
 use crdsmith_core::model::{Crd, Schema, SchemaType};
 use crdsmith_core::path::{FieldPath, Segment};
 use kube::core::Version;
@@ -11,7 +12,6 @@ use serde::Serialize;
 
 use super::{record, served, unrecorded};
 use crate::cluster::api::collection::Collection;
-use crate::migrate::{Listed, overlay};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -4,13 +4,11 @@
 
 use anyhow::{Context, Result, ensure};
 use crdsmith_core::document::Text;
-use crdsmith_core::migration::{Migration, Phase};
+use crdsmith_core::migration::{Listed, Migration, Phase};
 use crdsmith_core::model::Crd;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::migrate::Listed;
 
 pub const ANNOTATION: &str = "crdsmith/migrations";
 const VERSION: u32 = 1;

@@ -96,9 +96,8 @@ pub fn build(lines: &[Line], resources: &Resources, findings: &mut Vec<Finding>)
                     findings.extend(check(line, &webhook, &webhooks, resources));
                     webhooks.push(webhook);
                 }
-                Err(why) => {
-                    findings.push(line.invalid(&why).help("docs/rbac.md lists its arguments"))
-                }
+                Err(why) => findings
+                    .push(line.invalid(&why).help("docs/reference/rbac.md lists its arguments")),
             }
         }
         webhooks.sort_by(|a, b| a.name.cmp(&b.name));

@@ -2,9 +2,9 @@
 
 use crdsmith_core::finding::{Finding, Level, subject};
 use crdsmith_core::wording::{count, cut};
+use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 
 use super::outline::{Cause, Outline};
-use crate::diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 use crate::review::Review;
 
 /// GitHub shows this many annotations of each level for a step, and drops the rest.

@@ -1,8 +1,8 @@
 //! A review as JSON: one finding for each place.
 
+use crdsmith_diff::Change;
 use serde::Serialize;
 
-use crate::diff::Change;
 use crate::review::{Note, ObjectCounts, Review};
 
 #[derive(Serialize)]

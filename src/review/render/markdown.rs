@@ -2,11 +2,11 @@
 
 use crdsmith_core::finding::{Finding, file_position, subject};
 use crdsmith_core::wording::{count, cut};
+use crdsmith_diff::new_api::NewField;
+use crdsmith_diff::rules::KUBERNETES_TYPE_UPDATED;
 
 use super::description_line;
 use super::outline::{Cause, Group, Occurrence, Outline};
-use crate::diff::new_api::NewField;
-use crate::diff::rules::KUBERNETES_TYPE_UPDATED;
 use crate::report::description;
 use crate::report::markdown::{COMMENT_BUDGET, code, details, escape, fenced, prose};
 use crate::review::{Note, Review};

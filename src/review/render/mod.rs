@@ -12,11 +12,11 @@ mod witness;
 
 use anyhow::Result;
 use crdsmith_core::wording::count;
+use crdsmith_diff::Change;
+use crdsmith_diff::new_api::NewField;
 
 use self::outline::{Group, Outline};
 use super::{ObjectCounts, Review};
-use crate::diff::Change;
-use crate::diff::new_api::NewField;
 use crate::report::{Format, Report};
 
 impl Review<'_> {

@@ -6,9 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use crdsmith_core::finding::Level;
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::count;
+use crdsmith_diff::rules::*;
+use crdsmith_diff::{Change, Kind};
 
-use crate::diff::rules::*;
-use crate::diff::{Change, Kind};
 use crate::review::Note;
 
 /// From this many places on, the same change to fields of different names is one cause.

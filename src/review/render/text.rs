@@ -5,14 +5,14 @@ use std::fmt::Write;
 
 use crdsmith_core::finding::{Level, Rule};
 use crdsmith_core::wording::{count, cut, inert};
+use crdsmith_diff::Change;
+use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
+use crdsmith_diff::witness::Witness;
 use serde_json::Value;
 
 use super::outline::{Cause, Group, Occurrence, Outline};
 use super::tree::{Branch, Tree};
 use super::{field_lines, witness};
-use crate::diff::Change;
-use crate::diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
-use crate::diff::witness::Witness;
 use crate::report::text::{self, BOLD, DIM, diff_line, level_style};
 use crate::review::Review;
 

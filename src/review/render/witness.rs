@@ -2,9 +2,9 @@
 
 use crdsmith_core::wording::cut;
 use crdsmith_core::yaml;
+use crdsmith_diff::witness::Witness;
 use serde_json::{Value, json};
 
-use crate::diff::witness::Witness;
 use crate::review::Review;
 
 const MOST_CHARS: usize = 80;

@@ -8,13 +8,12 @@ mod steps;
 mod unreadable;
 
 use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::migration::Phase;
+use crdsmith_core::migration::{Listed, Phase};
 use crdsmith_core::model::{Crd, Schema};
+use crdsmith_diff::change::Change;
+use crdsmith_diff::rules::*;
 
 use self::phases::Transition;
-use crate::diff::change::Change;
-use crate::diff::rules::*;
-use crate::migrate::Listed;
 
 const SHARED_LIST_HELP: &str = "if several managers share this list, an apply by one now erases \
     the others' items; `crdsmith migrate cluster --crds PATH` checks for that and writes nothing";

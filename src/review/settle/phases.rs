@@ -1,13 +1,12 @@
 //! What a migration's overlay does to the schema, from one phase to the next.
 
 use crdsmith_core::finding::{Level, Rule};
-use crdsmith_core::migration::{Phase, Step};
+use crdsmith_core::migration::overlay::overlay;
+use crdsmith_core::migration::{Listed, Phase, Step};
 use crdsmith_core::model::Crd;
-
-use crate::diff::change::{Change, Kind};
-use crate::diff::compare::compare;
-use crate::diff::rules::*;
-use crate::migrate::{Listed, overlay};
+use crdsmith_diff::change::{Change, Kind};
+use crdsmith_diff::compare::compare;
+use crdsmith_diff::rules::*;
 
 /// How a migration's phase differs between OLD and NEW.
 pub enum Transition {

@@ -1,13 +1,11 @@
 //! Which breaks a migration's steps repair in objects.
 
-use crdsmith_core::migration::{Container, Effect, Step};
+use crdsmith_core::migration::{Container, Effect, Listed, Step};
 use crdsmith_core::model::{Crd, Schema};
 use crdsmith_core::path::{FieldPath, Segment};
-
-use crate::diff::change::{Change, Kind};
-use crate::diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED};
-use crate::diff::shape::Shape;
-use crate::migrate::Listed;
+use crdsmith_diff::change::{Change, Kind};
+use crdsmith_diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED};
+use crdsmith_diff::shape::Shape;
 
 /// One version's schemas, and the steps of every migration for it, in order.
 pub struct Context<'a> {

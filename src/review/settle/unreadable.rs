@@ -1,12 +1,12 @@
 //! Steps whose old shape the new types cannot even deserialize.
 
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::{Effect, Phase, Step};
+use crdsmith_core::migration::overlay::is_one_of_several;
+use crdsmith_core::migration::{Effect, Listed, Phase, Step};
 use crdsmith_core::model::{Crd, Schema};
+use crdsmith_diff::rules::OLD_SHAPE_UNREADABLE;
 
 use super::steps::Context;
-use crate::diff::rules::OLD_SHAPE_UNREADABLE;
-use crate::migrate::{Listed, is_one_of_several};
 
 const HELP: &str = "read objects through `crdsmith_core::migrated!`, which runs this migration on \
                     each, until the cluster's are rewritten";

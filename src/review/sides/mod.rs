@@ -11,14 +11,14 @@ mod tags;
 use anyhow::{Context, Result, ensure};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_diff::Change;
+use crdsmith_diff::change::Position;
+use crdsmith_diff::rules::CRD_REMOVED;
 
 use self::git::Repository;
 use self::side::Side;
 pub use self::source::Source;
 use crate::config::{self, Project};
-use crate::diff::Change;
-use crate::diff::change::Position;
-use crate::diff::rules::CRD_REMOVED;
 use crate::input::is_stdin;
 
 pub struct Sides {

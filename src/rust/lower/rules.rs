@@ -5,7 +5,7 @@ crdsmith_core::finding::rules! {
         "A marker's name is mistyped.",
         "A doc line starts with `+kubebuilder:` or `+crdsmith:`, or is close to a known marker, but \
          no marker has that name. Ignoring it would ship a CRD without the constraint. Correct the \
-         name; docs/markers.md lists them all.";
+         name; docs/reference/markers.md lists them all.";
     MARKER_INVALID: "marker-invalid", Error,
         "A marker's arguments cannot be read.",
         "Arguments are spelled as in Go. Text that holds `,`, `;`, `:` or `}` needs double quotes \

@@ -144,7 +144,7 @@ fn outside_a_repository_old_has_to_be_named() {
 
 #[test]
 fn the_documented_workflow_passes_the_drift_check_and_fails_the_review() {
-    let page = std::fs::read_to_string(crate::support::repository("docs/ci.md")).unwrap();
+    let page = std::fs::read_to_string(crate::support::repository("docs/guides/ci.md")).unwrap();
     let workflow = page.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap();
     let workflow: serde_json::Value = serde_yaml::from_str(workflow).unwrap();
     let steps = workflow["jobs"]["crds"]["steps"].as_array().unwrap();

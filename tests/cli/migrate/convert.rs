@@ -1,4 +1,4 @@
-use crdsmith::conversion::Converter;
+use crdsmith_core::conversion::Converter;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 

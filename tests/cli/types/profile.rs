@@ -170,7 +170,7 @@ fn improvements_need_the_kube_profile_and_a_known_name() {
 
 #[test]
 fn the_guide_names_every_improvement() {
-    let guide = std::fs::read_to_string(repository("docs/coming-from-crdgen.md")).unwrap();
+    let guide = std::fs::read_to_string(repository("docs/guides/coming-from-crdgen.md")).unwrap();
     let schema = Scratch::new().run(&["schema", "config"]).exits(0).json();
     for name in schema["definitions"]["Improvement"]["enum"].as_array().unwrap() {
         assert!(guide.contains(&format!("| `{}` |", name.as_str().unwrap())), "{name}");

@@ -8,6 +8,7 @@ mod groups;
 pub mod idempotence;
 mod load;
 mod meaning;
+pub mod overlay;
 pub mod rules;
 pub mod target;
 
@@ -36,6 +37,13 @@ pub enum Phase {
     Tombstone,
     /// The old path is gone.
     Done,
+}
+
+/// A migration that the config lists.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub migration: Migration,
+    pub phase: Phase,
 }
 
 /// One document of a migration file, checked and ready to apply.

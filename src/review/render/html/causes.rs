@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashMap};
 use crdsmith_core::finding::{Rule, file_position, subject};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::{count, cut};
+use crdsmith_diff::new_api::NewField;
+use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
+use crdsmith_diff::{Change, Kind};
 use serde_json::json;
 
 use super::markup::{self, code, description, escape, id, link, prose, sentence};
 use super::panes::{diff_block, move_diagram, next_step, waiver_block, yaml_block};
-use crate::diff::new_api::NewField;
-use crate::diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
-use crate::diff::{Change, Kind};
 use crate::review::render::outline::{Cause, Group, Occurrence, Outline, split_move};
 use crate::review::{Note, Review};
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml;
+use crdsmith_diff::{Change, Kind};
 use serde_json::json;
 
 use super::markup::{self, escape, id, link, sentence};
-use crate::diff::{Change, Kind};
 use crate::review::render::outline::{Cause, Group, Occurrence, split_move};
 
 pub fn move_diagram(change: &Change) -> String {

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::{count, cut};
+use crdsmith_diff::Change;
+use crdsmith_diff::constraints::Markup;
+use crdsmith_diff::new_api::type_name;
 
 use super::causes::{Links, key};
 use super::markup::{self, description, escape, link, prose, word_diff};
 use super::schemas::{Subtree, Tree, list};
-use crate::diff::Change;
-use crate::diff::new_api::type_name;
-use crate::report::constraints::Markup;
 use crate::review::render::outline::Group;
 
 /// How much of a description a brief page shows, and how many words around a change in one.

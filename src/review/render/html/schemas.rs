@@ -6,13 +6,13 @@ use crdsmith_core::apiserver::validate::is_resource_key;
 use crdsmith_core::model::{Crd, Schema};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
+use crdsmith_diff::new_api::innermost;
+use crdsmith_diff::{Change, Kind};
 use rayon::prelude::*;
 
 use super::causes::Links;
 use super::markup::{escape, id};
 use super::row::{Field, Row, State, finding_links};
-use crate::diff::new_api::innermost;
-use crate::diff::{Change, Kind};
 use crate::review::Review;
 use crate::review::render::outline::Group;
 

@@ -118,7 +118,7 @@ fn unknown(head: &str, parent: &str) -> Option<Fault> {
     let help = match hint {
         Some(known) if known == name => format!("write `+{known}` with no space in or after it"),
         Some(known) => format!("did you mean `+{known}`?"),
-        None if is_ours => "docs/markers.md lists every marker".to_owned(),
+        None if is_ours => "docs/reference/markers.md lists every marker".to_owned(),
         None => return None,
     };
     Some(Fault::new(&MARKER_UNKNOWN, format!("`+{}` is not a marker", head.trim_end())).help(help))
@@ -209,7 +209,7 @@ mod tests {
             ("kubebuilder:validation:Default=1", "`+kubebuilder:default`"),
             ("kubebuilder:printcolum:name=a", "`+kubebuilder:printcolumn`"),
             ("validation:MaxLength=1", "`+kubebuilder:validation:MaxLength`"),
-            ("crdsmith:nothing", "docs/markers.md"),
+            ("crdsmith:nothing", "docs/reference/markers.md"),
         ] {
             let fault = parse(text).unwrap_err();
             assert_eq!(fault.rule, &MARKER_UNKNOWN, "{text}");

@@ -1,4 +1,4 @@
-//! Keeps the tables of docs/markers.md in step with the definitions.
+//! Keeps the tables of docs/reference/markers.md in step with the definitions.
 
 use std::fmt::Write;
 
@@ -65,7 +65,7 @@ fn tables() -> String {
 
 #[test]
 fn the_reference_is_current() {
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/markers.md");
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/markers.md");
     let page = std::fs::read_to_string(file).unwrap().replace("\r\n", "\n");
     let (prose, _) = page.split_once(START).unwrap();
     let fresh = format!("{prose}{START}{}", tables());

@@ -1,4 +1,4 @@
-//! Every marker, declared once. The reference in docs/markers.md is generated from this table.
+//! Every marker, declared once. The reference in docs/reference/markers.md is generated from this table.
 
 use self::Effect::{Envelope, Keyword, Presence};
 use self::Kind::{Any, Bool, Choice, Count, Number, Text, Texts, Values};
