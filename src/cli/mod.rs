@@ -15,6 +15,7 @@ mod markers;
 mod migrate;
 mod outputs;
 mod schema;
+mod usage;
 mod validate;
 #[cfg(feature = "webhook")]
 mod webhook;
@@ -22,7 +23,7 @@ mod webhook;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crdsmith_core::finding::{Failure, Finding, Level};
 use crdsmith_core::limits;
 use crdsmith_core::wording::inert;
@@ -110,7 +111,7 @@ impl Command {
             Self::Schema(args) => schema::run(args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "crdsmith", &mut script);
+                clap_complete::generate(shell, &mut command(), "crdsmith", &mut script);
                 report::print_bytes(&script).map(|()| Exit::Fine)
             }
         }
@@ -120,7 +121,7 @@ impl Command {
 /// Runs the command that the process's arguments name.
 pub fn run_cli() -> ExitCode {
     let Cli { command, context } =
-        Cli::try_parse().unwrap_or_else(|error| refuse_arguments(&error));
+        parse().unwrap_or_else(|error| refuse_arguments(&error));
     let format = context.format;
     // The main thread's stack is too small for input that nests up to the limit.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(limits::STACK_BYTES).build_global();
@@ -135,6 +136,17 @@ pub fn run_cli() -> ExitCode {
         Exit::Failed
     });
     ExitCode::from(exit as u8)
+}
+
+fn command() -> clap::Command {
+    usage::with_help(Cli::command())
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let mut command = command();
+    let matches = command.try_get_matches_from_mut(std::env::args_os())?;
+    usage::refuse_ignored_flags(&mut command, &matches)?;
+    Cli::from_arg_matches(&matches)
 }
 
 /// Prints help or a usage error, and exits.
@@ -181,6 +193,6 @@ mod tests {
 
     #[test]
     fn arguments_are_consistent() {
-        Cli::command().debug_assert();
+        command().debug_assert();
     }
 }

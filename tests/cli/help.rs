@@ -9,19 +9,38 @@ fn every_command_has_examples() {
         let args: Vec<_> = command.iter().map(String::as_str).chain(["--help"]).collect();
         let help = scratch.run(&args).exits(0).stdout;
         assert!(help.contains("Examples:"), "{command:?} has no examples");
-        let Some((_, listed)) = help.split_once("Commands:\n") else {
+        // Commands are listed between the usage line and the options, under one or more headings.
+        let usage = help.lines().skip_while(|line| !line.starts_with("Usage:"));
+        if !usage.clone().next().unwrap().ends_with("<COMMAND>") {
             leaves += 1;
             continue;
-        };
-        let lines = listed
-            .lines()
-            .take_while(|line| !line.is_empty())
-            .filter(|line| !line.starts_with("   "));
+        }
+        let lines = usage
+            .take_while(|line| *line != "Options:")
+            .filter(|line| line.starts_with("  ") && !line.starts_with("   "));
         let names =
             lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
         pending.extend(names.map(|name| [command.clone(), vec![name.to_owned()]].concat()));
     }
     assert!(leaves > 12, "only {leaves} commands were found");
+}
+
+#[test]
+fn a_flag_that_a_command_would_ignore_is_an_error_and_is_not_in_its_help() {
+    let scratch = Scratch::new();
+    for (args, command, flag) in [
+        ("generate -k", "generate", "--kustomize"),
+        ("-k check", "check", "--kustomize"),
+        ("fmt --config a.yaml crd.yaml", "fmt", "--config"),
+        ("chart -k check", "chart check", "--kustomize"),
+        ("migrate files --read build .", "migrate files", "--read"),
+        ("completions bash --format markdown", "completions", "--format"),
+    ] {
+        let run = |line: &str| scratch.run(&line.split(' ').collect::<Vec<_>>());
+        run(args).exits(2).says(&format!("`{flag}` has no effect on `{command}`"));
+        assert!(!run(&format!("{command} --help")).exits(0).stdout.contains(flag), "{command}");
+    }
+    scratch.run(&["lint", "--help"]).exits(0).says("--kustomize");
 }
 
 #[test]
