@@ -9,8 +9,12 @@ use crate::support::{Run, Scratch, repository};
 const ANNOTATION: &str = "crdsmith/conversion";
 
 fn samples() -> Scratch {
+    samples_in("v1")
+}
+
+fn samples_in(directory: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.copy(&repository("tests/fixtures/released/v1"), ".");
+    scratch.copy(&repository("tests/fixtures/released").join(directory), ".");
     scratch
 }
 
@@ -38,7 +42,12 @@ fn typed_leaves(value: &Value, at: String) -> Vec<String> {
 
 #[test]
 fn a_version_1_config_opens_whole() {
-    let scratch = samples();
+    assert!(keys_read(samples()) > 80);
+    assert!(keys_read(samples_in("c6a4d3b")) > 30);
+}
+
+/// Checks that every value of the config is read, and counts them.
+fn keys_read(scratch: Scratch) -> usize {
     assert_eq!(migrate(&scratch, &json!({})).exits(0).json(), json!({}));
 
     // A key that was passed over would take a wrong value too.
@@ -46,13 +55,13 @@ fn a_version_1_config_opens_whole() {
     let write = |config: &Value| scratch.write("crdsmith.yaml", format!("{config:#}"));
     migrate(write(&config), &json!({})).exits(0);
     let leaves = typed_leaves(&config, String::new());
-    assert!(leaves.len() > 80);
-    for pointer in leaves {
+    for pointer in &leaves {
         let mut wrong = config.clone();
-        *wrong.pointer_mut(&pointer).unwrap() = json!([[[1]]]);
+        *wrong.pointer_mut(pointer).unwrap() = json!([[[1]]]);
         let run = migrate(write(&wrong), &json!({}));
         assert!(run.stderr.contains("config-invalid"), "{pointer} is not read:\n{run}");
     }
+    leaves.len()
 }
 
 #[test]
@@ -79,6 +88,21 @@ fn a_version_1_migration_file_opens_whole() {
         },
     });
     assert_eq!(migrate(&samples(), &before).exits(0).json(), after);
+}
+
+#[test]
+fn the_steps_and_keys_that_c6a4d3b_added_open_whole() {
+    let scratch = samples_in("c6a4d3b");
+    let widget = |spec| json!({"apiVersion": "example.com/v1", "kind": "Widget", "spec": spec});
+    let before = json!({
+        "drain": {"timeout": "2m"}, "port": "80", "img": "old", "image": "new", "mode": "slow",
+    });
+    let after =
+        json!({"drain": {}, "timeoutSeconds": 120, "port": 80, "image": "new", "mode": "Safe"});
+    assert_eq!(migrate(&scratch, &widget(before)).exits(0).json(), widget(after));
+
+    let gadget = |group| json!({"apiVersion": format!("{group}/v1"), "kind": "Gadget"});
+    assert_eq!(migrate(&scratch, &gadget("example.com")).exits(0).json(), gadget("example.org"));
 }
 
 #[test]
