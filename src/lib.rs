@@ -6,14 +6,14 @@
 mod adopt;
 mod chart;
 mod cli;
-#[cfg(feature = "cluster")]
-mod cluster;
 mod config;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;
 mod generate;
 mod input;
+#[cfg(feature = "cluster")]
+mod kubeconfig;
 mod migrate;
 mod plan;
 mod report;

@@ -1,5 +1,7 @@
 //! Every rule, grouped by the command that reports it.
 
+#[cfg(feature = "cluster")]
+use crdsmith_cluster::rules::RULES as CLUSTER_RULES;
 use crdsmith_core::apiserver::{cel, lint, validate};
 use crdsmith_core::finding::{Failure, Rule};
 use crdsmith_core::path::FieldPath;
@@ -7,8 +9,6 @@ use crdsmith_core::wording::did_you_mean;
 use crdsmith_core::{document, migration};
 use crdsmith_diff as diff;
 
-#[cfg(feature = "cluster")]
-use crate::cluster::rules::RULES as CLUSTER_RULES;
 use crate::config::{Project, Waiver};
 use crate::rust::{import, lower, probe};
 use crate::{chart, config, generate, report};

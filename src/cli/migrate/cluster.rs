@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use crdsmith_cluster::{BackupDirectory, MigrateOptions, Scope, State, migrate};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
 use super::MigrationArgs;
+use super::session::{Session, with_advice};
 use crate::cli::{Context, Exit};
-use crate::cluster::migrate::{Request, migrate};
-use crate::cluster::{Connection, Scope};
 use crate::input::kustomize::render_crds;
 use crate::input::read_crds;
+use crate::kubeconfig::Connection;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -60,7 +61,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         given_crds(&args.crds, "--crds", context)?,
         given_crds(&args.old_crds, "--old-crds", context)?,
     );
-    let request = Request {
+    let options = MigrateOptions {
         scope: Scope {
             migrations,
             new: new.as_deref(),
@@ -70,10 +71,25 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         is_from_config: args.migrations.files.is_empty(),
         old: old.as_deref().unwrap_or_default(),
         controller_ready: args.controller_ready,
-        backup_directory: &args.backup_dir,
+        backups: &BackupDirectory(args.backup_dir),
         release: context.kube_version(context.project_if_any()?.as_ref()),
     };
-    context.finish(&migrate(&args.connection, &request)?)
+    let session = Session::start(&args.connection)?;
+    let outcome = migrate(&session.client, &options).map_err(with_advice)?;
+    let next = match outcome.state {
+        State::Planned => "Nothing was written; add --apply to start",
+        State::Refused => "Nothing was written",
+        State::Stopped => "No object was migrated",
+        State::Waiting => "No object was migrated; add --controller-ready to go on",
+        State::Incomplete => "Fix what is reported, and run the command again",
+        _ if new.is_some() => {
+            "Once no client uses the old shape, `crdsmith migrate contract` drops it"
+        }
+        _ => "The CRD's schema was left alone; its next phase can be delivered now",
+    };
+    let is_ahead = matches!(outcome.state, State::Planned | State::Waiting);
+    let verb = if is_ahead { "to rewrite" } else { "rewritten" };
+    context.finish(&session.report(outcome, Some(verb), next)?)
 }
 
 /// Nothing if the flag was not given.

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use crdsmith_cluster::{Scope, State, contract};
 use crdsmith_core::path::FieldPath;
 
 use super::MigrationArgs;
 use super::cluster::given_crds;
+use super::session::{Session, with_advice};
 use crate::cli::{Context, Exit};
-use crate::cluster::contract::contract;
-use crate::cluster::{Connection, Scope};
+use crate::kubeconfig::Connection;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -44,5 +45,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let new = given_crds(&args.crds, "--crds", context)?;
     let scope =
         Scope { migrations, new: new.as_deref(), erasable: &args.erase_hidden, apply: args.apply };
-    context.finish(&contract(&args.connection, &scope)?)
+    let session = Session::start(&args.connection)?;
+    let outcome = contract(&session.client, &scope).map_err(with_advice)?;
+    let next = match outcome.state {
+        State::Planned => "Nothing was written; add --apply to contract",
+        State::Refused => "Nothing was written",
+        State::Stopped => "The CRD keeps the old shape",
+        _ => "The CRD has only the new shape",
+    };
+    context.finish(&session.report(outcome, None, next)?)
 }

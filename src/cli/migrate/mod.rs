@@ -10,6 +10,8 @@ mod progress;
 #[cfg(feature = "cluster")]
 mod restore;
 #[cfg(feature = "cluster")]
+mod session;
+#[cfg(feature = "cluster")]
 mod status;
 
 use std::path::PathBuf;

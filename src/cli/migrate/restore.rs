@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use crdsmith_cluster::{BackupDirectory, History, RestoreOptions, State, restore};
 
+use super::session::{Session, with_advice};
 use crate::cli::{Context, Exit};
-use crate::cluster::Connection;
-use crate::cluster::restore::{Request, restore};
+use crate::kubeconfig::Connection;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -40,10 +41,17 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let Args { backup, apply, force, recreate, backup_dir, connection } = args;
-    let backup_directory =
-        &backup_dir.unwrap_or_else(|| backup.parent().map(Into::into).unwrap_or_default());
-    context.finish(&restore(
-        &connection,
-        &Request { backup: &backup, apply, force, recreate, backup_directory },
-    )?)
+    let beside = || backup.parent().map(Into::into).unwrap_or_default();
+    let backups = &BackupDirectory(backup_dir.unwrap_or_else(beside));
+    let options = RestoreOptions { backup: &backup, apply, force, recreate, backups };
+    let history = History::read(backups, &backup)?;
+    let session = Session::start(&connection)?;
+    let outcome = restore(&session.client, &history, &options).map_err(with_advice)?;
+    let (verb, next) = match outcome.state {
+        State::Planned => ("to restore", "Nothing was written; add --apply to restore"),
+        State::Refused => ("restored", "Nothing was written"),
+        State::Incomplete => ("restored", "The CRD still holds both shapes"),
+        _ => ("restored", ""),
+    };
+    context.finish(&session.report(outcome, Some(verb), next)?)
 }

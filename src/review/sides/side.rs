@@ -183,7 +183,7 @@ impl Side {
 }
 
 #[cfg(feature = "cluster")]
-use crate::cluster::crds as cluster_crds;
+use crate::kubeconfig::cluster_crds;
 
 #[cfg(not(feature = "cluster"))]
 fn cluster_crds(_: Option<&str>) -> Result<Vec<Crd>> {

@@ -9,13 +9,13 @@ mod properties;
 mod schema;
 mod schema_forms;
 
+use std::collections::BTreeMap;
+
 pub use crd::*;
 pub use names::*;
 pub use properties::Properties;
 pub use schema::*;
 pub use schema_forms::*;
-
-use std::collections::BTreeMap;
 
 /// Keys that the model has no field for.
 pub type Extra = BTreeMap<String, serde_json::Value>;
@@ -23,6 +23,18 @@ pub type Extra = BTreeMap<String, serde_json::Value>;
 /// The group and version of an `apiVersion`. The core group's name is empty.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// Sorts API versions from oldest to newest: `v1alpha2`, `v1beta1`, `v1`, `v2alpha1`. Names of any
+/// other form come first.
+pub fn version_order(name: &str) -> Option<(u32, usize, u32)> {
+    let name = name.strip_prefix('v')?;
+    for (maturity, word) in ["alpha", "beta"].into_iter().enumerate() {
+        if let Some((major, minor)) = name.split_once(word) {
+            return Some((major.parse().ok()?, maturity, minor.parse().unwrap_or(0)));
+        }
+    }
+    Some((name.parse().ok()?, 2, 0))
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

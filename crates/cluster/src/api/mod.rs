@@ -1,0 +1,13 @@
+//! Talking to the API server.
+
+pub mod admission;
+mod client;
+mod collection;
+pub mod discovery;
+mod pace;
+mod pages;
+pub mod permissions;
+
+pub use self::client::{Answer, Client, ClientOptions, Transport};
+pub use self::collection::{Collection, FIELD_MANAGER, Part};
+pub use self::permissions::Writes;

@@ -1,0 +1,56 @@
+//! The check before every change of a CRD: would it hide a value that an object holds?
+
+use crdsmith_core::finding::Finding;
+use crdsmith_core::model::{Crd, Schema, Version};
+
+use crate::Result;
+use crate::access::object::pruned;
+use crate::access::{ByPath, Installed, pass};
+use crate::api::{Client, Collection};
+use crate::rules::VALUE_WOULD_BE_LOST;
+
+/// The version closest to what is stored, with its schema now and in `wanted`.
+pub fn stored_schemas<'a>(live: &'a Crd, wanted: &'a Crd) -> Option<(Collection, [&'a Schema; 2])> {
+    let collection = Collection::as_stored(live)?;
+    let [now, next] = [live, wanted].map(|crd| crd.version(collection.version())?.root());
+    Some((collection, [now?, next?]))
+}
+
+pub fn hidden_by(client: &Client, installed: &Installed, wanted: &Crd) -> Result<Vec<Finding>> {
+    let live = &installed.crd;
+    let Some(collection) = Collection::as_stored(live) else { return Ok(Vec::new()) };
+    let is_unchanged = |version: &Version| {
+        live.version(&version.name)
+            .is_some_and(|now| (now.root(), now.storage) == (version.root(), version.storage))
+    };
+    if wanted.spec.versions.iter().all(is_unchanged) && wanted.has_webhook() == live.has_webhook() {
+        return Ok(Vec::new());
+    }
+    let is_stored =
+        |version: &&Version| version.storage || installed.stored_versions().contains(&version.name);
+    let mut findings = Vec::new();
+    for version in wanted.spec.versions.iter().filter(is_stored) {
+        // With a webhook each version has a shape of its own; without, they share one.
+        let seen = if wanted.has_webhook() {
+            Collection::served(live, &version.name)
+        } else {
+            Some(collection.clone())
+        };
+        let (Some(seen), Some(schema)) = (seen, version.root()) else { continue };
+        let mut hidden = ByPath::default();
+        pass::read(client, &seen, "checking that the CRD to install hides no value", |object| {
+            hidden.add(&object, pruned(&object, schema));
+            Ok(())
+        })?;
+        findings.extend(hidden.described().map(|(path, objects)| {
+            let message =
+                format!("the CRD to install lacks {path}, which has a value in {objects}");
+            let finding =
+                Finding::new(&VALUE_WOULD_BE_LOST, message).crd(live.name()).version(&version.name);
+            finding
+                .path(path)
+                .help("keep the field, or give the migration a `move` or `remove` step for it")
+        }));
+    }
+    Ok(findings)
+}

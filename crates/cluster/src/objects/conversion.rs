@@ -1,0 +1,169 @@
+//! What migrations across versions make of an object, and whether the cluster converts it so.
+
+use std::collections::HashMap;
+
+use crdsmith_core::conversion::{ANNOTATION, Converter};
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::{Change, Migration, steps_of};
+use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::path::FieldPath;
+use serde_json::Value;
+
+use crate::access::object::{Difference, differences, is_same_state, pruned, uid, version_of};
+use crate::access::pass::Counter;
+use crate::access::{Stop, Tally, WriteResult, Writer};
+use crate::api::{Client, Collection};
+use crate::rules::{OBJECT_UNCONVERTIBLE, VALUE_WOULD_BE_LOST};
+use crate::{Error, Result};
+
+pub struct Conversion {
+    /// Runs the steps, and prunes nothing.
+    pub steps: Converter,
+    /// Converts as `crdsmith webhook --crds` does.
+    webhook: Converter,
+    /// The CRD in the end.
+    pub crd: Crd,
+    storage: Collection,
+    /// The versions that the migrations name.
+    linked: Vec<String>,
+    /// What steps drop on purpose.
+    removed: Vec<FieldPath>,
+}
+
+impl Conversion {
+    pub fn new(migrations: &[Migration], crd: &Crd, storage: &Collection) -> Result<Self> {
+        let targets = migrations.iter().map(|migration| &migration.target);
+        let removing = steps_of(migrations).filter(|step| step.may_drop());
+        Ok(Self {
+            steps: Converter::of(migrations.to_vec(), Vec::new())?,
+            webhook: Converter::of(migrations.to_vec(), vec![crd.clone()])?,
+            crd: crd.clone(),
+            storage: storage.clone(),
+            linked: targets
+                .flat_map(|it| [&it.version, &it.to_version])
+                .flatten()
+                .cloned()
+                .collect(),
+            removed: removing.map(|step| step.path().clone()).collect(),
+        })
+    }
+
+    pub fn has_webhook(&self) -> bool {
+        self.crd.has_webhook()
+    }
+
+    pub fn links(&self, version: &str) -> bool {
+        self.linked.iter().any(|linked| linked == version)
+    }
+
+    /// The object as it will be stored. Fails for one that would fail every list in some version.
+    pub fn to_storage(&self, source: &Collection, object: &Value) -> Result<Value, Box<Finding>> {
+        let convert = |object: &Value, to: &Collection| {
+            if !self.has_webhook() || !self.links(version_of(object)) || !self.links(to.version()) {
+                let mut object = object.clone();
+                object["apiVersion"] = to.api_version().into();
+                return Ok(object);
+            }
+            self.webhook.convert_for_server(object.clone(), &to.api_version()).map_err(|error| {
+                let message = format!("it cannot be converted to {}: {error}", to.version());
+                let help = "shrink or correct the object; it would fail every list of its kind";
+                Box::new(source.finding(&OBJECT_UNCONVERTIBLE, object, message).help(help))
+            })
+        };
+        let stored = convert(object, &self.storage)?;
+        Collection::all_served(&self.crd).try_for_each(|to| convert(&stored, &to).map(drop))?;
+        Ok(stored)
+    }
+
+    /// The values that no step removes, and for which the storage version has no field.
+    pub fn without_field(&self, object: &Value) -> Vec<FieldPath> {
+        let (converted, set_aside) = self.by_steps(object.clone());
+        let schema = self.crd.storage_version().and_then(Version::root);
+        [set_aside, schema.map(|schema| pruned(&converted, schema)).unwrap_or_default()].concat()
+    }
+
+    /// The values of a stored object that only `old` shows, out of the conversion annotation.
+    pub fn only_in_annotation(&self, object: &Value, old: &Collection) -> Vec<FieldPath> {
+        if object["metadata"]["annotations"].get(ANNOTATION).is_none() {
+            return Vec::new();
+        }
+        let (Ok(restored), Ok((bare, _))) = (
+            self.steps.convert(object.clone(), &old.api_version()),
+            self.steps.apply_steps(object.clone(), &old.api_version()),
+        ) else {
+            return Vec::new();
+        };
+        let ((restored, set_aside), (bare, _)) = (self.by_steps(restored), self.by_steps(bare));
+        let lost = differences(&restored, &bare).into_iter().filter(|found| found.is_lost);
+        let lost = lost.map(|found| found.path).filter(|path| path.select(object).is_empty());
+        lost.chain(set_aside).collect()
+    }
+
+    /// The object after the steps to the storage version, and the values that they had no place for.
+    fn by_steps(&self, object: Value) -> (Value, Vec<FieldPath>) {
+        let converted = self.steps.apply_steps(object.clone(), &self.storage.api_version());
+        let (converted, changes) = converted.unwrap_or((object, Vec::new()));
+        let set_aside = changes.into_iter().filter_map(|change| match change {
+            Change::Removed { path, .. } if !self.is_removed(&path) => Some(path),
+            _ => None,
+        });
+        (converted, set_aside.collect())
+    }
+
+    fn is_removed(&self, path: &FieldPath) -> bool {
+        self.removed.iter().any(|removed| removed.covers(path))
+    }
+
+    /// Reads every object in both versions. Those fail that the cluster converts otherwise than the
+    /// migrations say, or in a way from which a value cannot come back.
+    pub fn check(&self, client: &Client, from: &Collection, to: &Collection) -> Result<Tally> {
+        let doing = format!("checking the conversion to {}", to.version());
+        let (mut tally, mut progress) = (Tally::default(), Counter::start(client, from, &doing));
+        client.for_each_page(from, |page, same_page| {
+            progress.advance(page.len());
+            // What this list lacks is read one by one, which also names an object that fails it.
+            let listed = to.list(client, same_page)?.body;
+            let listed = listed["items"].as_array().into_iter().flatten();
+            let listed: HashMap<_, _> = listed.map(|view| (uid(view), view)).collect();
+            let attempt = |object: &Value| {
+                let view = match listed.get(uid(object)).filter(|it| is_same_state(it, object)) {
+                    Some(view) => (*view).clone(),
+                    None => Writer { client, collection: to }.get(object)?,
+                };
+                if !is_same_state(&view, object) {
+                    return Err(Stop::Conflict);
+                }
+                self.compare(from, object, to, view).map(|()| false)
+            };
+            for object in page {
+                let outcome = Writer { client, collection: from }.retrying(object, attempt)?;
+                if let WriteResult::Failed(finding) = outcome {
+                    tally.fail(*finding);
+                }
+            }
+            Ok(())
+        })?;
+        Ok(tally)
+    }
+
+    fn compare(
+        &self,
+        from: &Collection,
+        object: &Value,
+        to: &Collection,
+        view: Value,
+    ) -> Result<(), Stop> {
+        let convert = |object, to: &Collection| {
+            self.webhook.convert(object, &to.api_version()).map_err(Error::from)
+        };
+        let unlike = differences(&convert(object.clone(), to)?, &view).into_iter();
+        let lost = differences(object, &convert(view, from)?).into_iter();
+        let lost = lost.filter(|found| found.is_lost && !self.is_removed(&found.path));
+        let Some(Difference { path, is_lost }) = unlike.chain(lost).next() else { return Ok(()) };
+        let fault = if is_lost { "loses" } else { "changes" };
+        let message = format!("reading it as {} {fault} {path}", to.version());
+        let help =
+            "check that the webhook runs these migrations, with --crds; or add a `remove` step";
+        Err(from.finding(&VALUE_WOULD_BE_LOST, object, message).path(path).help(help).into())
+    }
+}

@@ -1,0 +1,124 @@
+//! `migrate status`: where each kind is with its migrations.
+
+use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::migration::{Direction, Phase};
+use crdsmith_core::model::split_api_version;
+use serde::Serialize;
+
+use crate::Result;
+use crate::access::{ByPath, Installed, pass};
+use crate::api::{Client, Collection};
+use crate::crds::{CrdMigration, CrdState, Scope, Tracked, discover};
+use crate::objects::hidden::Hidden;
+use crate::ownership::{Manager, Managers};
+use crate::rules::VALUE_HIDDEN;
+
+#[derive(Serialize)]
+pub struct KindStatus {
+    pub crd: String,
+    pub objects: usize,
+    pub migrations: Vec<MigrationStatus>,
+    /// Migrations that the cluster has missed or gone back on, and values that it hides.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct MigrationStatus {
+    /// Its file, or its step if only the schema tells of it.
+    pub name: String,
+    pub phase: CrdState,
+    /// Whether the CRD's annotation names it.
+    pub recorded: bool,
+    /// How many objects it has yet to rewrite.
+    pub unmigrated: usize,
+    #[serde(skip)]
+    pub is_cross_version: bool,
+    /// Its phase in the config.
+    #[serde(skip)]
+    pub listed: Option<Phase>,
+}
+
+/// Without migrations, it looks at every CRD that knows of one.
+pub fn status(client: &Client, scope: &Scope<'_>) -> Result<Vec<KindStatus>> {
+    let mut crd_migrations = Vec::new();
+    if scope.migrations.is_empty() {
+        Installed::for_each(client, |installed| {
+            let found = CrdMigration::of(installed, &[], scope)?;
+            crd_migrations.extend((!found.tracked.is_empty()).then_some(found));
+            Ok(())
+        })?;
+    } else {
+        for (name, migrations) in discover::crd_names(client, scope.migrations)? {
+            crd_migrations.push(CrdMigration::of(
+                Installed::read(client, &name)?,
+                &migrations,
+                scope,
+            )?);
+        }
+    }
+    crd_migrations.iter().map(|one| kind_status(client, one)).collect()
+}
+
+fn kind_status(client: &Client, crd_migration: &CrdMigration) -> Result<KindStatus> {
+    let (objects, unmigrated, hidden) = count_objects(client, crd_migration)?;
+    let (crd, mut findings) = (crd_migration.name().to_owned(), crd_migration.out_of_step());
+    findings.extend(hidden.described().map(|(path, objects)| {
+        let message = format!("{path} was set in {objects}, and reads no longer show it");
+        Finding::new(&VALUE_HIDDEN, message).level(Level::Error).crd(&crd).path(path)
+    }));
+    let status = |(one, unmigrated): (&Tracked, usize)| MigrationStatus {
+        name: one.name().to_string(),
+        phase: one.state,
+        recorded: one.recorded.is_some(),
+        unmigrated,
+        is_cross_version: one.is_cross_version(),
+        listed: one.listed,
+    };
+    let migrations = crd_migration.tracked.iter().zip(unmigrated).map(status).collect();
+    Ok(KindStatus { crd, objects, migrations, findings })
+}
+
+/// How many objects there are, how many each migration has yet to rewrite, and what lies hidden.
+fn count_objects(
+    client: &Client,
+    crd_migration: &CrdMigration,
+) -> Result<(usize, Vec<usize>, ByPath)> {
+    let (live, stored) = (&crd_migration.installed.crd, crd_migration.as_stored()?);
+    let is_needed = |it: &Collection| {
+        let mut same_version = crd_migration.tracked.iter().filter(|one| !one.is_cross_version());
+        it.version() == stored.version()
+            || same_version.any(|one| one.migration.target.version.as_deref() == Some(it.version()))
+    };
+    let (mut objects, mut unmigrated) = (0, vec![0; crd_migration.tracked.len()]);
+    let (hidden, mut hidden_paths) = (Hidden::of(crd_migration), ByPath::default());
+    let is_rolled_back = crd_migration.tracked.iter().any(|one| one.state == CrdState::RolledBack);
+    for at in Collection::all_served(live).filter(is_needed) {
+        let is_stored = at.version() == stored.version();
+        objects = pass::read(client, &at, "reading", |mut object| {
+            let paths = hidden.under(live, &object).into_iter().filter(|_| is_stored);
+            hidden_paths
+                .add(&object, paths.filter(|it| is_rolled_back || hidden.is_unmigrated(it)));
+            for (one, unmigrated) in crd_migration.tracked.iter().zip(&mut unmigrated) {
+                let target = &one.migration.target;
+                let has_work = if one.state == CrdState::Done && one.is_verified() {
+                    false
+                } else if one.is_cross_version() {
+                    let is_old = |it: &Manager| {
+                        target.version.as_deref() == Some(split_api_version(it.api_version()).1)
+                    };
+                    let has_old_manager = || Managers::of(&object).0.iter().any(is_old);
+                    is_stored
+                        && (!matches!(one.state, CrdState::Tombstone | CrdState::Done)
+                            || has_old_manager())
+                } else {
+                    let edits = one.migration.apply(&mut object, Direction::Forward);
+                    (is_stored || target.version.is_some()) && !edits.is_ok_and(|it| it.is_empty())
+                };
+                *unmigrated += usize::from(has_work);
+            }
+            Ok(())
+        })?;
+    }
+    Ok((objects, unmigrated, hidden_paths))
+}
