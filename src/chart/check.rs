@@ -5,7 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use crdsmith_core::finding::{Failure, Finding, has_errors};
+use crdsmith_core::json::{Merge, merge};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::engine::tree::plant;
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 use rayon::prelude::*;
@@ -59,7 +61,7 @@ fn check_one(
         include_crds: false,
     };
     let mut defaults = values::defaults(&directory)?;
-    plain.values.iter().for_each(|layer| values::merge(&mut defaults, layer));
+    plain.values.iter().for_each(|layer| merge(&mut defaults, layer, Merge::Helm));
     let render = |rendering: &Rendering<'_>| {
         let whole = Rendering { include_crds: true, ..rendering.clone() };
         whole.manifests()?.map_err(|said| unrenderable(&directory, &said))
@@ -98,7 +100,7 @@ fn switched_on<'a>(
     let is_off = |value: &Value| values::is_empty(value) || *value == false;
     let mut rendering = plain.clone();
     let off = switches.filter(|switch| is_off(values::at(defaults, switch)));
-    rendering.values.extend(off.map(|switch| values::only(switch, &true.into())));
+    rendering.values.extend(off.map(|switch| plant(switch, true.into())));
     (rendering.values.len() > plain.values.len()).then_some(rendering)
 }
 
@@ -206,7 +208,7 @@ impl Check<'_> {
 
     fn render_with(&self, probe: &Probe, value: &Value) -> Result<Result<Vec<Manifest>, String>> {
         let mut rendering = self.plain.clone();
-        rendering.values.push(values::only(&probe.value, value));
+        rendering.values.push(plant(&probe.value, value.clone()));
         rendering.manifests()
     }
 

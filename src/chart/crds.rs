@@ -38,7 +38,7 @@ pub fn outputs_in<'p>(project: &'p Project, chart: &Path) -> Vec<&'p Output> {
         .collect()
 }
 
-/// A finding if `own`, which `manifest` of `chart` holds, differs from its `fresh` namesake.
+/// A finding if `own`, which `manifest` of `chart` holds, differs from the `fresh` CRD of that name.
 pub fn stale(
     project: &Project,
     chart: &Path,

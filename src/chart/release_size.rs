@@ -13,13 +13,13 @@ use super::rules::RELEASE_TOO_LARGE;
 const SECRET_BYTES: usize = 1 << 20;
 
 /// Go's gzip is not ours, so the size is known only to within a few per cent.
-const DOUBTFUL_BYTES: usize = SECRET_BYTES / 100 * 95;
+const NEAR_LIMIT_BYTES: usize = SECRET_BYTES / 100 * 95;
 
 pub fn check(rendering: &Rendering<'_>) -> Result<Option<Finding>> {
     let Some(bytes) = stored_bytes(&release(rendering)?) else { return Ok(None) };
     let (level, verb) = match bytes {
-        0..DOUBTFUL_BYTES => return Ok(None),
-        DOUBTFUL_BYTES..=SECRET_BYTES => (Level::Warning, "may not fit"),
+        0..NEAR_LIMIT_BYTES => return Ok(None),
+        NEAR_LIMIT_BYTES..=SECRET_BYTES => (Level::Warning, "may not fit"),
         _ => (Level::Error, "does not fit"),
     };
     let message = format!(
@@ -55,6 +55,6 @@ fn release(rendering: &Rendering<'_>) -> Result<String> {
 /// Helm compresses the JSON, and stores that in base64. Nothing, if it is small enough as it is.
 fn stored_bytes(release: &str) -> Option<usize> {
     let in_base64 = |bytes: usize| bytes.div_ceil(3) * 4;
-    (in_base64(release.len()) >= DOUBTFUL_BYTES)
+    (in_base64(release.len()) >= NEAR_LIMIT_BYTES)
         .then(|| in_base64(miniz_oxide::deflate::compress_to_vec(release.as_bytes(), 9).len()))
 }

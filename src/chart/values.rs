@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use crdsmith_core::finding::Failure;
-use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::json::{Merge, merge};
+use crdsmith_core::path::FieldPath;
 use serde_json::{Map, Value, json};
 
 use crate::config::Project;
@@ -30,34 +31,15 @@ pub fn read(file: &Path) -> Result<Value> {
     let mut values = json!({});
     for document in read_file(file).map_err(Failure::from)?.documents {
         if !document.value.is_null() {
-            merge(&mut values, &document.value);
+            merge(&mut values, &document.value, Merge::Helm);
         }
     }
     Ok(values)
 }
 
-/// As Helm merges: maps key by key, and anything else whole.
-pub fn merge(values: &mut Value, over: &Value) {
-    match (values, over) {
-        (Value::Object(values), Value::Object(over)) => {
-            over.iter()
-                .for_each(|(key, value)| merge(values.entry(key).or_insert(Value::Null), value));
-        }
-        (values, _) => *values = over.clone(),
-    }
-}
-
 /// Null where there is nothing.
 pub fn at<'a>(values: &'a Value, path: &FieldPath) -> &'a Value {
     path.select(values).first().map_or(&Value::Null, |(_, value)| value)
-}
-
-/// Values that hold only `value` at `path`.
-pub fn only(path: &FieldPath, value: &Value) -> Value {
-    path.segments().iter().rev().fold(value.clone(), |inner, segment| match segment {
-        Segment::Key(key) => json!({key: inner}),
-        _ => json!([inner]),
-    })
 }
 
 /// What `{{ with }}` skips, but for `false` and `0`, which mean something.

@@ -7,7 +7,7 @@ use crdsmith_core::finding::Level;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// How grave `diff` takes each change to be.
+/// Severity levels for the changes that `diff` reports.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "DiffPolicy")]

@@ -77,7 +77,9 @@ fn version_problem(found: &Value) -> Option<Problem> {
              upgrade crdsmith"
         ),
         _ if found.is_null() => format!("`version` is missing; add `version: {FORMAT_VERSION}`"),
-        _ => format!("`{found}` is no version of the config; set `version: {FORMAT_VERSION}`"),
+        _ => format!(
+            "`{found}` is not a supported version of the config; set `version: {FORMAT_VERSION}`"
+        ),
     };
     problem_at("version", message)
 }

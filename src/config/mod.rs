@@ -67,7 +67,7 @@ pub struct Config {
     /// Files in output directories that are not orphans, as .gitignore patterns.
     #[serde(default)]
     pub ignore: Vec<String>,
-    /// Migrations that are laid over every output, in order.
+    /// Migration files, oldest first. Each output keeps the old fields that their phases call for.
     #[serde(default)]
     pub migrations: Vec<MigrationEntry>,
     /// Which lint rules apply, and at what level.
@@ -75,7 +75,7 @@ pub struct Config {
     pub lint: lint::Settings,
     /// The release that `diff` protects: a path, `git:latest-tag`, `git:REF[:PATH]` or `cluster:`.
     pub released: Option<String>,
-    /// How grave `diff` takes each change to be.
+    /// Severity levels for the changes that `diff` reports.
     #[serde(default)]
     pub diff: Policy,
     /// Intended breaks that `diff` accepts.

@@ -94,7 +94,7 @@ pub struct Source {
     pub conversion: BTreeMap<String, Conversion>,
 }
 
-/// How the schemas of a package's types are learnt. Each way gives the same bytes.
+/// Whether a package's types are read from source or compiled. The output is the same.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema, clap::ValueEnum,
 )]

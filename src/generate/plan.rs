@@ -1,4 +1,4 @@
-//! What stands between the files on disk and fresh output. `generate` applies it; `check` prints it.
+//! How the files on disk differ from fresh output. `generate` applies it; `check` prints it.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -96,7 +96,7 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// A CRLF checkout agrees.
+/// CRLF line ends do not count as drift.
 fn agrees(found: &[u8], fresh: &str) -> bool {
     found == fresh.as_bytes()
         || str::from_utf8(found).is_ok_and(|found| found.replace("\r\n", "\n") == fresh)

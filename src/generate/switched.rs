@@ -1,4 +1,4 @@
-//! Reads a chart template back that is nothing but CRDs behind switches.
+//! Reads the CRDs of a chart template that only wraps them in `{{ if }}`.
 
 use std::sync::LazyLock;
 

@@ -31,7 +31,7 @@ pub fn check(
         ));
     }
     let is_hidden = |value: &Value| value.as_str().is_some_and(|text| text.starts_with("ENC["));
-    let is_in_doubt = if is_hidden(&value["kind"]) || is_hidden(&value["apiVersion"]) {
+    let is_uncertain = if is_hidden(&value["kind"]) || is_hidden(&value["apiVersion"]) {
         steps_of(migrations).any(|step| !step.input_path(direction).select(value).is_empty())
     } else {
         let own = migrations.iter().filter(|one| one.target.matches(value, direction));
@@ -39,5 +39,5 @@ pub fn check(
             .any(|step| step.path().select(value).iter().any(|(_, found)| is_hidden(found)))
     };
     let message = "this document is encrypted with sops, which hides whether it needs migrating";
-    is_in_doubt.then(|| finding(message).level(Level::Warning))
+    is_uncertain.then(|| finding(message).level(Level::Warning))
 }

@@ -1,4 +1,4 @@
-//! What a migration means for manifests.
+//! Migrates manifests, and the patches and values that go with them.
 
 mod editor;
 mod encrypted;

@@ -13,6 +13,8 @@ pub mod document;
 #[doc(hidden)]
 pub mod finding;
 #[doc(hidden)]
+pub mod json;
+#[doc(hidden)]
 pub mod kube_version;
 #[doc(hidden)]
 pub mod limits;

@@ -51,6 +51,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "a, b and 3 more", if there are more than `shown` items.
+pub fn first_few(items: &[String], shown: usize) -> String {
+    match items.split_at_checked(shown) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
+}
+
 /// At most `chars` characters of the text, and an ellipsis if it has more.
 pub fn cut(text: &str, chars: usize) -> String {
     match text.char_indices().nth(chars) {

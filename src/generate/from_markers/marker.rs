@@ -84,7 +84,7 @@ impl Line {
         name(&self.text) == wanted
     }
 
-    /// `why` goes on from the marker's name.
+    /// `why` completes a sentence that starts with the marker's name.
     pub fn invalid(&self, why: &str) -> Finding {
         self.finding(&MARKER_INVALID, format!("`+{}` {why}", name(&self.text)))
     }

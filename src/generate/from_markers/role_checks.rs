@@ -1,4 +1,4 @@
-//! Slips in RBAC markers. The server takes most of them, and the operator is then forbidden.
+//! Mistakes in RBAC markers. The server accepts most of them, and the operator then gets 403.
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::Crd;

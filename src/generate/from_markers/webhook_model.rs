@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::json::{Merge, merge};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -61,27 +62,10 @@ impl Webhook {
             return Err("it is not a JSON object".into());
         }
         let mut webhook = serde_json::json!(self);
-        merge(&mut webhook, &patch);
+        merge(&mut webhook, &patch, Merge::Strategic);
         serde_path_to_error::deserialize(webhook).map_err(|error| {
             let why = crdsmith_core::wording::with_spelling_hint(&error.inner().to_string());
             format!("at `{}`, {why}", error.path())
         })
     }
-}
-
-fn merge(target: &mut Value, patch: &Value) {
-    let Value::Object(changes) = patch else { return *target = patch.clone() };
-    let directive = patch["$patch"].as_str().filter(|it| ["replace", "delete"].contains(it));
-    let mut fields = match target.take() {
-        Value::Object(fields) if directive.is_none() => fields,
-        _ => Default::default(),
-    };
-    for (key, change) in changes.iter().filter(|_| directive != Some("delete")) {
-        if change.is_null() || (key == "$patch" && directive.is_some()) {
-            fields.remove(key);
-        } else {
-            merge(fields.entry(key).or_insert(Value::Null), change);
-        }
-    }
-    *target = fields.into();
 }

@@ -131,7 +131,7 @@ fn configuration_name(
 }
 
 impl Arguments {
-    /// An error goes on from the marker's name.
+    /// An error's text completes a sentence that starts with the marker's name.
     fn webhook(&self) -> Result<Webhook, String> {
         self.webhook_versions
             .iter()
@@ -208,7 +208,7 @@ fn choice(argument: &str, text: &str, known: &[&str]) -> Result<Option<String>, 
     }
 }
 
-/// What controller-gen writes without a word, and the server then refuses or never calls.
+/// Webhooks that controller-gen writes with no warning, and that the server then refuses or never calls.
 fn check(
     line: &Line,
     webhook: &Webhook,

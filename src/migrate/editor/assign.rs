@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crdsmith_core::finding::Finding;
+use crdsmith_core::json::{Difference, Lists, differences};
 use crdsmith_core::migration::{Change, Direction};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
@@ -19,8 +20,8 @@ impl Rewritten<'_> {
             .collect();
         let mut pending = Vec::new();
         for ((location, document), wanted) in roots.iter().zip(&mut self.documents).zip(wanted) {
-            let mut changes = VecDeque::new();
-            compare(&document.value, wanted, &FieldPath::root(), &mut changes);
+            let differences = differences(&document.value, wanted, Lists::AsEdits);
+            let changes: VecDeque<_> = differences.into_iter().flat_map(changes_for).collect();
             if !changes.is_empty() {
                 document.value = wanted.clone();
                 pending.push(Pending { location, changes });
@@ -39,49 +40,19 @@ impl Rewritten<'_> {
     }
 }
 
-fn compare(old: &Value, new: &Value, path: &FieldPath, changes: &mut VecDeque<Change>) {
-    // A new member starts as null, since `Added` carries no value.
-    let added = |path: FieldPath, new: &Value| {
-        let filled = Change::Replaced { path: path.clone(), old: Value::Null, new: new.clone() };
-        [Change::Added { path: path.clone(), created: path }, filled]
+fn changes_for(Difference { path, old, new }: Difference<'_>) -> Vec<Change> {
+    let replaced = |old: &Value, new: &Value| Change::Replaced {
+        path: path.clone(),
+        old: old.clone(),
+        new: new.clone(),
     };
     match (old, new) {
-        _ if old == new => {}
-        (Value::Object(old), Value::Object(new)) => {
-            for (key, value) in new {
-                match old.get(key) {
-                    Some(before) => compare(before, value, &path.key(key), changes),
-                    None => changes.extend(added(path.key(key), value)),
-                }
-            }
-            let gone = old.iter().filter(|(key, _)| !new.contains_key(*key));
-            changes.extend(
-                gone.map(|(key, value)| Change::Removed {
-                    path: path.key(key),
-                    value: value.clone(),
-                }),
-            );
-        }
-        (Value::Array(old), Value::Array(new)) => {
-            let same_end =
-                old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-            let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
-            for (index, item) in new.iter().enumerate() {
-                match old.get(index) {
-                    Some(before) => compare(before, item, &path.index(index), changes),
-                    None => changes.extend(added(path.index(index), item)),
-                }
-            }
-            let gone = old.iter().enumerate().skip(new.len()).rev();
-            changes.extend(gone.map(|(index, item)| Change::Removed {
-                path: path.index(index),
-                value: item.clone(),
-            }));
-        }
-        _ => changes.push_back(Change::Replaced {
-            path: path.clone(),
-            old: old.clone(),
-            new: new.clone(),
-        }),
+        (Some(old), Some(new)) => vec![replaced(old, new)],
+        // A new member starts as null, since `Added` carries no value.
+        (None, Some(new)) => vec![
+            Change::Added { path: path.clone(), created: path.clone() },
+            replaced(&Value::Null, new),
+        ],
+        (old, None) => vec![Change::Removed { path, value: old.cloned().unwrap_or_default() }],
     }
 }

@@ -91,7 +91,7 @@ pub fn refusal(text: &str, Mismatch { location, anchor }: Mismatch) -> Finding {
     finding.line(line_of(&documents, &location)).path(location.path)
 }
 
-pub fn unsettled(
+pub fn not_idempotent(
     text: &str,
     location: &Location,
     migration: &Migration,

@@ -136,7 +136,7 @@ pub fn rewrite_as<'t>(
         }
     }
     if !changed.is_empty() && subject.is_none() {
-        settled(text, &mut file.documents, &objects, migrations, direction)?;
+        check_idempotent(text, &mut file.documents, &objects, migrations, direction)?;
     }
     file.warnings = findings::warnings(text, notes);
     Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
@@ -211,7 +211,7 @@ fn run_step<'p>(
 
 /// Refuses a result that a second run would change. Loading catches what is wrong with a
 /// migration itself; this catches what depends on the values, and files given out of order.
-fn settled(
+fn check_idempotent(
     text: &str,
     documents: &mut [Document],
     objects: &[Location],
@@ -224,7 +224,7 @@ fn settled(
                 !run_step(documents, &[location], *cause).is_ok_and(|pending| pending.is_empty())
             };
             if let Some(cause) = causes(migration, direction).find(acts) {
-                return Err(vec![findings::unsettled(text, location, migration, cause)]);
+                return Err(vec![findings::not_idempotent(text, location, migration, cause)]);
             }
         }
     }

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, VecDeque};
 
+use crdsmith_core::json::first_difference;
 use crdsmith_core::migration::Change;
 use crdsmith_core::path::FieldPath;
-use crdsmith_core::path::exact::first_difference;
 use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
 

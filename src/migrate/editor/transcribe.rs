@@ -1,7 +1,7 @@
 //! Makes in the text a change that the engine made to the value.
 
 use crdsmith_core::migration::{Change, Direction, Migration, Step, step_path};
-use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::path::{FieldPath, Segment, common_prefix_len};
 use crdsmith_core::yaml::{self, NodeKind};
 use serde_json::Value;
 
@@ -46,7 +46,7 @@ impl<'a> Draft<'a> {
         match change {
             Change::Moved { to, removed, created, .. } => {
                 let (old, new) = (parent(removed), parent(created.as_ref().unwrap_or(to)));
-                &old[..old.iter().zip(new).take_while(|(a, b)| a == b).count()]
+                &old[..common_prefix_len(old, new)]
             }
             Change::Removed { path, .. } => match self.slot(path.segments()) {
                 Ok(slot) if slot.index > 0 && slot.under() != Under::Flow => path.segments(),

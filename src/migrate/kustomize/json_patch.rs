@@ -107,39 +107,7 @@ fn difference(old: &Value, new: &Value, at: &str, operations: &mut Vec<Value>) {
 
 /// `None` if the operation does not fit the object.
 pub fn apply(operation: &Value, object: &mut Value) -> Option<()> {
-    let (path, from) = (operation["path"].as_str()?, operation["from"].as_str());
-    let value = match operation["op"].as_str()? {
-        "test" => return (object.pointer(path)? == &operation["value"]).then_some(()),
-        "remove" => return take(object, path).map(drop),
-        "replace" => return object.pointer_mut(path).map(|old| *old = operation["value"].clone()),
-        "add" => operation["value"].clone(),
-        "copy" => object.pointer(from?)?.clone(),
-        "move" => take(object, from?)?,
-        _ => return None,
-    };
-    match parent(object, path)? {
-        (Value::Object(fields), key) => drop(fields.insert(key, value)),
-        (Value::Array(items), key) if key == "-" => items.push(value),
-        (Value::Array(items), key) => {
-            items.insert(key.parse().ok().filter(|at| *at <= items.len())?, value)
-        }
-        _ => return None,
-    }
-    Some(())
-}
-
-fn take(object: &mut Value, path: &str) -> Option<Value> {
-    match parent(object, path)? {
-        (Value::Object(fields), key) => fields.remove(&key),
-        (Value::Array(items), key) => {
-            Some(items.remove(key.parse().ok().filter(|at| *at < items.len())?))
-        }
-        _ => None,
-    }
-}
-
-fn parent<'a>(object: &'a mut Value, path: &str) -> Option<(&'a mut Value, String)> {
-    Some((object.pointer_mut(path.rsplit_once('/')?.0)?, parts(path)?.pop()?))
+    json_patch::patch(object, &[serde_json::from_value(operation.clone()).ok()?]).ok()
 }
 
 pub fn parts(pointer: &str) -> Option<Vec<String>> {

@@ -1,12 +1,12 @@
 //! Patches that are partial objects. Lists are taken as replaced whole, as those of a custom
 //! resource are.
 
+use crdsmith_core::json::{Merge, PATCH_DIRECTIVE, merge};
 use crdsmith_core::migration::Conflict;
 use serde_json::{Map, Value};
 
 use super::route::Route;
 
-const DIRECTIVE: &str = "$patch";
 /// They say which object is meant.
 const IDENTITY: [&str; 2] = ["apiVersion", "kind"];
 
@@ -52,25 +52,11 @@ pub fn apply(patch: &Value, object: &mut Value) {
     if let Some(metadata) = patch.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("name");
     }
-    merge(&patch, object);
+    merge(object, &patch, Merge::Kustomize);
 }
 
 fn deletes(patch: &Value) -> bool {
-    patch.is_null() || patch[DIRECTIVE] == "delete"
-}
-
-fn merge(patch: &Value, object: &mut Value) {
-    let Value::Object(changes) = patch else { return object.clone_from(patch) };
-    if !object.is_object() || patch[DIRECTIVE] == "replace" {
-        *object = Map::new().into();
-    }
-    let Value::Object(fields) = object else { return };
-    for (key, change) in changes.iter().filter(|(key, _)| *key != DIRECTIVE) {
-        match deletes(change) {
-            true => drop(fields.remove(key)),
-            false => merge(change, fields.entry(key).or_insert(Value::Null)),
-        }
-    }
+    patch.is_null() || patch[PATCH_DIRECTIVE] == "delete"
 }
 
 /// Changes a patch that makes `got` of `base`, so that it makes `wanted`.
@@ -79,7 +65,7 @@ fn correct(patch: &mut Value, base: &Value, got: &Value, wanted: &Value) {
     else {
         return;
     };
-    let replaces = fields.get(DIRECTIVE).is_some_and(|directive| directive == "replace");
+    let replaces = fields.get(PATCH_DIRECTIVE).is_some_and(|directive| directive == "replace");
     for key in wanted.keys().chain(got.keys().filter(|key| !wanted.contains_key(*key))) {
         match (got.get(key), wanted.get(key)) {
             (got, wanted) if got == wanted => {}

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use crdsmith_core::finding::Finding;
+use crdsmith_core::json::first_difference;
 use crdsmith_core::migration::rules::{KUSTOMIZATION_DIFFERS, KUSTOMIZATION_UNPROVEN};
 use crdsmith_core::migration::{Direction, Migration, object_name, steps_of};
 use crdsmith_core::path::exact;
@@ -134,7 +135,7 @@ fn difference(mut wanted: Vec<Value>, mut got: Vec<Value>, keys: &[&str]) -> Opt
     }
     wanted.iter().zip(&mut got).find_map(|(wanted, got)| {
         sort_like(wanted, got, keys);
-        let path = (wanted != got).then(|| exact::first_difference(wanted, got))?;
+        let path = (wanted != got).then(|| first_difference(wanted, got))?;
         let quote = |object: &Value| match exact::get(object, path.segments()) {
             Some(_) if object["kind"] == "Secret" => "a secret value".into(),
             Some(value) => cut(&value.to_string(), QUOTED_CHARS),

@@ -1,4 +1,4 @@
-//! The way that objects of one kind and version take through the migrations, and paths with them.
+//! The steps that apply to one kind and version, and where they take a field path.
 
 use crdsmith_core::migration::{Conflict, Direction, Effect, Migration, Step};
 use crdsmith_core::path::{FieldPath, Segment};

@@ -46,7 +46,7 @@ impl Migration {
         if object == example.after {
             return Ok(());
         }
-        let path = exact::first_difference(&object, &example.after);
+        let path = crate::json::first_difference(&object, &example.after);
         let [got, wanted] = [&object, &example.after].map(|value| {
             exact::get(value, path.segments()).map_or("nothing".into(), Value::to_string)
         });

@@ -241,6 +241,11 @@ impl Schema {
         self.properties.values().chain(self.item_schema()).chain(self.value_schema())
     }
 
+    /// The branches of `allOf`, `anyOf` and `oneOf`.
+    pub fn branches(&self) -> impl Iterator<Item = &Schema> {
+        self.all_of.iter().chain(&self.any_of).chain(&self.one_of)
+    }
+
     /// Whether this node or any below it is an embedded resource.
     pub fn has_embedded_resources(&self) -> bool {
         self.embedded_resource || self.child_schemas().any(Schema::has_embedded_resources)

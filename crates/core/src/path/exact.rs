@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::path::{FieldPath, Segment};
+use crate::path::Segment;
 
 pub fn get<'a>(root: &'a Value, path: &[Segment]) -> Option<&'a Value> {
     path.iter().try_fold(root, |value, segment| match segment {
@@ -28,25 +28,5 @@ pub fn take(root: &mut Value, path: &[Segment]) -> Option<Value> {
             Some(items.remove(*index))
         }
         _ => None,
-    }
-}
-
-/// A path at which two values differ, as deep as they have the same shape.
-pub fn first_difference(a: &Value, b: &Value) -> FieldPath {
-    let (mut path, mut pair) = (FieldPath::root(), (a, b));
-    loop {
-        let step = match pair {
-            (Value::Object(a), Value::Object(b)) => (a.keys().chain(b.keys()))
-                .find(|key| a.get(*key) != b.get(*key))
-                .map(|key| (Segment::key(key), a.get(key).zip(b.get(key)))),
-            (Value::Array(a), Value::Array(b)) => (0..a.len().max(b.len()))
-                .find(|index| a.get(*index) != b.get(*index))
-                .map(|index| (Segment::Index(index), a.get(index).zip(b.get(index)))),
-            _ => None,
-        };
-        let Some((segment, children)) = step else { return path };
-        path.push(segment);
-        let Some(children) = children else { return path };
-        pair = children;
     }
 }

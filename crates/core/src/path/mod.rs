@@ -122,10 +122,28 @@ impl FieldPath {
         self.0.starts_with(&prefix.0)
     }
 
+    pub fn common_prefix_len(&self, other: &FieldPath) -> usize {
+        common_prefix_len(&self.0, &other.0)
+    }
+
+    /// The path with `[]` in place of each single item.
+    pub fn generalized(&self) -> Self {
+        let general = |segment: &Segment| match segment {
+            Segment::Index(_) | Segment::Match { .. } => Segment::Items,
+            other => other.clone(),
+        };
+        self.0.iter().map(general).collect()
+    }
+
     /// Whether `other` is at or below this path, with `[]` and `*` as wildcards.
     pub fn covers(&self, other: &FieldPath) -> bool {
         self.0.len() <= other.0.len() && self.0.iter().zip(&other.0).all(|(a, b)| a.covers(b))
     }
+}
+
+/// How many steps two paths share at their start.
+pub fn common_prefix_len(a: &[Segment], b: &[Segment]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 impl FromIterator<Segment> for FieldPath {

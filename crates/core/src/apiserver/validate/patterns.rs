@@ -19,10 +19,7 @@ impl Patterns {
         if let Some(pattern) = &schema.pattern {
             self.0.entry(pattern.clone()).or_default();
         }
-        let branches = schema.all_of.iter().chain(&schema.any_of).chain(&schema.one_of);
-        let single = [schema.item_schema(), schema.value_schema(), schema.not.as_deref()];
-        for child in schema.properties.values().chain(branches).chain(single.into_iter().flatten())
-        {
+        for child in schema.child_schemas().chain(schema.branches()).chain(schema.not.as_deref()) {
             self.collect(child);
         }
     }

@@ -65,8 +65,8 @@ fn destination(
     from: &FieldPath,
     to: &FieldPath,
 ) -> Result<FieldPath, Conflict> {
+    let shared = from.common_prefix_len(to);
     let (from, wanted) = (from.segments(), to.segments());
-    let shared = from.iter().zip(wanted).take_while(|(a, b)| a == b).count();
     let matched = |wildcard: Segment| {
         let pairs = from.iter().zip(source.segments()).skip(shared);
         pairs.filter(move |(pattern, _)| **pattern == wildcard).map(|(_, exact)| exact.clone())

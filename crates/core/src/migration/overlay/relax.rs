@@ -65,10 +65,9 @@ fn make_atomic(list: &mut Schema) {
 
 fn drop_junctors(node: &mut Schema, key: &str) {
     fn names(branch: &Schema, key: &str) -> bool {
-        let nested = branch.all_of.iter().chain(&branch.any_of).chain(&branch.one_of);
         branch.requires(key)
             || branch.properties.contains_key(key)
-            || nested.chain(branch.not.as_deref()).any(|inner| names(inner, key))
+            || branch.branches().chain(branch.not.as_deref()).any(|inner| names(inner, key))
     }
     node.all_of.retain(|branch| !names(branch, key));
     for branches in [&mut node.any_of, &mut node.one_of] {

@@ -22,7 +22,7 @@ pub fn take(root: &mut Schema, steps: &[Step], old: Option<&Schema>) -> Vec<Requ
     let mut all = take_near(root, steps);
     for step in steps.iter().rev() {
         let (from, Some(to)) = (step.path(), step.destination()) else { continue };
-        let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
+        let shared = from.common_prefix_len(to);
         let parent = FieldPath::from(&to.segments()[..shared]);
         let was_required = old.is_none_or(|old| {
             old.at(from).is_none()

@@ -68,7 +68,7 @@ impl Widening<'_> {
     fn undo_move(&mut self, from: &FieldPath, to: &FieldPath, implied: Schema) {
         let message = format!("{from} has moved to {to}");
         self.keep_old_path(from, implied, &message);
-        let shared = from.segments().iter().zip(to.segments()).take_while(|(a, b)| a == b).count();
+        let shared = from.common_prefix_len(to);
         relax::make_optional(&mut self.root, to, shared);
         relax::guard_rules(&mut self.root, from, Some(to), to);
         relax::guard_rules(&mut self.root, from, None, from);
