@@ -120,8 +120,7 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run_cli() -> ExitCode {
-    let Cli { command, context } =
-        parse().unwrap_or_else(|error| refuse_arguments(&error));
+    let Cli { command, context } = parse().unwrap_or_else(|error| refuse_arguments(&error));
     let format = context.format;
     // The main thread's stack is too small for input that nests up to the limit.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(limits::STACK_BYTES).build_global();

@@ -4,16 +4,13 @@ use std::collections::BTreeSet;
 
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_diff::evidence::{self, Frequency, element, have_same_enum, overlap};
 use crdsmith_diff::shape::Shape;
-use heck::ToSnakeCase;
 
 use super::conversions::{self, Conversion};
 
 type Words = BTreeSet<String>;
 
-/// So many fields have these names that sharing one says little.
-const COMMON_NAMES: [&str; 9] =
-    ["name", "namespace", "kind", "type", "key", "value", "id", "enabled", "apiVersion"];
 /// A name that gains or loses one of these may have another unit, or the opposite meaning.
 const TELLING_WORDS: &str = "seconds sec millis ms micros nanos minutes hours days bytes kb mb gb \
     percent ratio enabled disabled allow deny block include exclude whitelist blacklist min max \
@@ -84,16 +81,13 @@ impl<'a> Field<'a> {
             path.segments()[from..].iter().filter_map(Segment::as_key).flat_map(words).collect()
         };
         let key = path.last_key().unwrap_or_default();
-        let text =
-            node.description.as_deref().unwrap_or_default().split(|c: char| !c.is_alphanumeric());
-        let description =
-            text.filter(|word| !word.eq_ignore_ascii_case(key)).flat_map(words).collect();
+        let description = evidence::description(node, key).flat_map(words).collect();
         let mut inside = Words::new();
         node.walk(&mut |path, _| inside.extend(path.last_key().into_iter().flat_map(words)));
         let children = element(node).properties.keys().cloned().collect();
         // `name` says little without the `classRef` that it stands in.
-        let most =
-            path.segments().len().saturating_sub(if COMMON_NAMES.contains(&key) { 2 } else { 1 });
+        let is_common = Frequency::of(key) == Frequency::Everywhere;
+        let most = path.segments().len().saturating_sub(if is_common { 2 } else { 1 });
         let (name, trail, context) =
             (words(key).collect(), keys(anchor.segments().len().min(most)), keys(0));
         Self { path, node, anchor, name, trail, context, description, children, inside }
@@ -120,7 +114,7 @@ impl<'a> Field<'a> {
     }
 
     fn has_common_name(&self) -> bool {
-        COMMON_NAMES.contains(&self.key())
+        Frequency::of(self.key()) == Frequency::Everywhere
     }
 
     /// `None` if nothing speaks for it. `is_detected` says that `diff` takes it for a move.
@@ -145,10 +139,7 @@ impl<'a> Field<'a> {
             (overlap(&self.children, &new.children), overlap(&self.inside, &new.inside));
         let has_same_fields =
             self.children.intersection(&new.children).count() > 1 && children >= 0.5;
-        let values = &self.node.enum_values;
-        let has_same_values = values.len() > 1
-            && values.len() == new.node.enum_values.len()
-            && values.iter().all(|value| new.node.enum_values.contains(value));
+        let has_same_values = have_same_enum(self.node, new.node);
 
         let is_container = !self.children.is_empty() && !new.children.is_empty();
         let is_telling_name =
@@ -159,7 +150,7 @@ impl<'a> Field<'a> {
             is_telling_name && (!is_container || inside > 0.0),
             is_name_within && !is_same_name && (says(0.6) || inside >= 0.3),
             has_same_fields,
-            has_same_values && (values.len() > 2 || says(0.5)),
+            has_same_values && (self.node.enum_values.len() > 2 || says(0.5)),
             says(0.9),
         ];
         let signs = signs.into_iter().filter(|sign| *sign).count();
@@ -215,11 +206,6 @@ pub fn holds(new: &Schema, old: &Schema) -> bool {
     }
 }
 
-/// A list's item, a map's value, or else the node itself.
-fn element(node: &Schema) -> &Schema {
-    node.item_schema().or(node.value_schema()).unwrap_or(node)
-}
-
 /// The path up to its last list or map.
 pub fn scope(path: &FieldPath) -> &[Segment] {
     let end = path.segments().iter().rposition(|segment| segment.as_key().is_none());
@@ -245,16 +231,10 @@ pub fn likeness(a: &Schema, b: &Schema) -> f64 {
 
 /// The words of a name, cut short so that `enable` is `enabled` and `host` is `hosts`.
 fn words(name: &str) -> impl Iterator<Item = String> + use<> {
-    let stem = |word: &str| match word.contains(|c: char| c.is_ascii_digit()) {
-        true => word.to_owned(),
-        false => word.strip_suffix('s').unwrap_or(word).chars().take(5).collect(),
+    let stem = |word: String| match word.contains(|c: char| c.is_ascii_digit()) {
+        true => word,
+        false => word.strip_suffix('s').unwrap_or(&word).chars().take(5).collect(),
     };
-    let name = name.to_snake_case();
-    let all = name.split('_').filter(|word| !word.is_empty() && !FILLER.contains(word));
-    all.map(stem).collect::<Vec<_>>().into_iter()
-}
-
-/// The share of their words that two sets have in common.
-fn overlap(a: &Words, b: &Words) -> f64 {
-    2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()).max(1) as f64
+    let all = evidence::words(name).into_iter();
+    all.filter(|word| !word.is_empty() && !FILLER.contains(&word.as_str())).map(stem)
 }

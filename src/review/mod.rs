@@ -69,14 +69,14 @@ pub struct ObjectCounts {
 }
 
 impl Review<'_> {
-    /// The level of the gravest finding.
+    /// The level of the most severe finding.
     pub fn level(&self) -> Option<Level> {
         let notes = self.notes.iter().map(|note| note.finding.level);
         self.changes.iter().map(|change| change.level).chain(notes).max()
     }
 }
 
-/// Classifies the changes, holds them against the release, judges objects, and applies waivers.
+/// Classifies the changes, compares them with the release, judges objects, and applies waivers.
 pub fn review<'a>(
     sides: &'a Sides,
     project: Option<&Project>,
@@ -124,6 +124,7 @@ pub fn review<'a>(
     let hides_updates = policy.is_off(&KUBERNETES_TYPE_UPDATED);
     changes
         .retain(|it| !(policy.is_off(it.rule) || (hides_updates && it.kubernetes_field.is_some())));
+    changes.iter_mut().enumerate().for_each(|(index, change)| change.index = index);
     Ok(Review { sides, changes, notes, objects })
 }
 

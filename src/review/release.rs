@@ -1,4 +1,4 @@
-//! Holds a branch's changes against the last release, which is all that users have.
+//! Compares a branch's changes with the last release, which is all that users have.
 //!
 //! A change counts if NEW breaks the release in a way that OLD did not already.
 
@@ -22,7 +22,7 @@ pub struct History<'a> {
     pub new: Option<&'a Crd>,
 }
 
-/// Lowers the branch's changes that the release does not feel, and adds the breaks that only the
+/// Lowers the branch's changes to unreleased API, and adds the breaks that only the
 /// release shows. Gives the warnings about migrations that are new against the release.
 pub fn judge(
     assessor: &Assessor<'_>,
@@ -65,7 +65,7 @@ pub fn judge(
                 (change.level, change.effect) = (level, effect);
                 (change.witness, change.level_set_by) = (witness, level_set_by);
             }
-            None if is_felt_indirectly(change, history) => change.witness = None,
+            None if affects_release_indirectly(change, history) => change.witness = None,
             None => {
                 let is_known =
                     known.iter().any(|it| it.level > Level::Info && is_same_break(change, it));
@@ -74,10 +74,8 @@ pub fn judge(
             }
         }
     }
-    for (mut change, _) in fresh.into_iter().zip(is_shown).filter(|(_, is_shown)| !is_shown) {
-        change.what += ", since the release";
-        branch.push(change);
-    }
+    let unshown = fresh.into_iter().zip(is_shown).filter(|(_, is_shown)| !is_shown);
+    branch.extend(unshown.map(|(change, _)| Change { is_since_release: true, ..change }));
     warnings
 }
 
@@ -85,7 +83,7 @@ const UNRELEASED: &str = "users of the release are not affected";
 const BROKEN_BEFORE: &str = "an earlier change already broke this for users of the release";
 
 /// Whether released objects meet a change to API that was itself not released.
-fn is_felt_indirectly(change: &Change, history: History<'_>) -> bool {
+fn affects_release_indirectly(change: &Change, history: History<'_>) -> bool {
     let (Some(released), Some(new), Some(path)) = (history.released, history.new, &change.path)
     else {
         return false;

@@ -14,6 +14,8 @@ use super::witness::Witness;
 /// One difference, already classified.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
+    /// Its position among a review's changes.
+    pub index: usize,
     pub rule: &'static Rule,
     pub level: Level,
     pub kind: Kind,
@@ -42,6 +44,8 @@ pub struct Change {
     pub level_set_by: Option<String>,
     /// Whether it would matter, but breaks nothing more of the last release.
     pub is_unreleased: bool,
+    /// Whether only the release shows it, and OLD does not.
+    pub is_since_release: bool,
     /// The keyword, where one rule covers several.
     pub keyword: Option<&'static str>,
     /// The field of an embedded Kubernetes type whose update this is.
@@ -149,6 +153,7 @@ pub enum Trigger {
 impl Change {
     pub fn new(rule: &'static Rule, what: impl Into<String>, effect: impl Into<String>) -> Self {
         Self {
+            index: 0,
             rule,
             level: rule.level,
             kind: Kind::Other,
@@ -167,6 +172,7 @@ impl Change {
             waived: None,
             level_set_by: None,
             is_unreleased: false,
+            is_since_release: false,
             keyword: None,
             kubernetes_field: None,
             fields: Vec::new(),
@@ -242,12 +248,22 @@ impl Change {
     }
 
     pub fn message(&self) -> String {
+        format!("{}: {}", self.title(&self.what), self.consequence())
+    }
+
+    /// `what`, or other words for it, with the side that it is counted from if that is not OLD.
+    pub fn title(&self, what: &str) -> String {
+        format!("{what}{}", if self.is_since_release { ", since the release" } else { "" })
+    }
+
+    /// Who is affected, and what gave the change another level.
+    pub fn consequence(&self) -> String {
         let remark = match (&self.waived, &self.level_set_by) {
             (Some(reason), _) => format!(" (waived: {reason})"),
             (None, Some(key)) => format!(" (`{key}` sets its level)"),
             (None, None) => String::new(),
         };
-        format!("{}: {}{remark}", self.what, self.effect)
+        format!("{}{remark}", self.effect)
     }
 
     /// What the change has in common with every other finding.

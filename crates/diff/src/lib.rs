@@ -8,6 +8,7 @@ pub mod constraints;
 mod divergence;
 mod endpoints;
 mod envelope;
+pub mod evidence;
 mod fields;
 mod implied;
 mod json;

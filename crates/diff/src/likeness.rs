@@ -1,38 +1,16 @@
 //! How likely it is that an added field is a removed one.
 //!
 //! A subtree is known by its outline. A lone value has none, so it needs other evidence: its
-//! name, its description, or constraints that few fields share.
+//! name, its description, or its enum.
 
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
-use heck::ToSnakeCase;
 
+use super::evidence::{Frequency, description, element, have_same_enum, words};
 use super::shape::Shape;
-
-/// Names so common that two fields share them by chance.
-const COMMON_NAMES: &[&str] = &[
-    "name",
-    "namespace",
-    "type",
-    "kind",
-    "key",
-    "value",
-    "id",
-    "enabled",
-    "mode",
-    "path",
-    "url",
-    "host",
-    "port",
-    "version",
-    "message",
-    "reason",
-    "status",
-    "description",
-];
 
 /// Greater is likelier. Nearness only decides between equal evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +43,7 @@ struct Evidence {
     related_name: bool,
     same_text: bool,
     other_text: bool,
-    same_constraints: bool,
+    same_enum: bool,
     siblings: bool,
     /// One's parent holds the other.
     nested: bool,
@@ -76,12 +54,7 @@ struct Evidence {
 impl<'a> Profile<'a> {
     pub fn new(schema: &'a Schema, path: FieldPath, depth: usize) -> Self {
         let key = path.last_key().unwrap_or_default();
-        let description = schema.description.as_deref().unwrap_or_default().to_lowercase();
-        let own_name = key.to_lowercase();
-        let text = (description.split(|c: char| !c.is_alphanumeric()))
-            .filter(|word| !word.is_empty() && *word != own_name)
-            .map(str::to_owned)
-            .collect();
+        let text = description(schema, key).map(str::to_lowercase).collect();
         let mut outline = HashSet::new();
         schema.walk(&mut |inside, node| {
             if inside.last_key().is_some() {
@@ -139,7 +112,7 @@ impl<'a> Profile<'a> {
             (evidence.same_name, 40),
             (evidence.related_name, 20),
             (evidence.same_text, 30),
-            (evidence.same_constraints, 10),
+            (evidence.same_enum, 10),
         ];
         let points: u32 = points.into_iter().filter(|(holds, _)| *holds).map(|(_, it)| it).sum();
         Some(Likeness { evidence: overlap + points, shared_ancestors: shared })
@@ -155,10 +128,6 @@ impl<'a> Profile<'a> {
             |rest: &[Segment]| rest.iter().filter(|step| !matches!(step, Segment::Key(_))).count();
         let described = self.text.len().min(to.text.len());
         let shared_words = self.text.intersection(&to.text).count();
-        let constraints = |schema: &'a Schema| {
-            let value = schema.item_schema().or(schema.value_schema()).unwrap_or(schema);
-            (value.enum_values.len() > 1).then(|| value.enum_values.iter().collect::<HashSet<_>>())
-        };
         Evidence {
             same_name,
             related_name: !same_name
@@ -166,8 +135,7 @@ impl<'a> Profile<'a> {
                     || (nested && !siblings && spelled(from_rest) == spelled(to_rest))),
             same_text: described >= 3 && self.text == to.text,
             other_text: described > 0 && shared_words * 2 < described,
-            same_constraints: constraints(self.schema)
-                .is_some_and(|own| Some(own) == constraints(to.schema)),
+            same_enum: have_same_enum(element(self.schema), element(to.schema)),
             siblings,
             nested,
             crosses_list: lists(from_rest) != lists(to_rest),
@@ -176,17 +144,17 @@ impl<'a> Profile<'a> {
 
     fn is_same_value(&self, to: &Self, evidence: &Evidence) -> bool {
         let inner = |schema: &Schema| schema.item_schema().or(schema.value_schema()).map(Shape::of);
-        let Evidence { same_text, other_text, same_constraints, siblings, nested, .. } = *evidence;
+        let Evidence { same_text, other_text, same_enum, siblings, nested, .. } = *evidence;
         if inner(self.schema) != inner(to.schema) {
             false
         } else if !evidence.same_name {
             let near = siblings || (nested && !evidence.crosses_list);
             (same_text && (near || self.depth + to.depth == 0))
-                || (siblings && same_constraints)
+                || (siblings && same_enum)
                 || (near && evidence.related_name && !other_text)
-        } else if siblings || same_text || same_constraints {
+        } else if siblings || same_text || same_enum {
             true
-        } else if COMMON_NAMES.contains(&self.name.as_str()) {
+        } else if Frequency::of(&self.name) != Frequency::Rare {
             nested && !other_text && !evidence.crosses_list && self.depth + to.depth <= 1
         } else {
             !evidence.crosses_list || (nested && !other_text && self.depth + to.depth == 0)
@@ -208,10 +176,6 @@ impl Evidence {
             overlap >= 75 && (hinted || (is_distinct && self.nested && !self.crosses_list))
         }
     }
-}
-
-fn words(name: &str) -> Vec<String> {
-    name.to_snake_case().split('_').map(str::to_owned).collect()
 }
 
 fn spelled(steps: &[Segment]) -> String {

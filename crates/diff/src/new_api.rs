@@ -17,6 +17,9 @@ pub struct NewField {
     pub path: FieldPath,
     #[serde(rename = "type")]
     pub type_name: String,
+    /// Whether `type_name` adds a format or a Kubernetes type to what the change's message says.
+    #[serde(skip)]
+    pub has_type_detail: bool,
     pub required: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
@@ -100,6 +103,7 @@ impl Listing<'_> {
             path: path.clone(),
             type_name: type_name(schema)
                 + &known.map(|name| format!(" (Kubernetes' {name})")).unwrap_or_default(),
+            has_type_detail: schema.format.is_some() || known.is_some(),
             required,
             default: schema.default.clone(),
             constraints: Markup::PLAIN.constraints(schema),

@@ -21,7 +21,7 @@ impl Part {
         }
     }
 
-    /// How grave it is that a write is refused. The writer of status ships with the CRD.
+    /// How severe it is that a write is refused. The writer of status ships with the CRD.
     pub fn level_of_refusal(self) -> Level {
         match self {
             Self::Spec => Level::Error,

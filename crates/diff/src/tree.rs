@@ -35,10 +35,10 @@ pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {
         found.into_iter().for_each(|one| walk.follow(one));
     }
     let mut changes = walk.changes;
-    changes.iter_mut().for_each(|change| doubt_format_under_rules(change, &old, &new));
+    changes.iter_mut().for_each(|change| flag_format_read_by_rules(change, &old, &new));
     changes.extend(walk.removed.iter().filter_map(fields::removed));
     changes.extend(walk.added.iter().flat_map(fields::added));
-    changes.iter_mut().for_each(|change| doubt_keyword_after_rule(change, &old, &new));
+    changes.iter_mut().for_each(|change| lower_keyword_that_replaces_rule(change, &old, &new));
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     changes.extend(documentation(documented));
     changes
@@ -46,7 +46,7 @@ pub fn compare(old: &Schema, new: &Schema) -> Vec<Change> {
 
 /// Some formats give a string another type in CEL, so a rule that stayed may decide otherwise
 /// without them: `9m` is less than `10m` only as a duration.
-fn doubt_format_under_rules(change: &mut Change, old: &Schema, new: &Schema) {
+fn flag_format_read_by_rules(change: &mut Change, old: &Schema, new: &Schema) {
     if change.rule != &FORMAT_CHANGED || change.level != Level::Info {
         return;
     }
@@ -61,7 +61,7 @@ fn doubt_format_under_rules(change: &mut Change, old: &Schema, new: &Schema) {
 }
 
 /// A keyword that takes the place of a CEL rule may refuse only what the rule did.
-fn doubt_keyword_after_rule(change: &mut Change, old: &Schema, new: &Schema) {
+fn lower_keyword_that_replaces_rule(change: &mut Change, old: &Schema, new: &Schema) {
     let keywords = [&ENUM_ADDED, &BOUND_TIGHTENED, &PATTERN_ADDED, &REQUIRED_ADDED];
     if change.trigger.is_none()
         || change.old_path != change.path
@@ -196,12 +196,12 @@ impl<'a> Walk<'a> {
             _ => {
                 let candidates: Vec<_> = targets.into_iter().map(|to| to.path).collect();
                 let names: Vec<_> = candidates.iter().map(|path| format!("`{path}`")).collect();
-                let doubt = if names.len() > 1 {
+                let reason = if names.len() > 1 {
                     "all of which fit equally well"
                 } else {
                     "which another removed field fits equally well"
                 };
-                let what = format!("removed, and may have moved to {}, {doubt}", listed(names));
+                let what = format!("removed, and may have moved to {}, {reason}", listed(names));
                 Change::new(&FIELD_MOVE_AMBIGUOUS, what, effect)
                     .kind(Kind::AmbiguousMove { from: from.path.clone(), candidates })
             }

@@ -15,7 +15,7 @@ const MOST_CHARS: usize = 3_500;
 
 pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
     let mut all: Vec<_> = outline.causes.iter().map(of_cause).collect();
-    if let Some(gravest) = outline.update.first() {
+    if let Some(worst) = outline.update.first() {
         let (extent, message) = outline.update_headline();
         let parts =
             outline.update.iter().map(|it| format!("\n{}: {}", it.kubernetes_field(), it.message));
@@ -25,7 +25,7 @@ pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
             rule: &KUBERNETES_TYPE_UPDATED,
             message,
             help,
-            ..of_cause(gravest)
+            ..of_cause(worst)
         }));
     }
     if let Some((message, first)) = outline.documentation().zip(outline.documented.first()) {

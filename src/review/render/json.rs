@@ -7,7 +7,7 @@ use crate::review::{Note, ObjectCounts, Review};
 
 #[derive(Serialize)]
 struct Output<'a> {
-    findings: Vec<Entry<'a>>,
+    findings: Vec<Reported<'a>>,
     new: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     objects: Option<ObjectCounts>,
@@ -18,14 +18,14 @@ struct Output<'a> {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Entry<'a> {
+enum Reported<'a> {
     Change(&'a Change),
     Note(&'a Note),
 }
 
 pub fn render(review: &Review<'_>) -> serde_json::Result<String> {
-    let notes = review.notes.iter().map(Entry::Note);
-    let findings = review.changes.iter().map(Entry::Change).chain(notes).collect();
+    let notes = review.notes.iter().map(Reported::Note);
+    let findings = review.changes.iter().map(Reported::Change).chain(notes).collect();
     let (old, new) = (&review.sides.old.label, &review.sides.new.label);
     let released = review.sides.released.as_ref().map(|side| side.label.as_str());
     let output = Output { findings, new, objects: review.objects, old, released };

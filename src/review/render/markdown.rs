@@ -1,4 +1,4 @@
-//! A review for a pull request comment: the gravest first, safe changes and details folded.
+//! A review for a pull request comment: the most severe first, safe changes and details folded.
 
 use crdsmith_core::finding::{Finding, file_position, subject};
 use crdsmith_core::wording::{count, cut};
@@ -118,7 +118,7 @@ impl Writer<'_> {
     }
 
     fn update(&self, outline: &Outline<'_>) -> Option<Item> {
-        let gravest = outline.update.first()?;
+        let worst = outline.update.first()?;
         let (extent, message) = outline.update_headline();
         let part = |cause: &Cause<'_>| {
             let (field, places) = (code(&cause.kubernetes_field()), cause.occurrences.len());
@@ -128,17 +128,17 @@ impl Writer<'_> {
                 cause.first().rule.id
             )
         };
-        let (safe, grave): (Vec<_>, Vec<_>) =
+        let (safe, severe): (Vec<_>, Vec<_>) =
             outline.update.iter().partition(|it| it.group().is_safe());
         let mut finding = Finding::new(&KUBERNETES_TYPE_UPDATED, "");
         finding.help = outline.update_help().map(str::to_owned);
         let safe: String = safe.into_iter().map(part).chain(["\n".into()]).collect();
-        let inside = advice(&finding) + &self.witness(gravest) + safe.trim_start();
+        let inside = advice(&finding) + &self.witness(worst) + safe.trim_start();
         let mut item =
-            item(gravest.group(), &finding, &format!("**{}**", escape(&extent)), &message, &inside);
+            item(worst.group(), &finding, &format!("**{}**", escape(&extent)), &message, &inside);
         item.folded.insert_str(
             0,
-            &grave.into_iter().map(|it| format!("  {}", part(it))).collect::<String>(),
+            &severe.into_iter().map(|it| format!("  {}", part(it))).collect::<String>(),
         );
         Some(item)
     }
@@ -165,7 +165,7 @@ fn places(cause: &Cause<'_>) -> (String, String) {
 /// `None` if the change's message says it all.
 fn field(field: &NewField) -> Option<String> {
     let description = description::markdown(&cut(&description_line(field), DESCRIPTION_CHARS), " ");
-    let is_plain = field.constraints.is_empty() && !field.type_name.contains('(');
+    let is_plain = field.constraints.is_empty() && !field.has_type_detail;
     if field.path.is_root() && description.is_empty() && is_plain {
         return None;
     }

@@ -86,8 +86,10 @@ fn field_lines(change: &Change) -> impl Iterator<Item = String> {
         };
         let type_name = Some(field.type_name.clone());
         if field.path.is_root() {
-            let is_news = field.type_name.contains('(');
-            let facts = type_name.filter(|_| is_news).into_iter().chain(field.constraints.clone());
+            let facts = type_name
+                .filter(|_| field.has_type_detail)
+                .into_iter()
+                .chain(field.constraints.clone());
             return Some(line(facts.collect())).filter(|line| !line.is_empty());
         }
         Some(format!(

@@ -17,7 +17,7 @@ const REPEATS: usize = 4;
 /// From this many changes on, the safe ones are told briefly, and after the others.
 const LONG_REPORT: usize = 30;
 
-/// The groups of a report, the gravest first.
+/// The groups of a report, the most severe first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     Breaking,
@@ -85,8 +85,8 @@ pub struct Occurrence<'a> {
     pub change: &'a Change,
     /// The same change in each version, the first one included.
     pub in_versions: Vec<&'a Change>,
-    /// The change's message, or in a long report of a safe change only what changed.
-    pub message: String,
+    /// Whether to leave out who is affected, as a long report does for safe changes.
+    is_brief: bool,
 }
 
 impl<'a> Occurrence<'a> {
@@ -109,15 +109,20 @@ impl<'a> Occurrence<'a> {
         &segments[segments.iter().rposition(|step| matches!(step, Segment::Key(_))).unwrap_or(0)..]
     }
 
+    pub fn message(&self) -> String {
+        self.message_with(&self.change.what)
+    }
+
     /// The message without what depends on the place, which for a move is most of its target.
     fn gist(&self) -> String {
-        let Kind::Moved { from, to } = &self.change.kind else { return self.message.clone() };
-        let (_, [from_rest, to_rest]) = split_move(from, to);
-        self.message.replacen(
-            &format!("to `{to}`"),
-            &format!("from `…{from_rest}` to `…{to_rest}`"),
-            1,
-        )
+        let Kind::Moved { from, to } = &self.change.kind else { return self.message() };
+        let (_, [from, to]) = split_move(from, to);
+        self.message_with(&format!("moved from `…{from}` to `…{to}`"))
+    }
+
+    fn message_with(&self, what: &str) -> String {
+        let title = self.change.title(what);
+        if self.is_brief { title } else { format!("{title}: {}", self.change.consequence()) }
     }
 }
 
@@ -136,7 +141,7 @@ pub struct Cause<'a> {
 impl<'a> Cause<'a> {
     fn new(occurrences: Vec<Occurrence<'a>>) -> Self {
         let message = match occurrences.as_slice() {
-            [only] => only.message.clone(),
+            [only] => only.message(),
             several => several[0].gist(),
         };
         Self { message, occurrences }
@@ -158,9 +163,9 @@ impl<'a> Cause<'a> {
 #[derive(Default)]
 pub struct Outline<'a> {
     pub is_long: bool,
-    /// The gravest first, then by CRD and path.
+    /// The most severe first, then by CRD and path.
     pub causes: Vec<Cause<'a>>,
-    /// The parts of one more cause, an update of embedded Kubernetes types. The gravest first.
+    /// The parts of one more cause, an update of embedded Kubernetes types. The most severe first.
     pub update: Vec<Cause<'a>>,
     /// The description changes, which are one more cause, if there are several.
     pub documented: Vec<&'a Change>,
@@ -176,10 +181,8 @@ impl<'a> Outline<'a> {
         }
         let mut all = occurrences(changes);
         let is_long = all.len() >= LONG_REPORT;
-        for one in
-            all.iter_mut().filter(|one| is_long && !expand && Group::of(one.change).is_safe())
-        {
-            one.message.clone_from(&one.change.what);
+        for one in &mut all {
+            one.is_brief = is_long && !expand && Group::of(one.change).is_safe();
         }
         let is_update = |one: &Occurrence<'_>| one.change.kubernetes_field.is_some();
         let has_update = !expand && all.iter().filter(|one| is_update(one)).count() > 1;
@@ -246,9 +249,10 @@ fn fields_hash(change: &Change) -> u64 {
 fn occurrences<'a>(changes: Vec<&'a Change>) -> Vec<Occurrence<'a>> {
     let key =
         |it: &&'a Change| (&it.crd, &it.path, it.level, it.message(), &it.detail, fields_hash(it));
-    let occurrence = |in_versions: Vec<&'a Change>| {
-        let change = in_versions[0];
-        Occurrence { change, in_versions, message: change.message() }
+    let occurrence = |in_versions: Vec<&'a Change>| Occurrence {
+        change: in_versions[0],
+        in_versions,
+        is_brief: false,
     };
     grouped(changes, key).map(occurrence).collect()
 }

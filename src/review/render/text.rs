@@ -100,8 +100,8 @@ impl<'a> Page<'a> {
         if let Some(help) = outline.update_help() {
             let _ = writeln!(self.out, "{DIM}│    help:{DIM:#} {help}");
         }
-        let grave = outline.update.iter().filter(|cause| !cause.group().is_safe()).count();
-        let shown = outline.update.len().min(grave.max(MOST_LINES));
+        let severe = outline.update.iter().filter(|cause| !cause.group().is_safe()).count();
+        let shown = outline.update.len().min(severe.max(MOST_LINES));
         let hidden = outline.update.len() - shown;
         for (index, cause) in outline.update[..shown].iter().enumerate() {
             let (fork, rail) = if index + 1 == shown && hidden == 0 {
@@ -167,7 +167,7 @@ impl<'a> Page<'a> {
         };
         for one in own {
             let margin = next(self);
-            self.change(one.change, &one.message, &margin);
+            self.change(one.change, &one.message(), &margin);
         }
         for Branch { label, tree } in branches {
             let margin = next(self);
@@ -176,7 +176,7 @@ impl<'a> Page<'a> {
                 ([only], below) => {
                     self.out += "  ";
                     let rail = if below.is_empty() { "" } else { "│" };
-                    self.change(only.change, &only.message, &format!("{margin}{rail}"));
+                    self.change(only.change, &only.message(), &format!("{margin}{rail}"));
                     self.children(&[], below, &margin);
                 }
                 (several, below) => {

@@ -44,7 +44,7 @@ impl<'a> Tree<'a> {
 
     fn says_the_same(&self, other: &Self) -> bool {
         let said = |one: &&'a Occurrence<'a>| {
-            (one.change.level, &one.message, &one.change.detail, &one.change.fields)
+            (one.change.level, one.message(), &one.change.detail, &one.change.fields)
         };
         self.children.is_empty()
             && other.children.is_empty()

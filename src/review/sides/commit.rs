@@ -31,14 +31,14 @@ pub struct TreeFile {
 }
 
 /// A line of `git ls-tree`.
-pub struct Entry {
+pub struct TreeEntry {
     pub path: PathBuf,
-    kind: EntryKind,
+    kind: Mode,
     id: String,
 }
 
 #[derive(PartialEq)]
-enum EntryKind {
+enum Mode {
     Link,
     Submodule,
     Other,
@@ -64,10 +64,10 @@ impl Commit {
         for entry in entries {
             let name: PathBuf = name.iter().chain(entry.path.strip_prefix(path)?).collect();
             match entry.kind {
-                EntryKind::Link if entry.path == path => {
+                Mode::Link if entry.path == path => {
                     return self.through(&entry, Path::new(""), &name, links);
                 }
-                EntryKind::Submodule => {
+                Mode::Submodule => {
                     files.extend(self.through(&entry, Path::new(""), &name, links)?)
                 }
                 _ => files.push(TreeFile { path: name, ..self.file(&entry.path) }),
@@ -79,15 +79,15 @@ impl Commit {
     /// The files at `rest` beyond a link or a submodule.
     fn through(
         &self,
-        entry: &Entry,
+        entry: &TreeEntry,
         rest: &Path,
         name: &Path,
         links: usize,
     ) -> Result<Vec<TreeFile>> {
         let (path, label) = (entry.path.display(), &self.label);
         match entry.kind {
-            EntryKind::Other => Ok(Vec::new()),
-            EntryKind::Link => {
+            Mode::Other => Ok(Vec::new()),
+            Mode::Link => {
                 ensure!(links < MOST_LINKS, "the link {path} at {label} leads in a circle");
                 let target = self.repository.ask(&["cat-file", "blob", &entry.id])?;
                 let target =
@@ -101,7 +101,7 @@ impl Commit {
                 })?;
                 self.files_as(&inside, name, links + 1)
             }
-            EntryKind::Submodule => {
+            Mode::Submodule => {
                 let directory = self.repository.top().join(&entry.path);
                 let own = Repository::around(&directory)
                     .ok()
@@ -119,7 +119,7 @@ impl Commit {
     }
 
     /// What the commit itself has at `path`, and with `is_deep` all below it.
-    pub fn entries(&self, path: &Path, is_deep: bool) -> Result<Vec<Entry>> {
+    pub fn entries(&self, path: &Path, is_deep: bool) -> Result<Vec<TreeEntry>> {
         let mut command = git(self.repository.top());
         command.args(["--literal-pathspecs", "ls-tree", "-z"]).args(is_deep.then_some("-r"));
         command.args([&self.id, "--"]);
@@ -132,11 +132,11 @@ impl Commit {
             let (head, path) = line.split_once('\t')?;
             let [mode, _, id] = head.split(' ').collect::<Vec<_>>()[..] else { return None };
             let kind = match mode {
-                "120000" => EntryKind::Link,
-                "160000" => EntryKind::Submodule,
-                _ => EntryKind::Other,
+                "120000" => Mode::Link,
+                "160000" => Mode::Submodule,
+                _ => Mode::Other,
             };
-            Some(Entry { path: path.into(), kind, id: id.to_owned() })
+            Some(TreeEntry { path: path.into(), kind, id: id.to_owned() })
         };
         Ok(lines.split_terminator('\0').filter_map(entry).collect())
     }
@@ -164,8 +164,8 @@ impl Commit {
     }
 
     /// The commit's own regular files among `entries`, and links that may lead to one.
-    pub fn files_of(&self, entries: impl Iterator<Item = Entry>) -> Vec<TreeFile> {
-        let files = entries.filter(|entry| entry.kind != EntryKind::Submodule);
+    pub fn files_of(&self, entries: impl Iterator<Item = TreeEntry>) -> Vec<TreeFile> {
+        let files = entries.filter(|entry| entry.kind != Mode::Submodule);
         files.map(|entry| self.file(&entry.path)).collect()
     }
 

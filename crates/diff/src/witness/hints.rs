@@ -1,16 +1,18 @@
 //! The names and constants that rules mention: the likeliest ingredients of an object that meets
 //! them, or fails them.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
+use crdsmith_core::apiserver::cel::syntax_tree;
+use crdsmith_core::apiserver::cel::tree::{Expr, Kind};
 use crdsmith_core::model::Schema;
-use regex::Regex;
 use serde_json::Value;
 
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"'[^']*'|"[^"]*"|[A-Za-z_][A-Za-z0-9_]*|[0-9]+(\.[0-9]+)?"#).expect("it is valid")
-});
+thread_local! {
+    /// A search meets the same rules in each of its attempts.
+    static PARSED: RefCell<HashMap<String, Option<Expr>>> = RefCell::default();
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
@@ -25,19 +27,19 @@ impl Hints {
     }
 
     pub fn add_rule(&mut self, rule: &str) {
-        for token in TOKEN.find_iter(rule).map(|found| found.as_str()) {
-            if token.starts_with(['\'', '"']) {
-                self.strings.push(token[1..token.len() - 1].to_owned());
-            } else if token.starts_with(|c: char| c.is_ascii_digit()) {
-                self.numbers.extend(token.parse::<f64>());
-            } else {
-                let escapes = [("__dash__", "-"), ("__dot__", "."), ("__slash__", "/")];
-                let name = escapes
-                    .iter()
-                    .fold(token.to_owned(), |name, (from, to)| name.replace(from, to));
-                self.names.insert(name.trim_matches('_').to_owned());
-            }
+        PARSED.with_borrow_mut(|parsed| {
+            let expr = parsed.entry(rule.to_owned()).or_insert_with(|| syntax_tree(rule));
+            expr.iter().for_each(|expr| self.add_expression(expr));
+        });
+    }
+
+    fn add_expression(&mut self, expr: &Expr) {
+        match (&expr.kind, expr.literal()) {
+            (Kind::Select(_, field, _), _) => self.names.extend(field.property.clone()),
+            (_, Some(Value::String(text))) => self.strings.push(text),
+            (_, literal) => self.numbers.extend(literal.and_then(|it| it.as_f64())),
         }
+        expr.children().into_iter().for_each(|child| self.add_expression(child));
     }
 
     /// What a node's junctors ask for or forbid.

@@ -21,13 +21,8 @@ const MOST_OPEN: usize = 3;
 /// How many places and new fields a card lists on a brief page. The schema has them all.
 const MOST_LISTED: usize = 12;
 
-/// The id of the card that tells of each change.
+/// The id of the card that tells of each change, by the change's index.
 pub type Links = HashMap<usize, String>;
-
-/// Changes are told apart by where they lie, since two may be equal.
-pub fn key(change: &Change) -> usize {
-    std::ptr::from_ref(change).addr()
-}
 
 pub struct Cards {
     cards: Vec<(Group, String)>,
@@ -95,7 +90,7 @@ impl Writer<'_> {
         let Card { group, rule, crds, subject, context, what, body } = card;
         self.cards += 1;
         let id = format!("finding-{}", self.cards);
-        self.links.extend(changes.map(|change| (key(change), id.clone())));
+        self.links.extend(changes.map(|change| (change.index, id.clone())));
         let open = if self.opens && group <= Group::Risky { " open" } else { "" };
         let (word, crds) = (group.word(), escape(&crds.into_iter().collect::<Vec<_>>().join(" ")));
         let about =
@@ -136,8 +131,8 @@ impl Writer<'_> {
             }
             _ => change.what.clone(),
         };
-        let effect = change.message().split_off(change.what.len() + ": ".len());
-        let mut body = format!("<p>{}</p>{}", sentence(&effect), move_diagram(change));
+        let mut body =
+            format!("<p>{}</p>{}", sentence(&change.consequence()), move_diagram(change));
         body.extend(change.detail.iter().map(|detail| diff_block(detail)));
         body += &self.fields(&change.fields);
         let mut panes = String::new();
@@ -157,7 +152,7 @@ impl Writer<'_> {
             crds,
             subject: markup::path(&subject),
             context,
-            what: prose(&what),
+            what: prose(&change.title(&what)),
             body,
         };
         self.card(card, cause.occurrences.iter().flat_map(|one| one.in_versions.iter().copied()))

@@ -9,7 +9,7 @@ use crdsmith_diff::Change;
 use crdsmith_diff::constraints::Markup;
 use crdsmith_diff::new_api::type_name;
 
-use super::causes::{Links, key};
+use super::causes::Links;
 use super::markup::{self, description, escape, link, prose, word_diff};
 use super::schemas::{Subtree, Tree, list};
 use crate::review::render::outline::Group;
@@ -46,7 +46,7 @@ pub enum State<'a> {
     Removed,
     /// The place that the field left.
     MovedTo(&'a FieldPath),
-    /// The place at which it arrived, and how grave the move is.
+    /// The place at which it arrived, and how severe the move is.
     MovedFrom(&'a FieldPath, Group),
 }
 
@@ -72,8 +72,8 @@ impl Row<'_> {
         if let State::MovedFrom(_, group) = self.state {
             groups.insert(group);
         }
-        let below = children.iter().filter_map(|child| child.gravest).min();
-        let gravest = below.into_iter().chain(groups.first().copied()).min();
+        let below = children.iter().filter_map(|child| child.worst).min();
+        let worst = below.into_iter().chain(groups.first().copied()).min();
         let findings_below: usize = children.iter().map(|child| child.findings).sum();
         let is_own_change = self.state != State::Kept || is_reworded || !groups.is_empty();
         let is_changed = is_own_change || children.iter().any(|child| child.is_changed);
@@ -133,7 +133,7 @@ impl Row<'_> {
                 list(children)
             )
         };
-        Subtree { html, is_changed, gravest, findings: findings_below + self.changes.len() }
+        Subtree { html, is_changed, worst, findings: findings_below + self.changes.len() }
     }
 
     fn class(&self) -> &'static str {
@@ -185,11 +185,11 @@ pub fn finding_links(changes: &[&Change], links: &Links) -> String {
     let one = |change: &&Change| {
         let group = Group::of(change).word();
         let what = if change.moved_to().is_some() { &change.effect } else { &change.what };
-        let card = links.get(&key(change)).map_or("", String::as_str);
+        let card = links.get(&change.index).map_or("", String::as_str);
         link(
             card,
             &format!("class=\"finding {group}\""),
-            &format!("<em>{group}</em> {}", prose(what)),
+            &format!("<em>{group}</em> {}", prose(&change.title(what))),
         )
     };
     changes.iter().map(one).collect()

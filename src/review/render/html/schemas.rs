@@ -16,7 +16,7 @@ use super::row::{Field, Row, State, finding_links};
 use crate::review::Review;
 use crate::review::render::outline::Group;
 
-/// With up to this many changes, all that changed starts unfolded. With more, only what is grave.
+/// With up to this many changes, all that changed starts unfolded. With more, only what is severe.
 const MOST_UNFOLDED: usize = 60;
 
 pub fn render(review: &Review<'_>, links: &Links, is_brief: bool) -> String {
@@ -30,7 +30,7 @@ pub fn render(review: &Review<'_>, links: &Links, is_brief: bool) -> String {
         page.crd(name, [old.get(name).copied(), new.get(name).copied()], &changes)
     };
     let mut crds: Vec<_> = changes.into_par_iter().map(crd).collect();
-    crds.sort_by_key(|(gravest, _)| (gravest.is_none(), *gravest));
+    crds.sort_by_key(|(worst, _)| (worst.is_none(), *worst));
     crds.into_iter().map(|(_, html)| html).collect()
 }
 
@@ -63,7 +63,7 @@ impl Page<'_> {
             Tree::new(self, name, version, roots, changes).root(inherited).html
         };
         let trees: String = versions.into_iter().map(tree).collect();
-        let gravest = changes.iter().map(|change| Group::of(change)).min();
+        let worst = changes.iter().map(|change| Group::of(change)).min();
         let tally = Group::ALL.into_iter().filter_map(|group| {
             let number = changes.iter().filter(|change| Group::of(change) == group).count();
             (number > 0)
@@ -75,7 +75,7 @@ impl Page<'_> {
             tally.collect::<String>()
         };
         let kind = escape(sides.iter().flatten().last().map_or("", |crd| &crd.spec.names.kind));
-        let open = if gravest.is_some_and(|group| group <= self.unfolds) { " open" } else { "" };
+        let open = if worst.is_some_and(|group| group <= self.unfolds) { " open" } else { "" };
         let (name, findings) = (escape(name), finding_links(&own, self.links));
         let levels: BTreeSet<_> = own.iter().map(|change| Group::of(change).word()).collect();
         let levels = levels.into_iter().collect::<Vec<_>>().join(" ");
@@ -83,7 +83,7 @@ impl Page<'_> {
             "<details class=\"crd\" id=\"{name}\" data-level=\"{levels}\"{open}><summary><h3>{kind}</h3> <small>{name}</small>{tally}</summary>\
              <div class=\"tree\">{findings}<ul>{trees}</ul></div></details>\n"
         );
-        (gravest, html)
+        (worst, html)
     }
 }
 
@@ -104,7 +104,7 @@ pub struct Subtree {
     pub html: String,
     pub is_changed: bool,
     /// Of the findings in it. Changed descriptions do not count.
-    pub gravest: Option<Group>,
+    pub worst: Option<Group>,
     pub findings: usize,
 }
 

@@ -15,10 +15,11 @@ mod lint;
 pub mod rules;
 mod run;
 mod shape;
-mod tree;
+pub mod tree;
 mod types;
 mod value;
 
+pub use compile::syntax_tree;
 pub use escape::escape;
 pub use expression::{Evaluator, Expression, Schemas};
 pub use lint::lint;

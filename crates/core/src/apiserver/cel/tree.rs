@@ -108,6 +108,16 @@ impl Expr {
         }
     }
 
+    /// The value of a string, a number or a boolean that is written out.
+    pub fn literal(&self) -> Option<serde_json::Value> {
+        Some(match self.as_constant()? {
+            Val::Bool(flag) => (*flag).into(),
+            Val::Int(number) => (*number).into(),
+            Val::Double(number) => (*number).into(),
+            other => other.as_str()?.into(),
+        })
+    }
+
     /// Whether this takes a field, an item or an entry out of something.
     pub fn is_step(&self) -> bool {
         match &self.kind {
@@ -140,6 +150,17 @@ impl Expr {
                 Some(format!("{}.{}", operand.dotted_name()?, field.name))
             }
             _ => None,
+        }
+    }
+
+    pub fn children(&self) -> Vec<&Expr> {
+        match &self.kind {
+            Kind::Constant(_) | Kind::Variable { .. } | Kind::TypeName(_) => Vec::new(),
+            Kind::Select(operand, ..) => vec![operand],
+            Kind::Call(call) => call.args.iter().collect(),
+            Kind::List(items) => items.iter().map(|item| &item.value).collect(),
+            Kind::Map(entries) => entries.iter().flat_map(|(key, it)| [key, &it.value]).collect(),
+            Kind::Loop(it) => vec![&it.range, &it.start, &it.condition, &it.step, &it.result],
         }
     }
 

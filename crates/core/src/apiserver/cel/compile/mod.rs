@@ -75,6 +75,11 @@ pub fn excerpt(source: &str) -> String {
     explain::excerpt(source, None)
 }
 
+/// The expression with its macros expanded and no types yet, if any release can parse it.
+pub fn syntax_tree(source: &str) -> Option<Expr> {
+    parse::parse(source, KubeVersion { minor: u32::MAX }).ok()
+}
+
 /// Compiles an expression that has to give a value of type `wanted`.
 pub fn compile(source: &str, wanted: &Type, scope: Scope) -> Result<Compiled, Problem> {
     let own = scope.shape.cel_type().ok_or_else(explain::untyped_self)?;
