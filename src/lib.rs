@@ -19,7 +19,6 @@ mod plan;
 mod report;
 mod review;
 mod rules;
-mod rust;
 mod validate;
 #[cfg(feature = "webhook")]
 mod webhook;
@@ -27,5 +26,11 @@ mod write;
 
 #[doc(hidden)]
 pub fn run_cli() -> std::process::ExitCode {
-    rust::probe::wrap_rustc().unwrap_or_else(cli::run_cli)
+    let Some(outcome) = crdsmith_rust::wrap_rustc(report::print_bytes) else {
+        return cli::run_cli();
+    };
+    outcome.unwrap_or_else(|error| {
+        report::note(format_args!("error: {error:#}"));
+        std::process::ExitCode::FAILURE
+    })
 }

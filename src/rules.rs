@@ -8,9 +8,9 @@ use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::did_you_mean;
 use crdsmith_core::{document, migration};
 use crdsmith_diff as diff;
+use crdsmith_rust::{import, lower};
 
 use crate::config::{Project, Waiver};
-use crate::rust::{import, lower, probe};
 use crate::{chart, config, generate, report};
 
 #[cfg(not(feature = "cluster"))]
@@ -25,7 +25,7 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 10] {
         ),
         (
             "generate, check and fmt",
-            [probe::rules::RULES, lower::rules::RULES, generate::rules::RULES].concat(),
+            [crdsmith_rust::rules::RULES, lower::rules::RULES, generate::rules::RULES].concat(),
         ),
         ("RBAC and webhooks", generate::from_markers::rules::RULES.to_vec()),
         ("lint", lint::rules::RULES.to_vec()),

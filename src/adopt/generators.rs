@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use crdsmith_rust::syntax::Function;
 use heck::ToKebabCase;
 
-use crate::rust::probe::{Discovery, FoundCrate};
-use crate::rust::source::Function;
+use super::discover::{Discovery, FoundCrate};
 
 const CALLS_CRD: &str = "::crd";
 const CRD_TYPE: &str = "CustomResourceDefinition";

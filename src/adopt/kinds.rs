@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
+use crdsmith_rust::syntax::Arguments;
 
 use super::committed::{CONTROLLER_GEN_VERSION, CrdFile, has_title, is_from_kube};
+use super::discover::{Discovery, FoundCrate, FoundType};
 use super::generators::{self, Generator, prints};
-use crate::rust::probe::{Discovery, FoundCrate, FoundType};
-use crate::rust::source::Arguments;
 
 #[derive(Default)]
 pub struct Kind<'a> {

@@ -4,6 +4,7 @@
 //! turns the files that crdsmith can write into outputs. Nothing is compiled.
 
 mod committed;
+mod discover;
 mod generators;
 mod kinds;
 mod outputs;
@@ -17,10 +18,10 @@ use anyhow::Result;
 use crdsmith_core::finding::Finding;
 
 use self::committed::CrdFile;
+use self::discover::{Discovery, discover};
 use self::kinds::Kind;
 use self::outputs::Output;
 use self::sources::Source;
-use crate::rust::probe::{Discovery, discover};
 
 pub struct Adoption {
     pub sources: Vec<Source>,

@@ -9,12 +9,12 @@ use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
 use crdsmith_diff::rules::{CRD_METADATA_CHANGED, DESCRIPTION_CHANGED};
 use crdsmith_diff::{self as diff, Change};
+use crdsmith_rust::workspace::{relative, shown};
 
 use super::committed::{CONTROLLER_GEN_VERSION, CrdFile};
 use super::kinds::Kind;
 use crate::generate::rules::{COPIES_DIFFER, COPY_NOT_ADOPTED};
 use crate::input::{has_manifest_extension, read_crds};
-use crate::rust::probe::{relative, shown};
 use crate::write::resolved;
 
 /// An entry of the config's `outputs`.

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::{Conversion, Crd};
+use crdsmith_rust::rules::PACKAGE_NOT_A_LIBRARY;
 
 use super::committed::{has_title, is_from_kube};
+use super::discover::{Discovery, FoundCrate, FoundType};
 use super::generators::Call;
 use super::kinds::Kind;
 use crate::generate::rules::CRD_NOT_REPRODUCED;
-use crate::rust::probe::rules::PACKAGE_NOT_A_LIBRARY;
-use crate::rust::probe::{Discovery, FoundCrate, FoundType};
 
 /// An entry of the config's `sources`.
 #[derive(Default)]

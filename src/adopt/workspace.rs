@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crdsmith_rust::workspace::nearest_package;
+
 use super::Adoption;
-use crate::rust::probe::{discover, nearest_package};
+use super::discover::discover;
 use crate::write::resolved;
 
 /// The manifest of the one workspace below `directory` that makes committed CRDs, or else of the

@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use crdsmith_core::model::split_api_version;
+use crdsmith_rust::kubernetes;
 use serde_json::{Value, json};
 
 use super::workload::Manifest;
-use crate::rust::kubernetes;
 
 /// Where the references in these schemas lead.
 pub static ROOT: LazyLock<Value> = LazyLock::new(|| {

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 use crdsmith_core::finding::{Failure, Finding};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_rust::lower;
 use serde_json::{Value, json};
 
 use super::helm::Rendering;
 use super::{staging, values, values_table};
 use crate::config::Project;
 use crate::config::chart::Chart;
+use crate::generate::package;
 use crate::generate::{self, FreshFile};
 use crate::input::read_text;
-use crate::rust::{lower, probe};
 use crate::write::resolved;
 
 pub const VALUES_SCHEMA: &str = "values.schema.json";
@@ -26,11 +27,11 @@ pub fn values_schema(
     findings: &mut Vec<Finding>,
 ) -> Result<Option<Value>> {
     let Some(values_type) = &chart.values_type else { return Ok(None) };
-    let probed = probe::run(project, &values_type.as_source(), kube)?;
-    findings.extend(probed.findings);
-    let Some(raw) = probed.types.first() else { return Ok(None) };
-    let (schema, found) = lower::json_schema(raw, &probed.index);
-    findings.extend(found);
+    let found = package::types(project, &values_type.as_source(), kube)?;
+    findings.extend(found.findings);
+    let Some(raw) = found.types.first() else { return Ok(None) };
+    let (schema, faults) = lower::json_schema(raw, &found.index);
+    findings.extend(faults);
     Ok(schema.map(allow_global))
 }
 

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Once;
 
 use anyhow::{Context as _, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crdsmith_core::document::rules::{FILE_IS_TEMPLATE, FILE_UNREADABLE, YAML_INVALID};
 use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_rust::workspace::ReadMode;
 
-use crate::config::{self, Project, ReadMode};
+use crate::config::{self, Project};
 use crate::report::{self, Format, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +48,7 @@ pub struct Context {
     #[arg(short, long, global = true)]
     pub kustomize: bool,
     /// Whether Rust types are read from their source or compiled [default: each source's, or auto]
-    #[arg(long, global = true, value_enum, value_name = "WAY")]
+    #[arg(long, global = true, value_parser = read_modes(), value_name = "WAY")]
     read: Option<ReadMode>,
     /// How to print findings
     #[arg(long, global = true, value_enum, default_value_t)]
@@ -106,4 +108,14 @@ impl Context {
         report.print(self.format)?;
         Ok(Exit::of(&report.findings))
     }
+}
+
+fn read_modes() -> impl TypedValueParser<Value = ReadMode> {
+    let modes = [
+        PossibleValue::new("auto")
+            .help("Read the source, and compile only if that would not be exact"),
+        PossibleValue::new("source").help("Never compile"),
+        PossibleValue::new("build").help("Always compile"),
+    ];
+    PossibleValuesParser::new(modes).try_map(|name| serde_json::from_value(name.into()))
 }

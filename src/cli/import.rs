@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use crdsmith_core::document::{CrdSet, File};
 use crdsmith_core::finding::{Failure, Finding};
 use crdsmith_core::wording::count;
+use crdsmith_rust::import::{self, Options, PackageName, rules};
 use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -13,7 +14,6 @@ use serde::Serialize;
 use crate::cli::{Context, Exit};
 use crate::input::kustomize::render_files;
 use crate::report::Report;
-use crate::rust::import::{self, Options, PackageName, rules};
 use crate::{config, write};
 
 /// Turn CRD YAML into a crate of Rust types

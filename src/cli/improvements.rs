@@ -8,10 +8,11 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
 use crdsmith_core::wording::{count, inert};
 use crdsmith_diff::{self as diff, Change};
+use crdsmith_rust::lower::{Improvement, Profile};
 use serde::Serialize;
 
 use crate::cli::{Context, Exit};
-use crate::config::{Improvement, Profile, Project, Source};
+use crate::config::{Project, Source};
 use crate::generate::fresh_crds;
 use crate::report::markdown::{code, prose, row};
 use crate::report::text::{BOLD, DIM};

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use crdsmith_core::finding::Failure;
 use crdsmith_core::wording::count;
+use crdsmith_rust::lower;
 use serde::Serialize;
 
 use crate::adopt::Adoption;
 use crate::cli::{Context, Exit};
 use crate::config::FILE_NAME;
 use crate::report::{self, Format, Report};
-use crate::rust::lower;
 use crate::write;
 
 const EXAMPLES: &str = "\

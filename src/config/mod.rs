@@ -5,7 +5,6 @@ mod conversion;
 mod diff;
 mod load;
 mod output;
-mod profile;
 pub mod rules;
 mod source;
 mod waiver;
@@ -21,6 +20,8 @@ use crdsmith_core::migration::Phase;
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::did_you_mean;
 use crdsmith_core::yaml::Node;
+use crdsmith_rust::lower::ControllerGen;
+use crdsmith_rust::workspace::ReadMode;
 use ignore::gitignore::GitignoreBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -28,8 +29,7 @@ use serde::Deserialize;
 pub use self::diff::Policy;
 pub use self::load::find;
 pub use self::output::{Destination, Output, Template, is_file_name};
-pub use self::profile::{ControllerGen, Improvement, Profile};
-pub use self::source::{ReadMode, Source};
+pub use self::source::{Source, SourceKind};
 pub use self::waiver::Waiver;
 
 pub const FILE_NAME: &str = "crdsmith.yaml";
@@ -128,8 +128,12 @@ impl Project {
     }
 
     fn finding(&self, rule: &'static Rule, path: FieldPath, message: impl Into<String>) -> Finding {
-        let line = self.layout.as_ref().map(|layout| layout.line_of(&path));
-        Finding::new(rule, message).file(&self.file).line(line).path(path)
+        self.locate(Finding::new(rule, message), &path).path(path)
+    }
+
+    /// Points a finding at the line of the config that has `path`.
+    pub fn locate(&self, finding: Finding, path: &FieldPath) -> Finding {
+        finding.file(&self.file).line(self.layout.as_ref().map(|layout| layout.line_of(path)))
     }
 
     /// What is wrong with the config, but does not keep it from being used.

@@ -1,16 +1,18 @@
 //! An entry of `sources`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Conversion;
 use crdsmith_core::path::FieldPath;
+use crdsmith_rust::lower::{Improvement, Profile};
+use crdsmith_rust::workspace::{BuildOptions, ReadMode};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Improvement, Problem, Profile, conversion, problem_at};
+use super::{Problem, conversion, problem_at};
 
 /// A cargo package with API types, a command that prints CRDs, or CRD files.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -94,19 +96,11 @@ pub struct Source {
     pub conversion: BTreeMap<String, Conversion>,
 }
 
-/// Whether a package's types are read from source or compiled. The output is the same.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, JsonSchema, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum ReadMode {
-    /// Read the source, and compile only if that would not be exact.
-    #[default]
-    Auto,
-    /// Never compile.
-    Source,
-    /// Always compile.
-    Build,
+/// Where a source's CRDs come from.
+pub enum SourceKind<'a> {
+    Package,
+    Command { program: &'a str, arguments: &'a [String] },
+    Files(&'a Path),
 }
 
 /// schemars leaves aliases out.
@@ -134,6 +128,29 @@ pub struct DescriptionLimit {
 }
 
 impl Source {
+    /// `problem` has made sure that the source is exactly one of these.
+    pub fn kind(&self) -> SourceKind<'_> {
+        match (self.command.as_deref(), &self.files) {
+            (Some([program, arguments @ ..]), _) => SourceKind::Command { program, arguments },
+            (_, Some(files)) => SourceKind::Files(files),
+            _ => SourceKind::Package,
+        }
+    }
+
+    /// How its package is built, if it has one.
+    pub fn build_options(&self) -> Option<BuildOptions> {
+        Some(BuildOptions {
+            package: self.package.clone()?,
+            bin: self.bin.clone(),
+            manifest_path: self.manifest_path.clone(),
+            features: self.features.clone(),
+            no_default_features: self.no_default_features,
+            target: self.target.clone(),
+            kube_version: self.kube_version,
+            read: self.read,
+        })
+    }
+
     /// The key at fault and what is wrong, if the keys do not go together.
     pub(super) fn problem(&self) -> Option<Problem> {
         let zeroes = [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})];

@@ -7,6 +7,7 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Migration;
 use crdsmith_core::model::Schema;
 use crdsmith_diff as diff;
+use crdsmith_rust::import::{self, PackageName};
 use serde_json::{Value, json};
 
 use super::text;
@@ -14,7 +15,6 @@ use crate::generate;
 use crate::plan::{Plan, Versions};
 use crate::report::Format;
 use crate::review::Sides;
-use crate::rust::import::{self, PackageName};
 
 /// Any CRDs can be formatted, linted and imported, and any objects beside them judged.
 pub fn crd(input: &str) {

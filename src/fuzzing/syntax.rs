@@ -2,10 +2,10 @@
 
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml::{self, Node, NodeKind};
+use crdsmith_rust::lower;
 use serde_json::json;
 
 use super::values;
-use crate::rust::lower;
 
 /// Any doc comment can be read.
 pub fn markers(input: &str) {

@@ -1,6 +1,6 @@
 //! Rust source.
 
-use crate::rust::read::{Graph, Settings, Target, read};
+use crdsmith_rust::evaluate::{Graph, Settings, Target, read};
 
 /// The type `Root` of any file is read or declined, and alike every time.
 pub fn evaluator(input: &str) {

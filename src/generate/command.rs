@@ -9,12 +9,13 @@ use crdsmith_core::finding::{Failure, Finding};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::inert;
+use crdsmith_rust::schemas::refusal_to_run;
+use crdsmith_rust::workspace::{ReadMode, environment};
 
 use super::Switched;
 use super::rules::GENERATOR_FAILED;
-use crate::config::{Project, ReadMode};
+use crate::config::Project;
 use crate::report;
-use crate::rust::probe;
 
 /// What the command of source `index` prints.
 pub fn crds(
@@ -25,11 +26,11 @@ pub fn crds(
 ) -> Result<Vec<Crd>> {
     let name = arguments.iter().fold(program.to_owned(), |line, word| format!("{line} {word}"));
     let located = |finding: Finding| {
-        let at = project.problem(FieldPath::root().key("sources").index(index).key("command"), "");
-        Failure::from(finding.file(&project.file).line(at.line))
+        let at = FieldPath::root().key("sources").index(index).key("command");
+        Failure::from(project.locate(finding, &at))
     };
     if project.read == Some(ReadMode::Source) {
-        return Err(located(probe::refusal_to_run("command")).into());
+        return Err(located(refusal_to_run("command")).into());
     }
     let failure = |what: String, help: &str, stderr: &str| {
         let mut finding = Finding::new(&GENERATOR_FAILED, format!("`{name}` {what}")).help(help);
@@ -40,7 +41,7 @@ pub fn crds(
     let file =
         if is_path { std::path::absolute(project.path(program))? } else { PathBuf::from(program) };
     let mut command = Command::new(file);
-    command.args(arguments).current_dir(project.root()).env_clear().envs(probe::environment());
+    command.args(arguments).current_dir(project.root()).env_clear().envs(environment());
     let output = command.stdin(Stdio::null()).output().map_err(|error| {
         let help = "give the program and each argument as an item of its own; there is no shell";
         failure(format!("cannot be started: {error}"), help, "")

@@ -9,16 +9,16 @@ use crdsmith_core::finding::{Failure, Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::overlay::overlay_all;
 use crdsmith_core::model::Crd;
+use crdsmith_rust::lower;
 use rayon::prelude::*;
 
 use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
-use super::{command, versions};
-use crate::config::{Project, Source};
+use super::{command, package, versions};
+use crate::config::{Project, Source, SourceKind};
 use crate::input::read_crds;
 use crate::migrate;
-use crate::rust::{lower, probe};
 
 #[derive(Default)]
 pub struct Fresh {
@@ -90,14 +90,17 @@ impl Fresh {
         let releases =
             lower::Releases { controller_gen: project.config.controller_gen, server: kube };
         for (index, source) in project.config.sources.iter().enumerate() {
-            if let Some([program, arguments @ ..]) = source.command.as_deref() {
-                for crd in command::crds(project, index, program, arguments)? {
-                    fresh.add_whole(index, source, crd, Origin::Generator);
+            match source.kind() {
+                SourceKind::Package => {
+                    let found = package::types(project, source, kube)?;
+                    fresh.add_types(index, source, releases, found);
                 }
-                continue;
-            }
-            match &source.files {
-                Some(files) => {
+                SourceKind::Command { program, arguments } => {
+                    for crd in command::crds(project, index, program, arguments)? {
+                        fresh.add_whole(index, source, crd, Origin::Generator);
+                    }
+                }
+                SourceKind::Files(files) => {
                     let files = project.path(files);
                     let crds = read_crds(std::slice::from_ref(&files))?.complete()?;
                     ensure!(
@@ -107,16 +110,9 @@ impl Fresh {
                         project.file.display()
                     );
                     for file in crds {
-                        fresh.add_whole(
-                            index,
-                            source,
-                            file.crd.clone(),
-                            Origin::File(Box::new(file)),
-                        );
+                        let crd = file.crd.clone();
+                        fresh.add_whole(index, source, crd, Origin::File(Box::new(file)));
                     }
-                }
-                None => {
-                    fresh.add_types(index, source, releases, probe::run(project, source, kube)?)
                 }
             }
         }
@@ -143,21 +139,28 @@ impl Fresh {
         index: usize,
         source: &Source,
         releases: lower::Releases,
-        probed: probe::Probed,
+        found: package::Types,
     ) {
-        self.findings.extend(probed.findings);
-        for crd in probed.returned {
+        self.findings.extend(found.findings);
+        for crd in found.returned {
             self.add_whole(index, source, crd, Origin::Generator);
         }
-        for crd in probed.derived {
+        for crd in found.derived {
             self.add_whole(index, source, crd, Origin::Types(BTreeMap::new()));
         }
-        let lowered: Vec<_> = probed
+        let settings = lower::Settings {
+            profile: source.profile,
+            improvements: source.improvements.clone(),
+            allow_dangerous_types: source.allow_dangerous_types,
+            generate_embedded_object_meta: source.generate_embedded_object_meta,
+            releases,
+        };
+        let lowered: Vec<_> = found
             .types
             .into_par_iter()
-            .map(|raw| lower::crd(&raw, &probed.index, source, releases))
+            .map(|raw| lower::crd(&raw, &found.index, &settings))
             .collect();
-        self.add_findings(lower::unread_markers(&probed.index.module_comments));
+        self.add_findings(lower::unread_markers(&found.index.module_comments));
         for (lowered, findings) in lowered {
             self.add_findings(findings);
             let Some(lower::Lowered { mut crd, claims_storage, origins }) = lowered else {

@@ -2,10 +2,10 @@
 
 use crdsmith_core::apiserver::validate::is_resource_key;
 use crdsmith_core::model::{AdditionalProperties, Crd, Schema, SchemaType, Version};
+use crdsmith_rust::lower;
 use serde_json::Value;
 
 use super::crd_text::NOTICE;
-use crate::rust::lower;
 
 /// JSON Schema refuses values of these formats that the server accepts, such as the `uri` `/ready`.
 const FORMATS_THAT_DIFFER: [&str; 15] = [

@@ -13,6 +13,7 @@ pub mod from_markers;
 mod json_schema;
 mod orphans;
 mod outputs;
+pub mod package;
 mod plan;
 mod reference;
 pub mod rules;

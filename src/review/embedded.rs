@@ -9,9 +9,8 @@ use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
 use crdsmith_diff::change::{Change, KubernetesField};
 use crdsmith_diff::new_api::innermost;
+use crdsmith_rust::kubernetes::{definition, definition_names, restore_facts};
 use serde_json::Value;
-
-use crate::rust::kubernetes::{definition, definition_names, restore_facts};
 
 /// The API groups whose types operators embed.
 const GROUPS: [&str; 8] = [

@@ -64,7 +64,7 @@ fn main() -> Result<()> {
 }
 
 fn destination(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("src/rust/kubernetes").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/rust/src/kubernetes").join(name)
 }
 
 fn type_name(name: &str) -> &str {

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use crdsmith_core::finding::{Finding, Level, Rule};
+use crdsmith_rust::lower::marker::{Argument, named_arguments};
+use crdsmith_rust::lower::rules::{MARKER_INVALID, MARKER_OVERRIDDEN, MARKER_UNKNOWN};
 use serde::de::DeserializeOwned;
-
-use crate::rust::lower::marker::{Argument, named_arguments};
-use crate::rust::lower::rules::{MARKER_INVALID, MARKER_OVERRIDDEN, MARKER_UNKNOWN};
 
 pub const RBAC: &str = "kubebuilder:rbac";
 pub const WEBHOOK: &str = "kubebuilder:webhook";

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crdsmith_core::finding::Finding;
+use crdsmith_rust::lower::marker::Kind::{Text, Texts};
+use crdsmith_rust::lower::marker::{may, needs};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::marker::{Line, Marker, RBAC, Syntax};
-use crate::rust::lower::marker::Kind::{Text, Texts};
-use crate::rust::lower::marker::{may, needs};
 
 pub const KINDS: [&str; 2] = ["ClusterRole", "Role"];
 

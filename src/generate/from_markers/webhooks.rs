@@ -3,6 +3,8 @@
 use crdsmith_core::apiserver::go::names;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::wording::did_you_mean;
+use crdsmith_rust::lower::marker::Kind::{Bool, Count, Text, Texts};
+use crdsmith_rust::lower::marker::{may, needs};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -11,8 +13,6 @@ use super::marker::{Line, Marker, Syntax, WEBHOOK, WEBHOOK_CONFIGURATION};
 use super::resources::Resources;
 use super::rules::{MARKER_REFUSED, VERB_UNKNOWN};
 use super::webhook_model::{ClientConfig, Rule, Service, Webhook};
-use crate::rust::lower::marker::Kind::{Bool, Count, Text, Texts};
-use crate::rust::lower::marker::{may, needs};
 
 pub const KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 

@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 use crdsmith_core::finding::Failure;
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::did_you_mean;
+use crdsmith_rust::workspace::{self, Cargo, nearest_package, shown};
 use rayon::prelude::*;
 
 use super::comments;
 use super::marker::{Generator, Line};
 use crate::config::{self, Output, Project};
-use crate::rust::probe::{self, Cargo, nearest_package, shown};
 
 /// The workspaces that a config reads, each scanned once.
 pub struct Workspaces<'a> {
@@ -100,7 +100,7 @@ impl<'a> Workspaces<'a> {
 
 fn members(cargo: &Cargo) -> Result<Packages> {
     let mut packages = Packages::new();
-    for package in probe::members(cargo)?.packages {
+    for package in workspace::members(cargo)?.packages {
         // A target may have its source outside the package's directory.
         let own = package.manifest_path.as_std_path().parent().unwrap_or(&cargo.directory);
         let roots =

@@ -1,0 +1,147 @@
+//! How a package is built. It depends on manifests and settings alone, so an edit reuses it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use cargo_metadata::{Package, Target};
+use serde::{Deserialize, Serialize};
+
+use super::openapi;
+use crate::workspace::{
+    Notice, OldSchemars, Request, failure, find_package, find_target, is_library, members_for,
+};
+
+/// What follows from an old schemars.
+pub const ONLY_DERIVES: &str = "only types with a schema from kube's derive can be read";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub package: Package,
+    /// The crate that has the types.
+    pub target: Target,
+    /// The probe is compiled as part of that crate, since no other can reach the types.
+    pub probes_inside: bool,
+    pub members: Vec<Package>,
+    pub workspace_root: PathBuf,
+    pub target_directory: PathBuf,
+    /// Cargo's arguments for the package, its features and the target.
+    pub selection: Vec<String>,
+    /// The value for k8s-openapi's version variable, where no feature can reach it.
+    pub openapi_variable: Option<String>,
+    pub old_schemars: Option<OldSchemars>,
+    pub toolchain: Toolchain,
+    pub notices: Vec<Notice>,
+}
+
+/// What cargo would use for a program of this workspace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub rustc: PathBuf,
+    pub triple: String,
+    /// The `--target`, where the source or cargo's config has one.
+    pub target: Option<String>,
+    pub rustflags: Vec<String>,
+    pub linker: Option<PathBuf>,
+    /// A program and its arguments, or nothing.
+    pub runner: Vec<PathBuf>,
+}
+
+/// A crate among the package's dependencies, direct or not.
+pub struct Linked {
+    pub name: String,
+    pub version: String,
+    pub features: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(request: &Request) -> Result<Self> {
+        let workspace = members_for(request)?;
+        let package = find_package(request, &workspace)?.clone();
+        let target = find_target(request, &package)?.clone();
+        let toolchain = Toolchain::new(request)?;
+
+        // Each value is joined to its option, so that none can be taken for an option.
+        let mut selection = vec![format!("--package={}@{}", package.name, package.version)];
+        selection.extend(request.build.features.iter().map(|name| format!("--features={name}")));
+        selection.extend(request.build.no_default_features.then(|| "--no-default-features".into()));
+        selection.extend(toolchain.target.iter().map(|target| format!("--target={target}")));
+
+        let linked = linked_crates(request, &selection)?;
+        let schemars = linked.iter().filter(|each| each.name == "schemars");
+        let old = schemars.map(|it| it.version.clone()).find(|it| it.starts_with("0."));
+        let old_schemars = old.map(|version| OldSchemars {
+            package: package.name.to_string(),
+            manifest: package.manifest_path.clone().into(),
+            version,
+        });
+        let mut plan = Self {
+            package,
+            probes_inside: !is_library(&target),
+            target,
+            members: workspace.packages.clone(),
+            workspace_root: workspace.workspace_root.clone().into(),
+            target_directory: workspace.target_directory.clone().into(),
+            selection,
+            openapi_variable: None,
+            old_schemars,
+            toolchain,
+            notices: Vec::new(),
+        };
+        let has =
+            |name, start| linked.iter().any(|it| it.name == name && it.version.starts_with(start));
+        if !request.types.is_empty()
+            && !has("schemars", "1.")
+            && !has("kube-core", "")
+            && let Some(old) = &plan.old_schemars
+        {
+            return Err(failure(old.error(ONLY_DERIVES)));
+        }
+        openapi::select_version(&mut plan, request, &workspace, &linked)?;
+        Ok(plan)
+    }
+}
+
+impl Toolchain {
+    fn new(request: &Request) -> Result<Self> {
+        let config = &request.cargo_config;
+        let host = config.host_triple().context("cannot ask the toolchain for its target")?;
+        let wanted = config.build_target_for_cli(&request.build.target)?;
+        let target = wanted.iter().find(|target| *target == host).or(wanted.first()).cloned();
+        let triple = target.clone().unwrap_or_else(|| host.to_owned());
+        let settings = config
+            .target(triple.as_str())
+            .with_context(|| format!("cannot build for the target `{triple}`"))?;
+        let runner = settings.runner.into_iter().flat_map(|runner| {
+            std::iter::once(runner.path).chain(runner.args.into_iter().map(PathBuf::from))
+        });
+        Ok(Self {
+            rustc: config.build.rustc.clone().unwrap_or_else(|| "rustc".into()),
+            triple,
+            target,
+            rustflags: settings.rustflags.map(|flags| flags.flags).unwrap_or_default(),
+            linker: settings.linker,
+            runner: runner.collect(),
+        })
+    }
+}
+
+/// `cargo tree` resolves features as the build will, which `cargo metadata` does not.
+fn linked_crates(request: &Request, selection: &[String]) -> Result<Vec<Linked>> {
+    let mut command = request.cargo.command("tree");
+    command.args(selection).args([
+        "--edges=normal,no-proc-macro",
+        "--prefix=none",
+        "--color=never",
+    ]);
+    let text = request.cargo.ask(command.arg("--format={f}|{p}"))?;
+    let linked = text.lines().filter_map(|line| {
+        let (features, package) = line.split_once('|')?;
+        let mut words = package.split(' ');
+        Some(Linked {
+            name: words.next()?.to_owned(),
+            version: words.next()?.trim_start_matches('v').to_owned(),
+            features: features.split(',').map(String::from).collect(),
+        })
+    });
+    Ok(linked.collect())
+}

@@ -1,0 +1,123 @@
+//! Which features of a package a build turns on.
+//!
+//! Only the packages that depend on it have a say, so only their manifests are read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cargo_metadata::DependencyKind;
+
+use super::{Graph, Manifest, PackageId};
+use crate::evaluate::decline::{Explain, Read, decline};
+
+pub struct Features {
+    pub on: BTreeSet<String>,
+    /// Those that depend on the platform, or on a package whose manifest is not on disk.
+    pub undecided: BTreeSet<String>,
+}
+
+/// What is asked of each package that is built: features, `dep:name` and `name/feature`.
+type Requests = BTreeMap<PackageId, BTreeSet<String>>;
+
+impl Graph {
+    /// `None` if the package is not built.
+    pub fn features(&mut self, id: PackageId) -> Read<Option<Features>> {
+        let mut dependents = BTreeSet::from([id]);
+        let mut pending = vec![id];
+        while let Some(child) = pending.pop() {
+            let parents = (0..self.edges.len()).filter(|it| self.edges[*it].contains(&child));
+            pending.extend(parents.filter(|parent| dependents.insert(*parent)));
+        }
+        let mut least = self.requests(&dependents, self.unifies_all)?;
+        let mut most = self.requests(&dependents, true)?;
+        let is_blind = most.keys().any(|it| *it != id && self.manifest(*it).is_err());
+        if !is_blind && !most.contains_key(&id) {
+            return Ok(None);
+        }
+        let manifest = self.manifest(id)?;
+        let [mut on, mut undecided] =
+            [&mut least, &mut most].map(|requests| requests.remove(&id).unwrap_or_default());
+        if is_blind {
+            undecided = manifest.features.keys().cloned().collect();
+        }
+        on.retain(|name| manifest.features.contains_key(name));
+        undecided.retain(|name| manifest.features.contains_key(name) && !on.contains(name));
+        Ok(Some(Features { on, undecided }))
+    }
+
+    fn requests(&mut self, among: &BTreeSet<PackageId>, every_platform: bool) -> Read<Requests> {
+        let mut requests = Requests::from([(self.root, self.root_requests()?)]);
+        let mut pending = vec![self.root];
+        while let Some(id) = pending.pop() {
+            let Ok(manifest) = self.manifest(id) else { continue };
+            // Resolver 2 builds a macro's dependencies apart.
+            if manifest.is_proc_macro && !self.unifies_all {
+                continue;
+            }
+            let own = with_implied(&manifest, requests.remove(&id).unwrap_or_default());
+            for dependency in &manifest.dependencies {
+                let counts = match dependency.kind {
+                    DependencyKind::Normal => true,
+                    DependencyKind::Build => self.unifies_all,
+                    _ => self.unifies_all && id == self.root,
+                };
+                let key = &dependency.key;
+                let is_built = counts
+                    && (every_platform || !dependency.is_for_some_platforms)
+                    && (!dependency.is_optional || own.contains(&format!("dep:{key}")));
+                let has_a_say = |it: &PackageId| self.packages[*it].name == dependency.package;
+                if !is_built || !among.iter().any(has_a_say) {
+                    continue;
+                }
+                let child = self.locked(id, dependency)?;
+                let forwarded = own.iter().filter_map(|request| {
+                    request.strip_prefix(key)?.trim_start_matches('?').strip_prefix('/')
+                });
+                let before = requests.get(&child).map(BTreeSet::len);
+                if among.contains(&child) && child != self.root {
+                    let asked = requests.entry(child).or_default();
+                    asked.extend(forwarded.map(String::from).chain(dependency.features.clone()));
+                    pending.extend((before != Some(asked.len())).then_some(child));
+                }
+            }
+            requests.insert(id, own);
+        }
+        Ok(requests)
+    }
+
+    fn root_requests(&mut self) -> Read<BTreeSet<String>> {
+        let manifest = self.manifest(self.root)?;
+        let package = &self.packages[self.root].name;
+        let words =
+            self.requested.iter().flat_map(|it| it.split([',', ' '])).filter(|it| !it.is_empty());
+        let checked = words.map(|word| {
+            let word = word.strip_prefix(&format!("{package}/")).unwrap_or(word);
+            let exists = match word.split_once('/') {
+                Some((key, _)) => manifest.dependencies.iter().any(|it| it.key == key),
+                None => word == "default" || manifest.features.contains_key(word),
+            };
+            match exists {
+                true => Ok(word.to_owned()),
+                false => decline(format!("`{package}` has no feature `{word}`"))
+                    .help("correct the source's `features`"),
+            }
+        });
+        checked.collect()
+    }
+}
+
+fn with_implied(manifest: &Manifest, asked: BTreeSet<String>) -> BTreeSet<String> {
+    let (mut all, mut pending) = (BTreeSet::new(), Vec::from_iter(asked));
+    while let Some(request) = pending.pop() {
+        if all.contains(&request) {
+            continue;
+        }
+        pending.extend(manifest.features.get(&request).into_iter().flatten().cloned());
+        if let Some((key, _)) = request.split_once('/')
+            && manifest.dependencies.iter().any(|it| it.key == key && it.is_optional)
+        {
+            pending.extend([key.to_owned(), format!("dep:{key}")]);
+        }
+        all.insert(request);
+    }
+    all
+}

@@ -1,0 +1,333 @@
+//! The packages of the lock file, and where their source is.
+//!
+//! Cargo resolves a workspace only when it can download all of it. So the lock file is read here,
+//! sources are looked for in cargo's cache, and cargo is asked only when that is not enough.
+
+mod features;
+mod manifest;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use cargo_metadata::semver::{Version, VersionReq};
+use cargo_metadata::{Metadata, Package};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub use self::manifest::{Dependency, Manifest, Target};
+use super::decline::{Decline, Explain, Read, decline};
+
+const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
+
+/// A position in the lock file.
+pub type PackageId = usize;
+
+/// What is asked of cargo when the lock file is out of date or a source is missing.
+pub trait Downloader {
+    /// Updates the lock file as a build would, and downloads every dependency.
+    fn resolve(&self) -> Option<Metadata>;
+    /// The package in a directory, with nothing resolved.
+    fn describe(&self, directory: &Path) -> Option<Package>;
+    /// Downloads one package of crates.io.
+    fn download(&self, name: &str, version: &Version);
+}
+
+/// What a build would be told.
+pub struct Selection<'a> {
+    pub workspace: &'a Metadata,
+    pub package: &'a Package,
+    pub target: Target,
+    /// With `default`, unless that is turned off.
+    pub features: Vec<String>,
+    /// The manifest nearest to where cargo would start.
+    pub nearest_manifest: Option<PathBuf>,
+    pub cargo_home: Option<&'a Path>,
+}
+
+#[derive(Deserialize)]
+pub struct Locked {
+    pub name: String,
+    pub version: Version,
+    source: Option<String>,
+    checksum: Option<String>,
+    #[serde(default)]
+    dependencies: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub packages: Vec<Locked>,
+    pub root: PackageId,
+    edges: Vec<Vec<PackageId>>,
+    requested: Vec<String>,
+    /// Resolver 1 unifies the features of all platforms and all kinds of dependency.
+    unifies_all: bool,
+    /// The names under `[patch]`.
+    patched: BTreeSet<String>,
+    has_asked_cargo: bool,
+    cargo_home: Option<PathBuf>,
+    manifests: BTreeMap<PackageId, Option<Rc<Manifest>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RootManifest {
+    workspace: Resolver,
+    package: Resolver,
+    patch: BTreeMap<String, BTreeMap<String, IgnoredAny>>,
+    replace: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+struct Resolver {
+    resolver: Option<String>,
+}
+
+impl Locked {
+    pub fn is_local(&self) -> bool {
+        self.source.is_none()
+    }
+
+    pub fn is_from_crates_io(&self) -> bool {
+        self.source.as_deref() == Some(CRATES_IO)
+    }
+}
+
+/// Runs `attempt` on what is on disk, and again whenever cargo has fetched something it lacked.
+pub fn with_graph<T>(
+    selection: &Selection,
+    cargo: &dyn Downloader,
+    mut attempt: impl FnMut(&mut Graph) -> Read<T>,
+) -> Read<T> {
+    let (mut resolved, mut tried) = (None, BTreeSet::new());
+    loop {
+        let mut graph = Graph { has_asked_cargo: resolved.is_some(), ..Graph::default() };
+        let described = resolved.as_ref().unwrap_or(selection.workspace);
+        let outcome = graph.load(selection, described).and_then(|()| attempt(&mut graph));
+        let Err(decline) = &outcome else { return outcome };
+        let lacking = graph.manifests.iter().filter(|(_, manifest)| manifest.is_none());
+        let lacking: Vec<_> = lacking.map(|(id, _)| &graph.packages[*id]).collect();
+        if resolved.is_none() && (decline.is_stale_lock || !lacking.is_empty()) {
+            let on_disk = || with_path_dependencies(selection.workspace, &graph.packages, cargo);
+            resolved = Some(cargo.resolve().unwrap_or_else(on_disk));
+            continue;
+        }
+        let before = tried.len();
+        for package in lacking.into_iter().filter(|package| package.is_from_crates_io()) {
+            if tried.insert((package.name.clone(), package.version.clone())) {
+                cargo.download(&package.name, &package.version);
+            }
+        }
+        if tried.len() == before {
+            return outcome;
+        }
+    }
+}
+
+/// The members, and the locked packages outside the workspace that they lead to by a path.
+fn with_path_dependencies(members: &Metadata, lock: &[Locked], cargo: &dyn Downloader) -> Metadata {
+    let mut all = members.clone();
+    let mut pending = Vec::from_iter(all.packages.iter().flat_map(|it| it.dependencies.clone()));
+    while let Some(wanted) = pending.pop() {
+        let is_new = lock.iter().any(|it| it.is_local() && it.name == wanted.name)
+            && all.packages.iter().all(|it| it.name != wanted.name);
+        let directory = wanted.path.filter(|_| is_new);
+        if let Some(package) = directory.and_then(|it| cargo.describe(it.as_std_path())) {
+            pending.extend(package.dependencies.clone());
+            all.packages.push(package);
+        }
+    }
+    all
+}
+
+fn stale<T>() -> Read<T> {
+    let decline = Decline::new("Cargo.lock does not agree with the manifests");
+    Err(Box::new(Decline { is_stale_lock: true, ..*decline }))
+        .help("fix what `cargo fetch` reports")
+}
+
+impl Graph {
+    fn load(&mut self, selection: &Selection, described: &Metadata) -> Read<()> {
+        let directory = selection.workspace.workspace_root.as_std_path();
+        self.read_root_manifest(&directory.join("Cargo.toml"), selection)?;
+        self.read_lock(&fs::read_to_string(directory.join("Cargo.lock")).or_else(|_| stale())?)?;
+        self.cargo_home = selection.cargo_home.map(Path::to_owned);
+        self.requested = selection.features.clone();
+        let mut members = Vec::new();
+        for package in &described.packages {
+            let source = package.source.as_ref().map(|source| &source.repr);
+            let id = self.packages.iter().position(|it| {
+                (&it.name, &it.version, it.source.as_ref())
+                    == (&package.name, &package.version, source)
+            });
+            let Some(id) = id else { return stale() };
+            self.manifests.insert(id, Some(Rc::new(package.into())));
+            members.extend(described.workspace_members.contains(&package.id).then_some(id));
+            if package.manifest_path == selection.package.manifest_path {
+                self.root = id;
+            }
+        }
+        for member in members {
+            let manifest = self.manifest(member)?;
+            manifest.dependencies.iter().try_for_each(|it| self.locked(member, it).map(drop))?;
+        }
+        Ok(())
+    }
+
+    fn read_root_manifest(&mut self, file: &Path, selection: &Selection) -> Read<()> {
+        let root: Option<RootManifest> =
+            fs::read_to_string(file).ok().and_then(|text| toml::from_str(&text).ok());
+        let Some(root) = root.filter(|root| root.replace.is_none()) else {
+            return decline("the workspace has `[replace]`").help("use `[patch]`").at(file, 1);
+        };
+        let member =
+            |path: &Path| selection.workspace.packages.iter().find(|it| it.manifest_path == path);
+        self.unifies_all = match root.workspace.resolver.or(root.package.resolver) {
+            Some(resolver) => resolver == "1",
+            None => member(file).is_none_or(|it| it.edition < cargo_metadata::Edition::E2021),
+        };
+        self.patched = root.patch.into_values().flat_map(BTreeMap::into_keys).collect();
+        let current = selection.nearest_manifest.as_deref().and_then(member);
+        if self.unifies_all && current.is_some_and(|it| it.id != selection.package.id) {
+            return decline("cargo's resolver 1 adds the features of the package it starts in")
+                .help("set `resolver = \"2\"` in the workspace")
+                .at(file, 1);
+        }
+        Ok(())
+    }
+
+    fn read_lock(&mut self, text: &str) -> Read<()> {
+        #[derive(Deserialize)]
+        struct Lock {
+            package: Vec<Locked>,
+        }
+        self.packages = toml::from_str::<Lock>(text).or_else(|_| stale())?.package;
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        for (id, package) in self.packages.iter().enumerate() {
+            by_name.entry(package.name.as_str()).or_default().push(id);
+        }
+        // An entry is a name, with as much of `VERSION (SOURCE)` as tells it apart.
+        let find = |entry: &String| {
+            let mut words = entry.split(' ');
+            let candidates = by_name.get(words.next()?)?.iter().copied();
+            let version = words.next().and_then(|it| it.parse::<Version>().ok());
+            let source = words.next().map(|it| it.trim_matches(['(', ')']));
+            let of_version =
+                |id: &usize| version.as_ref().is_none_or(|it| *it == self.packages[*id].version);
+            candidates.filter(of_version).max_by_key(|id| {
+                let own = self.packages[*id].source.as_deref();
+                own.and_then(|it| it.split('#').next()) == source
+            })
+        };
+        let edges = self.packages.iter().map(|it| it.dependencies.iter().map(find).collect());
+        self.edges = edges.collect::<Option<_>>().map_or_else(stale, Ok)?;
+        Ok(())
+    }
+
+    /// The package that stands for a dependency of `parent`.
+    pub fn locked(&self, parent: PackageId, wanted: &Dependency) -> Read<PackageId> {
+        let fits = |id: &&PackageId| {
+            let Locked { name, version, source, .. } = &self.packages[**id];
+            let source = source.as_deref().and_then(|it| it.split('#').next()).unwrap_or_default();
+            *name == wanted.package
+                && (wanted.requirement == VersionReq::STAR || wanted.requirement.matches(version))
+                && (self.has_asked_cargo
+                    // A patch that the lock file does not show may be new.
+                    || (source == wanted.source) != self.patched.contains(name))
+        };
+        match self.edges[parent].iter().filter(fits).collect::<Vec<_>>()[..] {
+            [only] => Ok(*only),
+            [] => stale(),
+            _ => decline(format!("Cargo.lock has several releases that fit `{}`", wanted.key))
+                .help("narrow the dependency's version requirement"),
+        }
+    }
+
+    pub fn dependencies_of(&self, id: PackageId) -> &[PackageId] {
+        &self.edges[id]
+    }
+
+    /// The root, and every package that it may depend on.
+    pub fn reachable(&self) -> BTreeSet<PackageId> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![self.root]);
+        while let Some(id) = pending.pop() {
+            if found.insert(id) {
+                pending.extend(&self.edges[id]);
+            }
+        }
+        found
+    }
+
+    pub fn manifest(&mut self, id: PackageId) -> Read<Rc<Manifest>> {
+        let package = &self.packages[id];
+        let cached = || Manifest::published(&unpacked(self.cargo_home.as_ref()?, package)?);
+        let manifest = self.manifests.entry(id).or_insert_with(|| cached().map(Rc::new));
+        let Locked { name, version, .. } = package;
+        (manifest.clone())
+            .ok_or_else(|| Decline::new(format!("the source of {name} {version} is not on disk")))
+            .help("fix what `cargo fetch` reports")
+    }
+
+    /// The manifests that can change without the lock file changing.
+    pub fn local_manifests(&self) -> impl Iterator<Item = &Manifest> {
+        let local = self.manifests.iter().filter(|(id, _)| self.packages[**id].is_local());
+        local.filter_map(|(_, manifest)| manifest.as_deref())
+    }
+
+    /// One file as a package that depends on serde, schemars and kube, for fuzzing.
+    pub fn of_file(root: &Path) -> Self {
+        let others =
+            [("serde", "1.0.0"), ("serde_json", "1.0.0"), ("schemars", "1.2.3"), ("kube", "5.3.0")];
+        let locked = |(name, version): (&str, &str), source: Option<&str>| Locked {
+            name: name.into(),
+            version: version.parse().expect("it is a version"),
+            source: source.map(String::from),
+            checksum: None,
+            dependencies: Vec::new(),
+        };
+        let dependencies = others.map(|(name, _)| Dependency {
+            key: name.into(),
+            package: name.into(),
+            requirement: VersionReq::STAR,
+            source: CRATES_IO.into(),
+            kind: cargo_metadata::DependencyKind::Normal,
+            is_optional: false,
+            is_for_some_platforms: false,
+            features: Vec::new(),
+        });
+        let library = Some(Target::new("demo", root));
+        let manifest =
+            Manifest { library, dependencies: dependencies.into(), ..Manifest::default() };
+        let registry = others.map(|it| locked(it, Some(CRATES_IO)));
+        Self {
+            packages: [locked(("demo", "0.1.0"), None)].into_iter().chain(registry).collect(),
+            edges: vec![vec![1, 2, 3, 4], vec![], vec![], vec![], vec![]],
+            manifests: [(0, Some(Rc::new(manifest)))].into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The directory in cargo's cache, of a registry whose index has the package's checksum.
+fn unpacked(cargo_home: &Path, package: &Locked) -> Option<PathBuf> {
+    let (name, checksum) = (package.name.to_ascii_lowercase(), package.checksum.as_ref()?);
+    let shard = match name.len() {
+        length @ ..3 => length.to_string(),
+        3 => format!("3/{}", name.get(..1)?),
+        _ => format!("{}/{}", name.get(..2)?, name.get(2..4)?),
+    };
+    let cache = cargo_home.join("registry");
+    fs::read_dir(cache.join("src")).ok()?.flatten().find_map(|registry| {
+        let directory = registry.path().join(format!("{}-{}", package.name, package.version));
+        let index = cache.join("index").join(registry.file_name()).join(".cache").join(&shard);
+        let has_checksum = |entries: Vec<u8>| String::from_utf8_lossy(&entries).contains(checksum);
+        // A cache that is restored without its index can only be trusted by its name.
+        let is_right = fs::read(index.join(&name)).map(has_checksum).unwrap_or_else(|_| {
+            package.is_from_crates_io()
+                && registry.file_name().to_string_lossy().starts_with("index.crates.io-")
+        });
+        (is_right && directory.join(".cargo-ok").is_file()).then_some(directory)
+    })
+}
