@@ -23,6 +23,7 @@ lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --test e2e --test conformance --test parity \
 	  --test rule-coverage -- -D warnings
+	$(CARGO) clippy --package crdsmith --no-default-features -- -D warnings
 
 # The review page's script.
 PAGE_SCRIPT := src/review/render/html/page.js

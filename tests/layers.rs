@@ -1,4 +1,5 @@
-//! Holds the code to the order of modules in docs/internals/architecture.md.
+//! Holds each crate to its order of modules in docs/internals/architecture.md. The compiler holds the
+//! order of the crates.
 
 mod support;
 
@@ -79,7 +80,7 @@ fn is_within(path: &str, module: &str) -> bool {
 #[test]
 fn a_module_uses_only_those_before_it() {
     let mut faults = Vec::new();
-    for root in ["crates/core/src", "src"] {
+    for root in ["crates/core/src", "crates/rust/src", "crates/cluster/src", "src"] {
         let layers: Vec<_> = layers(root).iter().map(|name| format!("crate::{name}")).collect();
         let rank = |path: &str| layers.iter().position(|layer| is_within(path, layer));
         for (module, used) in modules(root) {

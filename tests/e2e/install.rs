@@ -69,17 +69,26 @@ fn it_installs_from_git_and_from_its_package() {
     };
     install("from-git", &["--git", &format!("file://{}", source.root().display())]);
 
-    let packages = ["--package=crdsmith-core", "--package=crdsmith"];
-    run("cargo", source.root(), &[["package", "--no-verify"], packages].concat());
-    let [core, name] = ["crdsmith-core", "crdsmith"].map(|package| {
+    run(
+        "cargo",
+        source.root(),
+        &["package", "--no-verify", "--workspace", "--exclude=example-api"],
+    );
+    let unpack = |package: &str| {
         let name = format!("{package}-{}", env!("CARGO_PKG_VERSION"));
         let archive = source.path(format!("target/package/{name}.crate"));
         run("tar", home.root(), &["-xzf", archive.to_str().unwrap()]);
         name
-    });
-    // A registry would serve the two together.
-    let patch = format!("patch.crates-io.crdsmith-core.path={:?}", home.path(core));
-    run("cargo", &home.path(&name), &["update", "--config", &patch, "--workspace"]);
+    };
+    // A registry would serve the libraries together with the command.
+    let mut patch = String::from("[patch.crates-io]\n");
+    for directory in std::fs::read_dir(source.path("crates")).unwrap() {
+        let package = format!("crdsmith-{}", directory.unwrap().file_name().display());
+        patch += &format!("{package}.path = {:?}\n", home.path(unpack(&package)));
+    }
+    home.write(".cargo/config.toml", &patch);
+    let name = unpack("crdsmith");
+    run("cargo", &home.path(&name), &["update", "--workspace"]);
     // As a CI job would build it, without the cluster and webhook code.
-    install("from-package", &["--path", &name, "--config", &patch, "--no-default-features"]);
+    install("from-package", &["--path", &name, "--no-default-features"]);
 }

@@ -16,6 +16,7 @@ mod contract;
 mod crds;
 mod error;
 mod migrate;
+mod object;
 mod objects;
 mod outcome;
 mod ownership;

@@ -1,7 +1,6 @@
 //! Reading and writing: one object, every object of a kind, or its CRD.
 
 mod installed;
-pub mod object;
 pub mod pass;
 mod tally;
 mod writer;

@@ -9,8 +9,8 @@ use crdsmith_core::wording::count;
 use serde_json::Value;
 
 use super::Stop;
-use super::object::generalized;
 use crate::Result;
+use crate::object::generalized;
 
 const LISTED_PER_RULE: usize = 100;
 

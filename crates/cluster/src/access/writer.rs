@@ -7,8 +7,8 @@ use crdsmith_core::migration::Change;
 use crdsmith_core::model::CRD_KIND;
 use serde_json::Value;
 
-use super::object::{Difference, differences, is_in_status, with_status_of};
 use crate::api::{Answer, Client, Collection, Part};
+use crate::object::{Difference, differences, is_in_status, with_status_of};
 use crate::ownership::Managers;
 use crate::rules::{OBJECT_REFUSED, OBJECT_UNMIGRATED, OWNERSHIP_LOST, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};

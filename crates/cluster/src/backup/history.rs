@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::Value;
 
 use super::{BackupStore, CrdRecord, Header, ObjectRecord, Reader, Record};
-use crate::access::object::{uid, with_status_of};
+use crate::object::{uid, with_status_of};
 use crate::{Error, Result};
 
 /// Positions in the file. The status has its own, since a run can stop between the two writes.

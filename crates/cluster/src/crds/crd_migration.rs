@@ -7,8 +7,8 @@ use crdsmith_core::path::FieldPath;
 
 use super::{CrdState, Tracked, discover, state};
 use crate::access::Installed;
-use crate::access::object::is_in_status;
 use crate::api::{Client, Collection, Writes, permissions};
+use crate::object::is_in_status;
 use crate::rules::{CLUSTER_BEHIND, CRD_ROLLED_BACK};
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::guard::stored_schemas;
 use crate::access::Installed;
-use crate::access::object::differences;
+use crate::object::differences;
 use crate::ownership::Managers;
 
 /// The defaults of the cluster's CRD that another CRD lacks or changes.

@@ -4,9 +4,9 @@ use crdsmith_core::finding::Finding;
 use crdsmith_core::model::{Crd, Schema, Version};
 
 use crate::Result;
-use crate::access::object::pruned;
 use crate::access::{ByPath, Installed, pass};
 use crate::api::{Client, Collection};
+use crate::object::pruned;
 use crate::rules::VALUE_WOULD_BE_LOST;
 
 /// The version closest to what is stored, with its schema now and in `wanted`.

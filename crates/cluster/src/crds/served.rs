@@ -8,8 +8,8 @@ use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
 use serde_json::{Value, json};
 
-use crate::access::object::pruned;
 use crate::api::{Client, Collection, Part};
+use crate::object::pruned;
 use crate::{Error, Result};
 
 const SERVED_WITHIN: Duration = Duration::from_secs(120);

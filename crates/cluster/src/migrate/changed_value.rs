@@ -4,7 +4,7 @@ use crdsmith_core::migration::{Effect, Migration, Step, steps_of};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use crate::access::object::{Difference, differences, generalized, is_in_status, is_same_state};
+use crate::object::{Difference, differences, generalized, is_in_status, is_same_state};
 use crate::objects::goal::migrated;
 
 /// A value that reads otherwise `now` than `before`, with nothing to explain it.

@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::MigrateOptions;
 use super::changed_value::changed_value;
-use crate::access::object::Difference;
 use crate::access::{Tally, pass};
 use crate::api::{Client, Collection, admission};
 use crate::backup::Backup;
 use crate::crds::phases::Phases;
 use crate::crds::{ChangedDefaults, CrdMigration, CrdState, phases, preflight, scale, served};
+use crate::object::Difference;
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::same_version;
 use crate::objects::survey::{Standards, Survey, Verdict};

@@ -9,10 +9,10 @@ use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use crate::access::object::{Difference, differences, is_same_state, pruned, uid, version_of};
 use crate::access::pass::Counter;
 use crate::access::{Stop, Tally, WriteResult, Writer};
 use crate::api::{Client, Collection};
+use crate::object::{Difference, differences, is_same_state, pruned, uid, version_of};
 use crate::rules::{OBJECT_UNCONVERTIBLE, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};
 

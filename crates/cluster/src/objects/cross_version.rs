@@ -10,10 +10,10 @@ use serde_json::Value;
 use super::conversion::Conversion;
 use super::hidden::Hidden;
 use super::relabel::Relabel;
-use crate::access::object::is_same_state;
 use crate::access::{Goal, Tally, Writer, pass};
 use crate::api::{Client, Collection, Part, admission, discovery};
 use crate::crds::CrdMigration;
+use crate::object::is_same_state;
 use crate::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
 use crate::{Error, Result};
 

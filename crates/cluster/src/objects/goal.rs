@@ -6,9 +6,9 @@ use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use crate::access::object::pruned;
 use crate::access::{Goal, Ownership};
 use crate::api::Collection;
+use crate::object::pruned;
 use crate::ownership::last_applied;
 use crate::rules::VALUE_WOULD_BE_LOST;
 

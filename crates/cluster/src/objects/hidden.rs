@@ -8,9 +8,9 @@ use crdsmith_core::model::{Crd, Schema, Version, split_api_version};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
-use crate::access::object::{generalized, keeps, version_of};
 use crate::api::Collection;
 use crate::crds::CrdMigration;
+use crate::object::{generalized, keeps, version_of};
 use crate::ownership::field_set::follow;
 use crate::ownership::{Managers, OWED, last_applied};
 use crate::rules::VALUE_WOULD_BE_LOST;

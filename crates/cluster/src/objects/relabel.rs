@@ -10,8 +10,8 @@ use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
 use super::conversion::Conversion;
-use crate::access::object::pruned;
 use crate::api::Collection;
+use crate::object::pruned;
 use crate::ownership::claims::share;
 use crate::ownership::{FieldSet, Manager, Managers, last_applied};
 

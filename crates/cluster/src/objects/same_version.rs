@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::goal::{has_new_shape, migrated, migrated_under};
 use super::hidden::Hidden;
 use crate::Result;
-use crate::access::object::{differences, is_same_state};
 use crate::access::{Goal, Ownership, Stop, Tally, Writer, pass};
 use crate::api::{Client, Collection, Part};
 use crate::backup::Backup;
 use crate::crds::{ChangedDefaults, CrdMigration};
+use crate::object::{differences, is_same_state};
 use crate::ownership::Managers;
 use crate::rules::{OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
 

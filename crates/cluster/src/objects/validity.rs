@@ -7,8 +7,8 @@ use crdsmith_core::migration::{Migration, Step, steps_of};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
-use crate::access::object::version_of;
 use crate::api::Collection;
+use crate::object::version_of;
 use crate::rules::OBJECT_INVALID_LATER;
 
 /// What the server would hold against a write of `object`, status included.

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use crdsmith_core::model::Crd;
 
-use crate::access::object::uid;
 use crate::backup::{BackupStore, CrdRecord, Reader, Record};
 use crate::crds::{contract_note, record};
+use crate::object::uid;
 
 /// Whether the run found a CRD that an earlier run had expanded already.
 pub fn was_expanded_before(found: &Crd, expanded: &Crd) -> bool {

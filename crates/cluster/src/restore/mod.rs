@@ -11,11 +11,11 @@ use crdsmith_core::wording::count;
 
 pub use self::options::RestoreOptions;
 use self::put_back::PutBack;
-use crate::access::object::uid;
 use crate::access::{Installed, Writer};
 use crate::api::{Client, Collection, Writes, permissions};
 use crate::backup::{Backup, History};
 use crate::crds::{guard, phases};
+use crate::object::uid;
 use crate::rules::RESTORE_INCOMPLETE;
 use crate::{Error, Outcome, Result, State};
 

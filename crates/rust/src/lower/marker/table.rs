@@ -28,7 +28,6 @@ pub struct Definition {
     pub effect: Effect,
     /// What follows the name in a typical use.
     sample: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the reference from it"))]
     pub summary: &'static str,
 }
 
