@@ -5,6 +5,7 @@
 //! the generator may guess.
 
 mod blame;
+pub mod fill;
 mod hints;
 mod object;
 mod sample;

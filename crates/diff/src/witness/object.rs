@@ -192,7 +192,7 @@ impl Sampler<'_> {
 }
 
 /// A union's tag has to name the member that is set: `type: RequestMirror` for `requestMirror`.
-fn select_union_member(schema: &Schema, member: &str, object: &mut Map<String, Value>) {
+pub fn select_union_member(schema: &Schema, member: &str, object: &mut Map<String, Value>) {
     let names_member =
         |value: &&Value| value.as_str().is_some_and(|it| it.eq_ignore_ascii_case(member));
     for (key, field) in schema.properties.iter().filter(|(key, _)| *key != member) {
