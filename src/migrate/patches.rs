@@ -99,8 +99,12 @@ impl Search<'_> {
                 return operations.iter().find_map(|operation| self.in_operation(operation));
             }
             self.migrations.iter().filter(|one| !one.target.is_any()).find_map(|migration| {
-                let edits = migration.apply(&mut value, self.direction).ok()?;
-                migration.steps.get(edits.first()?.step?)
+                let mut steps = migration.steps_in(self.direction).map(|(_, step)| step);
+                let is_target = migration.target.matches(&value, self.direction);
+                let acts = |step: &&Step| {
+                    step.apply(&mut value, self.direction).is_ok_and(|it| !it.changes.is_empty())
+                };
+                is_target.then(|| steps.find(acts))?
             })
         })
     }

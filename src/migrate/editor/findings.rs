@@ -1,12 +1,12 @@
 //! Why a file is refused and what it loses, at the lines of its text as it was.
 
-use crdsmith_core::finding::{Finding, Rule};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+
+use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::engine::tree;
-use crdsmith_core::migration::rules::{
-    ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT, VALUE_DROPPED,
-};
-use crdsmith_core::migration::{Direction, Migration};
-use crdsmith_core::path::FieldPath;
+use crdsmith_core::migration::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT};
+use crdsmith_core::migration::{Account, Direction, Migration};
 use crdsmith_core::yaml::{self, Document};
 
 use super::Location;
@@ -46,22 +46,18 @@ pub fn conflicts(
     findings
 }
 
-/// An object, a path in it, what there is to say about that, and the step's name.
-pub type Note<'a> = (&'a Location, FieldPath, &'static Rule, &'static str);
-
-pub fn warnings(text: &str, notes: Vec<Note<'_>>) -> Vec<Finding> {
-    let documents = if notes.is_empty() { Vec::new() } else { original(text) };
-    let warning = |(object, path, rule, step): Note<'_>| {
-        let location =
-            Location { document: object.document, path: object.path.join(path.segments()) };
-        let finding = match rule == &VALUE_DROPPED {
-            true => Finding::new(rule, format!("`{step}` loses this value")),
-            false => Finding::new(rule, format!("`{step}` does not list this value, so it stays"))
-                .help("list it, or give the step an `otherwise`"),
-        };
-        finding.line(line_of(&documents, &location)).path(path)
-    };
-    notes.into_iter().map(warning).collect()
+/// A finding for each value that is gone, or was left.
+pub fn of_accounts(text: &str, accounts: &BTreeMap<&Location, Account>) -> Vec<Finding> {
+    let documents = LazyCell::new(|| original(text));
+    let mut findings = Vec::new();
+    for (object, account) in accounts {
+        for entry in &account.entries {
+            let path = object.path.join(entry.path.segments());
+            let location = Location { document: object.document, path };
+            findings.push(entry.finding().line(line_of(&documents, &location)));
+        }
+    }
+    findings
 }
 
 pub fn refusal(text: &str, Mismatch { location, anchor }: Mismatch) -> Finding {

@@ -21,13 +21,12 @@ mod transcribe;
 mod unified;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crdsmith_core::document::list_items;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::engine::tree;
-use crdsmith_core::migration::rules::{VALUE_DROPPED, VALUE_UNMAPPED};
-use crdsmith_core::migration::{Change, Conflict, Direction, Migration, Step};
+use crdsmith_core::migration::{Account, Conflict, Direction, Hints, Migration};
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::yaml::{Document, NodeKind};
 use serde_json::Value;
@@ -93,8 +92,8 @@ pub fn rewrite_as<'t>(
         warnings: Vec::new(),
         kept,
     };
-    let (mut matched, mut changed, mut notes) =
-        (BTreeSet::<&Location>::new(), BTreeSet::new(), Vec::new());
+    let (mut matched, mut changed) = (BTreeSet::<&Location>::new(), BTreeSet::new());
+    let mut accounts = BTreeMap::<_, Account>::new();
     for migration in migrations {
         let targets = match &mut subject {
             None => targets(&objects, &file.documents, migration, direction),
@@ -106,28 +105,19 @@ pub fn rewrite_as<'t>(
         };
         matched.extend(&targets);
         for cause in causes(migration, direction) {
-            if let Some(step) = cause.step().filter(|_| direction == Direction::Forward) {
-                for location in &targets {
-                    let document = &file.documents[location.document].value;
-                    let object = tree::get(document, location.path.segments());
-                    let paths = object.into_iter().flat_map(|object| step.unlisted_values(object));
-                    notes.extend(paths.map(|path| (*location, path, &VALUE_UNMAPPED, step.name())));
-                }
-            }
-            let Ok(pending) = run_step(&mut file.documents, &targets, cause) else {
+            let Ok(made) = run_step(&mut file.documents, &targets, cause) else {
                 return Err(findings::conflicts(text, &objects, migrations, direction));
             };
+            let mut pending = Vec::new();
+            for (location, account) in made {
+                if !account.changes.is_empty() {
+                    changed.insert(location);
+                    pending.push(Pending { location, changes: account.changes.clone().into() });
+                }
+                accounts.entry(location).or_default().append(account);
+            }
             if pending.is_empty() {
                 continue;
-            }
-            for Pending { location, changes } in &pending {
-                changed.insert(*location);
-                let lost = changes.iter().filter(|change| matches!(change, Change::Removed { .. }));
-                let name = cause.step().map_or("", Step::name);
-                notes.extend(
-                    lost.rev()
-                        .map(|change| (*location, change.origin().clone(), &VALUE_DROPPED, name)),
-                );
             }
             let (edited, documents) =
                 pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
@@ -138,7 +128,7 @@ pub fn rewrite_as<'t>(
     if !changed.is_empty() && subject.is_none() {
         check_idempotent(text, &mut file.documents, &objects, migrations, direction)?;
     }
-    file.warnings = findings::warnings(text, notes);
+    file.warnings = findings::of_accounts(text, &accounts);
     Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
 }
 
@@ -181,8 +171,8 @@ fn run_step<'p>(
     documents: &mut [Document],
     targets: &[&'p Location],
     cause: Cause<'_>,
-) -> Result<Vec<Pending<'p>>, Conflict> {
-    let mut pending = Vec::new();
+) -> Result<Vec<(&'p Location, Account)>, Conflict> {
+    let mut made = Vec::new();
     for location in targets {
         let Document { value, layout, .. } = &mut documents[location.document];
         let Some(object) = tree::get_mut(value, location.path.segments()) else { continue };
@@ -195,18 +185,19 @@ fn run_step<'p>(
             }
             _ => Vec::new(),
         };
-        let changes = match (cause.step(), cause.migration) {
-            (Some(step), _) => step.apply_in_order(object, cause.direction, &written_order)?,
+        let hints = Hints { order: &written_order, ..Hints::default() };
+        let account = match (cause.step(), cause.migration) {
+            (Some(step), _) => step.apply_with(object, cause.direction, &hints)?,
             (None, Some(migration)) if migration.target.matches(object, cause.direction) => {
-                migration.relabel(object, cause.direction).into_iter().collect()
+                Vec::from_iter(migration.relabel(object, cause.direction)).into()
             }
-            (None, _) => Vec::new(),
+            (None, _) => Account::default(),
         };
-        if !changes.is_empty() {
-            pending.push(Pending { location, changes: changes.into() });
+        if account != Account::default() {
+            made.push((*location, account));
         }
     }
-    Ok(pending)
+    Ok(made)
 }
 
 /// Refuses a result that a second run would change. Loading catches what is wrong with a
@@ -221,7 +212,8 @@ fn check_idempotent(
     for migration in migrations {
         for location in targets(objects, documents, migration, direction) {
             let acts = |cause: &Cause<'_>| {
-                !run_step(documents, &[location], *cause).is_ok_and(|pending| pending.is_empty())
+                let made = run_step(documents, &[location], *cause);
+                !made.is_ok_and(|made| made.iter().all(|(_, account)| account.changes.is_empty()))
             };
             if let Some(cause) = causes(migration, direction).find(acts) {
                 return Err(vec![findings::not_idempotent(text, location, migration, cause)]);

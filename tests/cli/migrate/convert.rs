@@ -108,9 +108,12 @@ fn a_value_comes_back_as_it_was_spelled_unless_it_was_edited() {
 }
 
 #[test]
-fn a_value_that_is_not_listed_gets_a_warning_or_the_catch_all() {
+fn a_value_that_is_not_listed_is_an_error_or_gets_the_catch_all() {
     let step = format!("{HEADER}- mapValues: {{path: spec.t, values: {{30s: 30}}}}");
-    filter(&step, &[], &widget("t: 10s")).exits(0).says("[value-unmapped]");
+    filter(&step, &[], &widget("t: 10s")).exits(1).says("[value-unmapped]");
+    let picky =
+        format!("{HEADER}- convert: {{from: spec.t, to: spec.s, value: self, when: self != 'x'}}");
+    filter(&picky, &[], &widget("t: x")).exits(1).says("[value-left-behind]");
     assert!(!filter(&step, &[], &widget("t: 30")).exits(0).stderr.contains("warning"));
     let catching = step.replace("}}", "}, otherwise: 0}");
     assert_eq!(filter(&catching, &[], &widget("t: 10s")).exits(0).stdout, widget("t: 0"));

@@ -16,9 +16,7 @@ pub fn migrated(migrations: &[Migration], stored: &Value) -> Result<Goal, Confli
     let apply = |value: &mut Value| {
         let mut changes = Vec::new();
         for migration in migrations {
-            changes.extend(
-                migration.apply(value, Direction::Forward)?.into_iter().map(|edit| edit.change),
-            );
+            changes.extend(migration.apply(value, Direction::Forward)?.changes);
         }
         Ok::<_, Conflict>(changes)
     };

@@ -228,9 +228,9 @@ fn missed(
     for Tracked { migration, .. } in crd_migration.tracked.iter().filter(is_done) {
         match migration.apply(&mut object.clone(), Direction::Forward) {
             // Anyone may since have deleted what a step adds.
-            Ok(edits) => paths.extend(
-                (edits.iter().filter(|edit| !matches!(edit.change, Change::Added { .. })))
-                    .map(|edit| edit.change.origin().clone()),
+            Ok(account) => paths.extend(
+                (account.changes.iter().filter(|change| !matches!(change, Change::Added { .. })))
+                    .map(|change| change.origin().clone()),
             ),
             Err(conflict) => paths.push(conflict.path),
         }

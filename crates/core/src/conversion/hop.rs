@@ -135,7 +135,7 @@ fn apply_or_set_aside(
         let mut attempt = object.clone();
         let conflict = match step.apply(&mut attempt, direction) {
             Ok(made) => {
-                changes.extend(made);
+                changes.extend(made.changes);
                 return Ok(attempt);
             }
             Err(conflict) => conflict,

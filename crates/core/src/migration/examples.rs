@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::format::Example;
 use super::rules::MIGRATION_EXAMPLE_FAILED;
-use super::{Direction, Migration};
+use super::{Conflict, Direction, Migration};
 use crate::finding::Finding;
 use crate::path::{FieldPath, exact};
 
@@ -25,17 +25,23 @@ impl Migration {
         let side = |name: &str, path: &FieldPath| FieldPath::root().key(name).join(path.segments());
         let mut object = example.before.clone();
         let forward = Direction::Forward;
-        let outcome = if object.get("apiVersion").is_none() || object.get("kind").is_none() {
-            let steps =
-                self.steps.iter().try_for_each(|step| step.apply(&mut object, forward).map(drop));
-            self.relabel(&mut object, forward);
-            steps
+        // An example that shows a rounded result is right about what the expression gives.
+        let run = |one: &Self, object: &mut Value| {
+            for step in &one.steps {
+                step.allowing_loss().apply(object, forward)?;
+            }
+            one.relabel(object, forward);
+            Ok(())
+        };
+        let outcome: Result<(), Conflict> = if object.get("apiVersion").is_none()
+            || object.get("kind").is_none()
+        {
+            run(self, &mut object)
         } else if self.target.matches(&object, forward) {
             let rest = later.iter().filter(|one| one.target.continues(&self.target));
-            [self]
-                .into_iter()
-                .chain(rest)
-                .try_for_each(|one| one.apply(&mut object, forward).map(drop))
+            [self].into_iter().chain(rest).try_for_each(|one| {
+                if one.target.matches(&object, forward) { run(one, &mut object) } else { Ok(()) }
+            })
         } else if example.before == example.after {
             Ok(())
         } else {

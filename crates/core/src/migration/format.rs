@@ -125,6 +125,9 @@ pub struct Convert {
     /// Where `to` has a value already, keep that one and drop the one at `from`.
     #[serde(default)]
     pub keep_existing: bool,
+    /// Allow results that are rounded, or that `reverse` does not lead back from.
+    #[serde(default)]
+    pub lossy: bool,
     /// Whether the step can meet its own results, since no `apiVersion` tells old from new.
     #[serde(skip)]
     pub is_within_version: bool,

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::rules::MIGRATION_NOT_IDEMPOTENT;
 use super::{Direction, Effect, Migration, Step, Target, groups};
 use crate::finding::Finding;
@@ -57,7 +59,7 @@ fn check_in_place((migration, index, step): &Located<'_>) -> Result<(), Box<Find
     }
     let mut unguarded = convert.clone();
     unguarded.is_within_version = false;
-    let unguarded = Step::Convert(unguarded);
+    let unguarded = Step::Convert(unguarded).allowing_loss();
     let (mut has_run, mut cause) = (convert.when.is_some(), None);
     for start in step.triggers() {
         let mut once = start.clone();
@@ -66,7 +68,7 @@ fn check_in_place((migration, index, step): &Located<'_>) -> Result<(), Box<Find
         }
         has_run = true;
         let again = unguarded.apply(&mut once.clone(), Direction::Forward);
-        if !again.is_ok_and(|changes| changes.is_empty()) {
+        if !again.is_ok_and(|account| account.changes.is_empty()) {
             cause.get_or_insert(format!(
                 "it turns {start} into {once}, and would convert that again"
             ));
@@ -117,18 +119,20 @@ fn run_twice(steps: &[Located<'_>]) -> Result<(), Box<Finding>> {
         // Run backward, an example becomes an object from which later steps make that example.
         let mut earlier = example.clone();
         let sources = steps.iter().rev().filter_map(|(_, _, step)| {
-            let changes = step.apply(&mut earlier, Direction::ReverseLossy).ok()?;
+            let changes = step.apply(&mut earlier, Direction::ReverseLossy).ok()?.changes;
             (!changes.is_empty()).then(|| earlier.clone())
         });
         for start in [example].into_iter().chain(sources) {
             let mut object = start.clone();
-            if steps.iter().any(|(_, _, step)| step.apply(&mut object, Direction::Forward).is_err())
-            {
+            let run = |step: &Step, object: &mut Value| {
+                step.allowing_loss().apply(object, Direction::Forward)
+            };
+            if steps.iter().any(|(_, _, step)| run(step, &mut object).is_err()) {
                 continue;
             }
             let once = object.clone();
             let acts_again = |(_, _, step): &&Located<'_>| {
-                !step.apply(&mut object, Direction::Forward).is_ok_and(|changes| changes.is_empty())
+                !run(step, &mut object).is_ok_and(|account| account.changes.is_empty())
             };
             if let Some((migration, index, step)) = steps.iter().find(acts_again) {
                 let message = format!(

@@ -193,20 +193,19 @@ impl Step {
         }
     }
 
-    /// The paths of the values that `mapValues` neither lists nor catches.
-    pub fn unlisted_values(&self, object: &Value) -> Vec<FieldPath> {
-        let Self::MapValues { path, values, otherwise: None } = self else { return Vec::new() };
-        let found = path.select(object).into_iter();
-        found
-            .filter(|(_, value)| !value.is_null() && !values.lists(value))
-            .map(|one| one.0)
-            .collect()
+    /// The step with inexact results allowed, for runs on values that are made up.
+    pub fn allowing_loss(&self) -> Self {
+        let mut step = self.clone();
+        if let Self::Convert(convert) = &mut step {
+            convert.lossy = true;
+        }
+        step
     }
 
     /// What the step, run alone, makes of a value at its path.
     pub fn result_for(&self, value: &Value) -> Option<Value> {
         let mut object = plant(self.path(), value.clone());
-        self.apply(&mut object, Direction::Forward).ok()?;
+        self.allowing_loss().apply(&mut object, Direction::Forward).ok()?;
         self.new_path()?.select(&object).pop().map(|(_, found)| found.clone())
     }
 
@@ -215,8 +214,9 @@ impl Step {
         let has_type = |object: &Value| {
             self.path().select(object).iter().all(|(_, it)| it.is_null() || from.holds(it))
         };
+        let step = self.allowing_loss();
         self.triggers().into_iter().filter(has_type).any(|mut object| {
-            self.apply(&mut object, Direction::Forward).is_ok() && !has_type(&object)
+            step.apply(&mut object, Direction::Forward).is_ok() && !has_type(&object)
         })
     }
 

@@ -19,7 +19,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::engine::{Change, Conflict, Direction, Reshape};
+pub use self::engine::{Account, Change, Conflict, Direction, Fate, Hints, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::meaning::{Container, Effect};
 pub use self::target::Target;

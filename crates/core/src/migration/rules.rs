@@ -36,8 +36,8 @@ crate::finding::rules! {
     OBJECT_UNMIGRATABLE: "object-unmigratable", Error,
         "A step has no single right result for an object.",
         "The old and the new path hold different values, several values would land in one \
-         place, or a value is one that the step cannot take or convert. The object is left alone. \
-         Settle it by hand and run the command again.";
+         place, or a value is one that the step cannot take or convert exactly. The object is \
+         left alone. Settle it by hand and run the command again.";
     ANCHOR_SHARED: "anchor-shared", Error,
         "A value is shared through a YAML anchor, and no edit is right for all its uses.",
         "Editing the anchored value would also change a place that the migration does not name, \
@@ -86,10 +86,14 @@ crate::finding::rules! {
         "A step drops a value from a manifest.",
         "The value and its comments are gone once the file is written, and `--reverse` cannot \
          bring them back.";
-    VALUE_UNMAPPED: "value-unmapped", Warning,
+    VALUE_UNMAPPED: "value-unmapped", Error,
         "A `mapValues` step meets a value that it does not list.",
         "The value stays as it is. List it, as itself if it is still right, or give the step an \
          `otherwise`.";
+    VALUE_LEFT_BEHIND: "value-left-behind", Error,
+        "A value stays at an old path, because the `when` of its `convert` step is false.",
+        "The final CRD lacks that path, so the value would be lost. Add a second `convert` or a \
+         `move` for such values, or a `remove` if they may go.";
     MANIFEST_OUTDATED: "manifest-outdated", Error,
         "A file has objects that are left to migrate.",
         "`migrate files --check` reports this as an error. Run the command with `--write`.";

@@ -69,6 +69,11 @@ impl Expression {
 }
 
 impl Evaluator {
+    /// Whether the last run cut off a fraction or a remainder, as `int(1.5)` and `7 / 2` do.
+    pub fn has_rounded(&self) -> bool {
+        self.0.has_rounded()
+    }
+
     /// The result, or `None` for `optional.none()`.
     pub fn run(
         &mut self,

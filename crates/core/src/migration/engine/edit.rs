@@ -9,13 +9,6 @@ use crate::migration::object_name;
 use crate::migration::rules::OBJECT_UNMIGRATABLE;
 use crate::path::FieldPath;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Edit {
-    /// The index of the step. `None` for the `apiVersion` of a migration across versions.
-    pub step: Option<usize>,
-    pub change: Change,
-}
-
 /// One change. Its paths have only keys and indices, and hold for the object as the changes
 /// before it left it.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,17 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{Change, Conflict, tree};
+use super::{Account, Change, Conflict, Fate, tree};
 use crate::migration::format::End;
 use crate::path::{FieldPath, Segment};
 
-pub fn remove(object: &mut Value, path: &FieldPath) -> Vec<Change> {
+pub fn remove(object: &mut Value, path: &FieldPath) -> Account {
+    let mut account = Account::default();
     // Last first, so that the indices of the others hold.
-    let found = tree::find(object, path.segments()).into_iter().rev();
-    let take = |path: FieldPath| {
-        tree::take(object, path.segments()).map(|value| Change::Removed { path, value })
-    };
-    found.filter_map(take).collect()
+    for path in tree::find(object, path.segments()).into_iter().rev() {
+        let Some(value) = tree::take(object, path.segments()) else { continue };
+        account.note(path.clone(), Fate::Dropped);
+        account.changes.push(Change::Removed { path, value });
+    }
+    account.entries.reverse();
+    account
 }
 
 pub fn default(

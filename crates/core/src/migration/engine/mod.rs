@@ -1,7 +1,9 @@
 //! Applies migrations to values. Manifests, stored objects and the webhook all go through here.
 
+mod account;
 mod convert;
 mod edit;
+mod exact;
 mod fill;
 mod relocate;
 mod reshape;
@@ -11,7 +13,8 @@ pub mod tree;
 
 use serde_json::Value;
 
-pub use self::edit::{Change, Conflict, Edit, Reshape};
+pub use self::account::{Account, Entry, Fate};
+pub use self::edit::{Change, Conflict, Reshape};
 use self::relocate::Options;
 use super::{Migration, Step};
 use crate::path::FieldPath;
@@ -30,23 +33,48 @@ pub enum Direction {
 /// The order in which the keys of the map at a path were written, where that is known.
 pub type KeyOrder<'a> = &'a dyn Fn(&FieldPath) -> Vec<String>;
 
+/// Whether the value at a path is only a default that the server filled in.
+pub type IsDefault<'a> = &'a dyn Fn(&FieldPath, &Value) -> bool;
+
+/// What a caller knows about an object beside its values.
+#[derive(Clone, Copy)]
+pub struct Hints<'a> {
+    /// A map that becomes a list keeps this order instead of being sorted.
+    pub order: KeyOrder<'a>,
+    /// Where both ends of a move hold a value, a default gives way to the other one.
+    pub is_default: IsDefault<'a>,
+}
+
+impl Default for Hints<'_> {
+    fn default() -> Self {
+        Self { order: &|_| Vec::new(), is_default: &|_, _| false }
+    }
+}
+
 impl Migration {
-    /// Migrates an object if the target matches it, `apiVersion` included, and says what changed.
-    /// After a conflict the object is as it was.
-    pub fn apply(&self, object: &mut Value, direction: Direction) -> Result<Vec<Edit>, Conflict> {
+    /// Migrates an object if the target matches it, `apiVersion` included. After a conflict the
+    /// object is as it was.
+    pub fn apply(&self, object: &mut Value, direction: Direction) -> Result<Account, Conflict> {
+        self.apply_with(object, direction, &Hints::default())
+    }
+
+    pub fn apply_with(
+        &self,
+        object: &mut Value,
+        direction: Direction,
+        hints: &Hints<'_>,
+    ) -> Result<Account, Conflict> {
+        let mut account = Account::default();
         if !self.target.matches(object, direction) {
-            return Ok(Vec::new());
+            return Ok(account);
         }
         let mut migrated = object.clone();
-        let mut edits = Vec::new();
-        for (index, step) in self.steps_in(direction) {
-            let changes = step.apply(&mut migrated, direction)?;
-            edits.extend(changes.into_iter().map(|change| Edit { step: Some(index), change }));
+        for (_, step) in self.steps_in(direction) {
+            account.append(step.apply_with(&mut migrated, direction, hints)?);
         }
-        let relabelled = self.relabel(&mut migrated, direction);
-        edits.extend(relabelled.map(|change| Edit { step: None, change }));
+        account.changes.extend(self.relabel(&mut migrated, direction));
         *object = migrated;
-        Ok(edits)
+        Ok(account)
     }
 
     /// The steps with their indices, in the order in which they run.
@@ -66,54 +94,63 @@ impl Migration {
 
 impl Step {
     /// Applies this step alone. After a conflict the object may be half changed.
-    pub fn apply(&self, object: &mut Value, direction: Direction) -> Result<Vec<Change>, Conflict> {
-        self.apply_in_order(object, direction, &|_| Vec::new())
+    pub fn apply(&self, object: &mut Value, direction: Direction) -> Result<Account, Conflict> {
+        self.apply_with(object, direction, &Hints::default())
     }
 
-    /// Like `apply`, but a map that becomes a list keeps `order` instead of being sorted.
-    pub fn apply_in_order(
+    pub fn apply_with(
         &self,
         object: &mut Value,
         direction: Direction,
-        order: KeyOrder<'_>,
-    ) -> Result<Vec<Change>, Conflict> {
+        hints: &Hints<'_>,
+    ) -> Result<Account, Conflict> {
+        let mut account = self.run(object, direction, hints)?;
+        account.entries.iter_mut().for_each(|entry| entry.step = self.name());
+        Ok(account)
+    }
+
+    fn run(
+        &self,
+        object: &mut Value,
+        direction: Direction,
+        hints: &Hints<'_>,
+    ) -> Result<Account, Conflict> {
         let forward = direction == Direction::Forward;
         if direction == Direction::Reverse && self.loss().is_some() {
-            return Ok(Vec::new());
+            return Ok(Account::default());
         }
+        let is_default = hints.is_default;
         match self {
-            Self::Move { from, to, keep_parent, keep_existing } if forward => {
-                let options = Options { keep_parent: *keep_parent, keep_existing: *keep_existing };
+            &Self::Move { ref from, ref to, keep_parent, keep_existing } if forward => {
+                let options = Options { keep_parent, keep_existing, is_default };
                 relocate::relocate(object, tree::find(object, from.segments()), from, to, options)
             }
             // The old version has the new path too.
-            Self::Move { keep_existing: true, .. } => Ok(Vec::new()),
+            Self::Move { keep_existing: true, .. } => Ok(Account::default()),
             Self::Move { from, to, .. } => {
                 let sources = relocate::returning(object, from, to);
-                relocate::relocate(object, sources, to, from, Options::default())
+                let options = Options { keep_parent: false, keep_existing: false, is_default };
+                relocate::relocate(object, sources, to, from, options)
             }
-            Self::Convert(step) => convert::apply(object, step, direction),
+            Self::Convert(step) => convert::apply(object, step, direction, hints),
             Self::Remove { .. } | Self::Default { .. } | Self::Ensure { .. } if !forward => {
-                Ok(Vec::new())
+                Ok(Account::default())
             }
             Self::Remove { path } => Ok(fill::remove(object, path)),
             Self::Default { path, value, create_parents } => {
-                fill::default(object, path, value, *create_parents)
+                fill::default(object, path, value, *create_parents).map(Account::from)
             }
             Self::Ensure { path, item, match_keys, at, create_parents } => {
                 fill::ensure(object, path, item, &match_keys.0, *at, *create_parents)
+                    .map(Account::from)
             }
             Self::MapValues { path, values, otherwise } => {
-                Ok(reshape::map_values(object, path, |value| match forward {
-                    true if values.lists(value) || value.is_null() => values.forward(value),
-                    true => otherwise.as_ref(),
-                    false => values.backward(value),
-                }))
+                Ok(reshape::map_values(object, path, values, otherwise.as_ref(), forward))
             }
             Self::WrapList { .. }
             | Self::WrapObject { .. }
             | Self::ListToMap { .. }
-            | Self::MapToList { .. } => reshape::apply(object, self, direction, order),
+            | Self::MapToList { .. } => reshape::apply(object, self, direction, hints.order),
         }
     }
 }

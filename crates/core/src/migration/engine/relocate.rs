@@ -7,15 +7,16 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use super::{Change, Conflict, tree};
+use super::{Account, Change, Conflict, Fate, IsDefault, tree};
 use crate::path::{FieldPath, Segment};
 
 const BY_HAND: &str = "move the value by hand, or pick one item with a path like `[name=x]`";
 
-#[derive(Clone, Copy, Default)]
-pub struct Options {
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
     pub keep_parent: bool,
     pub keep_existing: bool,
+    pub is_default: IsDefault<'a>,
 }
 
 /// The values at `to` that a run backward takes to `from`.
@@ -34,8 +35,8 @@ pub fn relocate(
     sources: Vec<FieldPath>,
     from: &FieldPath,
     to: &FieldPath,
-    options: Options,
-) -> Result<Vec<Change>, Conflict> {
+    options: Options<'_>,
+) -> Result<Account, Conflict> {
     let mut taken = HashMap::new();
     if sources.len() > 1 {
         for source in &sources {
@@ -50,12 +51,13 @@ pub fn relocate(
             }
         }
     }
-    let move_one = |source: FieldPath| {
+    let mut account = Account::default();
+    for source in sources {
         // Found again, because an earlier source may have created the list item that it names.
         let place = destination(object, &source, from, to)?;
-        move_value(object, source, place, options)
-    };
-    sources.into_iter().map(move_one).collect()
+        move_value(object, source, place, options, &mut account)?;
+    }
+    Ok(account)
 }
 
 /// Where `source` goes: keys and indices, and `[name=x]` for an item that does not exist yet.
@@ -101,8 +103,9 @@ fn move_value(
     object: &mut Value,
     from: FieldPath,
     place: FieldPath,
-    Options { keep_parent, keep_existing }: Options,
-) -> Result<Change, Conflict> {
+    Options { keep_parent, keep_existing, is_default }: Options<'_>,
+    account: &mut Account,
+) -> Result<(), Conflict> {
     let value = tree::take(object, from.segments()).unwrap_or_default();
     let mut removed = from.clone();
     while let Some(parent) = removed.parent().filter(|parent| parent.last_key().is_some()) {
@@ -117,20 +120,32 @@ fn move_value(
         removed = parent;
     }
     match tree::get(object, place.segments()) {
+        None => {}
         Some(present) if *present == value => {
-            Ok(Change::Moved { from, to: place, removed, created: None })
+            account.changes.push(Change::Moved { from, to: place, removed, created: None });
+            return Ok(());
         }
-        Some(present) if keep_existing && !present.is_null() => {
-            let value = tree::plant(&from.segments()[removed.segments().len()..].into(), value);
-            Ok(Change::Removed { path: removed, value })
-        }
-        Some(_) => {
-            let message = format!("{from} and {place} hold different values");
-            Err(Conflict::new(&from, message, "delete the one that is wrong, or make them equal"))
-        }
-        None => {
-            let put = tree::put(object, place.segments(), value)?;
-            Ok(Change::Moved { from, to: put.path, removed, created: Some(put.created) })
-        }
+        Some(present) => match (is_default(&from, &value), is_default(&place, present)) {
+            (false, true) => {
+                let default = tree::take(object, place.segments()).unwrap_or_default();
+                account.changes.push(Change::Removed { path: place.clone(), value: default });
+            }
+            (is_mere_default, _) if (is_mere_default || keep_existing) && !present.is_null() => {
+                if !is_mere_default {
+                    account.note(from.clone(), Fate::Displaced { by: place });
+                }
+                let value = tree::plant(&from.segments()[removed.segments().len()..].into(), value);
+                account.changes.push(Change::Removed { path: removed, value });
+                return Ok(());
+            }
+            _ => {
+                let message = format!("{from} and {place} hold different values");
+                let help = "delete the one that is wrong, or make them equal";
+                return Err(Conflict::new(&from, message, help));
+            }
+        },
     }
+    let put = tree::put(object, place.segments(), value)?;
+    account.changes.push(Change::Moved { from, to: put.path, removed, created: Some(put.created) });
+    Ok(())
 }

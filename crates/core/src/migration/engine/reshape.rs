@@ -2,27 +2,46 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Change, Conflict, Direction, KeyOrder, Reshape, tree};
+use super::{Account, Change, Conflict, Direction, Fate, KeyOrder, Reshape, tree};
 use crate::migration::Step;
+use crate::migration::format::ValueMap;
 use crate::path::{FieldPath, Segment};
 
-pub fn map_values<'a>(
+pub fn map_values(
     object: &mut Value,
     path: &FieldPath,
-    replacement: impl Fn(&Value) -> Option<&'a Value>,
-) -> Vec<Change> {
-    let found = tree::find(object, path.segments());
-    let replace = |path: FieldPath| {
-        let value = tree::get_mut(object, path.segments())?;
-        let new = replacement(value).filter(|new| *new != value)?.clone();
-        Some(Change::Replaced { old: std::mem::replace(value, new.clone()), path, new })
-    };
-    found.into_iter().filter_map(replace).collect()
+    values: &ValueMap,
+    otherwise: Option<&Value>,
+    forward: bool,
+) -> Account {
+    let mut account = Account::default();
+    for path in tree::find(object, path.segments()) {
+        let Some(value) = tree::get_mut(object, path.segments()) else { continue };
+        let new = if !forward {
+            values.backward(value)
+        } else if values.lists(value) || value.is_null() {
+            values.forward(value)
+        } else {
+            match otherwise {
+                None => account.note(path.clone(), Fate::Unmapped),
+                Some(other) if other != value => account.note(path.clone(), Fate::Dropped),
+                Some(_) => {}
+            }
+            otherwise
+        };
+        if let Some(new) = new.filter(|new| *new != value).cloned() {
+            let old = std::mem::replace(value, new.clone());
+            account.changes.push(Change::Replaced { path, old, new });
+        }
+    }
+    account
 }
 
 enum Outcome {
     Stays,
     Becomes(Value, Reshape),
+    /// The old shape can hold only this part of the value.
+    Cut(Value, Reshape),
     /// The old shape can hold no part of the value.
     Dropped,
 }
@@ -32,23 +51,28 @@ pub fn apply(
     step: &Step,
     direction: Direction,
     order: KeyOrder<'_>,
-) -> Result<Vec<Change>, Conflict> {
-    let (mut changes, mut dropped) = (Vec::new(), Vec::new());
+) -> Result<Account, Conflict> {
+    let (mut account, mut dropped) = (Account::default(), Vec::new());
     for path in tree::find(object, step.path().segments()) {
         let Some(value) = tree::get_mut(object, path.segments()) else { continue };
-        match outcome(value, &path, step, direction, order)? {
+        let outcome = outcome(value, &path, step, direction, order)?;
+        if matches!(outcome, Outcome::Cut(..) | Outcome::Dropped) {
+            account.note(path.clone(), Fate::Dropped);
+        }
+        match outcome {
             Outcome::Stays => {}
-            Outcome::Becomes(new, how) => {
-                changes.push(Change::Reshaped { path, old: std::mem::replace(value, new), how });
+            Outcome::Becomes(new, how) | Outcome::Cut(new, how) => {
+                let old = std::mem::replace(value, new);
+                account.changes.push(Change::Reshaped { path, old, how });
             }
             Outcome::Dropped => dropped.push(path),
         }
     }
     for path in dropped.into_iter().rev() {
         let value = tree::take(object, path.segments());
-        changes.extend(value.map(|value| Change::Removed { path, value }));
+        account.changes.extend(value.map(|value| Change::Removed { path, value }));
     }
-    Ok(changes)
+    Ok(account)
 }
 
 fn outcome(
@@ -63,7 +87,7 @@ fn outcome(
         (_, Value::Null) => Outcome::Stays,
         (Step::WrapList { .. }, Value::Array(items)) if !forward => match items.as_slice() {
             [only] if !only.is_array() => Outcome::Becomes(only.clone(), Reshape::OutOfList),
-            [first, ..] if lossy => Outcome::Becomes(first.clone(), Reshape::OutOfList),
+            [first, ..] if lossy => Outcome::Cut(first.clone(), Reshape::OutOfList),
             [] if lossy => Outcome::Dropped,
             _ => {
                 let found = tree::describe(value);
@@ -77,10 +101,10 @@ fn outcome(
         (Step::WrapObject { key, with, .. }, Value::Object(map)) if !forward => {
             let is_plain = map.len() == with.len() + 1
                 && with.iter().all(|(name, wanted)| map.get(name) == Some(wanted));
+            let how = Reshape::OutOfObject { key: key.clone() };
             match map.get(key).filter(|inner| !inner.is_object() && !inner.is_null()) {
-                Some(inner) if is_plain || lossy => {
-                    Outcome::Becomes(inner.clone(), Reshape::OutOfObject { key: key.clone() })
-                }
+                Some(inner) if is_plain => Outcome::Becomes(inner.clone(), how),
+                Some(inner) if lossy => Outcome::Cut(inner.clone(), how),
                 None if lossy => Outcome::Dropped,
                 _ => Outcome::Stays,
             }

@@ -117,9 +117,9 @@ fn a_migration_across_versions_relabels_and_may_swap() {
     let migration = &migration.unwrap()[0];
     let old = json!({"apiVersion": "g.io/v1", "kind": "K", "a": 1, "b": 2});
     let mut object = old.clone();
-    assert_eq!(migration.apply(&mut object, Direction::Forward).unwrap().len(), 4);
+    assert_eq!(migration.apply(&mut object, Direction::Forward).unwrap().changes.len(), 4);
     assert_eq!(object, json!({"apiVersion": "g.io/v2", "kind": "K", "a": 2, "b": 1}));
-    assert_eq!(migration.apply(&mut object, Direction::Forward), Ok(Vec::new()));
+    assert_eq!(migration.apply(&mut object, Direction::Forward), Ok(Account::default()));
     migration.apply(&mut object, Direction::Reverse).unwrap();
     assert_eq!(object, old);
 }
@@ -221,4 +221,89 @@ fn documents_between_the_same_versions_run_as_one() {
         .rev()
         .for_each(|one| drop(one.apply(&mut object, Direction::Reverse).unwrap()));
     assert_eq!(object, old);
+}
+
+#[test]
+fn a_conversion_is_exact_unless_the_step_is_lossy() {
+    for (settings, exact, inexact) in [
+        (SECONDS, "10m", "500ms"),
+        ("value: 'duration(self).getMinutes()'", "2h", "90s"),
+        ("value: self / 1024", "2048", "1500"),
+        ("value: int(self)", "2.0", "2.5"),
+        (
+            "value: 'quantity(self).asInteger() / 1024', reverse: \"string(self) + 'Ki'\"",
+            "1Mi",
+            "1k",
+        ),
+        ("value: \"self.split(':')[0]\", reverse: self", "host", "'host:80'"),
+    ] {
+        let step = |more: &str| format!("convert: {{from: a, to: b, {settings}{more}}}");
+        let [exact, inexact] = [exact, inexact].map(|own| format!("a: {own}"));
+        assert!(run(&step(""), &exact, Direction::Forward).is_ok(), "{settings}");
+        let conflict = run(&step(""), &inexact, Direction::Forward).unwrap_err();
+        assert!(conflict.help.contains("lossy: true"), "{conflict}");
+        assert_eq!(fate(&format!("- {}", step(", lossy: true")), &inexact, "a"), Fate::Dropped);
+    }
+}
+
+fn fate(steps: &str, object: &str, path: &str) -> Fate {
+    let account = migration(steps).apply(&mut value(object), Direction::Forward).unwrap();
+    account.fate_of(&path.parse().unwrap())
+}
+
+#[test]
+fn the_account_has_the_fate_of_each_value_of_the_input() {
+    let path = |text: &str| text.parse::<FieldPath>().unwrap();
+    let passing_over = "- convert: {from: a, to: b, value: size(self), when: self != ''}\n";
+    for (steps, object, at, expected) in [
+        ("- move: {from: a, to: b}", "{a: {x: 1}, c: 2}", "c", Fate::Kept),
+        ("- move: {from: a, to: b}", "a: {x: 1}", "a.x", Fate::Moved { to: path("b.x") }),
+        ("- remove: {path: 'a[k=1]'}", "a: [{k: 1}, 2]", "a[1]", Fate::Moved { to: path("a[0]") }),
+        (
+            "- move: {from: a, to: b}\n- wrapList: {path: b}",
+            "a: 1",
+            "a",
+            Fate::Converted { to: path("b") },
+        ),
+        ("- move: {from: a, to: b}\n- remove: {path: b.x}", "a: {x: 1}", "a.x", Fate::Dropped),
+        (
+            "- move: {from: a, to: b, keepExisting: true}",
+            "{a: 1, b: 2}",
+            "a",
+            Fate::Displaced { by: path("b") },
+        ),
+        (
+            "- move: {from: a, to: b}\n- mapValues: {path: b, values: {p: P}}",
+            "a: q",
+            "a",
+            Fate::Unmapped,
+        ),
+        ("- mapValues: {path: a, values: {p: P}, otherwise: Z}", "a: q", "a", Fate::Dropped),
+        (passing_over, "a: ''", "a", Fate::LeftBehind),
+        (
+            &format!("{passing_over}- move: {{from: a, to: c}}"),
+            "a: ''",
+            "a",
+            Fate::Moved { to: path("c") },
+        ),
+        (&format!("{passing_over}- remove: {{path: a}}"), "a: ''", "a", Fate::Dropped),
+    ] {
+        assert_eq!(fate(steps, object, at), expected, "{steps}");
+    }
+}
+
+#[test]
+fn a_default_gives_way_to_the_value_at_the_other_end() {
+    let hints = Hints { is_default: &|_, value| *value == 10, ..Hints::default() };
+    for step in [
+        "move: {from: a, to: b}",
+        "move: {from: a, to: b, keepExisting: true}",
+        "convert: {from: a, to: b, value: self + 0}",
+    ] {
+        for before in ["{a: 500, b: 10}", "{a: 10, b: 500}"] {
+            let (migration, mut object) = (migration(&format!("- {step}")), value(before));
+            let account = migration.apply_with(&mut object, Direction::Forward, &hints).unwrap();
+            assert_eq!((object, account.entries), (json!({"b": 500}), Vec::new()), "{step}");
+        }
+    }
 }

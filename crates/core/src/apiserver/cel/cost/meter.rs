@@ -41,6 +41,8 @@ pub struct Meter {
     cost: Cell<u64>,
     /// Of all evaluations so far.
     work: Cell<usize>,
+    /// Whether the current evaluation has cut off a fraction or a remainder.
+    has_rounded: Cell<bool>,
 }
 
 impl Meter {
@@ -50,6 +52,17 @@ impl Meter {
 
     pub fn start_evaluation(&self) {
         self.cost.set(0);
+        self.has_rounded.set(false);
+    }
+
+    pub fn has_rounded(&self) -> bool {
+        self.has_rounded.get()
+    }
+
+    /// Passes on the whole number that an operation gives, and notes whether it is exact.
+    pub fn whole<T>(&self, result: T, is_exact: bool) -> T {
+        self.has_rounded.set(self.has_rounded() || !is_exact);
+        result
     }
 
     pub fn charge(&self, cost: u64) {

@@ -21,21 +21,22 @@ pub static FUNCTIONS: &[Function] = &[
             _ => not_a(text, "a bool")?,
         },
     }),
-    define!("int(T) int for int uint double string duration timestamp", Price::Unit, {
+    define!("int(T) int for int uint double string duration timestamp", Price::Unit, |meter| {
         [Int(number) | Duration(number)] => Int(*number),
         [Uint(number)] => Int(in_range(i64::try_from(*number).ok())?),
         [Double(number)] => {
-            Int(in_range((number.abs() < i64::MAX as f64).then_some(*number as i64))?)
+            let whole = meter.whole(*number as i64, number.fract() == 0.0);
+            Int(in_range((number.abs() < i64::MAX as f64).then_some(whole))?)
         },
         [Str(text)] => Int(parsed(text, "an int")?),
         [Timestamp(time)] => Int(time.seconds),
     }),
-    define!("uint(T) uint for int uint double string", Price::Unit, {
+    define!("uint(T) uint for int uint double string", Price::Unit, |meter| {
         [Uint(number)] => Uint(*number),
         [Int(number)] => Uint(in_range(u64::try_from(*number).ok())?),
         [Double(number)] => {
             let fits = (0.0..u64::MAX as f64).contains(number);
-            Uint(in_range(fits.then_some(*number as u64))?)
+            Uint(in_range(fits.then_some(meter.whole(*number as u64, number.fract() == 0.0)))?)
         },
         [Str(text)] if text.starts_with('+') => not_a(text, "a uint")?,
         [Str(text)] => Uint(parsed(text, "a uint")?),

@@ -114,10 +114,10 @@ pub static FUNCTIONS: &[Function] = &[
         [Uint(a), Uint(b)] => Uint(fits(a.checked_mul(*b))?),
         [Double(a), Double(b)] => Double(a * b),
     }),
-    define!("_/_(T, T) T for int uint double", Price::Unit, {
+    define!("_/_(T, T) T for int uint double", Price::Unit, |meter| {
         [Int(_), Int(0)] | [Uint(_), Uint(0)] => error("division by zero")?,
-        [Int(a), Int(b)] => Int(fits(a.checked_div(*b))?),
-        [Uint(a), Uint(b)] => Uint(a / b),
+        [Int(a), Int(b)] => Int(meter.whole(fits(a.checked_div(*b))?, a % b == 0)),
+        [Uint(a), Uint(b)] => Uint(meter.whole(a / b, a % b == 0)),
         [Double(a), Double(b)] => Double(a / b),
     }),
     define!("_%_(T, T) T for int uint", Price::Unit, {

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::conversions::not_a;
 use super::{Function, define, function};
+use crate::apiserver::cel::cost::Meter;
 use crate::apiserver::cel::cost::Price;
 use crate::apiserver::cel::value::Val::{self, Duration, Int, Str};
 use crate::apiserver::cel::value::{Fault, Outcome, error, unknown};
@@ -39,17 +40,17 @@ pub static FUNCTIONS: &[Function] = &[
     part!("getMinutes", |time| time.minute().into()),
     part!("getSeconds", |time| time.second().into()),
     part!("getMilliseconds", |time| time.millisecond()),
-    define!("(duration) getHours() int", Price::Unit, {
-        [Duration(length)] => Int(length / 3_600_000_000_000)
+    define!("(duration) getHours() int", Price::Unit, |meter| {
+        [Duration(length)] => in_units(*length, 3_600_000_000_000, meter)
     }),
-    define!("(duration) getMinutes() int", Price::Unit, {
-        [Duration(length)] => Int(length / 60_000_000_000)
+    define!("(duration) getMinutes() int", Price::Unit, |meter| {
+        [Duration(length)] => in_units(*length, 60_000_000_000, meter)
     }),
-    define!("(duration) getSeconds() int", Price::Unit, {
-        [Duration(length)] => Int(length / 1_000_000_000)
+    define!("(duration) getSeconds() int", Price::Unit, |meter| {
+        [Duration(length)] => in_units(*length, 1_000_000_000, meter)
     }),
-    define!("(duration) getMilliseconds() int", Price::Unit, {
-        [Duration(length)] => Int(length / 1_000_000)
+    define!("(duration) getMilliseconds() int", Price::Unit, |meter| {
+        [Duration(length)] => in_units(*length, 1_000_000, meter)
     }),
 ];
 
@@ -117,6 +118,10 @@ impl Timestamp {
         };
         Ok(format!("{}{zone}", self.on_clock(self.offset.into())?))
     }
+}
+
+fn in_units<'a>(length: i64, unit: i64, meter: &Meter) -> Val<'a> {
+    Int(meter.whole(length / unit, length % unit == 0))
 }
 
 fn part<'a>(args: &[Val], part: fn(DateTime) -> i16) -> Outcome<'a> {
