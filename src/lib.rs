@@ -20,8 +20,6 @@ mod report;
 mod review;
 mod rules;
 mod validate;
-#[cfg(feature = "webhook")]
-mod webhook;
 mod write;
 
 #[doc(hidden)]

@@ -80,7 +80,9 @@ fn is_within(path: &str, module: &str) -> bool {
 #[test]
 fn a_module_uses_only_those_before_it() {
     let mut faults = Vec::new();
-    for root in ["crates/core/src", "crates/rust/src", "crates/cluster/src", "src"] {
+    for root in
+        ["crates/core/src", "crates/rust/src", "crates/cluster/src", "crates/operator/src", "src"]
+    {
         let layers: Vec<_> = layers(root).iter().map(|name| format!("crate::{name}")).collect();
         let rank = |path: &str| layers.iter().position(|layer| is_within(path, layer));
         for (module, used) in modules(root) {

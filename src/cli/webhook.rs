@@ -2,16 +2,18 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, anyhow};
 use crdsmith_core::conversion::Converter;
-use crdsmith_core::migration::Migration;
-use crdsmith_core::model::Crd;
+use crdsmith_operator::webhook::{Identity, Options, Webhook};
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
 
 use super::migrate::MigrationArgs;
 use crate::cli::{Context, Exit};
 use crate::input::kustomize::render_crds;
-use crate::{report, webhook};
+use crate::report;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -44,38 +46,29 @@ pub struct Args {
     max_request_bytes: usize,
 }
 
+/// Serves until SIGTERM or Ctrl-C, then finishes the requests that it has begun.
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let migrations = args.migrations.load(context)?;
     let crds = render_crds(&args.crds, context.kustomize)?.complete()?;
-    let crds: Vec<_> = crds.into_iter().map(|file| file.crd).collect();
-    if !args.crds.is_empty() {
-        migrations.iter().try_for_each(|migration| require_schemas(migration, &crds))?;
-    }
-    let converter = Converter::of(migrations, crds)?;
-    if args.crds.is_empty() {
-        report::note(
-            "without --crds, a field that one version lacks survives only if a `remove` or `default` step names it",
-        );
-    }
-    let tls = webhook::TlsFiles { chain: args.tls_cert, key: args.tls_key };
-    let max_request_bytes = args.max_request_bytes;
-    webhook::serve(converter, webhook::Options { address: args.listen, tls, max_request_bytes })?;
-    Ok(Exit::Fine)
-}
+    let converter = Converter::of(migrations, crds.into_iter().map(|file| file.crd).collect())?;
+    converter.check().map_err(|error| anyhow!("{error}; give it with --crds"))?;
+    let identity = Identity::from_files(args.tls_cert, args.tls_key)?;
+    let options =
+        Options { max_request_bytes: args.max_request_bytes, on_event: Arc::new(report::note) };
+    let webhook = Webhook::new(converter, identity, options)?;
 
-/// A mistaken --crds would otherwise lose fields without a word.
-fn require_schemas(migration: &Migration, crds: &[Crd]) -> Result<()> {
-    let target = &migration.target;
-    let Some(version) = &target.to_version else { return Ok(()) };
-    for kind in &target.kinds {
-        let is_it = |crd: &Crd| {
-            target.names(crd) && crd.spec.names.kind == *kind && crd.version(version).is_some()
+    let stop = Arc::new(Notify::new());
+    let signal = stop.clone();
+    ctrlc::set_handler(move || signal.notify_one()).context("cannot handle signals")?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        let listener = (TcpListener::bind(args.listen).await)
+            .with_context(|| format!("cannot listen on {}; change --listen", args.listen))?;
+        report::note(format_args!("listening on https://{}", listener.local_addr()?));
+        let stopped = async {
+            stop.notified().await;
+            report::note("stopping");
         };
-        ensure!(
-            crds.iter().any(is_it),
-            "--crds has no {kind} with a version {version}, which {} converts to",
-            migration.file.display()
-        );
-    }
-    Ok(())
+        webhook.serve(listener, stopped).await;
+        Ok(Exit::Fine)
+    })
 }

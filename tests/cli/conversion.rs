@@ -156,13 +156,15 @@ fn the_webhook_does_not_start_on_bad_input() {
         scratch.run(&[&start, more].concat()).exits(2)
     };
     scratch.write("m.yaml", fixture("to-v1.yaml"));
-    run(&[]).says("cannot read tls.crt (--tls-cert)");
+    run(&[]).says("there is no CRD of Widget");
+    scratch.write("crd.yaml", fixture("crd.yaml"));
+    run(&["--crds", "crd.yaml"]).says("cannot read tls.crt");
     let [one, other] =
         [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
     scratch.write("tls.crt", one.cert.pem()).write("tls.key", other.signing_key.serialize_pem());
-    run(&[]).says("tls.key is not a usable key for tls.crt");
+    run(&["--crds", "crd.yaml"]).says("tls.key is not a usable key for tls.crt");
     scratch.write("crd.yaml", fixture("crd.yaml").replace("Widget", "Gadget"));
-    run(&["--crds", "crd.yaml"]).says("--crds has no Widget");
+    run(&["--crds", "crd.yaml"]).says("there is no CRD of Widget");
     scratch.write("m.yaml", fixture("to-v1.yaml").replace(", toVersion: v1", ""));
     run(&[]).says("give its target a `toVersion`");
 }

@@ -102,7 +102,12 @@ fn fields_that_one_version_lacks_survive_and_are_checked_first() {
     legacy["legacy"] = "keep".into();
     apply_old(&fleets, "a", "gitops", legacy.clone()).ok();
 
-    let forgetful = Webhook::start(&fleets, "");
+    // This webhook believes that v1 has the field.
+    let mut stale = fleets.file("new.json");
+    stale["spec"]["versions"][1]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
+        ["legacy"] = json!({"type": "string"});
+    fleets.scratch.write("stale.json", stale.to_string());
+    let forgetful = Webhook::start(&fleets, "--crds stale.json");
     use_webhook(&fleets, &forgetful);
     fleets.run(migrate).exits(1).reports("value-would-be-lost", "loses spec.legacy");
     assert_eq!(server.get(&fleets.crd_path()).ok()["status"]["storedVersions"], json!(["v1beta1"]));
@@ -137,7 +142,7 @@ fn fields_that_one_version_lacks_survive_and_are_checked_first() {
 #[test]
 fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
     let fleets = two_versions("serving");
-    let mut webhook = Webhook::start(&fleets, "--max-request-bytes 2000");
+    let mut webhook = Webhook::start(&fleets, "--crds new.json --max-request-bytes 2000");
     let client = |certificate: &str| Client::new(webhook.url.clone(), certificate, "");
     let first = client(&webhook.certificate);
     assert_eq!(first.get("/healthz").status, 200);
@@ -167,7 +172,8 @@ fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
     });
     assert!(answer.contains(r#""status":"Success""#), "{answer}");
     assert_eq!(webhook.process.wait().unwrap().code(), Some(0));
-    let refusal = "`default/a`: its annotation crdsmith/conversion has version 2";
+    let refusal =
+        "`default/a`: restoring no value: its annotation crdsmith/conversion has version 2";
     assert!(webhook.log.any(|line| line.unwrap().contains(refusal)));
 }
 

@@ -64,11 +64,14 @@ impl Conversion {
                 object["apiVersion"] = to.api_version().into();
                 return Ok(object);
             }
-            self.webhook.convert_for_server(object.clone(), &to.api_version()).map_err(|error| {
-                let message = format!("it cannot be converted to {}: {error}", to.version());
-                let help = "shrink or correct the object; it would fail every list of its kind";
-                Box::new(source.finding(&OBJECT_UNCONVERTIBLE, object, message).help(help))
-            })
+            self.webhook
+                .convert_for_server(object.clone(), &to.api_version())
+                .map(|it| it.object)
+                .map_err(|error| {
+                    let message = format!("it cannot be converted to {}: {error}", to.version());
+                    let help = "shrink or correct the object; it would fail every list of its kind";
+                    Box::new(source.finding(&OBJECT_UNCONVERTIBLE, object, message).help(help))
+                })
         };
         let stored = convert(object, &self.storage)?;
         Collection::all_served(&self.crd).try_for_each(|to| convert(&stored, &to).map(drop))?;

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::kept::Entry;
+use super::{Fault, FaultKind};
+use crate::path::FieldPath;
 
 pub const ANNOTATION: &str = "crdsmith/conversion";
 const VERSION: u32 = 1;
@@ -55,7 +57,7 @@ impl Annotation {
 }
 
 /// Says why a conversion of `object` will not restore its kept values, if it will not.
-pub fn unreadable_annotation(object: &Value) -> Option<String> {
+pub fn unreadable_annotation(object: &Value) -> Option<Fault> {
     let text = object["metadata"]["annotations"][ANNOTATION].as_str()?;
     if Annotation::read(text).is_some() {
         return None;
@@ -69,6 +71,9 @@ pub fn unreadable_annotation(object: &Value) -> Option<String> {
         }
         None => "is damaged; delete it".to_owned(),
     };
-    let name = crate::migration::object_name(object);
-    Some(format!("restoring no value to `{name}`: its annotation {ANNOTATION} {fault}"))
+    Some(Fault {
+        kind: FaultKind::Ignored,
+        path: FieldPath::root().key("metadata").key("annotations").key(ANNOTATION),
+        message: format!("restoring no value: its annotation {ANNOTATION} {fault}"),
+    })
 }

@@ -37,6 +37,7 @@
 
 mod annotation;
 mod edits;
+mod error;
 mod hop;
 #[doc(hidden)]
 pub mod item_key;
@@ -50,16 +51,17 @@ mod server_limits;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use self::annotation::Annotation;
 #[doc(hidden)]
-pub use self::annotation::{ANNOTATION, unreadable_annotation};
+pub use self::annotation::ANNOTATION;
+use self::annotation::Annotation;
+pub use self::error::{Error, ErrorKind, Fault, FaultKind};
 #[doc(inline)]
 pub use self::reader::{Migrated, Reader};
+pub use self::review::Answer;
 #[doc(hidden)]
 pub use self::server_limits::too_deeply_nested;
 use crate::document::{CrdSet, Text};
@@ -77,9 +79,11 @@ pub struct Converter {
     crds: Vec<Crd>,
 }
 
-/// Why migrations could not be read, or an object could not be converted.
-#[derive(Clone, Debug)]
-pub struct Error(String);
+#[doc(hidden)]
+pub struct Converted {
+    pub object: Value,
+    pub faults: Vec<Fault>,
+}
 
 impl Converter {
     /// Reads the text of migration files. Those without a `toVersion` are passed over.
@@ -91,13 +95,44 @@ impl Converter {
     /// fields that a version lacks and no migration mentions, which the API server would prune.
     pub fn with_crds(mut self, crds: &str) -> Result<Self, Error> {
         let file =
-            named_text("CRDs", crds)?.parse().map_err(|error| Error::of(Failure::from(error)))?;
-        let crds = CrdSet::of(file).complete().map_err(Error::of)?;
+            named_text("CRDs", crds)?.parse().map_err(|error| bad_input(Failure::from(error)))?;
+        let crds = CrdSet::of(file).complete().map_err(bad_input)?;
         if crds.is_empty() {
-            return Err(Error("the text holds no CustomResourceDefinition".into()));
+            return Err(ErrorKind::Input.because("the text holds no CustomResourceDefinition"));
         }
         self.crds.extend(crds.into_iter().map(|file| file.crd));
         Self::of(self.migrations, self.crds)
+    }
+
+    /// Fails unless the converter has the CRD of each kind that its migrations name.
+    pub fn check(&self) -> Result<(), Error> {
+        for migration in &self.migrations {
+            let target = &migration.target;
+            for kind in &target.kinds {
+                if !self.crds.iter().any(|crd| target.names(crd) && crd.spec.names.kind == *kind) {
+                    let file = migration.file.display();
+                    let message = format!("there is no CRD of {kind}, which {file} converts");
+                    return Err(ErrorKind::MissingSchema.because(message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Converts an empty object along each migration, for a health check.
+    pub fn probe(&self) -> Result<(), Error> {
+        for (migration, crd) in
+            self.migrations.iter().flat_map(|one| self.crds.iter().map(move |crd| (one, crd)))
+        {
+            let target = &migration.target;
+            let ends =
+                [&target.version, &target.to_version].map(|name| crd.version(name.as_ref()?));
+            if let [Some(from), Some(to)] = ends.map(|end| end.filter(|_| target.names(crd))) {
+                let [from, to] = [from, to].map(|end| format!("{}/{}", crd.spec.group, end.name));
+                self.convert(json!({"apiVersion": from, "kind": crd.spec.names.kind}), &to)?;
+            }
+        }
+        Ok(())
     }
 
     /// Converts one object, whole or partial, to an `apiVersion` such as `example.com/v1`.
@@ -113,13 +148,13 @@ impl Converter {
         if migrations.is_empty() {
             let message =
                 "no migration goes from one version to another; give its target a `toVersion`";
-            return Err(Error(message.into()));
+            return Err(ErrorKind::NoMigration.because(message));
         }
         route::refuse_cycles(&migrations)?;
         for (migration, crd) in
             migrations.iter().flat_map(|one| crds.iter().map(move |crd| (one, crd)))
         {
-            migration.check_expressions(crd).map_err(|found| Error::of(Failure::from(found)))?;
+            migration.check_expressions(crd).map_err(|found| bad_input(Failure::from(found)))?;
         }
         Ok(Self { migrations, crds })
     }
@@ -161,25 +196,15 @@ fn parse_all(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Mig
     let mut all = Vec::new();
     for (index, text) in texts.into_iter().enumerate() {
         let text = named_text(&format!("migration {}", index + 1), text.as_ref())?;
-        all.extend(Migration::parse(&text).map_err(Error::of)?);
+        all.extend(Migration::parse(&text).map_err(bad_input)?);
     }
     Ok(all)
 }
 
+fn bad_input(cause: impl std::fmt::Display) -> Error {
+    ErrorKind::Input.because(cause)
+}
+
 fn named_text(name: &str, text: &str) -> Result<Text, Error> {
-    Text::from_bytes(Path::new(name), text.into()).map_err(|error| Error::of(Failure::from(error)))
+    Text::from_bytes(Path::new(name), text.into()).map_err(|error| bad_input(Failure::from(error)))
 }
-
-impl Error {
-    fn of(cause: impl fmt::Display) -> Self {
-        Self(cause.to_string())
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}

@@ -80,7 +80,7 @@ impl Reader {
         }
         match changes.iter().find(|change| matches!(change, Change::Removed { .. })) {
             None => Ok(edited),
-            Some(lost) => Err(Error(format!(
+            Some(lost) => Err(Error::of(format!(
                 "the edit needs the new shape, which has no place for {}; run `crdsmith migrate \
                  cluster` first",
                 lost.origin()

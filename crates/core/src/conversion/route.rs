@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::hop::{Hop, Side};
-use super::{Converter, Error};
+use super::{Converter, Error, ErrorKind};
 use crate::migration::Migration;
 
 /// An older and a newer version.
@@ -21,12 +21,11 @@ impl Converter {
     pub(super) fn route(&self, object: &Value, api_version: &str) -> Result<Vec<Hop<'_>>, Error> {
         let own = object["apiVersion"].as_str().and_then(|own| own.split_once('/'));
         let (Some((group, from)), Some(kind)) = (own, object["kind"].as_str()) else {
-            return Err(Error(
-                "the object needs a `kind`, and an `apiVersion` with a group".into(),
-            ));
+            return Err(Error::of("the object needs a `kind`, and an `apiVersion` with a group"));
         };
         let to = api_version.strip_prefix(group).and_then(|rest| rest.strip_prefix('/'));
-        let to = to.ok_or_else(|| Error(format!("{api_version} is not in the group {group}")))?;
+        let to =
+            to.ok_or_else(|| Error::of(format!("{api_version} is not in the group {group}")))?;
         if from == to {
             return Ok(Vec::new());
         }
@@ -34,7 +33,7 @@ impl Converter {
             self.migrations.iter().filter(|one| one.target.has_kind(group, kind)).collect();
         let links: Vec<_> = migrations.iter().map(|migration| link(migration)).collect();
         let legs = legs(&links, from, to, &mut Vec::new()).ok_or_else(|| {
-            Error(format!(
+            Error::of(format!(
                 "no migration leads {kind} in {group} from {from} to {to}; add one, with \
                  `steps: []` if the two versions are alike"
             ))
@@ -86,7 +85,7 @@ pub fn refuse_cycles(migrations: &[Migration]) -> Result<(), Error> {
             let earlier = migrations[..index].iter().filter(meets);
             let links: Vec<_> = earlier.map(link).filter(|link| *link != (from, to)).collect();
             if legs(&links, from, to, &mut Vec::new()).is_some() {
-                return Err(Error(format!(
+                return Err(ErrorKind::Input.because(format!(
                     "{}: earlier migrations already join {from} and {to} of {kind}; drop this \
                      one, since each migration also runs backward and in chains",
                     migration.file.display()

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use serde_path_to_error::Segment;
 
-use super::{Converter, Error};
+use super::annotation::unreadable_annotation;
+use super::{Converted, Converter, Error};
 use crate::apiserver::validate::ANNOTATION_BYTES;
 use crate::migration::object_name;
 
@@ -17,23 +18,26 @@ const REVIEW_DEPTH: usize = 3;
 impl Converter {
     /// Like `convert`, but refuses an object that could not make the way there and back.
     #[doc(hidden)]
-    pub fn convert_for_server(&self, object: Value, api_version: &str) -> Result<Value, Error> {
+    pub fn convert_for_server(&self, object: Value, api_version: &str) -> Result<Converted, Error> {
+        let faults = unreadable_annotation(&object).into_iter().collect();
         let levels = depth(&object);
         let converted = self.convert(object, api_version)?;
         let (levels, most) = (levels.max(depth(&converted)), JSON_DEPTH - REVIEW_DEPTH);
         if levels > most {
-            return Err(Error(format!("it nests {levels} levels deep, and {most} are the most")));
+            return Err(Error::of(format!(
+                "it nests {levels} levels deep, and {most} are the most"
+            )));
         }
         let annotations = converted["metadata"]["annotations"].as_object().into_iter().flatten();
         let bytes: usize =
             annotations.map(|(key, text)| key.len() + text.as_str().map_or(0, str::len)).sum();
         if bytes > ANNOTATION_BYTES {
-            return Err(Error(format!(
+            return Err(Error::of(format!(
                 "with the values that {api_version} cannot hold, its annotations would take \
                  {bytes} bytes, and the server allows {ANNOTATION_BYTES}"
             )));
         }
-        Ok(converted)
+        Ok(Converted { object: converted, faults })
     }
 }
 
