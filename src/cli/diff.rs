@@ -46,7 +46,7 @@ pub struct Args {
     /// Exit with 1 on findings of this level or above
     #[arg(long, value_enum, value_name = "LEVEL", default_value_t = FailOn::Error)]
     fail_on: FailOn,
-    /// Show every place of a repeated change, and every witness
+    /// Show every place of a repeated change, every witness, and each waiver
     #[arg(long)]
     all: bool,
 }

@@ -21,6 +21,9 @@ pub struct Waiver {
     /// The field, and all below it. `**` stands for any number of steps. The default is the whole CRD.
     #[schemars(with = "Option<String>")]
     pub path: Option<PathPattern>,
+    /// The ids of the findings that it accepts, as a report offers them. The default is all that
+    /// fit the other keys, later ones too.
+    pub only: Option<Vec<String>>,
     /// Why the break is acceptable. Reports show it.
     #[serde(deserialize_with = "reason")]
     pub reason: String,

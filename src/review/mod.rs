@@ -3,6 +3,7 @@
 mod conventions;
 mod embedded;
 mod objects;
+mod offer;
 mod policy;
 mod release;
 mod render;
@@ -26,7 +27,7 @@ use rayon::prelude::*;
 use self::objects::Checked;
 use self::release::History;
 pub use self::sides::{Sides, Source};
-use crate::config::{Policy, Project};
+use crate::config::{self, Policy, Project};
 use crate::migrate;
 
 pub struct Review<'a> {
@@ -34,6 +35,8 @@ pub struct Review<'a> {
     pub changes: Vec<Change>,
     pub notes: Vec<Note>,
     pub objects: Option<ObjectCounts>,
+    /// The file that waivers go in.
+    config_file: String,
 }
 
 #[derive(Default)]
@@ -125,7 +128,8 @@ pub fn review<'a>(
     changes
         .retain(|it| !(policy.is_off(it.rule) || (hides_updates && it.kubernetes_field.is_some())));
     changes.iter_mut().enumerate().for_each(|(index, change)| change.index = index);
-    Ok(Review { sides, changes, notes, objects })
+    let config_file = project.map_or(config::FILE_NAME.into(), |it| it.file.display().to_string());
+    Ok(Review { sides, changes, notes, objects, config_file })
 }
 
 /// What decides how much a change matters.

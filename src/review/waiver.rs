@@ -6,6 +6,7 @@ use crdsmith_diff::Change;
 use crdsmith_diff::rules::{KUBERNETES_TYPE_UPDATED, WAIVER_UNUSED};
 
 use super::Note;
+use super::offer::{change_id, note_id};
 use super::sides::Sides;
 use crate::config::{Project, Waiver};
 
@@ -18,11 +19,16 @@ impl Waiver {
             && self.path.as_ref().is_none_or(|own| paths.any(|path| own.covers(path)))
     }
 
+    fn names(&self, id: impl FnOnce() -> String) -> bool {
+        self.only.as_ref().is_none_or(|ids| ids.contains(&id()))
+    }
+
     fn matches(&self, change: &Change, crds: &[&str]) -> bool {
         let is_update =
             change.kubernetes_field.is_some() && self.rule == KUBERNETES_TYPE_UPDATED.id;
         (is_update || change.rule.id == self.rule)
             && self.covers(&change.finding(), change.moved_to(), crds)
+            && self.names(|| change_id(change))
     }
 }
 
@@ -30,6 +36,8 @@ impl Waiver {
 pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &mut Vec<Note>) {
     let all_crds = [sides.old.crds(), sides.new.crds()].concat();
     let mut unused = Vec::new();
+    // A waived note gets another message.
+    let note_ids: Vec<_> = notes.iter().map(|note| note_id(&note.finding)).collect();
     for (index, waiver) in project.config.waivers.iter().enumerate() {
         let named = all_crds.iter().filter(|crd| waiver.crd.include(crd));
         let crds: Vec<_> = named.map(|crd| crd.name()).collect();
@@ -43,8 +51,10 @@ pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &m
                 }
             }
         }
-        for Note { finding, waived } in notes.iter_mut().filter(|note| {
-            note.finding.rule.id == waiver.rule && waiver.covers(&note.finding, None, &crds)
+        for (Note { finding, waived }, _) in notes.iter_mut().zip(&note_ids).filter(|(note, id)| {
+            note.finding.rule.id == waiver.rule
+                && waiver.covers(&note.finding, None, &crds)
+                && waiver.names(|| id.to_string())
         }) {
             is_used = true;
             if finding.level > Level::Info {

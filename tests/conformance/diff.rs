@@ -9,6 +9,7 @@ use pretty_assertions::assert_eq;
 use serde_json::Value;
 
 use self::witnesses::{confirm, has_witness};
+use crate::support::offers::{accepted, offered};
 use crate::support::{Run, Scratch, corpus};
 
 fn diff(old: &Path, new: &Path, format: &str) -> Run {
@@ -101,6 +102,30 @@ fn gateway_api_since_1_1() {
 #[test]
 fn prometheus_operator_since_0_80() {
     release("prometheus-operator-v0.80.0", "prometheus-operator");
+}
+
+/// Every card has a waiver, no finding is accepted by two, and none is left. So each accepts its own.
+#[test]
+fn the_waiver_of_each_card_accepts_that_card_alone() {
+    let mut pairs = vec![
+        ["changes/flux-source-v1.2.0", "crds/flux-source"].map(corpus),
+        ["changes/gateway-api-v1.1.0", "crds/gateway-api"].map(corpus),
+        ["changes/prometheus-operator-v0.80.0", "crds/prometheus-operator"].map(corpus),
+        ["crds/k8sgpt", "changes/k8sgpt-stale-chart"].map(corpus),
+        ["before", "after"].map(|side| corpus(&format!("changes/openstack-move/{side}/crd.yaml"))),
+    ];
+    for case in std::fs::read_dir(corpus("changes/crdify")).unwrap().map(|it| it.unwrap().path()) {
+        pairs.push([case.join("a.yaml"), case.join("b.yaml")]);
+    }
+    for [old, new] in pairs {
+        let page = diff(&old, &new, "html").stdout;
+        let waivers = offered(&page, "html");
+        let sides = [&old, &new].map(|side| side.to_str().unwrap());
+        for (waiver, findings) in waivers.iter().zip(accepted(&Scratch::new(), &sides, &waivers)) {
+            assert_eq!(findings.len(), waiver["only"].as_array().unwrap().len(), "{waiver}");
+        }
+        println!("{}: {} waivers", old.display(), waivers.len());
+    }
 }
 
 #[test]

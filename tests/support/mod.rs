@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 mod example_api;
+pub mod offers;
 pub mod random_json;
 pub mod reported;
 mod run;

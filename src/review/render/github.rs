@@ -5,13 +5,15 @@ use crdsmith_core::wording::{count, cut};
 use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 
 use super::outline::{Cause, Outline};
-use crate::review::Review;
+use crate::review::offer::Offer;
+use crate::review::{Note, Review};
 
 /// GitHub shows this many annotations of each level for a step, and drops the rest.
 const MOST_PER_LEVEL: usize = 10;
 
 /// The runner cuts a message at 4,096 characters.
-const MOST_CHARS: usize = 3_500;
+const MOST_CHARS: usize = 3_000;
+const MOST_WAIVER_CHARS: usize = 600;
 
 pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
     let mut all: Vec<_> = outline.causes.iter().map(of_cause).collect();
@@ -20,7 +22,7 @@ pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
         let parts =
             outline.update.iter().map(|it| format!("\n{}: {}", it.kubernetes_field(), it.message));
         let message = format!("{extent}: {message}{}", parts.collect::<String>());
-        let help = outline.update_help().map(str::to_owned);
+        let help = with_waiver(None, outline.update_offer());
         all.push(unplaced(Finding {
             rule: &KUBERNETES_TYPE_UPDATED,
             message,
@@ -31,7 +33,10 @@ pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
     if let Some((message, first)) = outline.documentation().zip(outline.documented.first()) {
         all.push(Finding::new(&DESCRIPTION_CHANGED, message).level(first.level));
     }
-    all.extend(review.notes.iter().map(|note| note.finding.clone()));
+    all.extend(review.notes.iter().map(|Note { finding, .. }| Finding {
+        help: with_waiver(finding.help.clone(), Offer::for_note(finding)),
+        ..finding.clone()
+    }));
 
     let mut shown = Vec::new();
     for level in [Level::Error, Level::Warning, Level::Info] {
@@ -62,6 +67,14 @@ pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
     shown
 }
 
+fn with_waiver(help: Option<String>, offer: Option<Offer>) -> Option<String> {
+    let waiver = offer.map(|offer| match offer.to_string() {
+        line if line.len() <= MOST_WAIVER_CHARS => format!("waiver: {line}"),
+        _ => "`crdsmith diff --format html` has a waiver for it".to_owned(),
+    });
+    help.into_iter().chain(waiver).reduce(|help, waiver| format!("{help}\n{waiver}"))
+}
+
 /// It keeps its file and line, but is about more than one field.
 fn unplaced(finding: Finding) -> Finding {
     Finding { crd: None, version: None, path: None, ..finding }
@@ -71,6 +84,7 @@ fn of_cause(cause: &Cause<'_>) -> Finding {
     let change = cause.first();
     let mut finding = change.finding();
     finding.version = Some(cause.occurrences[0].versions().join(", ")).filter(|it| !it.is_empty());
+    finding.help = with_waiver(finding.help, cause.offer());
     if let Some(source) = &change.source {
         finding = finding.file(&source.file).line(source.line);
     }

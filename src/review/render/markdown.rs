@@ -9,6 +9,7 @@ use super::description_line;
 use super::outline::{Cause, Group, Occurrence, Outline};
 use crate::report::description;
 use crate::report::markdown::{COMMENT_BUDGET, code, details, escape, fenced, prose};
+use crate::review::offer::Offer;
 use crate::review::{Note, Review};
 
 /// Room for the headings and the closing lines.
@@ -34,7 +35,7 @@ pub fn render(review: &Review<'_>, outline: &Outline<'_>, summary: &str, expand:
     let writer = Writer { review, expand };
     let mut items: Vec<_> = outline.causes.iter().map(|cause| writer.cause(cause)).collect();
     items.extend(writer.update(outline));
-    items.extend(review.notes.iter().map(note));
+    items.extend(review.notes.iter().map(|note| writer.note(note)));
     items.extend(outline.documentation().zip(outline.documented.first()).map(
         |(message, first)| Item {
             group: Group::of(first),
@@ -102,11 +103,25 @@ impl Writer<'_> {
         let more = fields.split_off(fields.len().min(OPEN_FIELDS)).concat();
         let more = if more.is_empty() { more } else { more + "\n" };
         let finding = change.finding();
-        let inside = more + &places + &advice(&finding) + &self.witness(cause);
+        let inside =
+            more + &places + &advice(&finding) + &self.witness(cause) + &self.waiver(cause.offer());
         let mut item = item(cause.group(), &finding, &place, &cause.message, &inside);
         item.folded
             .insert_str(0, &fields.iter().map(|line| format!("  {line}")).collect::<String>());
         item
+    }
+
+    fn note(&self, note @ Note { finding, .. }: &Note) -> Item {
+        let places = [file_position(finding), subject(finding)].into_iter().flatten();
+        let place = places.map(|place| code(&place)).collect::<Vec<_>>().join(" ");
+        let inside = advice(finding) + &self.waiver(Offer::for_note(finding));
+        item(Group::of_note(note), finding, &place, &finding.message, &inside)
+    }
+
+    fn waiver(&self, offer: Option<Offer>) -> String {
+        let Some(offer) = offer else { return String::new() };
+        let (file, yaml) = (code(&self.review.config_file), format!("waivers:\n- {offer}\n"));
+        format!("If it is intended, waive it in {file}:\n\n{}\n", fenced("yaml", &yaml))
     }
 
     fn witness(&self, cause: &Cause<'_>) -> String {
@@ -130,10 +145,9 @@ impl Writer<'_> {
         };
         let (safe, severe): (Vec<_>, Vec<_>) =
             outline.update.iter().partition(|it| it.group().is_safe());
-        let mut finding = Finding::new(&KUBERNETES_TYPE_UPDATED, "");
-        finding.help = outline.update_help().map(str::to_owned);
+        let finding = Finding::new(&KUBERNETES_TYPE_UPDATED, "");
         let safe: String = safe.into_iter().map(part).chain(["\n".into()]).collect();
-        let inside = advice(&finding) + &self.witness(worst) + safe.trim_start();
+        let inside = self.witness(worst) + &self.waiver(outline.update_offer()) + safe.trim_start();
         let mut item =
             item(worst.group(), &finding, &format!("**{}**", escape(&extent)), &message, &inside);
         item.folded.insert_str(
@@ -174,12 +188,6 @@ fn field(field: &NewField) -> Option<String> {
         [field.type_name.clone()].into_iter().chain(field.terms()).map(|it| prose(&it)).collect();
     let dash = if description.is_empty() { "" } else { " – " };
     Some(format!("- {name}{}{dash}{description}\n", facts.join(", ")))
-}
-
-fn note(note @ Note { finding, .. }: &Note) -> Item {
-    let places = [file_position(finding), subject(finding)].into_iter().flatten();
-    let place = places.map(|place| code(&place)).collect::<Vec<_>>().join(" ");
-    item(Group::of_note(note), finding, &place, &finding.message, &advice(finding))
 }
 
 fn advice(finding: &Finding) -> String {

@@ -10,6 +10,7 @@ use crdsmith_diff::rules::*;
 use crdsmith_diff::{Change, Kind};
 
 use crate::review::Note;
+use crate::review::offer::Offer;
 
 /// From this many places on, the same change to fields of different names is one cause.
 const REPEATS: usize = 4;
@@ -158,6 +159,14 @@ impl<'a> Cause<'a> {
     pub fn only(&self) -> Option<&Occurrence<'a>> {
         self.occurrences.first().filter(|_| self.occurrences.len() == 1)
     }
+
+    pub fn changes(&self) -> impl Iterator<Item = &'a Change> {
+        self.occurrences.iter().flat_map(|one| one.in_versions.iter().copied())
+    }
+
+    pub fn offer(&self) -> Option<Offer> {
+        Offer::for_changes(self.first().rule, self.changes())
+    }
 }
 
 #[derive(Default)]
@@ -218,6 +227,11 @@ impl<'a> Outline<'a> {
             .count()
     }
 
+    /// The one waiver for the update of Kubernetes' types.
+    pub fn update_offer(&self) -> Option<Offer> {
+        Offer::for_changes(&KUBERNETES_TYPE_UPDATED, self.update.iter().flat_map(Cause::changes))
+    }
+
     /// All description changes, as one message.
     pub fn documentation(&self) -> Option<String> {
         let mut fields = BTreeSet::new();
@@ -247,8 +261,9 @@ fn fields_hash(change: &Change) -> u64 {
 }
 
 fn occurrences<'a>(changes: Vec<&'a Change>) -> Vec<Occurrence<'a>> {
-    let key =
-        |it: &&'a Change| (&it.crd, &it.path, it.level, it.message(), &it.detail, fields_hash(it));
+    let key = |it: &&'a Change| {
+        (&it.crd, &it.path, it.level, it.message(), it.rule.id, &it.detail, fields_hash(it))
+    };
     let occurrence = |in_versions: Vec<&'a Change>| Occurrence {
         change: in_versions[0],
         in_versions,

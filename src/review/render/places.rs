@@ -21,12 +21,6 @@ impl Outline<'_> {
         let parts: Vec<_> = parts.collect();
         (extent(&all), format!("embedded Kubernetes types were updated: {}", parts.join(", ")))
     }
-
-    /// The next step, if the update needs one.
-    pub fn update_help(&self) -> Option<&'static str> {
-        let help = "one waiver accepts all of it: `{rule: kubernetes-type-updated, crd: \"*\", reason: WHY}`";
-        self.update.first().filter(|cause| cause.group() <= Group::Risky).map(|_| help)
-    }
 }
 
 fn extent(occurrences: &[&Occurrence<'_>]) -> String {

@@ -15,6 +15,7 @@ use super::tree::{Branch, Tree};
 use super::{field_lines, witness};
 use crate::report::text::{self, BOLD, DIM, diff_line, level_style};
 use crate::review::Review;
+use crate::review::offer::Offer;
 
 /// In a report with more witnesses than this, they wait for `--all`.
 const MOST_WITNESSES: usize = 10;
@@ -55,7 +56,11 @@ pub fn render<'a>(
         let _ = writeln!(page.out, "{} {message}\n", tag(first.level, &DESCRIPTION_CHANGED));
     }
     for note in &review.notes {
-        let _ = writeln!(page.out, "{}", text::finding(&note.finding));
+        page.out += &text::finding(&note.finding);
+        if let Some(offer) = Offer::for_note(&note.finding).filter(|_| expand) {
+            let _ = writeln!(page.out, "  {}", waiver_line(&offer));
+        }
+        page.out.push('\n');
     }
     let _ = writeln!(
         page.out,
@@ -63,7 +68,7 @@ pub fn render<'a>(
         review.sides_line(one_line)
     );
     if page.has_folded {
-        let _ = writeln!(page.out, "{DIM}--all shows every place and witness{DIM:#}");
+        let _ = writeln!(page.out, "{DIM}--all shows every place, witness and waiver{DIM:#}");
     }
     page.out
 }
@@ -71,6 +76,10 @@ pub fn render<'a>(
 fn tag(level: Level, rule: &Rule) -> String {
     let style = level_style(level);
     format!("{style}{level}[{}]{style:#}", rule.id)
+}
+
+fn waiver_line(offer: &Offer) -> String {
+    format!("{DIM}waiver:{DIM:#} {}", one_line(&offer.to_string()))
 }
 
 fn one_line(text: &str) -> String {
@@ -97,8 +106,8 @@ impl<'a> Page<'a> {
         let (extent, message) = outline.update_headline();
         let tag = tag(outline.update[0].first().level, &KUBERNETES_TYPE_UPDATED);
         let _ = writeln!(self.out, "{BOLD}{}{BOLD:#}  {tag} {message}", one_line(&extent));
-        if let Some(help) = outline.update_help() {
-            let _ = writeln!(self.out, "{DIM}│    help:{DIM:#} {help}");
+        if let Some(offer) = outline.update_offer() {
+            let _ = writeln!(self.out, "{DIM}│   {DIM:#} {}", waiver_line(&offer));
         }
         let severe = outline.update.iter().filter(|cause| !cause.group().is_safe()).count();
         let shown = outline.update.len().min(severe.max(MOST_LINES));
@@ -145,7 +154,7 @@ impl<'a> Page<'a> {
         let heading =
             format!("{BOLD}{}{BOLD:#} {}", one_line(occurrences[0].crd()), one_line(&versions));
         let _ = writeln!(self.out, "{}", heading.trim_end());
-        let mut branches = top.branches();
+        let mut branches = top.branches(self.expand);
         branches.extend(groups.iter().map(|(label, tree)| Branch { label: label.clone(), tree }));
         self.children(&top.occurrences, branches, "");
         self.out.push('\n');
@@ -167,16 +176,16 @@ impl<'a> Page<'a> {
         };
         for one in own {
             let margin = next(self);
-            self.change(one.change, &one.message(), &margin);
+            self.change(one, &one.message(), &margin);
         }
         for Branch { label, tree } in branches {
             let margin = next(self);
             self.out += &one_line(&label);
-            match (tree.occurrences.as_slice(), tree.branches()) {
+            match (tree.occurrences.as_slice(), tree.branches(self.expand)) {
                 ([only], below) => {
                     self.out += "  ";
                     let rail = if below.is_empty() { "" } else { "│" };
-                    self.change(only.change, &only.message(), &format!("{margin}{rail}"));
+                    self.change(only, &only.message(), &format!("{margin}{rail}"));
                     self.children(&[], below, &margin);
                 }
                 (several, below) => {
@@ -187,7 +196,8 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn change(&mut self, change: &'a Change, message: &str, margin: &str) {
+    fn change(&mut self, one: &Occurrence<'a>, message: &str, margin: &str) {
+        let change = one.change;
         let _ = writeln!(self.out, "{} {}", tag(change.level, change.rule), one_line(message));
         let details = change.detail.iter().filter(|_| self.expand || change.level > Level::Info);
         let mut lines: Vec<_> = details
@@ -202,6 +212,10 @@ impl<'a> Page<'a> {
         if let Some(help) = change.help.as_deref().filter(|help| self.advised.insert(help)) {
             lines.push(format!("{DIM}help:{DIM:#} {}", one_line(help)));
         }
+        if self.expand {
+            let offer = Offer::for_changes(change.rule, one.in_versions.iter().copied());
+            lines.extend(offer.as_ref().map(waiver_line));
+        }
         for line in lines {
             let _ = writeln!(self.out, "{DIM}{margin}{DIM:#}  {line}");
         }
@@ -209,7 +223,7 @@ impl<'a> Page<'a> {
 
     fn repeated(&mut self, repeated: &Cause<'a>) {
         let _ = write!(self.out, "{BOLD}{}{BOLD:#}  ", one_line(&repeated.extent()));
-        self.change(repeated.occurrences[0].change, &repeated.message, "│  ");
+        self.change(&repeated.occurrences[0], &repeated.message, "│  ");
         let place = |(path, remark): (String, String)| match remark.as_str() {
             "" => one_line(&path),
             remark => format!("{}  {DIM}{}{DIM:#}", one_line(&path), one_line(remark)),

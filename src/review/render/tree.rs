@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::finding::Level;
 use crdsmith_core::path::{FieldPath, Segment};
 
 use super::outline::Occurrence;
@@ -24,7 +25,8 @@ impl<'a> Tree<'a> {
         node.occurrences.push(one);
     }
 
-    pub fn branches(&self) -> Vec<Branch<'_, 'a>> {
+    /// With `expand`, siblings that have a witness or a waiver of their own stay apart.
+    pub fn branches(&self, expand: bool) -> Vec<Branch<'_, 'a>> {
         let mut branches: Vec<Branch<'_, 'a>> = Vec::new();
         for (step, mut tree) in self.children.iter().map(|(step, tree)| (*step, tree)) {
             let mut path = FieldPath::root().child(step.clone());
@@ -34,7 +36,10 @@ impl<'a> Tree<'a> {
                 path.push((*step).clone());
                 tree = only;
             }
-            match branches.iter_mut().rev().take(8).find(|branch| branch.tree.says_the_same(tree)) {
+            let is_apart =
+                expand && tree.occurrences.iter().any(|it| it.change.level > Level::Info);
+            let mut recent = branches.iter_mut().rev().take(8);
+            match recent.find(|branch| !is_apart && branch.tree.says_the_same(tree)) {
                 Some(branch) => branch.label += &format!(", {path}"),
                 None => branches.push(Branch { label: path.to_string(), tree }),
             }

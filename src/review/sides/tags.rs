@@ -38,7 +38,9 @@ pub fn latest(repository: &Repository) -> Result<String> {
     // The newest tag may lie beyond where the history was cut.
     ensure!(!repository.is_shallow()?, "cannot tell which release HEAD contains; {UNSHALLOW}");
     let list = |filter| {
-        Ok::<_, anyhow::Error>(repository.ask(&["tag", filter, "HEAD"])?.unwrap_or_default())
+        Ok::<_, anyhow::Error>(
+            repository.ask(&["tag", "--no-column", filter, "HEAD"])?.unwrap_or_default(),
+        )
     };
     let (contained, others) = (list("--merged")?, list("--no-merged")?);
     let mut contained = releases(&contained);

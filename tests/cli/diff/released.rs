@@ -109,6 +109,7 @@ fn a_release_of_other_crds_excuses_nothing() {
 fn latest_tag_is_the_highest_release_that_head_contains() {
     let scratch = Scratch::new();
     git(&scratch, &["init", "-qb", "main"]);
+    git(&scratch, &["config", "column.ui", "always"]);
     let commit = |directory: &str, fields: &[&str], tags: &[&str]| {
         scratch.write(format!("{directory}/w.json"), widget(strings(fields)).to_string());
         git(&scratch, &["add", "-A"]);

@@ -8,10 +8,10 @@ use crdsmith_core::wording::{count, cut};
 use crdsmith_diff::new_api::NewField;
 use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 use crdsmith_diff::{Change, Kind};
-use serde_json::json;
 
 use super::markup::{self, code, description, escape, id, link, prose, sentence};
 use super::panes::{diff_block, move_diagram, next_step, waiver_block, yaml_block};
+use crate::review::offer::Offer;
 use crate::review::render::outline::{Cause, Group, Occurrence, Outline, split_move};
 use crate::review::{Note, Review};
 
@@ -106,7 +106,7 @@ impl Writer<'_> {
 
     /// With `is_part`, it is one part of an update of Kubernetes' types.
     fn cause(&mut self, cause: &Cause<'_>, is_part: bool) -> String {
-        let (change, first) = (cause.first(), &cause.occurrences[0]);
+        let change = cause.first();
         let (subject, context) = match (cause.shared_path(), cause.only()) {
             _ if is_part => (cause.kubernetes_field(), cause.extent()),
             (Some(path), Some(only)) => {
@@ -142,7 +142,8 @@ impl Writer<'_> {
             panes += &format!("<div><h3>Witness</h3><p>{caption}</p>{}</div>", yaml_block(&yaml));
         }
         let places = self.places(&cause.occurrences);
-        let step = if is_part { String::new() } else { next_step(cause, first) };
+        let step =
+            if is_part { String::new() } else { next_step(cause) + &self.waiver(cause.offer()) };
         body +=
             &format!("<div class=\"panes\">{panes}<div>{step}<h3>Where</h3>{places}</div></div>");
         let crds = cause.occurrences.iter().map(Occurrence::crd).collect();
@@ -155,22 +156,13 @@ impl Writer<'_> {
             what: prose(&change.title(&what)),
             body,
         };
-        self.card(card, cause.occurrences.iter().flat_map(|one| one.in_versions.iter().copied()))
+        self.card(card, cause.changes())
     }
 
     fn update(&mut self, outline: &Outline<'_>) -> Option<(Group, String)> {
         let group = outline.update.first()?.group();
         let (context, what) = outline.update_headline();
-        let step = match outline.update_help() {
-            Some(_) => {
-                let waiver = json!({"rule": KUBERNETES_TYPE_UPDATED.id, "crd": "*"});
-                format!(
-                    "<h3>Next step</h3><p>One waiver accepts all of it:</p>{}",
-                    waiver_block(waiver)
-                )
-            }
-            None => String::new(),
-        };
+        let step = self.waiver(outline.update_offer());
         let parts: String = outline.update.iter().map(|cause| self.cause(cause, true)).collect();
         let crds = outline
             .update
@@ -206,6 +198,7 @@ impl Writer<'_> {
         body.extend(
             finding.help.iter().map(|help| format!("<h3>Next step</h3><p>{}</p>", sentence(help))),
         );
+        body += &self.waiver(Offer::for_note(finding));
         let card = Card {
             group: Group::of_note(note),
             rule: finding.rule,
@@ -216,6 +209,10 @@ impl Writer<'_> {
             body,
         };
         self.card(card, std::iter::empty())
+    }
+
+    fn waiver(&self, offer: Option<Offer>) -> String {
+        waiver_block(offer, &self.review.config_file)
     }
 
     fn places(&self, occurrences: &[Occurrence<'_>]) -> String {

@@ -1,14 +1,11 @@
 //! The parts of a card: a move's diagram, the next step, and blocks of YAML or of a diff.
 
-use std::collections::BTreeSet;
-
 use crdsmith_core::path::FieldPath;
-use crdsmith_core::yaml;
 use crdsmith_diff::{Change, Kind};
-use serde_json::json;
 
 use super::markup::{self, escape, id, link, sentence};
-use crate::review::render::outline::{Cause, Group, Occurrence, split_move};
+use crate::review::offer::Offer;
+use crate::review::render::outline::{Cause, Group, split_move};
 
 pub fn move_diagram(change: &Change) -> String {
     let (Kind::Moved { from, to }, version) = (&change.kind, change.version.as_deref()) else {
@@ -27,7 +24,7 @@ pub fn move_diagram(change: &Change) -> String {
     )
 }
 
-pub fn next_step(cause: &Cause<'_>, first: &Occurrence<'_>) -> String {
+pub fn next_step(cause: &Cause<'_>) -> String {
     let change = cause.first();
     let step = change.help.as_deref().unwrap_or(match cause.group() {
         Group::Breaking if change.is_removal() => {
@@ -46,32 +43,16 @@ pub fn next_step(cause: &Cause<'_>, first: &Occurrence<'_>) -> String {
         }
         Group::Unreleased | Group::Safe => "nothing to do",
     });
-    let mut html = format!("<h3>Next step</h3><p>{}</p>", sentence(step));
-    if cause.group() == Group::Breaking {
-        let crds: BTreeSet<_> = cause.occurrences.iter().map(Occurrence::crd).collect();
-        let crd = if crds.len() == 1 { json!(first.crd()) } else { json!(crds) };
-        let mut waiver = json!({"rule": change.rule.id, "crd": crd});
-        let all_have = |same: &dyn Fn(&Occurrence<'_>) -> bool| cause.occurrences.iter().all(same);
-        match first.field() {
-            Some(path) if all_have(&|one| one.field() == Some(path)) => {
-                waiver["path"] = path.to_string().into()
-            }
-            Some(_) if all_have(&|one| one.name() == first.name()) => {
-                waiver["path"] = format!("**.{}", FieldPath::from(first.name())).into();
-            }
-            _ => {}
-        }
-        html += &format!(
-            "<details><summary>If the break is intended, waive it</summary>{}</details>",
-            waiver_block(waiver)
-        );
-    }
-    html
+    format!("<h3>Next step</h3><p>{}</p>", sentence(step))
 }
 
-pub fn waiver_block(mut waiver: serde_json::Value) -> String {
-    waiver["reason"] = "Why this is acceptable.".into();
-    yaml_block(&yaml::emit(&json!({"waivers": [waiver]})).unwrap_or_default())
+pub fn waiver_block(offer: Option<Offer>, file: &str) -> String {
+    let Some(offer) = offer else { return String::new() };
+    format!(
+        "<details class=\"waiver\"><summary>If it is intended, waive it in {}</summary>{}</details>",
+        markup::code(file),
+        yaml_block(&offer.yaml())
+    )
 }
 
 /// YAML with its keys set apart.
