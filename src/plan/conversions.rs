@@ -19,7 +19,7 @@ const UNITS: [(&str, &str, &str); 6] = [
 
 pub struct Conversion {
     comment: &'static str,
-    /// What to ask, if usual values would not survive it.
+    /// What to ask, if it loses a part of each value or fails on usual ones.
     question: Option<String>,
     value: String,
     reverse: Option<String>,
@@ -59,10 +59,14 @@ pub fn between(old: &Field<'_>, new: &Field<'_>) -> Option<Conversion> {
     match (Shape::of(old.node), Shape::of(new.node), old.key(), new.key()) {
         (Shape::String, Shape::Integer, ..) => {
             let (count, text) = in_units(new, old)?;
-            let comment = "A duration became a whole number, which drops what is less than one.";
+            let comment = "A duration became a whole number. A value with a fraction fails.";
             let is_coarse = ["Minutes", "Hours"].iter().any(|unit| new.key().ends_with(unit));
-            let question = is_coarse
-                .then(|| format!("May values of {} be rounded down, even to 0?", old.path));
+            let question = is_coarse.then(|| {
+                let path = &old.path;
+                format!(
+                    "Is every {path} a whole number of them? If not, `lossy: true` rounds down."
+                )
+            });
             Some(Conversion { question, ..Conversion::new(comment, &count, Some(&text)) })
         }
         (Shape::Integer, Shape::String, ..) => {
@@ -73,11 +77,9 @@ pub fn between(old: &Field<'_>, new: &Field<'_>) -> Option<Conversion> {
             if old.path.parent() == new.path.parent() =>
         {
             let group = "self.contains('/') ? self.split('/')[0] : ''";
-            Some(Conversion::new(
-                "The reference keeps only the group of its `apiVersion`.",
-                group,
-                None,
-            ))
+            let comment = "The reference keeps only the group of its `apiVersion`.";
+            let question = Some(format!("May the version in {} be lost?", old.path));
+            Some(Conversion { question, ..Conversion::new(comment, group, None) })
         }
         _ => None,
     }

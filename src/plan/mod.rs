@@ -5,6 +5,8 @@ mod draft;
 mod field;
 mod moves;
 mod proposal;
+mod removals;
+mod sense;
 mod steps;
 mod trial;
 

@@ -2,24 +2,24 @@
 
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
-use crdsmith_core::wording::count;
 use crdsmith_diff::Kind;
 
-use super::draft::{Draft, is_empty};
+use super::draft::Draft;
 use super::field::{Field, Fit, holds, likeness, scope, unmatched};
 use super::proposal::Proposal;
+use super::sense;
 
 /// By how much a fit has to beat the next.
 const MARGIN: f64 = 0.1;
 /// Beyond this many pairs of an old and a new field, only those that `diff` detects are weighed.
 const MOST_PAIRS: usize = 250_000;
-/// Each removed field asks about the new ones, so all of them would make a quadratic text.
-const MOST_NAMED: usize = 20;
 
 struct Pair {
     from: FieldPath,
     to: FieldPath,
     fit: Fit,
+    /// Why the values may mean something else there.
+    doubt: Option<String>,
 }
 
 fn is_nested(a: &FieldPath, b: &FieldPath) -> bool {
@@ -97,14 +97,16 @@ impl Draft<'_> {
         loop {
             let pairs = self.pairs();
             let stands_out = |pair: &&Pair| rivals(pair, &pairs).next().is_none();
-            let (sure, unsure): (Vec<_>, Vec<_>) =
-                pairs.iter().filter(stands_out).partition(|pair| pair.fit.is_sure);
+            let (sure, unsure): (Vec<_>, Vec<_>) = pairs
+                .iter()
+                .filter(stands_out)
+                .partition(|pair| pair.fit.is_sure && pair.doubt.is_none());
             let chosen = if sure.is_empty() { unsure } else { sure };
             if chosen.is_empty() {
                 return;
             }
             // Parents come first. What is inside them, at either end, is weighed again afterwards.
-            for (index, Pair { from, to, fit }) in chosen.iter().copied().enumerate() {
+            for (index, Pair { from, to, fit, doubt }) in chosen.iter().copied().enumerate() {
                 if chosen[..index]
                     .iter()
                     .any(|other| is_nested(&other.from, from) || is_nested(&other.to, to))
@@ -112,9 +114,11 @@ impl Draft<'_> {
                     continue;
                 }
                 let step = self.relocate(from, to, fit.conversion.as_ref());
-                self.proposals.push(match fit.is_sure {
-                    true => step,
-                    false => step.guessed().ask(format!("Do the values of {from} belong in {to}?")),
+                self.proposals.push(if fit.is_sure && doubt.is_none() {
+                    step
+                } else {
+                    let step = doubt.iter().fold(step.guessed(), Proposal::comment);
+                    step.ask(format!("Do the values of {from} belong in {to}?"))
                 });
             }
         }
@@ -142,6 +146,7 @@ impl Draft<'_> {
                 pairs.extend(fit.map(|fit| Pair {
                     from: old.path.clone(),
                     to: new.path.clone(),
+                    doubt: sense::doubt(old, new, fit.conversion.is_some()),
                     fit,
                 }));
             }
@@ -153,94 +158,27 @@ impl Draft<'_> {
     /// A step for each field that is still without a place.
     pub fn remove_the_rest(&mut self) {
         let (pairs, gone, fresh) = (self.pairs(), self.gone(), unmatched(self.new, &self.old));
-        let mut steps = Vec::new();
+        let (mut steps, mut taken, mut placeless) = (Vec::new(), Vec::new(), Vec::new());
         for old in gone.iter().filter(|old| old.is_topmost()) {
             let own = pairs.iter().filter(|pair| pair.from == old.path && pair.fit.is_sure);
             let places: Vec<_> = own.map(|pair| pair.to.to_string()).collect();
-            let step = if places.is_empty() {
-                self.removal(old, &fresh)
-            } else {
+            if !places.is_empty() {
                 let comment = format!(
                     "The schemas do not tell where this field went. It fits {}.",
                     places.join(" or ")
                 );
-                Proposal::step("move").path("from", &old.path).set("to", None).comment(comment)
-            };
-            steps.push((old.path.clone(), step));
-        }
-        for (path, step) in steps {
-            self.take(&path);
-            self.proposals.push(step);
-        }
-    }
-
-    fn removal(&self, old: &Field<'_>, fresh: &[Field<'_>]) -> Proposal {
-        let path = &old.path;
-        if is_empty(old.node) {
-            return Proposal::at("remove", path).comment("This parent is now empty.");
-        }
-        let existing = self.existing_places(old);
-        if let [(to, true)] = existing.as_slice() {
-            let step = Proposal::step("move").path("from", path).path("to", to);
-            return step
-                .set("keepExisting", Some("true".into()))
-                .comment("Its description names its successor.");
-        }
-        let could_take = |new: &&Field<'_>| {
-            let mut fits = false;
-            old.node.walk(&mut |_, part| fits |= holds(new.node, part));
-            let is_near = new.path.starts_with(&old.anchor) && scope(&new.path) == scope(path);
-            is_near
-                || (fits && old.is_beside(new))
-                || old.shares_a_word(new)
-                || old.key() == new.key()
-        };
-        let mut places: Vec<_> = existing.iter().map(|(path, _)| path).collect();
-        for new in fresh.iter().filter(could_take) {
-            if places.last().is_none_or(|last| !new.path.starts_with(last)) {
-                places.push(&new.path);
+                let step = Proposal::step("move").path("from", &old.path).set("to", None);
+                steps.push(step.comment(comment));
+            } else if let Some(step) = self.removal_or_move(old, &fresh) {
+                steps.push(step);
+            } else {
+                placeless.push(old.path.clone());
             }
+            taken.push(old.path.clone());
         }
-        let step =
-            Proposal::at("remove", path).comment("The field is gone, and its values go with it.");
-        if places.is_empty() {
-            return step;
-        }
-        let mut named: Vec<_> = places.iter().take(MOST_NAMED).map(ToString::to_string).collect();
-        if places.len() > MOST_NAMED {
-            named.push(count(places.len() - MOST_NAMED, "other field"));
-        }
-        let new = if existing.is_empty() { "the new " } else { "" };
-        step.ask(format!(
-            "May the values of {path} be lost, or do they belong in {new}{}?",
-            named.join(" or ")
-        ))
-    }
-
-    /// The fields near `old` that both schemas have, and that share its name or that its
-    /// deprecation notice names. Each comes with whether the notice gives its path.
-    fn existing_places(&self, old: &Field<'_>) -> Vec<(FieldPath, bool)> {
-        let text = old.node.description.as_deref().unwrap_or_default().to_lowercase();
-        let notice = text.split_once("deprecated").map_or("", |(_, notice)| notice);
-        let names = notice
-            .split(|c: char| !c.is_alphanumeric() && c != '.')
-            .map(|name| name.trim_matches('.'));
-        let names: Vec<_> = names.collect();
-        let mut found = Vec::new();
-        let Some(parent) = self.new.at(&old.anchor) else { return found };
-        parent.walk(&mut |below, node| {
-            let path = old.anchor.join(below.segments());
-            if below.keys().is_none() || !holds(node, old.node) || self.old.at(&path).is_none() {
-                return;
-            }
-            let spelled = format!(".{below}").to_lowercase();
-            let is_named = names.iter().any(|name| format!(".{name}").ends_with(&spelled));
-            let has_same_name = below.last_key() == Some(old.key());
-            if is_named || has_same_name {
-                found.push((path, is_named && has_same_name));
-            }
-        });
-        found
+        steps.extend(self.plain_removals(&placeless));
+        self.proposals.extend(steps);
+        taken.iter().for_each(|path| drop(self.take(path)));
     }
 }
 

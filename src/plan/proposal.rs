@@ -30,6 +30,15 @@ impl Proposal {
         self.about(path).set(key, Some(scalar(&path.to_string())))
     }
 
+    /// Adds a setting that is a list of paths.
+    pub fn path_list(self, key: &str, paths: &[&FieldPath]) -> Self {
+        let mut step = self.set(key, Some(String::new()));
+        if let Some((_, settings)) = &mut step.step {
+            settings.extend(paths.iter().map(|path| format!("  - {}", scalar(&path.to_string()))));
+        }
+        paths.iter().copied().fold(step, Self::about)
+    }
+
     pub fn about(mut self, path: &FieldPath) -> Self {
         self.paths.push(path.clone());
         self

@@ -120,6 +120,14 @@ fn object(fields: &str) -> String {
     format!("{{type: object, properties: {{{fields}}}}}")
 }
 
+/// Answers every question with yes.
+fn agreed(scratch: Scratch) -> Scratch {
+    let plan = scratch.read("plan.yaml");
+    let lines = plan.split_inclusive('\n').filter(|line| !line.contains("undecided:"));
+    scratch.write("plan.yaml", lines.collect::<String>());
+    scratch
+}
+
 fn strings(names: &[&str]) -> String {
     names.iter().map(|name| format!("{name}: {{type: string}}")).collect::<Vec<_>>().join(", ")
 }
@@ -135,10 +143,17 @@ fn the_usual_conversions_are_proposed() {
         object("drainTimeoutSeconds: {type: integer}"),
         object(&strings(&["apiGroup"]))
     );
+    let scratch = plan(&crd(&old), &crd(&new));
+    assert_eq!(questions(&scratch), 1);
+    assert!(scratch.read("plan.yaml").contains("May the version in spec.ref.apiVersion be lost?"));
+    let scratch = agreed(scratch);
     assert_eq!(
-        migrated(&plan(&crd(&old), &crd(&new)), "{drainTimeout: 10m, ref: {apiVersion: apps/v1}}"),
+        migrated(&scratch, "{drainTimeout: 10m, ref: {apiVersion: apps/v1}}"),
         json!({"deletion": {"drainTimeoutSeconds": 600}, "ref": {"apiGroup": "apps"}})
     );
+    let args = ["migrate", "files", "-m", "plan.yaml", "--write", "-"];
+    let run = scratch.run_with_stdin(&args, widget("drainTimeout: 500ms"));
+    run.exits(1).says("it would come back as \"0s\"");
 }
 
 #[test]
@@ -149,6 +164,8 @@ fn a_deprecated_field_yields_to_its_successor() {
     );
     let new = format!("properties: {{{kept}}}");
     let scratch = across(&old, &new);
+    assert_eq!(questions(&scratch), 1);
+    let scratch = agreed(scratch);
     assert_eq!(migrated(&scratch, "most: 1"), json!({"scaler": {"most": 1}}));
     assert_eq!(migrated(&scratch, "{most: 1, scaler: {most: 2}}"), json!({"scaler": {"most": 2}}));
     let unexplained = across(&old.replace("Deprecated: use", "Not"), &new).read("plan.yaml");
@@ -174,9 +191,7 @@ fn a_map_of_labels_becomes_a_selector() {
 
 #[test]
 fn no_removal_is_decided_while_a_new_field_could_take_the_value() {
-    for (field, open) in
-        [("{type: string}", 1), ("{type: string, enum: [Oldest, Newest, Random]}", 0)]
-    {
+    for field in ["{type: string}", "{type: string, enum: [Oldest, Newest, Random]}"] {
         let old = format!(
             "properties: {{rolling: {}}}",
             object(&format!("surge: {{type: integer}}, victims: {field}"))
@@ -187,7 +202,7 @@ fn no_removal_is_decided_while_a_new_field_could_take_the_value() {
             object(&format!("order: {field}"))
         );
         let scratch = plan(&crd(&old), &crd(&new));
-        assert_eq!(questions(&scratch), open);
+        assert_eq!(questions(&scratch), 1);
         assert!(scratch.read("plan.yaml").contains("spec.deletion.order"));
     }
 }
@@ -212,7 +227,8 @@ fn a_renamed_reference_moves_whole() {
         "properties: {{templateRef: {{type: object, required: [apiVersion, kind, name], properties: {{{kept}}}}}}}"
     );
     let scratch = plan(&crd(&old), &crd(&new));
-    assert_eq!(scratch.read("plan.yaml").matches("- move:").count(), 1);
+    assert_eq!((scratch.read("plan.yaml").matches("- move:").count(), questions(&scratch)), (1, 4));
+    let scratch = agreed(scratch);
     assert_eq!(
         migrated(&scratch, "ref: {apiVersion: v1, kind: K, name: m, uid: u, namespace: s}"),
         json!({"templateRef": {"apiVersion": "v1", "kind": "K", "name": "m"}})
@@ -263,6 +279,7 @@ fn another_unit_or_the_opposite_sense_is_a_question() {
     let described =
         |kind| format!("{{type: {kind}, description: How the server treats a slow client.}}");
     let rules = format!("{{type: array, items: {}}}", object(&strings(&["cidr", "port", "proto"])));
+    let pair = object(&strings(&["cpu", "memory"]));
     for (old, new) in [
         (
             format!("waitSeconds: {}", described("integer")),
@@ -274,8 +291,50 @@ fn another_unit_or_the_opposite_sense_is_a_question() {
         ),
         (format!("allow: {rules}"), format!("deny: {rules}")),
         ("ttl: {type: string}".into(), "ttlHours: {type: integer}".into()),
+        (format!("include: {pair}"), format!("exclude: {pair}")),
+        (format!("requests: {pair}"), format!("limits: {pair}")),
+        (format!("primary: {pair}"), format!("replica: {pair}")),
+        (strings(&["password"]), strings(&["passwordFile"])),
+        (
+            format!("caCert: {}", described("string")),
+            format!("caCertPath: {}", described("string")),
+        ),
+        (strings(&["port"]), strings(&["metricsPort"])),
     ] {
         let [old, new] = [old, new].map(|field| crd(&format!("properties: {{{field}}}")));
         assert_eq!(questions(&plan(&old, &new)), 1, "{new}");
     }
+}
+
+#[test]
+fn a_field_that_an_existing_one_supersedes_is_a_question_that_names_it() {
+    let (text, verbs) =
+        ("{type: string, description: Not copied.}", "{type: string, enum: [R, W]}");
+    let kept = format!(
+        "exclude: {text}, state: {{type: string, enum: [paused, running]}}, \
+         operations: {{type: array, items: {verbs}}}"
+    );
+    let old = format!(
+        "properties: {{{kept}, skip: {text}, pause: {{type: boolean}}, operation: {verbs}}}"
+    );
+    let plan = across(&old, &format!("properties: {{{kept}}}")).read("plan.yaml");
+    for question in [
+        "Do the values of spec.skip belong in spec.exclude,",
+        "spec.pause be lost, or do they belong in spec.state?",
+        "spec.operation be lost, or do they belong in spec.operations?",
+    ] {
+        assert!(plan.contains(question), "{plan}");
+    }
+}
+
+#[test]
+fn across_versions_one_question_covers_the_same_fields_of_several_parents() {
+    let refs = |fields| format!("properties: {{a: {0}, b: {0}}}", object(&strings(fields)));
+    let scratch = across(&refs(&["name", "uid", "zone"]), &refs(&["name"]));
+    assert_eq!(questions(&scratch), 1);
+    scratch.run(&["migrate", "files", "-m", "plan.yaml", "-"]).exits(2).says("these 4 fields");
+    assert_eq!(
+        migrated(&agreed(scratch), "{a: {name: a, uid: u}, b: {name: b, zone: z}}"),
+        json!({"a": {"name": "a"}, "b": {"name": "b"}})
+    );
 }

@@ -57,7 +57,11 @@ pub enum Step {
     /// Compute a new value from the old one, with CEL.
     Convert(Convert),
     /// Drop a field, or the list items that the path selects.
-    Remove { path: FieldPath },
+    Remove {
+        /// One path, or a list of them.
+        #[schemars(with = "Names")]
+        path: FieldPath,
+    },
     /// Set a field where it is absent.
     Default {
         path: FieldPath,

@@ -28,7 +28,8 @@ impl Migration {
         }
         let text: Arc<str> = source.text.as_str().into();
         let (mut migrations, mut examples, mut findings) = (Vec::new(), Vec::new(), Vec::new());
-        for document in documents {
+        for mut document in documents {
+            split_removals(&mut document);
             match decode(&document, &text) {
                 Ok(MigrationFile { target, steps, examples: own, .. }) => {
                     let (file, text, layout) = (source.path.clone(), text.clone(), document.layout);
@@ -47,6 +48,29 @@ impl Migration {
             }
         }
         if findings.is_empty() { Ok(migrations) } else { Err(Failure(findings)) }
+    }
+}
+
+/// Makes one step of each path that a `remove` lists. The layout follows, so that each step still
+/// has the index of its place in the text.
+fn split_removals(Document { value, layout, .. }: &mut Document) {
+    let (Some(Value::Array(steps)), Some(NodeKind::Sequence { items: nodes, .. })) =
+        (value.get_mut("steps"), layout.value_mut("steps").map(|node| &mut node.kind))
+    else {
+        return;
+    };
+    for index in (0..steps.len()).rev() {
+        let step = &steps[index];
+        let is_open = step.get(UNDECIDED_KEY).is_some();
+        let Some(paths) = step["remove"]["path"].as_array().filter(|_| !is_open) else { continue };
+        let with_path = |path: &Value| {
+            let mut step = step.clone();
+            step["remove"]["path"] = path.clone();
+            step
+        };
+        let split: Vec<_> = paths.iter().map(with_path).collect();
+        nodes.splice(index..=index, vec![nodes[index].clone(); split.len()]);
+        steps.splice(index..=index, split);
     }
 }
 

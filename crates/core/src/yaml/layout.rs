@@ -88,6 +88,11 @@ impl Deref for Entries {
 }
 
 impl Node {
+    pub fn value_mut(&mut self, name: &str) -> Option<&mut Node> {
+        let NodeKind::Mapping { entries, .. } = &mut self.kind else { return None };
+        Some(&mut entries.written[entries.position(name)?].value)
+    }
+
     pub fn entry(&self, name: &str) -> Option<&Entry> {
         let NodeKind::Mapping { entries, .. } = &self.kind else { return None };
         entries.get(entries.position(name)?)
