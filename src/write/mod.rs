@@ -2,6 +2,7 @@
 
 mod interrupt;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -9,9 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-/// A rename mostly waits for the file system, so a large batch uses more threads than cores.
-const RENAMING_THREADS: usize = 8;
-const RENAMES_WORTH_A_THREAD: usize = 100;
+/// A flush or rename mostly waits for the disk, so a large batch uses more threads than cores.
+const THREADS: usize = 16;
+const FILES_WORTH_A_THREAD: usize = 20;
 
 /// Files written beside their targets, which take their places only on `commit`.
 ///
@@ -67,23 +68,19 @@ impl Batch {
         self.new_directories.append(&mut other.new_directories);
     }
 
+    /// Once this returns, the files survive a power cut. Until then each is old or new, and whole.
     pub fn commit(mut self) -> Result<()> {
+        // A rename may reach the disk before the content does.
+        in_parallel(&self.files, |(temporary, target)| {
+            flush(temporary)
+                .with_context(|| format!("cannot write {} (no file was changed)", target.display()))
+        })?;
         let _held_off = interrupt::hold_off();
         let (total, done) = (self.files.len(), AtomicUsize::new(0));
-        let rename_all = |files: &[(PathBuf, PathBuf)]| {
-            files.iter().try_for_each(|(temporary, target)| {
-                fs::rename(temporary, target).map_err(|error| (error, target.clone()))?;
-                done.fetch_add(1, Ordering::Relaxed);
-                Ok(())
-            })
-        };
-        let share = total.div_ceil(RENAMING_THREADS).max(RENAMES_WORTH_A_THREAD);
-        let outcome = std::thread::scope(|scope| {
-            let mut shares = self.files.chunks(share);
-            let own = shares.next().unwrap_or_default();
-            let threads: Vec<_> = shares.map(|files| scope.spawn(|| rename_all(files))).collect();
-            let others = threads.into_iter().map(|thread| thread.join().expect("no rename panics"));
-            others.fold(rename_all(own), Result::and)
+        let outcome = in_parallel(&self.files, |(temporary, target)| {
+            fs::rename(temporary, target).map_err(|error| (error, target.clone()))?;
+            done.fetch_add(1, Ordering::Relaxed);
+            Ok(())
         });
         if let Err((error, target)) = outcome {
             let (target, done) = (target.display(), done.into_inner());
@@ -91,10 +88,33 @@ impl Batch {
                 "cannot replace {target} after {done} of {total} files; run the command again"
             ));
         }
-        self.files.clear();
-        self.new_directories.clear();
-        Ok(())
+        let targets = self.files.drain(..).map(|(_, target)| target);
+        let entries = targets.chain(self.new_directories.drain(..));
+        let parents: BTreeSet<_> = entries.filter_map(|it| Some(it.parent()?.to_owned())).collect();
+        // Only Unix can flush a directory.
+        let parents = Vec::from_iter(parents.into_iter().filter(|_| cfg!(unix)));
+        in_parallel(&parents, |directory| {
+            flush(directory).with_context(|| format!("cannot flush {}", directory.display()))
+        })
     }
+}
+
+fn flush(path: &Path) -> std::io::Result<()> {
+    fs::File::options().read(true).write(cfg!(windows)).open(path)?.sync_all()
+}
+
+fn in_parallel<T: Sync, E: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<(), E> + Sync,
+) -> Result<(), E> {
+    let work_on = |share: &[T]| share.iter().try_for_each(&work);
+    let mut shares = items.chunks(items.len().div_ceil(THREADS).max(FILES_WORTH_A_THREAD));
+    std::thread::scope(|scope| {
+        let own = shares.next().unwrap_or_default();
+        let threads: Vec<_> = shares.map(|share| scope.spawn(|| work_on(share))).collect();
+        let others = threads.into_iter().map(|thread| thread.join().expect("no file call panics"));
+        others.fold(work_on(own), Result::and)
+    })
 }
 
 impl Drop for Batch {
