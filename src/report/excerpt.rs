@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crdsmith_core::finding::Finding;
+use crdsmith_core::secret::mask_text;
 use crdsmith_core::wording::{count, cut};
 use crdsmith_core::yaml::Encoding;
 use similar::TextDiff;
@@ -41,7 +42,8 @@ pub fn difference(found: &str, encoding: Encoding, wanted: &str) -> Option<Diffe
     };
     let same = found.lines().zip(wanted.lines()).take_while(|(found, wanted)| found == wanted);
     let line = (same.count() + 1).min(found.lines().count().max(1));
-    Some(Difference { cause, line: Some(line), diff: short_diff(&found, &wanted) })
+    let diff = short_diff(&mask_text(&found), &mask_text(&wanted));
+    Some(Difference { cause, line: Some(line), diff })
 }
 
 impl Difference {

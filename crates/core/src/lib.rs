@@ -25,6 +25,8 @@ pub mod model;
 #[doc(hidden)]
 pub mod path;
 #[doc(hidden)]
+pub mod secret;
+#[doc(hidden)]
 pub mod wording;
 #[doc(hidden)]
 pub mod yaml;

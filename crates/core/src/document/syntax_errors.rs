@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::rules;
 use crate::finding::Finding;
+use crate::secret;
 use crate::yaml::SyntaxError;
 
 pub fn explain(path: &Path, text: &str, error: &SyntaxError) -> Finding {
@@ -22,7 +23,12 @@ pub fn explain(path: &Path, text: &str, error: &SyntaxError) -> Finding {
             .line(line)
             .help("render it with `helm template` and give crdsmith the result");
     }
-    let finding = invalid(path, error);
+    let mut finding = invalid(path, error);
+    if let Some((before, rest)) = error.message.split_once('`').filter(|_| secret::is_in_text(text))
+    {
+        let after = rest.rsplit_once('`').map_or("", |(_, after)| after);
+        finding.message = format!("{before}{}{after}", secret::HIDDEN);
+    }
     let at_fault = lines().nth(error.line.saturating_sub(1));
     if at_fault.is_some_and(|(text, _)| text.trim_start_matches(' ').starts_with('\t')) {
         return finding.help("this line is indented with a tab; YAML needs spaces");

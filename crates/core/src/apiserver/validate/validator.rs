@@ -11,6 +11,7 @@ use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Schema, split_api_version};
 use crate::path::FieldPath;
+use crate::secret;
 
 /// What the server would say to a write, and what it would keep.
 #[derive(Clone, Debug)]
@@ -86,7 +87,12 @@ impl<'a> Validator<'a> {
             }
         };
         verdict.findings.extend(self.deprecation(name));
+        let is_secret = !verdict.findings.is_empty() && secret::is_in(object);
         for finding in &mut verdict.findings {
+            let texts = [&mut finding.message].into_iter().chain(&mut finding.help);
+            for text in texts.filter(|_| is_secret) {
+                *text = secret::mask_message(object, std::mem::take(text));
+            }
             finding.crd = Some(self.crd.name().to_owned());
             finding.version = Some(name.to_owned());
         }

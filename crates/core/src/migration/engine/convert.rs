@@ -10,7 +10,7 @@ use super::{Account, Change, Conflict, Direction, Fate, Hints, fill, tree};
 use crate::apiserver::cel::{Evaluator, Expression};
 use crate::migration::format::Convert;
 use crate::path::FieldPath;
-use crate::wording::cut;
+use crate::secret;
 
 const QUOTED_CHARS: usize = 60;
 
@@ -115,7 +115,7 @@ fn compute(
         }
         let failure = |why: String| {
             let help = "correct the value, or the step's expression";
-            unconvertible(object, &path, own, &why, help)
+            unconvertible(object, &path, own, secret::reason(secret::is_in(object), &why), help)
         };
         let is_wanted = match step.when.as_ref().map(|when| (when, forward)) {
             Some((when, true)) => match evaluator.run(when, own, parent).map_err(failure)? {
@@ -209,8 +209,5 @@ fn refuse_second_change(object: &Value, step: &Convert, made: &[Change]) -> Resu
 }
 
 fn quote(object: &Value, value: &Value) -> String {
-    match object["kind"] == "Secret" {
-        true => tree::describe(value),
-        false => cut(&value.to_string(), QUOTED_CHARS),
-    }
+    secret::quote(object, value, QUOTED_CHARS)
 }

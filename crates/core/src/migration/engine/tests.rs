@@ -190,7 +190,7 @@ fn a_failed_expression_names_the_value() {
         (
             format!("from: a, to: b, {SECONDS}"),
             "{a: [x], kind: Secret}",
-            ["a list of 1 item", "type"],
+            ["a list of 1 item", "hidden"],
         ),
         (format!("from: a, to: b, {SECONDS}"), "{a: 1s, b: 2}", ["a and b", "different values"]),
         (format!("from: a, to: b, value: '{costly}'"), "a: 1", ["from 1", "cost limit"]),

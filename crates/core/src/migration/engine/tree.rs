@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::Conflict;
 pub use crate::path::exact::{get, get_mut, take};
 use crate::path::{self, FieldPath, Segment};
+pub use crate::secret::describe;
 
 /// The exact paths of the values that `pattern` selects.
 pub fn find(root: &Value, pattern: &[Segment]) -> Vec<FieldPath> {
@@ -74,16 +75,4 @@ pub fn plant(path: &FieldPath, value: Value) -> Value {
             vec![inner].into()
         }
     })
-}
-
-/// A value's type in words. Values themselves stay out of messages, since they may be secret.
-pub fn describe(value: &Value) -> String {
-    match value {
-        Value::Null => "null".into(),
-        Value::Bool(_) => "a boolean".into(),
-        Value::Number(_) => "a number".into(),
-        Value::String(_) => "a string".into(),
-        Value::Array(items) => format!("a list of {}", crate::wording::count(items.len(), "item")),
-        Value::Object(_) => "an object".into(),
-    }
 }
