@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
 use crdsmith_core::document::{File, Object, Text};
-use crdsmith_core::finding::{Finding, has_errors};
+use crdsmith_core::finding::{Finding, Level, has_errors};
 use crdsmith_core::migration::rules::MARKDOWN_BLOCK_UNREAD;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -143,10 +143,13 @@ impl<'a> Job<'a> {
     }
 
     fn file(&self, file: &File) -> Tally<'a> {
-        let repeats = Tally { findings: file.repeated_keys().collect(), ..Tally::default() };
         let judged = (file.objects().into_par_iter().with_min_len(256))
             .fold(Tally::default, |tally, object| self.object(tally, object, file.path()));
-        repeats.merged(judged.reduce(Tally::default, Tally::merged))
+        let judged = judged.reduce(Tally::default, Tally::merged);
+        // The earlier value of a repeated key never reaches the server.
+        let level = if judged.checked > 0 { Level::Error } else { Level::Warning };
+        let findings = file.repeated_keys().map(|finding| finding.level(level)).collect();
+        Tally { findings, ..Tally::default() }.merged(judged)
     }
 
     fn object(&self, mut tally: Tally<'a>, object: Object, file: &Path) -> Tally<'a> {

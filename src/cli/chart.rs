@@ -27,7 +27,7 @@ impl Command {
         let file = project.file.display();
         ensure!(!charts.is_empty(), "{file} has no `charts`; add one, such as `- dir: chart`");
         let crds = generate::fresh_crds(&project, kube)?;
-        let findings = chart::check(&project, &crds, kube)?;
+        let findings = project.config.lint.apply(chart::check(&project, &crds, kube)?);
         let probes = charts.iter().map(|chart| chart.probes.len()).sum();
         let summary =
             format!("{} and {} checked", count(charts.len(), "chart"), count(probes, "probe"));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use crdsmith_core::apiserver::lint::{self, RuleId, Setting, Settings};
+use crdsmith_core::apiserver::lint::{self, Settings};
 use crdsmith_core::document::{CrdFile, CrdSet};
 use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
@@ -11,7 +11,7 @@ use crdsmith_core::wording::count;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, Levels};
 use crate::generate::fresh_lint;
 use crate::input::kustomize::render_crds;
 use crate::report::Report;
@@ -29,17 +29,11 @@ pub struct Args {
     /// Also check the API conventions
     #[arg(long)]
     conventions: bool,
-    /// Set a rule's level to off, info, warning or error; repeats
-    #[arg(long, value_name = "ID=LEVEL", value_parser = rule_setting)]
-    rule: Vec<(RuleId, Setting)>,
+    #[command(flatten)]
+    levels: Levels,
     /// Files, directories, or - for standard input [default: fresh output of the config's sources]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-}
-
-fn rule_setting(text: &str) -> Result<(RuleId, Setting), String> {
-    let (id, level) = text.split_once('=').ok_or("write it like `field-is-float=error`")?;
-    Ok((RuleId(crate::rules::find(id)?.id.into()), level.parse()?))
 }
 
 /// The keys of `--format json` beside `findings`.
@@ -52,9 +46,8 @@ struct Counts {
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let project = context.project_if_any()?;
     let release = context.kube_version(project.as_ref());
-    let mut settings = project.as_ref().map(|found| found.config.lint.clone()).unwrap_or_default();
+    let mut settings = args.levels.settings(project.as_ref());
     settings.conventions |= args.conventions;
-    settings.rules.extend(args.rule);
 
     let (findings, crds, skipped) = if args.paths.is_empty() {
         let project = project.context(

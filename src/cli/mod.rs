@@ -10,6 +10,7 @@ mod generate;
 mod import;
 mod improvements;
 mod init;
+mod levels;
 mod lint;
 mod markers;
 mod migrate;
@@ -29,6 +30,7 @@ use crdsmith_core::limits;
 use crdsmith_core::wording::inert;
 
 use self::context::{Context, Exit};
+use self::levels::Levels;
 use crate::report::rules::COMMAND_FAILED;
 use crate::report::{self, Format, Report};
 

@@ -9,7 +9,7 @@ use crdsmith_core::apiserver::lint;
 use crdsmith_core::apiserver::validate::rules::{OBJECT_CRD_DOUBTFUL, OBJECTS_UNMATCHED};
 use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
 use crdsmith_core::document::{CrdFile, CrdSet};
-use crdsmith_core::finding::{Failure, Finding, has_errors};
+use crdsmith_core::finding::{Failure, Finding, Level, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
 use crdsmith_core::yaml;
@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::lint::listed;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, Levels};
 use crate::config::Project;
 use crate::input::kustomize::render_crds;
 use crate::input::{Selected, Selection, is_stdin, manifest_files, read_file};
@@ -54,6 +54,8 @@ pub struct Args {
     stored: bool,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    levels: Levels,
     /// Files, directories, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -111,6 +113,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if Exit::of(&findings) != Exit::Failed {
         findings.extend(unmatched(&tally, !args.old.is_empty()));
     }
+    let findings = args.levels.settings(project.as_ref()).apply(findings);
     let is_json = context.format == Format::Json;
     let counts = Counts {
         checked: tally.checked,
@@ -178,7 +181,10 @@ fn doubts(crds: &[CrdFile], name: &str, release: KubeVersion) -> Vec<Finding> {
             "{} has another form of this CRD; this later one was used",
             other.file.display()
         );
-        Finding::new(&OBJECT_CRD_DOUBTFUL, message).crd(name).help("give only one to --crds")
+        Finding::new(&OBJECT_CRD_DOUBTFUL, message)
+            .level(Level::Warning)
+            .crd(name)
+            .help("give only one to --crds")
     });
     let refusals = [lint::refusals(&used.crd, release), lint::empty_lists(&used.crd, &used.layout)];
     let refused = refusals.into_iter().flatten().next().map(|refusal| {
@@ -192,17 +198,18 @@ fn doubts(crds: &[CrdFile], name: &str, release: KubeVersion) -> Vec<Finding> {
 }
 
 fn unmatched(tally: &Tally, has_old: bool) -> Option<Finding> {
-    let (message, help) = if tally.checked == 0 {
-        ("no object was checked", "give --crds the CRDs of these objects")
+    let (level, message, help) = if tally.checked == 0 {
+        (Level::Error, "no object was checked", "give --crds the CRDs of these objects")
     } else if has_old && tally.updates == 0 {
         (
+            Level::Warning,
             "no object was judged as an update",
             "an old object needs the same kind, namespace and name",
         )
     } else {
         return None;
     };
-    Some(Finding::new(&OBJECTS_UNMATCHED, message).help(help))
+    Some(Finding::new(&OBJECTS_UNMATCHED, message).level(level).help(help))
 }
 
 fn summary(tally: &Tally, has_old: bool) -> String {

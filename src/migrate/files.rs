@@ -95,7 +95,6 @@ impl Job<'_> {
         let mut outcome = Outcome { matched, changed, ..only(findings) };
         let bytes = || source.encoding.encode(text.as_ref().unwrap_or(&source.text));
         match (self.mode, &text) {
-            (Mode::Write, _) if has_errors(&outcome.findings) => {}
             (Mode::Write, _) if is_stdin(path) => outcome.filtered = Some(bytes()),
             (_, None) => {}
             (Mode::Write, Some(_)) => outcome.staged.stage(path, &bytes())?,

@@ -113,7 +113,7 @@ fn an_old_object_that_needs_the_webhook_is_not_guessed_at() {
     scratch.edit("crds/crd.yaml", "  scope:", &conversion);
     scratch.write("old.yaml", widget("a", "").replace("/v1", "/v2"));
     assert_eq!(
-        validate(&scratch, &["--old=old.yaml"], &widget("a", "")).exits(0).rules(),
+        validate(&scratch, &["--old=old.yaml"], &widget("a", "")).exits(1).rules(),
         ["value-not-checked"]
     );
 }
@@ -205,7 +205,7 @@ fn the_items_of_a_typed_list_take_its_kind() {
     assert_eq!(run.json()["checked"], 2);
 
     let custom_kind = list(&format!("metadata: {{name: all}}\n{items}"));
-    let report = validate(&with_crd(), &[], &custom_kind).exits(0).json();
+    let report = validate(&with_crd(), &[], &custom_kind).exits(1).json();
     assert_eq!(report["skippedKinds"], json!({"WidgetList": 1}));
 }
 

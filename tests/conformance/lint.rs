@@ -57,7 +57,10 @@ fn objects_get_the_servers_verdict_and_result() {
             [&object["kind"], &object["metadata"]["namespace"], &object["metadata"]["name"]];
         let name = names.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join("/");
         let error = (findings.iter()).find(|found| {
-            found["level"] == "error" && found["file"] == stored["file"] && found["object"] == name
+            found["level"] == "error"
+                && found["rule"] != "field-not-stored"
+                && found["file"] == stored["file"]
+                && found["object"] == name
         });
         assert_eq!(
             error.is_none(),

@@ -166,7 +166,7 @@ fn nothing_is_written_if_the_rendering_would_differ() {
 fn a_kustomization_that_does_not_build_is_not_proven() {
     let scratch = tree(ACROSS, "patches: [path: missing.yaml]\n");
     files(&scratch, &["--write", "tree"])
-        .exits(0)
+        .exits(1)
         .says("[kustomization-unproven]")
         .says("missing.yaml");
 }

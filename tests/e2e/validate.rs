@@ -22,8 +22,9 @@ pub fn by_line(findings: Vec<Value>, lines: usize) -> Vec<Vec<Value>> {
     grouped
 }
 
+/// Whether it says that the server refuses the object.
 pub fn is_error(finding: &Value) -> bool {
-    finding["level"] == "error"
+    finding["level"] == "error" && !is_not_checked(finding) && finding["rule"] != "field-not-stored"
 }
 
 pub fn is_not_checked(finding: &Value) -> bool {

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::MigrationArgs;
 use super::progress::Progress;
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, Levels};
 use crate::input::kustomize::render_crds;
 use crate::input::{Selected, Selection, is_stdin};
 use crate::migrate::files::{Job, Mode, Outcome};
@@ -56,6 +56,8 @@ pub struct Args {
     crds: Vec<PathBuf>,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    levels: Levels,
     /// Files, directories, or `-`
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -109,11 +111,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     }
     drop(progress);
     totals.findings.par_extend(passed_over.par_iter().filter_map(|file| job.mention(file)));
+    let settings = args.levels.settings(context.project_if_any()?.as_ref());
+    totals.findings = settings.apply(totals.findings);
     // With a file refused, the renderings would differ for that reason alone.
     if totals.findings.iter().all(|one| !one.is_error() || one.rule == &MANIFEST_OUTDATED) {
         let (findings, proven) =
             kustomize::prove(&kustomizations, &totals.new, &migrations, direction)?;
-        totals.findings.extend(findings);
+        totals.findings.extend(settings.apply(findings));
         totals.proven = proven;
     }
     totals.finish(files.len(), mode, &migrations, context)

@@ -75,7 +75,8 @@ fn expressions_are_checked_on_load() {
 
 #[test]
 fn expressions_are_checked_against_the_schemas() {
-    let (good, flags) = (format!("{ACROSS}{SECONDS}"), ["--crds", "crd.yaml"]);
+    let (good, flags) =
+        (format!("{ACROSS}{SECONDS}"), ["--crds", "crd.yaml", "--rule=field-not-stored=off"]);
     filter(&good, &flags, &widget("timeout: 1m")).exits(0);
     for (right, wrong, problem) in [
         ("duration(self).getSeconds()", "self + 's'", "gives string, where integer is needed"),

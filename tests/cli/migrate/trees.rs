@@ -38,7 +38,7 @@ fn markdown_is_taken_on_request_and_otherwise_mentioned() {
     let (old, new) = (guide(&widget("old: 1 # One.")), guide(&widget("new:\n    value: 1 # One.")));
     let scratch = project();
     scratch.write("docs/guide.md", &old).write("docs/other.md", "A Widget.\n");
-    let run = files(&scratch, &["--write", "docs"]).exits(0).says("[markdown-passed-over]");
+    let run = files(&scratch, &["--write", "docs"]).exits(1).says("[markdown-passed-over]");
     assert!(run.stdout.contains("guide.md:8") && !run.stdout.contains("other.md"), "{run}");
     files(&scratch, &["--check", "--markdown", "docs"]).exits(1).says("guide.md:8");
     let diff = files(&scratch, &["docs/guide.md"]).exits(0).stdout;
@@ -80,7 +80,7 @@ fn a_target_outside_a_kustomization_is_reported() {
     let scratch = project();
     scratch.edit("m.yaml", "version: v1", "version: v1, toVersion: v2");
     scratch.write("flux.yaml", "spec:\n  patches:\n  - target: {kind: Widget, version: v1}\n");
-    files(&scratch, &["flux.yaml"]).exits(0).says("[patch-affected]").says("flux.yaml:3");
+    files(&scratch, &["flux.yaml"]).exits(1).says("[patch-affected]").says("flux.yaml:3");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn validate_judges_blocks_at_the_lines_of_the_file() {
     let validate =
         |args: &[&str]| scratch.run(&[&["validate", "--crds", "crd.yaml"], args].concat());
     validate(&["docs/a.md"]).exits(1).says("a.md:7").says("2 objects checked, 1 invalid");
-    validate(&["docs"]).exits(0).says("[markdown-passed-over]");
+    validate(&["docs"]).exits(1).says("[markdown-passed-over]");
     validate(&["--markdown", "docs"]).exits(1).says("3 objects checked");
     validate(&["--markdown", "--exclude", "*.md", "docs"]).exits(0).says("1 object checked");
 }
@@ -129,7 +129,11 @@ fn without_a_renderer_patches_follow_but_are_not_proven() {
     let kustomization = "resources: [a.yaml]\npatches:\n- target: {kind: Widget}\n  patch: |\n    \
                          - {op: replace, path: /spec/old, value: 2}\n";
     scratch.write("app/a.yaml", widget("old: 1")).write("app/kustomization.yaml", kustomization);
-    files(&scratch, &["--write", "app"]).exits(0).says("[kustomization-unproven]").says("PATH");
+    files(&scratch, &["--write", "app"]).exits(1).says("[kustomization-unproven]").says("PATH");
+    assert_eq!(scratch.read("app/kustomization.yaml"), kustomization);
+    scratch
+        .write("crdsmith.yaml", "version: 1\nlint: {rules: {kustomization-unproven: warning}}\n");
+    files(&scratch, &["--write", "app"]).exits(0).says("warning[kustomization-unproven]");
     assert_eq!(scratch.read("app/kustomization.yaml"), kustomization.replace("/old", "/new/value"));
 }
 
@@ -166,8 +170,7 @@ fn an_encrypted_patch_with_a_placeholder_kind_is_refused() {
 fn a_migration_for_any_document_does_not_keep_patches_from_following() {
     let scratch = patched("- {op: replace, path: /spec/old, value: 2}\n");
     scratch.write("any.yaml", "version: 1\ntarget: any\nsteps: [move: {from: zone, to: region}]\n");
-    files(&scratch, &["-m", "any.yaml", "--write", "app"])
-        .exits(0)
-        .says("[kustomization-unproven]");
+    files(&scratch, &["-m", "any.yaml", "--write", "--rule=kustomization-unproven=off", "app"])
+        .exits(0);
     assert_eq!(scratch.read("app/p.yaml"), "- {op: replace, path: /spec/new/value, value: 2}\n");
 }

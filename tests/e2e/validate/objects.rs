@@ -211,8 +211,7 @@ fn assert_agreement(crds: &[Value], cases: &[Case], flags: &[&str]) -> Vec<Strin
                 root_of(crd, "v2")
             ));
         }
-        let is_forgiven =
-            |found: &Value| found["level"] == "warning" && found["rule"] != "field-not-stored";
+        let is_forgiven = |found: &Value| found["level"] == "warning";
         forgiven += usize::from(case.response.is_success() && findings.iter().any(is_forgiven));
     }
     let (total, accepted) =

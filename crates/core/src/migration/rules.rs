@@ -51,36 +51,58 @@ crate::finding::rules! {
     TEMPLATE_AFFECTED: "template-affected", Error,
         "A line of a Helm template looks affected by a migration.",
         "A template is not YAML until it is rendered, so it is never edited. Change the line by \
-         hand. Where an action such as `toYaml` writes the value, the finding is a warning: \
-         migrate the values with `target: any`, and check the output of `helm template`.";
-    PATCH_AFFECTED: "patch-affected", Warning,
-        "A patch uses an old path or version, and was not changed.",
+         hand.";
+    TEMPLATE_UNPROVEN: "template-unproven", Error,
+        "Only rendering can tell whether a migration affects a line of a template.",
+        "An action such as `toYaml` writes the value. Migrate the values with `target: any`, and \
+         pipe `helm template` to `migrate files --check -`. Then accept this finding with \
+         `--rule template-unproven=off`.";
+    VALUES_DIFFER: "values-differ", Error,
+        "After a migration of its values, a chart would not render what it should.",
+        "A chart is rendered before and after, with each of its values files. Usually a template \
+         still reads an old path or shape, or a values file lies outside the given paths.";
+    VALUES_UNPROVEN: "values-unproven", Error,
+        "A chart's values change, and it could not be rendered to check the result.",
+        "`helm` is not on the PATH or in HELM, or the chart does not render as it is, as when it \
+         lacks a dependency or a required value. Compare its output before and after, and accept \
+         this finding with `--rule values-unproven=warning`.";
+    VALUE_IS_VARIABLE: "value-is-variable", Error,
+        "A step needs a value, and a variable such as `${MODE}` stands in its place.",
+        "Flux or another tool fills it in later, so the step leaves it as and where it is. Migrate \
+         it where it is defined. Then list it in `mapValues` as itself, or accept this finding \
+         with `--rule value-is-variable=off`.";
+    PATCH_AFFECTED: "patch-affected", Error,
+        "A patch, an ignore list or a Helm parameter uses an old path, value or version.",
         "The patches that a kustomization on disk names follow the migration. This one stands \
-         elsewhere, such as in a Flux Kustomization, or no patch does the same to migrated \
-         objects. Change it by hand.";
+         elsewhere, such as in a Flux Kustomization or an Argo CD Application, or no patch does \
+         the same to migrated objects. Change it by hand.";
     KUSTOMIZATION_DIFFERS: "kustomization-differs", Error,
         "After the migration a kustomization would not render what it should.",
         "Each kustomization that reads a changed file is rendered before and after. The result \
          has to equal the migrated rendering of the original, or nothing is written. Usually a \
          base or patch lies outside the given paths, or a value needs fields from several files.";
-    KUSTOMIZATION_UNPROVEN: "kustomization-unproven", Warning,
+    KUSTOMIZATION_UNPROVEN: "kustomization-unproven", Error,
         "A kustomization is affected, and could not be rendered to check the result.",
         "Neither `kustomize` nor `kubectl` is on the PATH, or the kustomization does not build \
-         as it is, as when it needs Helm or a plugin. Compare its output before and after.";
+         as it is, as when it needs Helm or a plugin. Compare its output before and after, and \
+         accept this finding with `--rule kustomization-unproven=warning`.";
     DOCUMENT_ENCRYPTED: "document-encrypted", Error,
-        "A migration would change a document that sops has encrypted.",
+        "A migration would or might change a document that sops has encrypted.",
         "The checksum of sops covers every key and value, so the file would no longer decrypt. \
-         Decrypt it, migrate it and encrypt it again. Where the encryption hides whether a step \
-         applies, this is a warning.";
-    MARKDOWN_PASSED_OVER: "markdown-passed-over", Warning,
+         Decrypt it, migrate it and encrypt it again.";
+    FILE_PASSED_OVER: "file-passed-over", Error,
+        "A directory has a file that is not read by default, with objects that the command would take.",
+        "It is hidden, behind a linked directory, tracked though .gitignore excludes it, or named \
+         otherwise than `.yaml`, `.yml` or `.json`. Name it as a PATH, or `--exclude` it.";
+    MARKDOWN_PASSED_OVER: "markdown-passed-over", Error,
         "A directory has a Markdown file with objects that the command would take.",
         "Its YAML blocks are read only with `--markdown`, or if the file is named by itself.";
     MARKDOWN_BLOCK_UNREAD: "markdown-block-unread", Error,
         "A block of a Markdown file looks like an object of the kind at hand, but is not YAML.",
         "Correct it. If it is cut short on purpose, write `yaml fragment` on its fence, or \
          `yaml skip` to have it left alone.";
-    TARGET_NEARLY_MATCHED: "target-nearly-matched", Warning,
-        "An object differs from a migration's target only in case, or has no `apiVersion`.",
+    TARGET_NEARLY_MATCHED: "target-nearly-matched", Error,
+        "An object differs from a migration's target only in case, or its `apiVersion` is unknown.",
         "The object is not migrated. Correct its `apiVersion` and `kind`, or the target.";
     VALUE_DROPPED: "value-dropped", Warning,
         "A step drops a value from a manifest.",

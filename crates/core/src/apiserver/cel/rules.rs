@@ -41,7 +41,8 @@ crate::finding::rules! {
     NOT_CHECKED: "cel-not-checked", Warning,
         "crdsmith cannot tell what the server would make of a rule.",
         "The rule neither passed nor failed; the finding says why. Ask a cluster with \
-         `kubectl apply --dry-run=server`.";
+         `kubectl apply --dry-run=server`. A command that has no cluster to ask fails on this, \
+         unless `--rule` or `lint.rules` gives it a level.";
     RULE_FAILED: "cel-rule-failed", Error,
         "An object breaks a rule in `x-kubernetes-validations`.",
         "The message is the CRD's own. Rules that use `oldSelf` run only on updates, so give \

@@ -9,9 +9,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::conventions;
+use crate::apiserver::cel::rules::NOT_CHECKED;
+use crate::apiserver::validate::rules::{FIELD_NOT_STORED, VALUE_NOT_CHECKED};
 use crate::finding::{Finding, Level, Rule};
 use crate::path::FieldPath;
 use crate::wording::did_you_mean;
+
+/// The server may take what these are about, so its verdict has them as warnings. Yet they do
+/// not show that it would take and keep it, so a command fails on them.
+static UNSURE: [&Rule; 3] = [&NOT_CHECKED, &VALUE_NOT_CHECKED, &FIELD_NOT_STORED];
 
 /// Which lint rules apply, and at what level.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -159,6 +165,7 @@ impl Settings {
         let general = match self.rules.get(finding.rule.id) {
             Some(setting) => setting.level(),
             None if !self.conventions && conventions::is_convention(finding.rule) => None,
+            None if UNSURE.contains(&finding.rule) => Some(Level::Error),
             None => Some(finding.level),
         };
         let is_minor = general.is_some() && !finding.is_error();

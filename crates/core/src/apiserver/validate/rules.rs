@@ -14,7 +14,8 @@ crate::finding::rules! {
         "The storage version lacks a field that an object sets.",
         "Without a conversion webhook the server only relabels the object, then prunes it by the \
          storage version's schema. The write succeeds and the value is gone. Add the field to \
-         the storage version, or convert with `crdsmith webhook`.";
+         the storage version, or convert with `crdsmith webhook`. `validate` fails on this, \
+         unless `--rule` or `lint.rules` gives it a level.";
     VALUE_WRONG_TYPE: "value-wrong-type", Error,
         "A value has another JSON type than its schema says.",
         "kubectl reads YAML 1.1, in which `on`, `no` and `y` are booleans and `1.10` and `0644` \
@@ -47,7 +48,8 @@ crate::finding::rules! {
     VALUE_NOT_CHECKED: "value-not-checked", Warning,
         "crdsmith cannot judge a value that the server would.",
         "Its pattern cannot be compiled, or the old object is in another version and only the \
-         conversion webhook can convert it. Use `kubectl apply --dry-run=server` for this object.";
+         conversion webhook can convert it. Use `kubectl apply --dry-run=server` for this object. \
+         `validate` fails on this, unless `--rule` or `lint.rules` gives it a level.";
     LIST_ITEM_REPEATED: "list-item-repeated", Error,
         "A set holds a value twice, or two items of a map list have the same keys.",
         "Defaults count: two items that both leave out a defaulted key have the same one. An \
@@ -79,16 +81,18 @@ crate::finding::rules! {
     OBJECT_VERSION_DEPRECATED: "object-version-deprecated", Warning,
         "An object uses a deprecated version.",
         "The server accepts it with a warning, until a later CRD stops serving the version.";
-    OBJECT_KIND_MISSPELLED: "object-kind-misspelled", Warning,
+    OBJECT_KIND_MISSPELLED: "object-kind-misspelled", Error,
         "An object was skipped, but its kind and group are close to those of a CRD.",
         "Objects of kinds that have no CRD among `--crds` are counted and not checked. A slip in \
          `kind` or `apiVersion` would hide an object in that count.";
-    OBJECTS_UNMATCHED: "objects-unmatched", Warning,
+    OBJECTS_UNMATCHED: "objects-unmatched", Error,
         "No object was checked, or no object has an old self in `--old`.",
         "The run proved less than it seems to. An object is checked if `--crds` has its group \
-         and kind, and is an update if `--old` has its group, kind, namespace and name.";
-    OBJECT_CRD_DOUBTFUL: "object-crd-doubtful", Warning,
+         and kind, and is an update if `--old` has its group, kind, namespace and name. If \
+         all objects are new, this is a warning.";
+    OBJECT_CRD_DOUBTFUL: "object-crd-doubtful", Error,
         "The CRD that judged some objects would not install, or is given in two forms.",
         "Verdicts are only as good as the CRD. `crdsmith lint` says what the server refuses in \
-         it. Of two CRDs for one kind the later one holds, as it would after `kubectl apply`.";
+         it. Of two CRDs for one kind the later one holds, as it would after `kubectl apply`; \
+         that is a warning.";
 }
