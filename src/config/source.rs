@@ -97,8 +97,9 @@ pub struct Source {
 }
 
 /// Where a source's CRDs come from.
+#[derive(PartialEq)]
 pub enum SourceKind<'a> {
-    Package,
+    Package(BuildOptions),
     Command { program: &'a str, arguments: &'a [String] },
     Files(&'a Path),
 }
@@ -133,22 +134,17 @@ impl Source {
         match (self.command.as_deref(), &self.files) {
             (Some([program, arguments @ ..]), _) => SourceKind::Command { program, arguments },
             (_, Some(files)) => SourceKind::Files(files),
-            _ => SourceKind::Package,
+            _ => SourceKind::Package(BuildOptions {
+                package: self.package.clone().unwrap_or_default(),
+                bin: self.bin.clone(),
+                manifest_path: self.manifest_path.clone(),
+                features: self.features.clone(),
+                no_default_features: self.no_default_features,
+                target: self.target.clone(),
+                kube_version: self.kube_version,
+                read: self.read,
+            }),
         }
-    }
-
-    /// How its package is built, if it has one.
-    pub fn build_options(&self) -> Option<BuildOptions> {
-        Some(BuildOptions {
-            package: self.package.clone()?,
-            bin: self.bin.clone(),
-            manifest_path: self.manifest_path.clone(),
-            features: self.features.clone(),
-            no_default_features: self.no_default_features,
-            target: self.target.clone(),
-            kube_version: self.kube_version,
-            read: self.read,
-        })
     }
 
     /// The key at fault and what is wrong, if the keys do not go together.

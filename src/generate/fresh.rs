@@ -91,7 +91,7 @@ impl Fresh {
             lower::Releases { controller_gen: project.config.controller_gen, server: kube };
         for (index, source) in project.config.sources.iter().enumerate() {
             match source.kind() {
-                SourceKind::Package => {
+                SourceKind::Package(_) => {
                     let found = package::types(project, source, kube)?;
                     fresh.add_types(index, source, releases, found);
                 }

@@ -93,14 +93,8 @@ fn close(node: &mut Schema) {
 }
 
 fn mentions(branch: &Schema, is_wanted: &impl Fn(&String) -> bool) -> bool {
-    let mut inner = branch
-        .all_of
-        .iter()
-        .chain(&branch.any_of)
-        .chain(&branch.one_of)
-        .chain(branch.not.as_deref());
     branch.properties.keys().chain(&branch.required).any(is_wanted)
-        || inner.any(|inner| mentions(inner, is_wanted))
+        || branch.branches().chain(branch.not.as_deref()).any(|inner| mentions(inner, is_wanted))
 }
 
 #[cfg(test)]

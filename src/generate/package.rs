@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use crdsmith_core::finding::{Failure, Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
@@ -17,7 +17,7 @@ use crdsmith_rust::workspace::{
     Answer, Cargo, Host, Notice, OldSchemars, ReadMode, Request, plain_path, shown,
 };
 
-use crate::config::{Project, Source};
+use crate::config::{Project, Source, SourceKind};
 use crate::{report, write};
 
 pub struct Types {
@@ -90,8 +90,10 @@ impl Entry<'_> {
     /// them all.
     fn ask(&self, kube_version: KubeVersion) -> Result<Answer> {
         let Self { project, source } = *self;
-        let build = source.build_options().context("the source names no package")?;
-        let cargo = Cargo::at(&project.path(source.manifest_path.clone().unwrap_or_default()))?;
+        let SourceKind::Package(build) = source.kind() else {
+            bail!("the source names no package")
+        };
+        let cargo = Cargo::at(&project.path(build.manifest_path.clone().unwrap_or_default()))?;
         let cargo_config = cargo.config()?;
         self.check_paths()?;
         let values = project.config.charts.iter().filter_map(|chart| chart.values_type.as_ref());
@@ -114,7 +116,7 @@ impl Entry<'_> {
             cargo_config,
             host: self,
         };
-        match project.read.unwrap_or(source.read) {
+        match project.read.unwrap_or(build.read) {
             mode if source.functions.is_empty() => schemas::of(&request, mode),
             ReadMode::Source => {
                 let refusal = schemas::refusal_to_run("functions");
@@ -144,7 +146,7 @@ impl Entry<'_> {
     }
 
     fn builds_like(&self, other: &Source) -> bool {
-        self.source.build_options() == other.build_options()
+        self.source.kind() == other.kind()
     }
 
     /// Whether this source is the one to report what holds for its whole build.

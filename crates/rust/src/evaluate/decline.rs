@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::syntax::tree::{Cause, Doubt};
+use crate::syntax::tree::{Cause, Uncertainty};
 
-pub type Read<T> = Result<T, Box<Decline>>;
+pub type EvalResult<T> = Result<T, Box<Decline>>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decline {
@@ -18,7 +18,7 @@ pub struct Decline {
     pub is_stale_lock: bool,
 }
 
-pub fn decline<T>(reason: impl Into<String>) -> Read<T> {
+pub fn decline<T>(reason: impl Into<String>) -> EvalResult<T> {
     Err(Decline::new(reason))
 }
 
@@ -35,7 +35,7 @@ pub trait Explain {
     fn item(self, name: impl FnOnce() -> String) -> Self;
 }
 
-impl<T> Explain for Read<T> {
+impl<T> Explain for EvalResult<T> {
     fn at(mut self, file: &Path, line: usize) -> Self {
         if let Err(decline) = &mut self {
             decline.site.get_or_insert_with(|| (file.to_owned(), line));
@@ -58,18 +58,18 @@ impl<T> Explain for Read<T> {
     }
 }
 
-pub fn undecided_cfg<T>() -> Read<T> {
+pub fn undecided_cfg<T>() -> EvalResult<T> {
     decline("only a build can tell whether this `cfg` holds")
         .help("let the API types depend on the package's features alone")
 }
 
-pub fn attribute_macro<T>(name: &str) -> Read<T> {
+pub fn attribute_macro<T>(name: &str) -> EvalResult<T> {
     decline(format!("`#[{name}]` may be a macro, which could change the item"))
         .help("write out what the macro makes")
 }
 
-pub fn certain(doubt: &Option<Doubt>) -> Read<()> {
-    let Some(Doubt { cause, file, line }) = doubt else { return Ok(()) };
+pub fn certain(uncertainty: &Option<Uncertainty>) -> EvalResult<()> {
+    let Some(Uncertainty { cause, file, line }) = uncertainty else { return Ok(()) };
     match cause {
         Cause::Cfg => undecided_cfg(),
         Cause::Attribute(name) => attribute_macro(name),

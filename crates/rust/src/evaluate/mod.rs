@@ -23,7 +23,7 @@ use std::rc::Rc;
 use cargo_metadata::semver::Version;
 
 pub use self::cargo::{Downloader, Graph, Selection, Target, with_graph};
-pub use self::decline::{Decline, Explain, Read, decline};
+pub use self::decline::{Decline, EvalResult, Explain, decline};
 pub use self::names::Settings;
 pub use self::package::{answer, cached};
 pub use self::roots::{Root, Schemas, read};
@@ -55,7 +55,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn spend(&mut self, steps: usize) -> Read<()> {
+    fn spend(&mut self, steps: usize) -> EvalResult<()> {
         self.steps = self.steps.saturating_add(steps);
         match self.steps <= STEPS {
             true => Ok(()),
@@ -64,7 +64,7 @@ impl Reader<'_> {
     }
 
     /// Every recursion goes through here.
-    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> EvalResult<T>) -> EvalResult<T> {
         self.spend(1)?;
         if self.depth >= DEPTH {
             return decline("types or calls nest too deeply")

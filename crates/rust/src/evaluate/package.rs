@@ -10,7 +10,7 @@ use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Downloader, Graph, Known, Read, Selection, Target, raw_types, read, settings, with_graph,
+    Downloader, EvalResult, Graph, Known, Selection, Target, raw_types, read, settings, with_graph,
 };
 use crate::workspace::inputs::Inputs;
 use crate::workspace::{
@@ -39,7 +39,7 @@ pub fn cached(request: &Request) -> Option<Answer> {
     cache::load(request, cache::READ, holds).map(|entry| entry.answer)
 }
 
-pub fn answer(request: &Request, start: SystemTime) -> Result<Read<Answer>> {
+pub fn answer(request: &Request, start: SystemTime) -> Result<EvalResult<Answer>> {
     let key = cache::key(request);
     let holds = |it: &Packages| it.key == key && it.inputs.are_unchanged();
     let (workspace, mut known) = match cache::load(request, cache::PACKAGES, holds) {
@@ -80,7 +80,7 @@ fn read_with(
     selection: &Selection,
     graph: &mut Graph,
     known: &mut Known,
-) -> Read<Result<(Answer, Inputs, Vec<PathBuf>)>> {
+) -> EvalResult<Result<(Answer, Inputs, Vec<PathBuf>)>> {
     let (settings, mut notices) = match settings::of(request, selection, graph)? {
         Ok(settings) => settings,
         Err(error) => return Ok(Err(error)),

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use crdsmith_core::model::Crd;
 
-use super::{Explain, Read, Root, Schemas, decline};
+use super::{EvalResult, Explain, Root, Schemas, decline};
 use crate::raw::{KubeRelease, RawSchema, RawType, complete_root, envelope, root_of};
 use crate::syntax::{Arguments, Index, IndexBuilder, Tree};
 use crate::workspace::Notice;
 
 type Types = BTreeMap<String, Result<RawType, Notice>>;
 
-pub fn joined(paths: &[String], roots: Vec<Root>, tree: &mut Tree) -> Read<(Types, Index)> {
+pub fn joined(paths: &[String], roots: Vec<Root>, tree: &mut Tree) -> EvalResult<(Types, Index)> {
     let mut builder = IndexBuilder::new(tree);
     let drafts = paths.iter().zip(roots).map(|(path, root)| {
         let has_schema = root.deserialize.parts.iter().any(|(part, _)| *part == "root");

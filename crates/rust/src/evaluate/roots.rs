@@ -7,14 +7,14 @@ use serde_json::Value as Json;
 
 use super::Reader;
 use super::cargo::{Graph, Target};
-use super::decline::{Explain, Read, certain, decline};
+use super::decline::{EvalResult, Explain, certain, decline};
 use super::meta::{Meta, arguments};
 use super::names::{Library, Named, Namespace, Settings};
 use super::schema::{Generator, Known, object};
 use super::ty::Ty;
 use crate::raw::{Definitions, drop_repeats};
 use crate::syntax::Tree;
-use crate::syntax::tree::{Cause, DeclarationId, Doubt, Syntax};
+use crate::syntax::tree::{Cause, DeclarationId, Syntax, Uncertainty};
 
 pub struct Root {
     pub deserialize: Schemas,
@@ -41,16 +41,16 @@ pub fn read(
     settings: &Settings,
     known: &mut Known,
     paths: &[String],
-) -> Read<(Vec<Root>, Tree)> {
+) -> EvalResult<(Vec<Root>, Tree)> {
     let mut reader = Reader::new(graph, settings, known)?;
     let types = reader.listed(target, paths)?;
-    let roots = types.iter().map(|ty| reader.root(ty)).collect::<Read<_>>()?;
+    let roots = types.iter().map(|ty| reader.root(ty)).collect::<EvalResult<_>>()?;
     reader.all_files_parse()?;
     Ok((roots, reader.tree))
 }
 
 impl<'a> Reader<'a> {
-    fn new(graph: &'a mut Graph, settings: &'a Settings, known: &'a mut Known) -> Read<Self> {
+    fn new(graph: &'a mut Graph, settings: &'a Settings, known: &'a mut Known) -> EvalResult<Self> {
         let mut reader = Self {
             graph,
             settings,
@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
         Ok(reader)
     }
 
-    fn listed(&mut self, target: &Target, paths: &[String]) -> Read<Vec<Ty>> {
+    fn listed(&mut self, target: &Target, paths: &[String]) -> EvalResult<Vec<Ty>> {
         self.add_local_crates(target)?;
         let root = self.tree.root_module(0);
         self.all_files_parse()?;
@@ -95,16 +95,16 @@ impl<'a> Reader<'a> {
     }
 
     /// A file that does not parse may hide an `impl`.
-    fn all_files_parse(&self) -> Read<()> {
+    fn all_files_parse(&self) -> EvalResult<()> {
         let skipped = self.tree.skipped.first();
-        certain(&skipped.map(|it| Doubt {
+        certain(&skipped.map(|it| Uncertainty {
             cause: Cause::Unreadable,
             file: it.file.as_path().into(),
             line: it.line.unwrap_or(1),
         }))
     }
 
-    fn root(&mut self, ty: &Ty) -> Read<Root> {
+    fn root(&mut self, ty: &Ty) -> EvalResult<Root> {
         let Ty::Named(id, _) = *ty else { return self.plain_root(ty) };
         let declaration = self.tree.declarations[id].clone();
         let root = match declaration.syntax {
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
         root.at(&declaration.file, declaration.line).item(|| declaration.name.clone())
     }
 
-    fn is_no_custom_resource(&mut self, id: DeclarationId, ty: &Ty) -> Read<()> {
+    fn is_no_custom_resource(&mut self, id: DeclarationId, ty: &Ty) -> EvalResult<()> {
         if self.has_member(ty, "api_resource")? {
             return decline("`CustomResourceExt` is implemented by hand");
         }
@@ -131,18 +131,18 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn plain_root(&mut self, ty: &Ty) -> Read<Root> {
+    fn plain_root(&mut self, ty: &Ty) -> EvalResult<Root> {
         self.root_of(&[("root", ty.clone())])
     }
 
-    fn root_of(&mut self, parts: &[(&'static str, Ty)]) -> Read<Root> {
+    fn root_of(&mut self, parts: &[(&'static str, Ty)]) -> EvalResult<Root> {
         let (deserialize, mut serialize) =
             (self.schemas(false, parts)?, self.schemas(true, parts)?);
         drop_repeats(&mut serialize.definitions, &deserialize.definitions);
         Ok(Root { deserialize, serialize, kube: None, inlined: None })
     }
 
-    fn derived_root(&mut self, ty: &Ty, spec: DeclarationId) -> Read<Root> {
+    fn derived_root(&mut self, ty: &Ty, spec: DeclarationId) -> EvalResult<Root> {
         let (release, kube) = self.custom_resource(spec)?;
         let says = |name, text: &str| {
             kube.iter()
@@ -167,16 +167,18 @@ impl<'a> Reader<'a> {
         Ok(Root { kube: Some(release), ..root })
     }
 
-    fn schemas(&mut self, is_writing: bool, parts: &[(&'static str, Ty)]) -> Read<Schemas> {
+    fn schemas(&mut self, is_writing: bool, parts: &[(&'static str, Ty)]) -> EvalResult<Schemas> {
         (self.generator, self.steps) = (Generator::new(is_writing, None), 0);
-        let parts =
-            parts.iter().map(|(name, ty)| Ok((*name, self.subschema(ty)?))).collect::<Read<_>>()?;
+        let parts = parts
+            .iter()
+            .map(|(name, ty)| Ok((*name, self.subschema(ty)?)))
+            .collect::<EvalResult<_>>()?;
         let Generator { definitions, names, .. } = std::mem::take(&mut self.generator);
         Ok(Schemas { parts, definitions, names })
     }
 
     /// `into_root_schema_for`, without the definitions of types that contain themselves.
-    fn inlined(&mut self, ty: &Ty) -> Read<Json> {
+    fn inlined(&mut self, ty: &Ty) -> EvalResult<Json> {
         self.steps = 0;
         self.generator = Generator::new(false, Some(self.schema_name(ty, true)?));
         let (mut schema, title) = (self.schema(ty)?, self.schema_name(ty, false)?);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Explain, Graph, Read, Selection, Settings, decline};
+use super::{EvalResult, Explain, Graph, Selection, Settings, decline};
 use crate::workspace::Notice;
 use crate::workspace::Request;
 use crate::workspace::environment;
@@ -16,7 +16,7 @@ pub fn of(
     request: &Request,
     selection: &Selection,
     graph: &mut Graph,
-) -> Read<Result<(Settings, Vec<Notice>)>> {
+) -> EvalResult<Result<(Settings, Vec<Notice>)>> {
     static FLAG: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"--cfg\W+(\w+)").expect("the pattern is valid"));
     static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| {

@@ -9,7 +9,7 @@ pub use serde_derive_internals::ast::Style;
 use serde_derive_internals::{Ctxt, Derive, ast, attr};
 
 use super::Reader;
-use super::decline::{Explain, Read, decline};
+use super::decline::{EvalResult, Explain, decline};
 use super::meta::{Meta, arguments};
 use super::names::{External, Library, Named, Namespace};
 use super::schema::Keywords;
@@ -83,7 +83,7 @@ impl Shape {
 
 impl Reader<'_> {
     /// The attributes of a declaration, none of which is a macro.
-    pub fn own_attributes(&mut self, id: DeclarationId) -> Read<Rc<[Meta]>> {
+    pub fn own_attributes(&mut self, id: DeclarationId) -> EvalResult<Rc<[Meta]>> {
         if let Some(attributes) = self.applied.get(&id) {
             return Ok(attributes.clone());
         }
@@ -100,7 +100,7 @@ impl Reader<'_> {
         id: DeclarationId,
         library: Library,
         name: &str,
-    ) -> Read<Option<External>> {
+    ) -> EvalResult<Option<External>> {
         let declaration = self.tree.declarations[id].clone();
         if matches!(declaration.syntax, Syntax::KubeRoot(_)) {
             return Ok(None);
@@ -119,7 +119,7 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    pub fn shape(&mut self, id: DeclarationId, view: View) -> Read<Rc<Shape>> {
+    pub fn shape(&mut self, id: DeclarationId, view: View) -> EvalResult<Rc<Shape>> {
         if let Some(shape) = self.shapes.get(&(id, view)) {
             return Ok(shape.clone());
         }
@@ -129,7 +129,7 @@ impl Reader<'_> {
         Ok(self.shapes.entry((id, view)).or_insert(shape).clone())
     }
 
-    fn new_shape(&mut self, id: DeclarationId, view: View) -> Read<Shape> {
+    fn new_shape(&mut self, id: DeclarationId, view: View) -> EvalResult<Shape> {
         let declaration = self.tree.declarations[id].clone();
         let scope = &Scope::new(declaration.module, &declaration.file);
         // Each field's and variant's own attributes, in written order.
@@ -192,8 +192,10 @@ impl Reader<'_> {
         let (fields, variants) = match container.data {
             ast::Data::Struct(style, fields) => (converter.fields(style, fields)?, None),
             ast::Data::Enum(variants) => {
-                let variants =
-                    variants.into_iter().map(|it| converter.variant(it)).collect::<Read<_>>()?;
+                let variants = variants
+                    .into_iter()
+                    .map(|it| converter.variant(it))
+                    .collect::<EvalResult<_>>()?;
                 (Fields { style: Style::Unit, list: Vec::new() }, Some(variants))
             }
         };
@@ -214,7 +216,7 @@ impl Reader<'_> {
         written: &syn::Fields,
         view: View,
         all: &mut Vec<Vec<Meta>>,
-    ) -> Read<syn::Fields> {
+    ) -> EvalResult<syn::Fields> {
         let mut kept = syn::punctuated::Punctuated::new();
         for field in written {
             let Some(own) = self.attributes(scope, &field.attrs)? else { continue };
@@ -243,7 +245,11 @@ impl Reader<'_> {
 }
 
 /// serde's arguments, and for schemars those of its own that replace them.
-fn for_serde(attributes: &[Meta], view: View, ident: Option<&Ident>) -> Read<Vec<syn::Attribute>> {
+fn for_serde(
+    attributes: &[Meta],
+    view: View,
+    ident: Option<&Ident>,
+) -> EvalResult<Vec<syn::Attribute>> {
     // serde's `rename_all` panics on such names.
     let first = ident.map(|it| it.to_string().trim_start_matches('_').chars().next());
     if let Some(ident) = ident.filter(|_| first.flatten().is_none_or(|it| !it.is_ascii())) {
@@ -297,7 +303,7 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    fn fields(&mut self, style: Style, fields: Vec<ast::Field>) -> Read<Fields> {
+    fn fields(&mut self, style: Style, fields: Vec<ast::Field>) -> EvalResult<Fields> {
         let list = fields.into_iter().map(|field| {
             let own = self.attributes.next().unwrap_or_default();
             let span = field
@@ -314,10 +320,10 @@ impl Converter<'_> {
                 line: span.start().line,
             })
         });
-        Ok(Fields { style, list: list.collect::<Read<_>>()? })
+        Ok(Fields { style, list: list.collect::<EvalResult<_>>()? })
     }
 
-    fn variant(&mut self, variant: ast::Variant) -> Read<Variant> {
+    fn variant(&mut self, variant: ast::Variant) -> EvalResult<Variant> {
         let own = self.attributes.next().unwrap_or_default();
         Ok(Variant {
             ident: syn::ext::IdentExt::unraw(&variant.ident).to_string(),

@@ -7,11 +7,12 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::Reader;
-use super::decline::{Decline, Explain, Read, decline};
+use super::decline::{Decline, EvalResult, Explain, decline};
 use super::eval::Value;
 use super::names::{External, Library, Named, Namespace, names_of};
 use super::schema::plain_name;
 use crate::syntax::tree::{Declaration, DeclarationId, ModuleId, Syntax};
+pub use crate::syntax::written_arguments;
 
 /// `Box`, `Cow` and references are left out, as serde and schemars see through them.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,14 +84,6 @@ impl Scope {
     }
 }
 
-pub fn written_arguments(path: &syn::Path) -> impl Iterator<Item = &syn::GenericArgument> {
-    let all = path.segments.last().and_then(|segment| match &segment.arguments {
-        syn::PathArguments::AngleBracketed(written) => Some(&written.args),
-        _ => None,
-    });
-    all.into_iter().flatten().filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_)))
-}
-
 /// A short quotation for a message.
 pub fn quoted(syntax: &impl ToTokens) -> String {
     let text = syntax.to_token_stream().to_string().replace(" :: ", "::").replace(" . ", ".");
@@ -105,7 +98,7 @@ impl Ty {
         Self::Tuple([].into())
     }
 
-    pub fn known(self) -> Read<Self> {
+    pub fn known(self) -> EvalResult<Self> {
         match self {
             Self::Unknown(decline) => Err(decline),
             known => Ok(known),
@@ -124,7 +117,7 @@ impl Reader<'_> {
             .unwrap_or_else(Ty::Unknown)
     }
 
-    fn known_ty(&mut self, scope: &Scope, written: &syn::Type) -> Read<Ty> {
+    fn known_ty(&mut self, scope: &Scope, written: &syn::Type) -> EvalResult<Ty> {
         Ok(match written {
             syn::Type::Path(ty) if ty.qself.is_none() => self.path_ty(scope, &ty.path)?,
             syn::Type::Reference(syn::TypeReference { elem, .. })
@@ -144,7 +137,7 @@ impl Reader<'_> {
         })
     }
 
-    fn number(&mut self, scope: &Scope, written: &syn::Expr) -> Read<i128> {
+    fn number(&mut self, scope: &Scope, written: &syn::Expr) -> EvalResult<i128> {
         // Macros are cached by address, and a type's syntax may not outlive this call.
         let templates = std::mem::take(&mut self.code.macros);
         let value = self.value(scope, written, None);
@@ -166,7 +159,7 @@ impl Reader<'_> {
         written_arguments(path).map(each).collect()
     }
 
-    pub fn path_ty(&mut self, scope: &Scope, path: &syn::Path) -> Read<Ty> {
+    pub fn path_ty(&mut self, scope: &Scope, path: &syn::Path) -> EvalResult<Ty> {
         let names = names_of(path);
         let (first, rest) = names.split_first().map_or(("", &[][..]), |(it, rest)| (it, rest));
         if let Some(parameter) = scope.parameter(first) {
@@ -191,7 +184,7 @@ impl Reader<'_> {
         }
     }
 
-    pub fn declared_ty(&mut self, id: DeclarationId, mut arguments: Vec<Ty>) -> Read<Ty> {
+    pub fn declared_ty(&mut self, id: DeclarationId, mut arguments: Vec<Ty>) -> EvalResult<Ty> {
         let declaration = self.tree.declarations[id].clone();
         arguments.truncate(declaration.parameters.len());
         let parameters = declaration.generics.params.iter();

@@ -1,6 +1,6 @@
 //! CRDs to a crate of Rust types from which `generate` writes the same CRDs.
 //!
-//! `originals` and `prepare` settle what has to come out. `shape` gives each schema node a type and
+//! `originals` and `prepare` decide what has to come out. `shape` gives each schema node a type and
 //! `markers`, and `naming` names the types.
 //!
 //! `correct` then runs `generate`'s own lowering on them and has `patcher` fix what differs, so

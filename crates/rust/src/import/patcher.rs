@@ -25,7 +25,7 @@ impl Parts {
         if let Some(schema) = schema.as_mut().filter(|_| !with_descriptions) {
             schema.for_each_mut(&mut |node| node.description = None);
         }
-        // `generate` settles these when it merges the versions.
+        // `generate` sets these when it merges the versions.
         version.storage = false;
         envelope.spec.conversion = None;
         envelope.spec.preserve_unknown_fields.take_if(|_| source.preserve_unknown_fields.is_some());

@@ -9,6 +9,7 @@ use super::doc::Doc;
 use super::node::{PRESERVE, entries};
 use super::project::Source;
 use super::types::{Body, Definition, Field, Module, Rest, Type, TypeId};
+use crate::raw::json::or_null;
 use crate::raw::{Definitions, RawSchema, RawType};
 use crate::syntax::Index;
 use crate::{kubernetes, lower};
@@ -135,16 +136,6 @@ pub fn references(schema: &Value) -> Vec<String> {
 
 fn reference(name: &str) -> Value {
     json!({"$ref": format!("#/$defs/{name}")})
-}
-
-fn or_null(mut schema: Value) -> Value {
-    if schema.get("$ref").is_some() {
-        return json!({"anyOf": [schema, {"type": "null"}]});
-    }
-    if let Some(name) = schema.get_mut("type") {
-        *name = json!([name, "null"]);
-    }
-    schema
 }
 
 fn described(schema: Value, doc: &Doc) -> Value {

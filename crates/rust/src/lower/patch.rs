@@ -2,17 +2,18 @@
 
 use std::mem::take;
 
+use crdsmith_core::json::{self, Merge};
 use crdsmith_core::model::Schema;
 use crdsmith_core::path::FieldPath;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::tree::Keywords;
 
 /// Applies a JSON merge patch (RFC 7386). On error, `target` is as it was.
 pub fn merge<T: Serialize + DeserializeOwned>(target: &mut T, patch: &Value) -> Result<(), String> {
-    edit(target, |value| merge_value(value, patch))
+    edit(target, |value| json::merge(value, patch, Merge::Rfc7386))
 }
 
 /// Replaces whole keywords of this one node. A null removes one.
@@ -41,22 +42,4 @@ fn edit<T: Serialize + DeserializeOwned>(
     *target = serde_path_to_error::deserialize(value)
         .map_err(|error| format!("`{}`: {}", FieldPath::of_error(&error), error.inner()))?;
     Ok(())
-}
-
-fn merge_value(target: &mut Value, patch: &Value) {
-    let Value::Object(changes) = patch else {
-        *target = patch.clone();
-        return;
-    };
-    let mut entries = match target.take() {
-        Value::Object(entries) => entries,
-        _ => Map::new(),
-    };
-    for (key, change) in changes {
-        match change {
-            Value::Null => drop(entries.remove(key)),
-            _ => merge_value(entries.entry(key).or_insert(Value::Null), change),
-        }
-    }
-    *target = entries.into();
 }

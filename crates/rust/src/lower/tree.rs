@@ -44,7 +44,7 @@ pub struct Disagreement {
     pub cure: Cure,
 }
 
-/// What in the finished schema would settle a disagreement.
+/// What in the finished schema would resolve a disagreement.
 #[derive(Clone, Debug)]
 pub enum Cure {
     Nothing,

@@ -3,6 +3,7 @@
 use crdsmith_core::limits;
 use serde_json::{Map, Value, json};
 
+use super::json::{object, or_null};
 use super::{RawSchema, definition_name};
 
 /// Marks a node with the name of the definition that it was.
@@ -43,13 +44,15 @@ impl Inliner<'_> {
     fn node(&mut self, node: &mut Value) {
         self.nodes += 1;
         let is_option = node["anyOf"].as_array().is_some_and(|branches| {
-            matches!(branches.as_slice(), [value, null] if value.get("$ref").is_some() && *null == null_type())
+            matches!(branches.as_slice(), [value, null] if value.get("$ref").is_some() && *null == json!({"type": "null"}))
         });
         for_each_subschema(node, &mut |_, child| self.node(child));
         let Some(beside) = node.as_object_mut() else { return };
         let mut inner = if is_option {
             let mut inner = beside.remove("anyOf").unwrap_or_default()[0].take();
-            allow_null(&mut inner);
+            if inner.is_object() {
+                inner = or_null(inner);
+            }
             if let Some(inner) = inner.as_object_mut().filter(|_| self.names) {
                 inner.insert(OPTIONAL.to_owned(), true.into());
             }
@@ -61,10 +64,8 @@ impl Inliner<'_> {
             return;
         };
         for (key, value) in std::mem::take(beside) {
-            if !inner.is_object() {
-                inner = if inner == false { json!({"not": {}}) } else { json!({}) };
-            }
-            match (key.as_str(), &mut inner[&key], value) {
+            let own = object(&mut inner).entry(&key).or_insert(Value::Null);
+            match (key.as_str(), own, value) {
                 ("properties", Value::Object(own), Value::Object(more)) => own.extend(more),
                 ("required", Value::Array(own), Value::Array(more)) => drop(own.splice(..0, more)),
                 ("x-kubernetes-validations", Value::Array(own), Value::Array(more)) => {
@@ -91,43 +92,6 @@ impl Inliner<'_> {
         }
         Some(definition)
     }
-}
-
-fn null_type() -> Value {
-    json!({"type": "null"})
-}
-
-/// What schemars does to the schema inside an `Option`.
-fn allow_null(schema: &mut Value) {
-    let Some(keywords) = schema.as_object_mut() else { return };
-    let is_null = |ty: &Value| ty == "null" || ty.as_array().is_some_and(|it| has(it, "null"));
-    let stated = keywords.keys().filter(|key| ![DEFINITION, OPTIONAL].contains(&key.as_str()));
-    let branches = keywords.get("anyOf").and_then(Value::as_array);
-    if stated.count() == 1 && branches.is_some_and(|all| all.iter().any(|it| is_null(&it["type"])))
-    {
-        return;
-    }
-    if ["if", "allOf", "anyOf", "oneOf", "$ref"].iter().any(|key| keywords.contains_key(*key)) {
-        *schema = json!({"anyOf": [schema.take(), null_type()]});
-        return;
-    }
-    match keywords.get_mut("type").filter(|ty| !is_null(ty)) {
-        Some(Value::Array(types)) => types.push("null".into()),
-        Some(ty) => *ty = json!([ty.take(), "null"]),
-        None => {}
-    }
-    if let Some(constant) = keywords.remove("const").filter(|constant| !constant.is_null()) {
-        keywords.insert("enum".to_owned(), json!([constant]));
-    }
-    if let Some(Value::Array(values)) = keywords.get_mut("enum")
-        && !values.contains(&Value::Null)
-    {
-        values.push(Value::Null);
-    }
-}
-
-fn has(values: &[Value], text: &str) -> bool {
-    values.iter().any(|value| value == text)
 }
 
 /// Visits the schemas directly inside `schema`, each with its JSON pointer from there.

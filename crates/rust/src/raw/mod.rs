@@ -2,6 +2,7 @@
 
 pub mod envelope;
 mod inline;
+pub(crate) mod json;
 mod root;
 
 use std::collections::BTreeMap;

@@ -1,10 +1,11 @@
 //! The attributes of one item, field or variant.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 
+use super::meta::{Applied, Meta};
 use super::tree::Cause;
-use super::{Argument, Arguments, Attributes, Crate, DocLine, Docs, cfg};
+use super::{Argument, Arguments, Attributes, Crate, DocLine, Docs};
 
 /// Attributes of the compiler and its tools that change no item. A path goes by its last name.
 pub const INERT: [&str; 18] = [
@@ -48,48 +49,28 @@ pub struct Annotations {
 
 impl Annotations {
     pub fn read(attributes: &[syn::Attribute], of: &Crate) -> Self {
-        let mut annotations = Self::default();
-        for attribute in attributes {
-            let tokens = attribute.meta.to_token_stream();
-            let lines = attribute.bracket_token.span.join();
-            let is_block = lines.end().line > lines.start().line;
-            for argument in arguments(tokens).0 {
-                annotations.add(argument, is_block, of);
-            }
-        }
-        annotations
+        Self::of_tokens(attributes.iter().map(|it| it.meta.to_token_stream()), of)
     }
 
     /// Those of an item that is not parsed, each as the tokens between its brackets.
-    pub fn of_tokens(attributes: impl Iterator<Item = TokenStream>, of: &Crate) -> Self {
-        let mut annotations = Self::default();
-        attributes.flat_map(|it| arguments(it).0).for_each(|it| annotations.add(it, false, of));
+    pub fn of_tokens(attributes: impl DoubleEndedIterator<Item = TokenStream>, of: &Crate) -> Self {
+        let applied = Applied::new(attributes, of);
+        let undecided = applied.undecided(|it| INERT.contains(&it.last_name()));
+        let mut annotations = Self { excluded: applied.excluded, undecided, ..Self::default() };
+        applied.attributes.iter().for_each(|it| annotations.add(it));
         annotations
     }
 
     /// What may change a module or an import, on which no derive can stand.
-    pub fn doubt(&self) -> Option<(Cause, usize)> {
+    pub fn uncertainty(&self) -> Option<(Cause, usize)> {
         let unknown = self.unknown.clone().map(|(name, line)| (Cause::Attribute(name), line));
         self.undecided.map(|line| (Cause::Cfg, line)).or(unknown)
     }
 
-    fn add(&mut self, attribute: Argument, is_block: bool, of: &Crate) {
-        let Argument { name, value, nested: Arguments(mut nested), line } = attribute;
-        let holds = || nested.first().and_then(|first| cfg::holds(first, of));
-        let is_off = || holds() == Some(false);
-        let is_inert = |attribute: &Argument| INERT.contains(&attribute.name.as_str());
-        let has_effect =
-            name == "cfg" || (name == "cfg_attr" && !nested.iter().skip(1).all(is_inert));
-        if has_effect && holds().is_none() {
-            self.undecided.get_or_insert(line);
-        }
+    fn add(&mut self, attribute: &Meta) {
+        let Argument { name, value, nested: Arguments(mut nested), line } = attribute.argument();
+        let is_block = attribute.tokens.last().is_some_and(|it| it.span().end().line > line);
         match name.as_str() {
-            "cfg" => self.excluded |= is_off(),
-            "cfg_attr" if !is_off() => {
-                for attribute in nested.into_iter().skip(1) {
-                    self.add(attribute, false, of);
-                }
-            }
             "doc" if !nested.is_empty() => self.docs.incomplete |= value.is_some(),
             "doc" => {
                 let lines = value.iter().flat_map(|text| text.split('\n')).enumerate();
@@ -104,7 +85,7 @@ impl Annotations {
             "derive" => self.derives.0.append(&mut nested),
             "path" => self.path = self.path.take().or(value),
             "macro_use" => self.macro_use = true,
-            _ if name == "cfg_attr" || INERT.contains(&name.as_str()) => {}
+            _ if INERT.contains(&name.as_str()) => {}
             _ => self.unknown = self.unknown.take().or(Some((name, line))),
         }
     }
@@ -117,51 +98,4 @@ impl Annotations {
     pub fn kube_root(&self) -> Option<&str> {
         self.kube.value("root").or_else(|| self.kube.value("kind"))
     }
-}
-
-impl Crate {
-    /// Whether the predicate of a `cfg` holds, unless only the compiler can say.
-    pub fn holds(&self, predicate: &[TokenTree]) -> Option<bool> {
-        cfg::holds(&argument(predicate)?, self)
-    }
-}
-
-fn arguments(tokens: TokenStream) -> Arguments {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    Arguments(tokens.split(|token| is_punct(token, ',')).filter_map(argument).collect())
-}
-
-/// A path goes by its last name. An expression that is no literal also has its own arguments
-/// under `nested`, which is how `doc = include_str!("a")` differs from `doc = "a"`.
-fn argument(tokens: &[TokenTree]) -> Option<Argument> {
-    let line = tokens.first()?.span().start().line;
-    let is_path = |token: &&TokenTree| matches!(token, TokenTree::Ident(_)) || is_punct(token, ':');
-    let (path, rest) = tokens.split_at(tokens.iter().take_while(is_path).count());
-    let value = match rest {
-        [equals, value @ ..] if is_punct(equals, '=') => Some(value),
-        [TokenTree::Literal(_)] => Some(rest),
-        _ => None,
-    };
-    Some(Argument {
-        name: path.last().map(ToString::to_string).unwrap_or_default(),
-        value: value.map(text),
-        nested: match rest.last() {
-            Some(TokenTree::Group(group)) => arguments(group.stream()),
-            _ => Arguments::default(),
-        },
-        line,
-    })
-}
-
-fn text(value: &[TokenTree]) -> String {
-    if let [TokenTree::Literal(literal)] = value
-        && let syn::Lit::Str(string) = syn::Lit::new(literal.clone())
-    {
-        return string.value();
-    }
-    value.iter().cloned().collect::<TokenStream>().to_string()
-}
-
-pub fn is_punct(token: &TokenTree, wanted: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
 }

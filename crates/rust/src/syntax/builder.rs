@@ -6,10 +6,10 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::attributes::Annotations;
+use super::local::Resolved;
 use super::outline::parse_type;
 use super::rename::Rules;
-use super::resolve::Resolved;
-use super::scan::name_of;
+use super::scan::{name_of, names_of, written_arguments};
 use super::tree::{Declaration, DeclarationId, Syntax, Tree};
 use super::{Argument, Attributes, Body, Docs, Field, Index, Item, ItemId, Type, Variant, rename};
 
@@ -238,9 +238,7 @@ impl<'a> IndexBuilder<'a> {
     }
 
     fn named_type(&mut self, owner: &Declaration, path: &syn::Path) -> Type {
-        let colons = path.leading_colon.iter().map(|_| String::new());
-        let mut names: Vec<_> =
-            colons.chain(path.segments.iter().map(|segment| name_of(&segment.ident))).collect();
+        let mut names = names_of(path);
         let parameter = owner.parameters.iter().position(|(name, _)| names.first() == Some(name));
         if let Some(position) = parameter {
             return if names.len() == 1 { Type::Parameter(position) } else { Type::Unknown };
@@ -250,24 +248,20 @@ impl<'a> IndexBuilder<'a> {
             names = vec![owner.name.clone()];
             arguments.extend((0..owner.parameters.len()).map(Type::Parameter));
         }
-        if let Some(syn::PathArguments::AngleBracketed(written)) =
-            path.segments.last().map(|segment| &segment.arguments)
-        {
-            arguments.extend(written.args.iter().filter_map(|argument| match argument {
-                syn::GenericArgument::Type(ty) => Some(self.ty(owner, ty)),
-                syn::GenericArgument::Const(_) => Some(Type::Unknown),
-                _ => None,
-            }));
-        }
+        arguments.extend(written_arguments(path).filter_map(|argument| match argument {
+            syn::GenericArgument::Type(ty) => Some(self.ty(owner, ty)),
+            syn::GenericArgument::Const(_) => Some(Type::Unknown),
+            _ => None,
+        }));
         match self.tree.resolve(owner.module, &names) {
             Resolved::Declaration(declaration) => Type::Item(self.add(declaration), arguments),
-            Resolved::Foreign(name)
+            Resolved::External(name)
                 if POINTERS.contains(&name.as_str()) && arguments.len() == 1 =>
             {
                 arguments.remove(0)
             }
-            Resolved::Foreign(name) => Type::Foreign(name, arguments),
-            Resolved::Module(_) => Type::Unknown,
+            Resolved::External(name) => Type::Foreign(name, arguments),
+            _ => Type::Unknown,
         }
     }
 }

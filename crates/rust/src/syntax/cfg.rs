@@ -26,7 +26,7 @@ pub fn holds(predicate: &Argument, of: &Crate) -> Option<bool> {
     }
 }
 
-/// One `decisive` operand settles the result, whatever the unknown ones are.
+/// One `decisive` operand decides the result, whatever the unknown ones are.
 fn combine(operands: &Arguments, of: &Crate, decisive: bool) -> Option<bool> {
     let results: Vec<_> = operands.0.iter().map(|operand| holds(operand, of)).collect();
     if results.contains(&Some(decisive)) {

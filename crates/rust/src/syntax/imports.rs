@@ -10,7 +10,7 @@ impl Tree {
             let prefix = Glob {
                 visibility: visibility(&item.vis),
                 path: item.leading_colon.iter().map(|_| String::new()).collect(),
-                doubt: context.doubt(annotations.doubt()),
+                uncertainty: context.uncertainty(annotations.uncertainty()),
             };
             self.import(context.module, prefix, &item.tree);
         }
@@ -23,7 +23,8 @@ impl Tree {
         }
         let name = name_of(item.rename.as_ref().map_or(&item.ident, |(_, rename)| rename));
         let path = vec![String::new(), name_of(&item.ident)];
-        let (visibility, doubt) = (visibility(&item.vis), context.doubt(annotations.doubt()));
+        let (visibility, uncertainty) =
+            (visibility(&item.vis), context.uncertainty(annotations.uncertainty()));
         // At the root, it is in scope throughout the crate.
         if self.modules[context.module].parent.is_none() {
             let items = self.items.entry(self.modules[context.module].in_crate).or_default();
@@ -32,14 +33,14 @@ impl Tree {
                 items.macro_uses.push(Glob {
                     visibility,
                     path: path.clone(),
-                    doubt: doubt.clone(),
+                    uncertainty: uncertainty.clone(),
                 });
             }
         }
         self.bind(
             context.module,
             name,
-            Binding { visibility, target: Target::Import(path), doubt },
+            Binding { visibility, target: Target::Import(path), uncertainty },
         );
     }
 
@@ -56,12 +57,16 @@ impl Tree {
                 return group.items.iter().for_each(|it| self.import(module, prefix.clone(), it));
             }
         };
-        let Glob { visibility, mut path, doubt } = prefix;
+        let Glob { visibility, mut path, uncertainty } = prefix;
         if ident != "self" {
             path.push(name_of(ident));
         }
         if let Some(name) = rename.or_else(|| path.last().cloned()).filter(|name| name != "_") {
-            self.bind(module, name, Binding { visibility, target: Target::Import(path), doubt });
+            self.bind(
+                module,
+                name,
+                Binding { visibility, target: Target::Import(path), uncertainty },
+            );
         }
     }
 }

@@ -1,10 +1,10 @@
-//! The types that a probe's roots reach, as their source spells them.
+//! The types that the listed types reach, as their source spells them.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// Every struct, enum and alias of the local crates that the probed types reach.
+/// Every struct, enum and alias of the local crates that the listed types reach.
 ///
 /// Types from registries, and types that a macro declares, are not in it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -21,9 +21,7 @@ impl Tree {
         listed: &BTreeSet<DeclarationId>,
     ) -> Vec<ModuleComment> {
         let module_of = |id: DeclarationId| self.declarations[id].module;
-        let and_above = |id: &DeclarationId| {
-            std::iter::successors(Some(module_of(*id)), |module| self.modules[*module].parent)
-        };
+        let and_above = |id: &DeclarationId| self.ancestors(Some(module_of(*id)));
         let is_kind = |id: &DeclarationId| listed.contains(id) || self.looks_like_kind(*id);
         let all = || 0..self.declarations.len();
         let with_kind: BTreeSet<_> = all().filter(is_kind).map(module_of).collect();

@@ -7,7 +7,7 @@ use crdsmith_core::limits;
 use proc_macro2::{Delimiter, Group, Ident, LexError, Literal, Span, TokenStream, TokenTree};
 use quote::quote;
 
-use super::attributes::is_punct;
+use super::meta::is_punct;
 
 /// The macro that stands in for one of `Outline::unparsed`.
 pub const PLACEHOLDER: &str = "crdsmith_unparsed";

@@ -1,5 +1,7 @@
 //! The names that serde and schemars give to types, fields and variants.
 
+use serde_derive_internals::attr::RenameRule;
+
 use super::{Arguments, Attributes, Misnamed};
 
 impl Attributes {
@@ -43,38 +45,26 @@ pub fn misnamed(
 
 /// Applies a `rename_all` rule to a field, which serde takes to be in snake case.
 pub fn field(name: &str, rule: Option<&str>) -> String {
-    let pascal = || name.split('_').map(|word| with_first(word, str::to_ascii_uppercase)).collect();
-    match rule {
-        Some("UPPERCASE" | "SCREAMING_SNAKE_CASE") => name.to_ascii_uppercase(),
-        Some("PascalCase") => pascal(),
-        Some("camelCase") => with_first(&pascal(), str::to_ascii_lowercase),
-        Some("kebab-case") => name.replace('_', "-"),
-        Some("SCREAMING-KEBAB-CASE") => name.to_ascii_uppercase().replace('_', "-"),
-        _ => name.to_owned(),
+    match parse(rule) {
+        RenameRule::CamelCase => lower_first(RenameRule::PascalCase.apply_to_field(name)),
+        rule => rule.apply_to_field(name),
     }
 }
 
 /// Applies a `rename_all` rule to a variant, in which every capital starts a word.
 pub fn variant(name: &str, rule: Option<&str>) -> String {
-    match rule {
-        None | Some("PascalCase") => name.to_owned(),
-        Some("lowercase") => name.to_ascii_lowercase(),
-        Some("UPPERCASE") => name.to_ascii_uppercase(),
-        Some("camelCase") => with_first(name, str::to_ascii_lowercase),
-        Some(_) => {
-            let mut snake = String::new();
-            for (at, letter) in name.char_indices() {
-                if at > 0 && letter.is_uppercase() {
-                    snake.push('_');
-                }
-                snake.push(letter.to_ascii_lowercase());
-            }
-            field(&snake, rule)
-        }
+    match parse(rule) {
+        RenameRule::CamelCase => lower_first(name.to_owned()),
+        rule => rule.apply_to_variant(name),
     }
 }
 
-fn with_first(word: &str, change: fn(&str) -> String) -> String {
-    let (first, rest) = word.split_at(word.chars().next().map_or(0, char::len_utf8));
-    change(first) + rest
+fn parse(rule: Option<&str>) -> RenameRule {
+    rule.and_then(|it| RenameRule::from_str(it).ok()).unwrap_or(RenameRule::None)
+}
+
+/// serde's own `camelCase` panics on a name that does not start with an ASCII character.
+fn lower_first(mut name: String) -> String {
+    name.get_mut(..1).into_iter().for_each(str::make_ascii_lowercase);
+    name
 }

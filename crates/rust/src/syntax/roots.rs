@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 
-use super::resolve::Resolved;
+use super::local::Resolved;
 use super::tree::{Declaration, DeclarationId, ModuleId, Syntax, Tree};
 
 /// A type that the first crate declares.
@@ -97,7 +97,7 @@ impl Tree {
 
     fn exported(&mut self, path: &str) -> Option<Resolved> {
         path.split("::").try_fold(Resolved::Module(ROOT), |reached, name| match reached {
-            Resolved::Module(module) => self.look_up(module, name, true),
+            Resolved::Module(module) => self.export(module, name),
             _ => None,
         })
     }
@@ -108,11 +108,11 @@ impl Tree {
         let mut seen = BTreeSet::from([ROOT]);
         let mut queue = VecDeque::from([(ROOT, String::new())]);
         while let Some((module, prefix)) = queue.pop_front() {
-            let scopes = self.scopes(module, true).into_iter();
+            let scopes = self.scopes(module).into_iter();
             let names: BTreeSet<_> =
                 scopes.flat_map(|scope| self.modules[scope].names.keys().cloned()).collect();
             for name in names {
-                match self.look_up(module, &name, true) {
+                match self.export(module, &name) {
                     Some(Resolved::Declaration(id)) => {
                         exports.entry(id).or_insert_with(|| format!("{prefix}{name}"));
                     }

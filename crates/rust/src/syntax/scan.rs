@@ -12,8 +12,8 @@ use super::attributes::Annotations;
 use super::comments::Comments;
 use super::outline::{Outline, PLACEHOLDER};
 use super::tree::{
-    Binding, Cause, Crate, Declaration, Doubt, Module, ModuleFile, ModuleId, Origin, Reason,
-    Skipped, Syntax, Target, Tree, Visibility,
+    Binding, Cause, Crate, Declaration, Module, ModuleFile, ModuleId, Origin, Reason, Skipped,
+    Syntax, Target, Tree, Uncertainty, Visibility,
 };
 
 /// Where the items being read stand.
@@ -33,8 +33,8 @@ pub(super) struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn doubt(&self, found: Option<(Cause, usize)>) -> Option<Doubt> {
-        found.map(|(cause, line)| Doubt { cause, file: self.file.clone(), line })
+    pub fn uncertainty(&self, found: Option<(Cause, usize)>) -> Option<Uncertainty> {
+        found.map(|(cause, line)| Uncertainty { cause, file: self.file.clone(), line })
     }
 }
 
@@ -83,8 +83,9 @@ impl Tree {
     }
 
     fn skip(&mut self, module: ModuleId, file: &Path, line: Option<usize>, reason: Reason) {
-        let doubt = Doubt { cause: Cause::Unreadable, file: file.into(), line: line.unwrap_or(1) };
-        self.modules[module].doubt = Some(doubt);
+        let uncertainty =
+            Uncertainty { cause: Cause::Unreadable, file: file.into(), line: line.unwrap_or(1) };
+        self.modules[module].uncertainty = Some(uncertainty);
         if self.is_local(module) {
             self.skipped.push(Skipped { file: file.to_owned(), line, reason });
         }
@@ -118,8 +119,10 @@ impl Tree {
             depth,
         };
         let own = &mut self.modules[module];
-        own.doubt =
-            own.doubt.take().or(context.doubt(annotations.undecided.map(|it| (Cause::Cfg, it))));
+        own.uncertainty = own
+            .uncertainty
+            .take()
+            .or(context.uncertainty(annotations.undecided.map(|it| (Cause::Cfg, it))));
         own.docs.lines.extend(annotations.docs.lines);
         own.unread.push((file.to_owned(), header));
         self.open_files.push(identity);
@@ -159,7 +162,8 @@ impl Tree {
             _ if annotations.excluded => {}
             Ok(name) => {
                 let module = &mut self.modules[context.module];
-                module.doubt = module.doubt.take().or(context.doubt(annotations.doubt()));
+                module.uncertainty =
+                    module.uncertainty.take().or(context.uncertainty(annotations.uncertainty()));
                 let file = directory_of(context.file).join(name.value());
                 self.read_file(context.module, &file, directory_of(&file), context.depth + 1);
             }
@@ -177,17 +181,18 @@ impl Tree {
         let name = name_of(&item.ident);
         let parent = &self.modules[context.module];
         let (in_crate, path) = (parent.in_crate, format!("{}::{name}", parent.path));
-        let doubt = context.doubt(annotations.doubt()).or(parent.doubt.clone());
+        let uncertainty =
+            context.uncertainty(annotations.uncertainty()).or(parent.uncertainty.clone());
         let module = self.modules.len();
         self.modules.push(Module {
             in_crate,
             parent: Some(context.module),
             path,
-            doubt: doubt.clone(),
+            uncertainty: uncertainty.clone(),
             ..Module::default()
         });
         let (visibility, target) = (visibility(&item.vis), Target::Module(module));
-        self.bind(context.module, name.clone(), Binding { visibility, target, doubt });
+        self.bind(context.module, name.clone(), Binding { visibility, target, uncertainty });
 
         let given = annotations.path.map(|path| context.path_base.join(path));
         let directory = context.directory.join(&name);
@@ -232,7 +237,7 @@ impl Tree {
         }
         let line = ident.span().start().line;
         annotations.docs.plain = comments.markers_above(&attributes, line);
-        let doubt = context.doubt(annotations.undecided.map(|line| (Cause::Cfg, line)));
+        let uncertainty = context.uncertainty(annotations.undecided.map(|line| (Cause::Cfg, line)));
         let kube_root = annotations.kube_root().map(|name| {
             let only_kube = Annotations { kube: annotations.kube.clone(), ..Default::default() };
             (name.to_owned(), only_kube, Syntax::KubeRoot(self.declarations.len()))
@@ -241,7 +246,11 @@ impl Tree {
         for (name, annotations, syntax) in std::iter::once(own).chain(kube_root) {
             let target = Target::Declaration(self.declarations.len());
             let visibility = visibility(written_visibility);
-            self.bind(module, name.clone(), Binding { visibility, target, doubt: doubt.clone() });
+            self.bind(
+                module,
+                name.clone(),
+                Binding { visibility, target, uncertainty: uncertainty.clone() },
+            );
             self.declarations.push(Rc::new(Declaration {
                 name,
                 module,
@@ -328,6 +337,20 @@ fn directory_of(file: &Path) -> &Path {
 
 pub(super) fn name_of(ident: &syn::Ident) -> String {
     ident.unraw().to_string()
+}
+
+/// A leading `::` is an empty first name.
+pub fn names_of(path: &syn::Path) -> Vec<String> {
+    let names = path.segments.iter().map(|segment| name_of(&segment.ident));
+    path.leading_colon.iter().map(|_| String::new()).chain(names).collect()
+}
+
+pub fn written_arguments(path: &syn::Path) -> impl Iterator<Item = &syn::GenericArgument> {
+    let all = path.segments.last().and_then(|segment| match &segment.arguments {
+        syn::PathArguments::AngleBracketed(written) => Some(&written.args),
+        _ => None,
+    });
+    all.into_iter().flatten().filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_)))
 }
 
 pub(super) fn visibility(written: &syn::Visibility) -> Visibility {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 
-use super::attributes::is_punct;
-use super::resolve::Resolved;
+use super::local::Resolved;
+use super::meta::is_punct;
 use super::tree::{ModuleId, Syntax, Tree, Visibility};
-use super::{Arguments, Declared, Docs};
+use super::{Arguments, Declared, Docs, split_items};
 
 /// A CRD type, and the resource that it declares.
 #[derive(Clone, Debug)]
@@ -61,8 +61,8 @@ impl Tree {
                     *visibility = Visibility::Public;
                 }
             }
-            module.glob_targets = None;
         }
+        self.glob_targets.clear();
     }
 
     fn resource(&mut self, declared: Declared) -> Option<Resource> {
@@ -91,7 +91,7 @@ impl Tree {
         while let Some((module, prefix)) = queue.pop_front() {
             let names: Vec<_> = self.modules[module].names.keys().cloned().collect();
             for name in names {
-                if let Some(Resolved::Module(child)) = self.look_up(module, &name, true)
+                if let Some(Resolved::Module(child)) = self.export(module, &name)
                     && seen.insert(child)
                 {
                     queue.push_back((child, format!("{prefix}{name}::")));
@@ -137,7 +137,7 @@ impl Tree {
                 continue;
             }
             let exporter = modules.iter().find(|(module, _)| {
-                self.scopes(*module, true).into_iter().any(|scope| {
+                self.scopes(*module).into_iter().any(|scope| {
                     let mut imports = self.modules[scope].names.get(name).into_iter().flatten();
                     scope == found.module || imports.any(|it| it.visibility == Visibility::Public)
                 })
@@ -164,12 +164,8 @@ fn read_items(
     found: &mut Vec<Found>,
 ) -> Vec<(String, TokenStream)> {
     let tokens: Vec<_> = tokens.into_iter().collect();
-    let is_end = |token: &TokenTree| {
-        is_punct(token, ';')
-            || matches!(token, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace)
-    };
     let mut modules = Vec::new();
-    for item in tokens.split_inclusive(is_end) {
+    for item in split_items(&tokens) {
         let [head @ .., TokenTree::Group(body)] = item else { continue };
         let after = |word: &str| {
             let is_it = |token: &TokenTree| matches!(token, TokenTree::Ident(it) if it == word);

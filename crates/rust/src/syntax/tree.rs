@@ -7,6 +7,8 @@ use std::rc::Rc;
 use super::Docs;
 use super::attributes::Annotations;
 use super::comments::Comments;
+use super::local::Resolved;
+use super::resolve::Namespace;
 use super::unparsed::{CrateItems, Unparsed};
 
 /// A crate whose source is on disk.
@@ -21,7 +23,7 @@ pub struct Crate {
     pub renames: BTreeMap<String, String>,
     /// The `cfg` keys that its build script sets.
     pub cfgs: BTreeMap<String, String>,
-    /// Predicates that only a build can settle, as `debug_assertions` or `feature=name`.
+    /// Predicates that only a build can judge, as `debug_assertions` or `feature=name`.
     pub undecided: BTreeSet<String>,
     pub origin: Origin,
 }
@@ -61,7 +63,8 @@ pub struct Tree {
     pub modules: Vec<Module>,
     pub declarations: Vec<Rc<Declaration>>,
     /// The imports being followed, which may form a cycle.
-    pub following: Vec<(ModuleId, String)>,
+    pub following: Vec<(ModuleId, UsePath, Namespace)>,
+    pub glob_targets: BTreeMap<(ModuleId, UsePath), Option<Resolved>>,
     /// How many paths are being resolved, each for the sake of the one before.
     pub resolving: usize,
     /// The files being read, which `#[path]` can lead back to.
@@ -88,13 +91,11 @@ pub struct Module {
     /// Imports of all namespaces land here, so a name may have several.
     pub names: BTreeMap<String, Vec<Binding>>,
     pub globs: Vec<Glob>,
-    /// The local modules among `globs`, once they are asked for.
-    pub glob_targets: Option<Vec<(Visibility, ModuleId)>>,
     /// Functions, constants, traits and unions.
     pub unparsed: BTreeMap<String, Vec<Rc<Unparsed>>>,
     /// The macros that are invoked among its items.
     pub invocations: Vec<Rc<Unparsed>>,
-    pub doubt: Option<Doubt>,
+    pub uncertainty: Option<Uncertainty>,
     /// Where its items are, if they have not been read yet.
     pub unopened: Option<ModuleFile>,
 }
@@ -109,7 +110,7 @@ pub struct ModuleFile {
 
 /// Why the compiler may see something else than the tree has.
 #[derive(Clone, Debug)]
-pub struct Doubt {
+pub struct Uncertainty {
     pub cause: Cause,
     pub file: Rc<Path>,
     pub line: usize,
@@ -126,7 +127,7 @@ pub enum Cause {
 pub struct Glob {
     pub visibility: Visibility,
     pub path: UsePath,
-    pub doubt: Option<Doubt>,
+    pub uncertainty: Option<Uncertainty>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -142,7 +143,7 @@ pub enum Visibility {
 pub struct Binding {
     pub visibility: Visibility,
     pub target: Target,
-    pub doubt: Option<Doubt>,
+    pub uncertainty: Option<Uncertainty>,
 }
 
 #[derive(Clone)]

@@ -6,17 +6,18 @@ use std::rc::Rc;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::attributes::{Annotations, is_punct};
+use super::attributes::Annotations;
+use super::meta::is_punct;
 use super::outline::{parse_tokens, split_items};
 use super::scan::{Context, name_of, visibility};
-use super::tree::{Cause, Doubt, Glob, ModuleId, Tree, Visibility};
+use super::tree::{Cause, Glob, ModuleId, Tree, Uncertainty, Visibility};
 
 pub struct Unparsed {
     pub module: ModuleId,
     pub file: Rc<Path>,
     pub head: Head,
     pub tokens: Vec<TokenTree>,
-    pub doubt: Option<Doubt>,
+    pub uncertainty: Option<Uncertainty>,
 }
 
 /// What holds for a whole crate, wherever in it it is written.
@@ -93,6 +94,13 @@ impl Head {
     }
 }
 
+/// An item equals only itself.
+impl PartialEq for Unparsed {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Unparsed {
     /// What stands in its last pair of brackets: a body, or a macro's input.
     pub fn body(&self) -> Vec<TokenTree> {
@@ -160,8 +168,9 @@ impl Tree {
         let annotations = Annotations::of_tokens(conditions.into_iter(), self.crate_of(module));
         let head = Head::of(&tokens);
         let undecided = annotations.undecided.or((!deep.is_empty()).then_some(head.line));
-        let doubt = undecided.map(|line| Doubt { cause: Cause::Cfg, file: file.clone(), line });
-        let item = Unparsed { module, file: file.clone(), head, tokens, doubt };
+        let uncertainty =
+            undecided.map(|line| Uncertainty { cause: Cause::Cfg, file: file.clone(), line });
+        let item = Unparsed { module, file: file.clone(), head, tokens, uncertainty };
         (!annotations.excluded).then(|| Rc::new(item))
     }
 }

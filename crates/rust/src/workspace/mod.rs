@@ -9,7 +9,7 @@ mod notice;
 pub mod openapi;
 mod request;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Package, Target};
@@ -122,16 +122,30 @@ pub fn with_implied<'a>(
     package: &'a Package,
     features: impl IntoIterator<Item = &'a str>,
 ) -> BTreeSet<String> {
-    let mut enabled = BTreeSet::new();
-    let mut pending: Vec<_> = features.into_iter().collect();
-    while let Some(feature) = pending.pop() {
-        // `serde/derive` also turns on the feature of an optional `serde`.
-        let name = feature.split('/').next().unwrap_or(feature);
-        if let Some(implied) = package.features.get(name)
-            && enabled.insert(name.to_owned())
-        {
-            pending.extend(implied.iter().map(String::as_str));
+    let is_optional = |key: &str| {
+        (package.dependencies.iter())
+            .any(|it| it.optional && it.rename.as_ref().unwrap_or(&it.name) == key)
+    };
+    let mut all = implied(&package.features, is_optional, features.into_iter().map(String::from));
+    all.retain(|name| package.features.contains_key(name));
+    all
+}
+
+/// The requests, and all that follow from them: features, `dep:name` and `name/feature`.
+pub(crate) fn implied(
+    features: &BTreeMap<String, Vec<String>>,
+    is_optional: impl Fn(&str) -> bool,
+    asked: impl IntoIterator<Item = String>,
+) -> BTreeSet<String> {
+    let (mut all, mut pending) = (BTreeSet::new(), Vec::from_iter(asked));
+    while let Some(request) = pending.pop() {
+        if all.insert(request.clone()) {
+            pending.extend(features.get(&request).into_iter().flatten().cloned());
+            // `serde/derive` also turns on an optional `serde`.
+            if let Some((key, _)) = request.split_once('/').filter(|(key, _)| is_optional(key)) {
+                pending.extend([key.to_owned(), format!("dep:{key}")]);
+            }
         }
     }
-    enabled
+    all
 }

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cargo_metadata::DependencyKind;
 
-use super::{Graph, Manifest, PackageId};
-use crate::evaluate::decline::{Explain, Read, decline};
+use super::{Graph, PackageId};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
+use crate::workspace::implied;
 
 pub struct Features {
     pub on: BTreeSet<String>,
@@ -20,7 +21,7 @@ type Requests = BTreeMap<PackageId, BTreeSet<String>>;
 
 impl Graph {
     /// `None` if the package is not built.
-    pub fn features(&mut self, id: PackageId) -> Read<Option<Features>> {
+    pub fn features(&mut self, id: PackageId) -> EvalResult<Option<Features>> {
         let mut dependents = BTreeSet::from([id]);
         let mut pending = vec![id];
         while let Some(child) = pending.pop() {
@@ -44,7 +45,11 @@ impl Graph {
         Ok(Some(Features { on, undecided }))
     }
 
-    fn requests(&mut self, among: &BTreeSet<PackageId>, every_platform: bool) -> Read<Requests> {
+    fn requests(
+        &mut self,
+        among: &BTreeSet<PackageId>,
+        every_platform: bool,
+    ) -> EvalResult<Requests> {
         let mut requests = Requests::from([(self.root, self.root_requests()?)]);
         let mut pending = vec![self.root];
         while let Some(id) = pending.pop() {
@@ -53,7 +58,10 @@ impl Graph {
             if manifest.is_proc_macro && !self.unifies_all {
                 continue;
             }
-            let own = with_implied(&manifest, requests.remove(&id).unwrap_or_default());
+            let is_optional =
+                |key: &str| manifest.dependencies.iter().any(|it| it.key == key && it.is_optional);
+            let own =
+                implied(&manifest.features, is_optional, requests.remove(&id).unwrap_or_default());
             for dependency in &manifest.dependencies {
                 let counts = match dependency.kind {
                     DependencyKind::Normal => true,
@@ -84,7 +92,7 @@ impl Graph {
         Ok(requests)
     }
 
-    fn root_requests(&mut self) -> Read<BTreeSet<String>> {
+    fn root_requests(&mut self) -> EvalResult<BTreeSet<String>> {
         let manifest = self.manifest(self.root)?;
         let package = &self.packages[self.root].name;
         let words =
@@ -103,21 +111,4 @@ impl Graph {
         });
         checked.collect()
     }
-}
-
-fn with_implied(manifest: &Manifest, asked: BTreeSet<String>) -> BTreeSet<String> {
-    let (mut all, mut pending) = (BTreeSet::new(), Vec::from_iter(asked));
-    while let Some(request) = pending.pop() {
-        if all.contains(&request) {
-            continue;
-        }
-        pending.extend(manifest.features.get(&request).into_iter().flatten().cloned());
-        if let Some((key, _)) = request.split_once('/')
-            && manifest.dependencies.iter().any(|it| it.key == key && it.is_optional)
-        {
-            pending.extend([key.to_owned(), format!("dep:{key}")]);
-        }
-        all.insert(request);
-    }
-    all
 }

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub use self::manifest::{Dependency, Manifest, Target};
-use super::decline::{Decline, Explain, Read, decline};
+use super::decline::{Decline, EvalResult, Explain, decline};
 
 const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
 
@@ -99,8 +99,8 @@ impl Locked {
 pub fn with_graph<T>(
     selection: &Selection,
     cargo: &dyn Downloader,
-    mut attempt: impl FnMut(&mut Graph) -> Read<T>,
-) -> Read<T> {
+    mut attempt: impl FnMut(&mut Graph) -> EvalResult<T>,
+) -> EvalResult<T> {
     let (mut resolved, mut tried) = (None, BTreeSet::new());
     loop {
         let mut graph = Graph { has_asked_cargo: resolved.is_some(), ..Graph::default() };
@@ -142,14 +142,14 @@ fn with_path_dependencies(members: &Metadata, lock: &[Locked], cargo: &dyn Downl
     all
 }
 
-fn stale<T>() -> Read<T> {
+fn stale<T>() -> EvalResult<T> {
     let decline = Decline::new("Cargo.lock does not agree with the manifests");
     Err(Box::new(Decline { is_stale_lock: true, ..*decline }))
         .help("fix what `cargo fetch` reports")
 }
 
 impl Graph {
-    fn load(&mut self, selection: &Selection, described: &Metadata) -> Read<()> {
+    fn load(&mut self, selection: &Selection, described: &Metadata) -> EvalResult<()> {
         let directory = selection.workspace.workspace_root.as_std_path();
         self.read_root_manifest(&directory.join("Cargo.toml"), selection)?;
         self.read_lock(&fs::read_to_string(directory.join("Cargo.lock")).or_else(|_| stale())?)?;
@@ -176,7 +176,7 @@ impl Graph {
         Ok(())
     }
 
-    fn read_root_manifest(&mut self, file: &Path, selection: &Selection) -> Read<()> {
+    fn read_root_manifest(&mut self, file: &Path, selection: &Selection) -> EvalResult<()> {
         let root: Option<RootManifest> =
             fs::read_to_string(file).ok().and_then(|text| toml::from_str(&text).ok());
         let Some(root) = root.filter(|root| root.replace.is_none()) else {
@@ -198,7 +198,7 @@ impl Graph {
         Ok(())
     }
 
-    fn read_lock(&mut self, text: &str) -> Read<()> {
+    fn read_lock(&mut self, text: &str) -> EvalResult<()> {
         #[derive(Deserialize)]
         struct Lock {
             package: Vec<Locked>,
@@ -227,7 +227,7 @@ impl Graph {
     }
 
     /// The package that stands for a dependency of `parent`.
-    pub fn locked(&self, parent: PackageId, wanted: &Dependency) -> Read<PackageId> {
+    pub fn locked(&self, parent: PackageId, wanted: &Dependency) -> EvalResult<PackageId> {
         let fits = |id: &&PackageId| {
             let Locked { name, version, source, .. } = &self.packages[**id];
             let source = source.as_deref().and_then(|it| it.split('#').next()).unwrap_or_default();
@@ -260,7 +260,7 @@ impl Graph {
         found
     }
 
-    pub fn manifest(&mut self, id: PackageId) -> Read<Rc<Manifest>> {
+    pub fn manifest(&mut self, id: PackageId) -> EvalResult<Rc<Manifest>> {
         let package = &self.packages[id];
         let cached = || Manifest::published(&unpacked(self.cargo_home.as_ref()?, package)?);
         let manifest = self.manifests.entry(id).or_insert_with(|| cached().map(Rc::new));

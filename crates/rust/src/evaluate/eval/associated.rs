@@ -9,12 +9,17 @@ use super::methods::{array_for, told};
 use super::value::integer_range;
 use super::{Frame, Value};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::Read;
+use crate::evaluate::decline::EvalResult;
 use crate::evaluate::names::{External, Library};
 use crate::evaluate::ty::{JSON, SCHEMA, STRING, Ty};
 
 impl Reader<'_> {
-    fn converted(&mut self, frame: &mut Frame, argument: Argument, target: &Ty) -> Read<Value> {
+    fn converted(
+        &mut self,
+        frame: &mut Frame,
+        argument: Argument,
+        target: &Ty,
+    ) -> EvalResult<Value> {
         let value = self.argument(frame, argument, array_for(target).as_ref())?;
         self.spend(value.weight().pow(2) / 1000)?;
         value.convert(target)
@@ -28,7 +33,7 @@ impl Reader<'_> {
         name: &str,
         arguments: Option<Vec<Argument>>,
         expected: Option<&Ty>,
-    ) -> Read<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         let plain = if let Ty::Plain(plain) = ty { *plain } else { "" };
         let is_collection =
             matches!(ty, Ty::List(_) | Ty::Set(_) | Ty::Map(..)) || plain == "String";
@@ -101,7 +106,7 @@ impl Reader<'_> {
         callee: &External,
         arguments: Option<Vec<Argument>>,
         expected: Option<&Ty>,
-    ) -> Read<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         let owner = callee.path.iter().nth_back(1).map_or("", String::as_str);
         let is_pointer = ["Box", "Rc", "Arc", "Cow"].contains(&owner);
         match (callee.library, callee.name(), arguments.as_ref().map(Vec::len)) {

@@ -5,7 +5,7 @@ use syn::{Expr, Pat, Stmt};
 
 use super::{Frame, Value, needs_compiler};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read};
+use crate::evaluate::decline::{EvalResult, Explain};
 use crate::evaluate::ty::Ty;
 
 impl Reader<'_> {
@@ -14,7 +14,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         statements: &[Stmt],
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         // An item is in scope before it is written.
         if let Some(item) = statements.iter().find(|it| matches!(it, Stmt::Item(_))) {
             return needs_compiler(item)
@@ -52,7 +52,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         local: &syn::Local,
         expected: Option<&Ty>,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         let Some(syn::LocalInit { expr, diverge: None, .. }) = &local.init else {
             return needs_compiler(local);
         };

@@ -8,7 +8,7 @@ use syn::Expr;
 use super::functions::bind_generics;
 use super::{Frame, Value, needs_compiler};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Read, decline};
+use crate::evaluate::decline::{EvalResult, decline};
 use crate::evaluate::names::{External, Library, Member, Named, Namespace, names_of};
 use crate::evaluate::schema::METHODS;
 use crate::evaluate::shape::{Style, View, member_name};
@@ -44,12 +44,12 @@ impl Reader<'_> {
         path: &syn::Path,
         arguments: Vec<Value>,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let arguments = arguments.into_iter().map(|it| Argument::Given(it, None)).collect();
         self.call(&mut scope.into(), None, path, Some(arguments), expected)
     }
 
-    pub fn call_member(&mut self, member: Member, arguments: Vec<Value>) -> Read<Value> {
+    pub fn call_member(&mut self, member: Member, arguments: Vec<Value>) -> EvalResult<Value> {
         let arguments = arguments.into_iter().map(|it| Argument::Given(it, None)).collect();
         self.invoke(
             &mut (&member.scope).into(),
@@ -67,7 +67,7 @@ impl Reader<'_> {
         path: &syn::Path,
         arguments: Option<Vec<Argument>>,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         match self.callee(&frame.scope, qself, path, expected)? {
             Callee::Item(item, mut scope) => {
                 if let Definition::Function(function) = &*self.definition(&item, &scope)? {
@@ -98,7 +98,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         argument: Argument,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         match argument {
             Argument::Written(expression) => self.eval(frame, expression, expected),
             Argument::Given(value, _) => Ok(value),
@@ -111,7 +111,7 @@ impl Reader<'_> {
         qself: Option<&syn::QSelf>,
         path: &syn::Path,
         expected: Option<&Ty>,
-    ) -> Read<Callee> {
+    ) -> EvalResult<Callee> {
         let names = names_of(path);
         let Some((name, prefix)) = names.split_last() else { return needs_compiler(path) };
         // Generic code sees only the members of traits.
@@ -172,7 +172,7 @@ impl Reader<'_> {
     }
 
     /// In an expression, the arguments that a type is not given are inferred.
-    fn owner(&mut self, scope: &Scope, path: &syn::Path, expected: Option<&Ty>) -> Read<Ty> {
+    fn owner(&mut self, scope: &Scope, path: &syn::Path, expected: Option<&Ty>) -> EvalResult<Ty> {
         let ty = self.path_ty(scope, path)?.known()?;
         let is_parameter =
             path.get_ident().is_some_and(|it| scope.parameter(&it.to_string()).is_some());
@@ -193,7 +193,7 @@ impl Reader<'_> {
         }
     }
 
-    fn member_of(&mut self, ty: Ty, name: &str) -> Read<Callee> {
+    fn member_of(&mut self, ty: Ty, name: &str) -> EvalResult<Callee> {
         if let Ty::Named(id, _) = ty {
             let shape = self.shape(id, View::Serde)?;
             if let Some(variant) = shape.variants.iter().flatten().position(|it| it.ident == name) {
@@ -211,7 +211,7 @@ impl Reader<'_> {
         ty: Ty,
         variant: usize,
         arguments: Option<Vec<Argument>>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let Ty::Named(id, type_arguments) = &ty else {
             return decline("the type has no constructor");
         };
@@ -226,7 +226,7 @@ impl Reader<'_> {
             let ty = self.ty(&scope, &field.ty);
             self.argument(frame, argument, Some(&ty))?.of_type(&ty)
         });
-        Ok(Value::Declared { fields: fields.collect::<Read<_>>()?, ty, variant })
+        Ok(Value::Declared { fields: fields.collect::<EvalResult<_>>()?, ty, variant })
     }
 
     pub(super) fn struct_literal(
@@ -234,7 +234,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         literal: &syn::ExprStruct,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let scope = frame.scope.clone();
         let (ty, variant) = match self.owner(&scope, &literal.path, expected) {
             Ok(ty) => (ty, 0),

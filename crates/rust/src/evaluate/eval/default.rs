@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 use super::Value;
 use super::value::integer_range;
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::names::Library;
 use crate::evaluate::shape::View;
 use crate::evaluate::ty::{Scope, Ty};
@@ -13,7 +13,7 @@ use crate::syntax::tree::DeclarationId;
 
 impl Reader<'_> {
     /// `<T>::default()`, which a function of the type's own would hide.
-    pub fn default_by_name(&mut self, ty: &Ty) -> Read<Value> {
+    pub fn default_by_name(&mut self, ty: &Ty) -> EvalResult<Value> {
         match self.inherent(ty, "default")? {
             Some(own) => decline("the type has a `default` of its own")
                 .help("implement `Default` in its place")
@@ -23,7 +23,7 @@ impl Reader<'_> {
     }
 
     /// `Default::default()`.
-    pub(super) fn default(&mut self, ty: &Ty) -> Read<Value> {
+    pub(super) fn default(&mut self, ty: &Ty) -> EvalResult<Value> {
         self.nested(|reader| {
             Ok(match ty {
                 Ty::Plain("bool") => Value::Bool(false),
@@ -41,12 +41,12 @@ impl Reader<'_> {
                 Ty::List(_) => Value::List(Vec::new()),
                 Ty::Set(_) => Value::Set(Vec::new()),
                 Ty::Map(..) => Value::Map(Vec::new()),
-                Ty::Array(item, length) => {
-                    Value::List((0..*length).map(|_| reader.default(item)).collect::<Read<_>>()?)
-                }
-                Ty::Tuple(items) => {
-                    Value::Tuple(items.iter().map(|it| reader.default(it)).collect::<Read<_>>()?)
-                }
+                Ty::Array(item, length) => Value::List(
+                    (0..*length).map(|_| reader.default(item)).collect::<EvalResult<_>>()?,
+                ),
+                Ty::Tuple(items) => Value::Tuple(
+                    items.iter().map(|it| reader.default(it)).collect::<EvalResult<_>>()?,
+                ),
                 Ty::Shared(inner) => reader.default(inner)?,
                 Ty::Named(id, arguments) => {
                     reader.declared_default(*id, &reader.scope(*id, arguments), ty)?
@@ -57,7 +57,7 @@ impl Reader<'_> {
         })
     }
 
-    fn declared_default(&mut self, id: DeclarationId, scope: &Scope, ty: &Ty) -> Read<Value> {
+    fn declared_default(&mut self, id: DeclarationId, scope: &Scope, ty: &Ty) -> EvalResult<Value> {
         if self.derive(id, Library::Std, "Default")?.is_none() {
             return match self.member(ty, "default", Some((Library::Std, "Default")))? {
                 Some(member) => self.call_member(member, Vec::new()),

@@ -9,7 +9,7 @@ use syn::{Expr, FnArg, Stmt};
 use super::calls::{Argument, Callee, Definition};
 use super::{Frame, Local, Value, needs_compiler};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::meta::Meta;
 use crate::evaluate::ty::{SCHEMA, Scope, Ty};
 use crate::syntax::{Kind, Unparsed, is_punct, parse_tokens};
@@ -21,7 +21,7 @@ impl Reader<'_> {
         scope: &Scope,
         path: &syn::Path,
         schema: &mut serde_json::Value,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         let Callee::Item(item, scope) = self.callee(scope, None, path, None)? else {
             return needs_compiler(path);
         };
@@ -42,7 +42,7 @@ impl Reader<'_> {
         &mut self,
         item: &Rc<Unparsed>,
         scope: &Scope,
-    ) -> Read<Rc<Definition>> {
+    ) -> EvalResult<Rc<Definition>> {
         if let Some(definition) = self.code.definitions.get(&Rc::as_ptr(item)) {
             return Ok(definition.clone());
         }
@@ -74,7 +74,7 @@ impl Reader<'_> {
         Ok(self.code.definitions.entry(Rc::as_ptr(item)).or_insert(definition.into()).clone())
     }
 
-    /// The item's tokens, with each `#[cfg(...)] { ... }` among its statements settled.
+    /// The item's tokens, with each `#[cfg(...)] { ... }` among its statements applied.
     fn without_unbuilt_blocks(&self, item: &Unparsed) -> Vec<TokenTree> {
         let mut tokens = item.tokens.clone();
         let Some(TokenTree::Group(body)) = tokens.last_mut() else { return tokens };
@@ -106,7 +106,7 @@ impl Reader<'_> {
         item: &Rc<Unparsed>,
         scope: Scope,
         arguments: Option<Vec<Argument>>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let definition = self.definition(item, &scope)?;
         let mut frame = Frame { scope, locals: Vec::new() };
         let (function, arguments) = match (&*definition, arguments) {
@@ -167,7 +167,7 @@ pub(super) fn bind_generics(
     written: Vec<Ty>,
     arguments: Option<&[Argument]>,
     expected: Option<&Ty>,
-) -> Read<()> {
+) -> EvalResult<()> {
     let mut written = written.into_iter();
     for parameter in &signature.generics.params {
         let name = match parameter {

@@ -10,7 +10,7 @@ use syn::Expr;
 use super::value::json_weight;
 use super::{Frame, Value, needs_compiler};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Read, decline};
+use crate::evaluate::decline::{EvalResult, decline};
 use crate::evaluate::names::{Library, Named, Namespace, names_of};
 use crate::evaluate::ty::Ty;
 use crate::syntax::{is_punct, parse_tokens};
@@ -69,7 +69,7 @@ fn split(tokens: &[TokenTree]) -> impl Iterator<Item = &[TokenTree]> {
 }
 
 impl Reader<'_> {
-    pub fn fill(&mut self, frame: &mut Frame, template: &Template) -> Read<Json> {
+    pub fn fill(&mut self, frame: &mut Frame, template: &Template) -> EvalResult<Json> {
         Ok(match template {
             Template::Literal(literal) => {
                 self.spend(json_weight(literal)).map(|()| literal.clone())?
@@ -77,7 +77,7 @@ impl Reader<'_> {
             Template::Array(items) => items
                 .iter()
                 .map(|it| self.nested(|reader| reader.fill(frame, it)))
-                .collect::<Read<_>>()?,
+                .collect::<EvalResult<_>>()?,
             Template::Object(entries) => {
                 let mut object = Map::new();
                 for (key, value) in entries {
@@ -100,7 +100,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         call: &syn::Macro,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let unknown = || {
             decline(format!("the macro `{}!` needs the compiler", names_of(&call.path).join("::")))
         };
@@ -121,7 +121,7 @@ impl Reader<'_> {
             return self.list(frame, arguments.iter(), expected);
         }
         let texts = arguments.iter().map(|it| self.eval(frame, it, None)?.shown());
-        let texts = texts.collect::<Read<Vec<_>>>()?;
+        let texts = texts.collect::<EvalResult<Vec<_>>>()?;
         let text = match (named.name(), texts.as_slice()) {
             ("concat", _) => texts.concat(),
             ("format", [template, rest @ ..]) => self.format(frame, template, rest)?,
@@ -153,7 +153,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         mut template: &str,
         arguments: &[String],
-    ) -> Read<String> {
+    ) -> EvalResult<String> {
         let (mut text, mut arguments) = (String::new(), arguments.iter());
         while let Some(brace) = template.find(['{', '}']) {
             text.push_str(&template[..brace]);
@@ -179,7 +179,7 @@ impl Reader<'_> {
         Ok(text + template)
     }
 
-    fn include(&mut self, frame: &Frame, name: &str) -> Read<String> {
+    fn include(&mut self, frame: &Frame, name: &str) -> EvalResult<String> {
         let file = frame.scope.file.with_file_name("").join(name);
         let is_small =
             file.metadata().is_ok_and(|it| it.is_file() && it.len() <= limits::FILE_BYTES);

@@ -9,12 +9,12 @@ use super::calls::Argument;
 use super::value::insert;
 use super::{Frame, Value, needs_compiler};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Decline, Read, decline};
+use crate::evaluate::decline::{Decline, EvalResult, decline};
 use crate::evaluate::names::Library;
 use crate::evaluate::schema::object;
 use crate::evaluate::ty::{JSON, SCHEMA, STRING, Ty};
 
-pub(super) fn told(expected: Option<&Ty>) -> Read<&Ty> {
+pub(super) fn told(expected: Option<&Ty>) -> EvalResult<&Ty> {
     expected.ok_or_else(|| Decline::new("the value's type is left to inference"))
 }
 
@@ -35,7 +35,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         call: &syn::ExprMethodCall,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let name = call.method.to_string();
         let written = match call.turbofish.as_ref().and_then(|it| it.args.first()) {
             Some(syn::GenericArgument::Type(ty)) => Some(self.ty(&frame.scope, ty)),
@@ -70,7 +70,7 @@ impl Reader<'_> {
             (Value::List(items), "map", [function]) => {
                 let item = if let Some(Ty::List(item)) = expected { Some(&**item) } else { None };
                 let mapped = items.into_iter().map(|it| self.apply(frame, function, it, item));
-                Some(Value::List(mapped.collect::<Read<_>>()?))
+                Some(Value::List(mapped.collect::<EvalResult<_>>()?))
             }
             (Value::Written(kind @ "kube::Rule", mut rule), _, [argument]) => {
                 let argument = self.eval(frame, argument, None)?;
@@ -108,7 +108,7 @@ impl Reader<'_> {
         receiver: Value,
         name: &str,
         expected: Option<&Ty>,
-    ) -> Read<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         let length = match &receiver {
             Value::Text(text) => Some(text.len()),
             Value::List(all) | Value::Set(all) => Some(all.len()),
@@ -144,7 +144,7 @@ impl Reader<'_> {
         }))
     }
 
-    fn copies_plainly(&mut self, value: &Value) -> Read<()> {
+    fn copies_plainly(&mut self, value: &Value) -> EvalResult<()> {
         match value {
             Value::Declared { ty: Ty::Named(id, _), .. }
                 if self.derive(*id, Library::Std, "Clone")?.is_none() =>
@@ -167,7 +167,7 @@ impl Reader<'_> {
         function: &Expr,
         item: Value,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         match function {
             Expr::Path(it) if frame.local(function).is_none() => self.call(
                 frame,
@@ -206,7 +206,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         call: &syn::ExprMethodCall,
         name: &str,
-    ) -> Read<Option<Value>> {
+    ) -> EvalResult<Option<Value>> {
         let (variable, is_ensured) = match &*call.receiver {
             Expr::MethodCall(inner) if inner.method == "ensure_object" => (&inner.receiver, true),
             _ => (&call.receiver, false),
@@ -223,7 +223,7 @@ impl Reader<'_> {
             .iter()
             .enumerate()
             .map(|(at, it)| self.eval(frame, it, types.get(at))?.known());
-        let mut arguments = arguments.collect::<Read<Vec<_>>>()?.into_iter();
+        let mut arguments = arguments.collect::<EvalResult<Vec<_>>>()?.into_iter();
         match (&mut frame.locals[at].value, name, arguments.next(), arguments.next()) {
             (Value::Json(schema), "insert", Some(Value::Text(key)), Some(Value::Json(value))) => {
                 drop(object(schema).insert(key, value))

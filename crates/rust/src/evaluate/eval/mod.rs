@@ -24,7 +24,7 @@ use self::calls::{Argument, Definition};
 pub use self::macros::Template;
 pub use self::value::{Value, json_weight};
 use super::Reader;
-use super::decline::{Decline, Explain, Read, decline};
+use super::decline::{Decline, EvalResult, Explain, decline};
 use super::names::Library;
 use super::shape::{View, member_name};
 use super::ty::{Scope, Ty, quoted};
@@ -67,7 +67,7 @@ impl Frame {
         self.position(&path.path.get_ident().filter(|_| path.qself.is_none())?.to_string())
     }
 
-    fn bind(&mut self, pattern: &Pat, value: Value, ty: Option<Ty>) -> Read<()> {
+    fn bind(&mut self, pattern: &Pat, value: Value, ty: Option<Ty>) -> EvalResult<()> {
         let name = match pattern {
             Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none() => it.ident.to_string(),
             Pat::Wild(_) => String::new(),
@@ -79,7 +79,7 @@ impl Frame {
     }
 }
 
-fn needs_compiler<T>(syntax: &impl quote::ToTokens) -> Read<T> {
+fn needs_compiler<T>(syntax: &impl quote::ToTokens) -> EvalResult<T> {
     decline(format!("{} needs the compiler", quoted(syntax)))
 }
 
@@ -90,22 +90,27 @@ impl Reader<'_> {
         scope: &Scope,
         expression: &Expr,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         self.eval(&mut scope.into(), expression, expected)?.known()
     }
 
     /// The same, as serde writes it.
-    pub fn json(&mut self, scope: &Scope, expression: &Expr) -> Read<Json> {
+    pub fn json(&mut self, scope: &Scope, expression: &Expr) -> EvalResult<Json> {
         let value = self.value(scope, expression, None)?;
         self.serialize(&value)
     }
 
-    fn typed(&mut self, frame: &mut Frame, expression: &Expr, ty: &Ty) -> Read<Value> {
+    fn typed(&mut self, frame: &mut Frame, expression: &Expr, ty: &Ty) -> EvalResult<Value> {
         let value = self.eval(frame, expression, Some(ty))?.of_type(ty);
         value.or_else(|it| Err(it).at(&frame.scope.file, expression.span().start().line))
     }
 
-    fn eval(&mut self, frame: &mut Frame, expression: &Expr, expected: Option<&Ty>) -> Read<Value> {
+    fn eval(
+        &mut self,
+        frame: &mut Frame,
+        expression: &Expr,
+        expected: Option<&Ty>,
+    ) -> EvalResult<Value> {
         let value = self.nested(|reader| reader.eval_here(frame, expression, expected));
         value.map_err(|mut decline| {
             decline.site.get_or_insert_with(|| {
@@ -120,7 +125,7 @@ impl Reader<'_> {
         frame: &mut Frame,
         expression: &Expr,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         if let Some(position) = frame.local(expression) {
             return self.read_local(&frame.locals[position]);
         }
@@ -137,7 +142,7 @@ impl Reader<'_> {
                 let types = if let Some(Ty::Tuple(types)) = expected { &types[..] } else { &[] };
                 let items =
                     it.elems.iter().enumerate().map(|(at, it)| self.eval(frame, it, types.get(at)));
-                items.collect::<Read<_>>().map(Value::Tuple)
+                items.collect::<EvalResult<_>>().map(Value::Tuple)
             }
             Expr::Path(it) => self.call(frame, it.qself.as_ref(), &it.path, None, expected),
             Expr::Call(it) => {
@@ -188,7 +193,7 @@ impl Reader<'_> {
         }
     }
 
-    fn read_local(&mut self, local: &Local) -> Read<Value> {
+    fn read_local(&mut self, local: &Local) -> EvalResult<Value> {
         if local.is_lent {
             return decline(format!("`{}` is passed on or borrowed again", local.name));
         }
@@ -201,12 +206,12 @@ impl Reader<'_> {
         frame: &mut Frame,
         items: impl Iterator<Item = &'a Expr>,
         expected: Option<&Ty>,
-    ) -> Read<Value> {
+    ) -> EvalResult<Value> {
         let item = match expected {
             Some(Ty::List(item) | Ty::Array(item, _)) => Some(&**item),
             _ => None,
         };
-        let items = items.map(|it| self.eval(frame, it, item)).collect::<Read<Vec<_>>>()?;
+        let items = items.map(|it| self.eval(frame, it, item)).collect::<EvalResult<Vec<_>>>()?;
         let kind = items.first().map(std::mem::discriminant);
         match items.iter().all(|it| Some(std::mem::discriminant(it)) == kind) {
             true => Ok(Value::List(items)),
@@ -214,7 +219,7 @@ impl Reader<'_> {
         }
     }
 
-    fn binary(&mut self, frame: &mut Frame, binary: &syn::ExprBinary) -> Read<Value> {
+    fn binary(&mut self, frame: &mut Frame, binary: &syn::ExprBinary) -> EvalResult<Value> {
         let left = self.eval(frame, &binary.left, None)?;
         if let (BinOp::And(_), Value::Bool(false)) | (BinOp::Or(_), Value::Bool(true)) =
             (binary.op, &left)
@@ -249,7 +254,7 @@ impl Reader<'_> {
     }
 
     /// Whether `==` on this value is the one that `Value` has.
-    fn compares_plainly(&mut self, value: &Value) -> Read<()> {
+    fn compares_plainly(&mut self, value: &Value) -> EvalResult<()> {
         let parts = match value {
             Value::Bool(_) | Value::Integer(_) | Value::Text(_) | Value::Option(None) => &[][..],
             Value::Float(0.0) | Value::Single(0.0) | Value::Json(Json::Null) => &[],
@@ -266,7 +271,7 @@ impl Reader<'_> {
         parts.iter().try_for_each(|it| self.compares_plainly(it))
     }
 
-    pub fn field_of(&mut self, base: &Value, member: &str) -> Read<Value> {
+    pub fn field_of(&mut self, base: &Value, member: &str) -> EvalResult<Value> {
         let field = match base {
             Value::Unknown(decline) => return Err(decline.clone()),
             Value::Tuple(items) => member.parse().ok().and_then(|at: usize| items.get(at)),
@@ -288,7 +293,7 @@ impl Reader<'_> {
     }
 }
 
-fn literal(literal: &Lit, expected: Option<&Ty>) -> Read<Value> {
+fn literal(literal: &Lit, expected: Option<&Ty>) -> EvalResult<Value> {
     let float = |digits: &str, suffix| match suffix == "f32" || expected == Some(&Ty::Plain("f32"))
     {
         true => digits.parse().ok().map(Value::Single),

@@ -8,7 +8,7 @@ use super::Value;
 use super::calls::Argument;
 use super::value::json_integer;
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::names::Library;
 use crate::evaluate::shape::{Field, Fields, Shape, Style, View};
 use crate::evaluate::ty::{Scope, Ty};
@@ -24,7 +24,7 @@ impl Reader<'_> {
         field: &Field,
         value: &Value,
         ty: &Ty,
-    ) -> Read<bool> {
+    ) -> EvalResult<bool> {
         let Some(test) = field.attributes.skip_serializing_if() else { return Ok(false) };
         self.spend(value.weight())?;
         let arguments = vec![Argument::Given(value.clone().known()?, Some(ty))];
@@ -33,7 +33,7 @@ impl Reader<'_> {
     }
 
     /// Whether the type derives `Serialize` in a way that needs it of this field.
-    pub fn writes_field(&mut self, id: DeclarationId, field: &Field) -> Read<bool> {
+    pub fn writes_field(&mut self, id: DeclarationId, field: &Field) -> EvalResult<bool> {
         if self.derive(id, Library::Serde, "Serialize")?.is_none() {
             return Ok(false);
         }
@@ -51,7 +51,7 @@ impl Reader<'_> {
     }
 
     /// Whether the type certainly implements `Serialize`.
-    pub fn is_serializable(&mut self, ty: &Ty) -> Read<bool> {
+    pub fn is_serializable(&mut self, ty: &Ty) -> EvalResult<bool> {
         self.spend(1)?;
         let parts = match ty {
             Ty::Plain(name) => return Ok(!name.contains("::") || name.starts_with("serde_json")),
@@ -74,7 +74,7 @@ impl Reader<'_> {
     }
 
     /// `serde_json::to_value`.
-    pub fn serialize(&mut self, value: &Value) -> Read<Json> {
+    pub fn serialize(&mut self, value: &Value) -> EvalResult<Json> {
         self.nested(|reader| {
             Ok(match value {
                 Value::Bool(it) => (*it).into(),
@@ -86,7 +86,7 @@ impl Reader<'_> {
                 Value::Option(Some(inner)) => reader.serialize(inner)?,
                 Value::Tuple(items) if items.is_empty() => Json::Null,
                 Value::List(all) | Value::Set(all) | Value::Tuple(all) => {
-                    all.iter().map(|it| reader.serialize(it)).collect::<Read<_>>()?
+                    all.iter().map(|it| reader.serialize(it)).collect::<EvalResult<_>>()?
                 }
                 Value::Map(entries) => {
                     let mut object = Map::new();
@@ -115,7 +115,7 @@ impl Reader<'_> {
     }
 
     /// serde_json widens an `f32`, unless `arbitrary_precision` makes it keep its digits.
-    fn single(&mut self, number: f32) -> Read<Json> {
+    fn single(&mut self, number: f32) -> EvalResult<Json> {
         let is_alike = number.to_string().parse() == Ok(f64::from(number));
         for id in self.graph.reachable().into_iter().filter(|_| !is_alike) {
             if self.graph.packages[id].name == "serde_json"
@@ -136,7 +136,7 @@ impl Reader<'_> {
         scope: &Scope,
         variant: usize,
         values: &[Value],
-    ) -> Read<Json> {
+    ) -> EvalResult<Json> {
         let shape = self.shape(id, View::Serde)?;
         let (serde, name) = (&shape.attributes, &shape.name.written);
         if self.tree.crate_of(scope.module).origin == Origin::Openapi {
@@ -196,14 +196,14 @@ impl Reader<'_> {
         }
     }
 
-    fn field_value(&mut self, field: &Field, value: &Value) -> Read<Json> {
+    fn field_value(&mut self, field: &Field, value: &Value) -> EvalResult<Json> {
         match field.attributes.serialize_with() {
             Some(_) => decline(format!("`{}` is written by a function of its own", field.member)),
             None => self.serialize(value),
         }
     }
 
-    fn fields(&mut self, scope: &Scope, fields: &Fields, values: &[Value]) -> Read<Json> {
+    fn fields(&mut self, scope: &Scope, fields: &Fields, values: &[Value]) -> EvalResult<Json> {
         let (mut list, mut object) = (Vec::new(), Map::new());
         for (field, value) in fields.list.iter().zip(values) {
             let ty = self.ty(scope, &field.ty);
@@ -239,7 +239,7 @@ impl Reader<'_> {
         })
     }
 
-    fn is_unit_variant(&mut self, value: &Value) -> Read<bool> {
+    fn is_unit_variant(&mut self, value: &Value) -> EvalResult<bool> {
         match value {
             Value::Option(Some(inner)) => self.is_unit_variant(inner),
             Value::Declared { ty: Ty::Named(id, _), fields, .. } => {
@@ -250,7 +250,7 @@ impl Reader<'_> {
     }
 
     /// k8s-openapi writes its impls out. A struct's names itself and then each field, in order.
-    fn of_openapi(&mut self, ty: &Ty, shape: &Shape, values: &[Value]) -> Read<Json> {
+    fn of_openapi(&mut self, ty: &Ty, shape: &Shape, values: &[Value]) -> EvalResult<Json> {
         let name = shape.name.written.as_str();
         if let ("IntOrString" | "Quantity" | "JSON" | "RawExtension" | "FieldsV1", [inner]) =
             (name, values)
@@ -279,12 +279,12 @@ impl Reader<'_> {
             keys.into_iter().rev().zip(values).filter(|(_, it)| **it != Value::Option(None));
         written
             .map(|(key, value)| Ok((key, self.serialize(value)?)))
-            .collect::<Read<Map<_, _>>>()
+            .collect::<EvalResult<Map<_, _>>>()
             .map(Json::Object)
     }
 }
 
-fn tagged(tag: &str, name: &str, content: Json) -> Read<Json> {
+fn tagged(tag: &str, name: &str, content: Json) -> EvalResult<Json> {
     let Json::Object(mut object) = content else { return decline("only an object can have a tag") };
     object.entry(tag).or_insert(name.into());
     Ok(object.into())

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::evaluate::decline::{Decline, Read, decline};
+use crate::evaluate::decline::{Decline, EvalResult, decline};
 use crate::evaluate::ty::Ty;
 
 /// A reference or a `Box` is the value that it points at.
@@ -59,24 +59,24 @@ impl Value {
         Self::Written("Duration", json!({"secs": milliseconds / 1000, "nanos": nanos}))
     }
 
-    pub fn known(self) -> Read<Self> {
+    pub fn known(self) -> EvalResult<Self> {
         match self {
             Self::Unknown(decline) => Err(decline),
             known => Ok(known),
         }
     }
 
-    pub fn into_text(self) -> Read<String> {
+    pub fn into_text(self) -> EvalResult<String> {
         let Self::Text(text) = self.known()? else { return decline("the value is not a string") };
         Ok(text)
     }
 
-    pub fn into_bool(self) -> Read<bool> {
+    pub fn into_bool(self) -> EvalResult<bool> {
         let Self::Bool(it) = self.known()? else { return decline("the value is not a `bool`") };
         Ok(it)
     }
 
-    pub fn into_schema(self) -> Read<Json> {
+    pub fn into_schema(self) -> EvalResult<Json> {
         match self.known()? {
             Self::Json(schema @ (Json::Object(_) | Json::Bool(_))) => Ok(schema),
             _ => decline("the value is not a schema"),
@@ -84,7 +84,7 @@ impl Value {
     }
 
     /// What `Display` makes of it.
-    pub fn shown(self) -> Read<String> {
+    pub fn shown(self) -> EvalResult<String> {
         match self {
             Self::Integer(number) => Ok(number.to_string()),
             Self::Bool(it) => Ok(it.to_string()),
@@ -109,14 +109,14 @@ impl Value {
 
     /// Where a value is not of the type that it should have, the compiler has inferred or coerced
     /// something that is not modelled.
-    pub fn of_type(self, ty: &Ty) -> Read<Self> {
+    pub fn of_type(self, ty: &Ty) -> EvalResult<Self> {
         self.has_type(ty)?
             .then_some(self)
             .ok_or_else(|| Decline::new("the value depends on a conversion or on type inference"))
     }
 
-    fn has_type(&self, ty: &Ty) -> Read<bool> {
-        fn all<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Ty)>) -> Read<bool> {
+    fn has_type(&self, ty: &Ty) -> EvalResult<bool> {
+        fn all<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Ty)>) -> EvalResult<bool> {
             pairs
                 .into_iter()
                 .try_fold(true, |so_far, (value, ty)| Ok(so_far && value.has_type(ty)?))
@@ -154,7 +154,7 @@ impl Value {
     }
 
     /// `From`, as far as the standard library, serde_json and kube implement it.
-    pub fn convert(self, target: &Ty) -> Read<Self> {
+    pub fn convert(self, target: &Ty) -> EvalResult<Self> {
         let converted = match (self, target) {
             (Self::Integer(it), Ty::Plain("f64")) => Self::Float(it as f64),
             (Self::Single(it), Ty::Plain("f64")) => Self::Float(it.into()),
@@ -201,7 +201,7 @@ impl Value {
     }
 
     /// A hash set has no order. Generated defaults are sorted, so any order gives the same.
-    fn set(mut items: Vec<Self>) -> Read<Self> {
+    fn set(mut items: Vec<Self>) -> EvalResult<Self> {
         let key = |item: &Self| match item {
             Self::Integer(number) => Some((*number, String::new())),
             Self::Text(text) => Some((0, text.clone())),
@@ -221,7 +221,7 @@ pub fn insert(map: &mut Vec<(Value, Value)>, key: Value, value: Value) {
     map.push((key, value));
 }
 
-pub fn json_integer(number: i128) -> Read<Json> {
+pub fn json_integer(number: i128) -> EvalResult<Json> {
     let small = i64::try_from(number).map(Json::from).or(u64::try_from(number).map(Json::from));
     small.or_else(|_| decline("the number takes more than 64 bits"))
 }

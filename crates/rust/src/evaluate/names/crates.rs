@@ -9,10 +9,10 @@ use crdsmith_core::kube_version::KubeVersion;
 use super::{Named, Namespace};
 use crate::evaluate::Reader;
 use crate::evaluate::cargo::{PackageId, Target};
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::syntax::tree::{ModuleId, Origin};
 use crate::syntax::{Crate, Tree};
-use crate::workspace::openapi::OPENAPI;
+use crate::workspace::openapi::{OPENAPI, version_of};
 
 /// What decides a `cfg`, besides features.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +77,12 @@ fn among(words: &str, name: &str) -> bool {
     words.split_whitespace().any(|word| word == name)
 }
 
+impl PartialEq for External {
+    fn eq(&self, other: &Self) -> bool {
+        self.is(other.library, other.name())
+    }
+}
+
 impl External {
     pub fn new(library: Library, name: &str) -> Self {
         Self { library, package: None, path: vec![name.to_owned()] }
@@ -108,7 +114,7 @@ impl External {
     }
 
     /// No module of these libraries has a name of the prelude, but an enum's variants may.
-    pub(super) fn through_glob(&self, name: &str) -> Read<Option<Self>> {
+    pub(super) fn through_glob(&self, name: &str) -> EvalResult<Option<Self>> {
         let path: Vec<_> = self.path.iter().map(String::as_str).collect();
         let names = match (self.library, path.as_slice()) {
             (Library::Std, ["collections"]) => "BTreeMap BTreeSet HashMap HashSet VecDeque",
@@ -133,7 +139,7 @@ impl External {
 
 impl Reader<'_> {
     /// Makes `target` the first crate. The other local ones follow, since the index may name them.
-    pub fn add_local_crates(&mut self, target: &Target) -> Read<()> {
+    pub fn add_local_crates(&mut self, target: &Target) -> EvalResult<()> {
         let root = self.graph.root;
         let is_library = self.graph.manifest(root)?.library.as_ref() == Some(target);
         self.add_crate(root, target)?;
@@ -146,7 +152,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn library_of(&mut self, id: PackageId) -> Read<Option<usize>> {
+    fn library_of(&mut self, id: PackageId) -> EvalResult<Option<usize>> {
         if !self.names.crates.libraries.contains_key(&id) {
             let manifest = self.graph.manifest(id)?;
             let Some(target) = manifest.library.as_ref().filter(|_| !manifest.is_proc_macro) else {
@@ -158,7 +164,7 @@ impl Reader<'_> {
         Ok(self.names.crates.libraries.get(&id).copied())
     }
 
-    fn add_crate(&mut self, id: PackageId, target: &Target) -> Read<()> {
+    fn add_crate(&mut self, id: PackageId, target: &Target) -> EvalResult<()> {
         let (manifest, features) = (self.graph.manifest(id)?, self.graph.features(id)?);
         let package = &self.graph.packages[id];
         let Some(features) = features else {
@@ -187,8 +193,8 @@ impl Reader<'_> {
                 undecided.insert(name.filter(|it| !it.is_empty()).unwrap_or("feature").into());
             }
         }
-        let selected = features.on.iter().find_map(|name| name.strip_prefix("v1_")?.parse().ok());
-        let version = selected.map(|minor| KubeVersion { minor }).or(self.settings.openapi);
+        let version =
+            features.on.iter().find_map(|name| version_of(name)).or(self.settings.openapi);
         let cfgs = version.filter(|_| origin == Origin::Openapi);
         let renamed = manifest.dependencies.iter().filter(|it| it.key != it.package);
         self.tree.crates.push(Crate {
@@ -210,7 +216,7 @@ impl Reader<'_> {
     }
 
     /// The crate that `name` stands for throughout the crate of `from`.
-    pub(super) fn extern_crate(&mut self, from: ModuleId, name: &str) -> Read<Option<Named>> {
+    pub(super) fn extern_crate(&mut self, from: ModuleId, name: &str) -> EvalResult<Option<Named>> {
         let in_crate = self.tree.modules[from].in_crate;
         let declared = self.tree.items.get(&in_crate).and_then(|it| it.extern_crates.get(name));
         let name = declared.map_or(name, String::as_str).to_owned();
@@ -243,7 +249,7 @@ impl Reader<'_> {
         direct.map(|id| self.package(id)).transpose()
     }
 
-    fn package(&mut self, id: PackageId) -> Read<Named> {
+    fn package(&mut self, id: PackageId) -> EvalResult<Named> {
         let package = &self.graph.packages[id];
         let known = Library::of_package(&package.name).filter(|_| package.is_from_crates_io());
         if known.is_none()
@@ -255,7 +261,7 @@ impl Reader<'_> {
         Ok(Named::External(External { library, package: Some(id), path: Vec::new() }))
     }
 
-    pub(super) fn beneath(&mut self, external: &External, name: &str) -> Read<Option<Named>> {
+    pub(super) fn beneath(&mut self, external: &External, name: &str) -> EvalResult<Option<Named>> {
         let kube = external.package.filter(|_| external.library == Library::Kube);
         let is_openapi = |id: &PackageId| self.graph.packages[*id].name == OPENAPI;
         let openapi =
@@ -269,7 +275,11 @@ impl Reader<'_> {
     }
 
     /// The release behind a name of schemars or kube, if its derives are among those modelled here.
-    pub fn tested_release(&self, library: Library, package: Option<PackageId>) -> Read<Version> {
+    pub fn tested_release(
+        &self,
+        library: Library,
+        package: Option<PackageId>,
+    ) -> EvalResult<Version> {
         let (name, oldest, newest) = match library {
             Library::Schemars => ("schemars", Version::new(1, 0, 4), Version::new(1, 2, 3)),
             _ => ("kube", Version::new(2, 0, 0), Version::new(5, 3, 0)),

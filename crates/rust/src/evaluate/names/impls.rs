@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, Group, TokenStream};
 
 use super::{External, Library, Named, Namespace, names_of};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, certain, decline};
+use crate::evaluate::decline::{EvalResult, Explain, certain, decline};
 use crate::evaluate::ty::{Scope, Ty};
 use crate::syntax::tree::{DeclarationId, Syntax};
 use crate::syntax::{Unparsed, parse_tokens};
@@ -25,7 +25,7 @@ struct Impl {
     /// With an empty body.
     header: syn::ItemImpl,
     /// It may be for another type of the same name.
-    doubt: Read<()>,
+    uncertainty: EvalResult<()>,
 }
 
 pub struct Member {
@@ -38,7 +38,7 @@ pub struct Member {
 
 impl Reader<'_> {
     /// The member of the type's own `impl`s, if it certainly has one or certainly has none.
-    pub fn inherent(&mut self, ty: &Ty, name: &str) -> Read<Option<Member>> {
+    pub fn inherent(&mut self, ty: &Ty, name: &str) -> EvalResult<Option<Member>> {
         let found = self.member(ty, name, None)?;
         if found.is_none() {
             self.no_macro_adds(ty, name)?;
@@ -47,13 +47,13 @@ impl Reader<'_> {
     }
 
     /// Whether any `impl` for the type, of whatever trait, has a member of this name.
-    pub fn has_member(&mut self, ty: &Ty, name: &str) -> Read<bool> {
+    pub fn has_member(&mut self, ty: &Ty, name: &str) -> EvalResult<bool> {
         let Ty::Named(id, _) = ty else { return Ok(false) };
         self.no_macro_adds(ty, name)?;
         Ok(!self.impls_with(*id, name)?.is_empty())
     }
 
-    fn no_macro_adds(&mut self, ty: &Ty, name: &str) -> Read<()> {
+    fn no_macro_adds(&mut self, ty: &Ty, name: &str) -> EvalResult<()> {
         let Ty::Named(id, _) = ty else { return Ok(()) };
         let declaration = self.tree.declarations[*id].clone();
         self.no_macro_implements(
@@ -69,10 +69,10 @@ impl Reader<'_> {
         ty: &Ty,
         name: &str,
         of_trait: Option<(Library, &str)>,
-    ) -> Read<Option<Member>> {
+    ) -> EvalResult<Option<Member>> {
         let Ty::Named(id, arguments) = ty else { return Ok(None) };
         for found in self.impls_with(*id, name)? {
-            let Impl { item, header, doubt } = &*found;
+            let Impl { item, header, uncertainty } = &*found;
             let is_wanted = match (&header.trait_, of_trait) {
                 (None, None) => true,
                 (Some((path, _)), Some((library, wanted))) => {
@@ -92,8 +92,13 @@ impl Reader<'_> {
             };
             let mut scope = Scope::new(item.module, &item.file);
             scope.bind_written(header, arguments);
-            let site = |outcome: Read<()>| outcome.at(&item.file, item.head.line);
-            site(doubt.clone().and(certain(&item.doubt)).and(certain(&member.doubt)))?;
+            let site = |outcome: EvalResult<()>| outcome.at(&item.file, item.head.line);
+            site(
+                uncertainty
+                    .clone()
+                    .and(certain(&item.uncertainty))
+                    .and(certain(&member.uncertainty)),
+            )?;
             site(
                 self.attributes(&scope, &header.attrs)
                     .and_then(|all| self.no_macro_among(&scope, &all.unwrap_or_default())),
@@ -107,7 +112,7 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    fn impls_with(&mut self, id: DeclarationId, member: &str) -> Read<Vec<Rc<Impl>>> {
+    fn impls_with(&mut self, id: DeclarationId, member: &str) -> EvalResult<Vec<Rc<Impl>>> {
         let in_crate = self.tree.modules[self.tree.declarations[id].module].in_crate;
         loop {
             let position = self.names.impls.sorted.entry((in_crate, member.into())).or_default();
@@ -119,7 +124,7 @@ impl Reader<'_> {
         Ok(self.names.impls.by_type.get(&(id, member.into())).cloned().unwrap_or_default())
     }
 
-    fn sort(&mut self, in_crate: usize, item: Rc<Unparsed>, member: &str) -> Read<()> {
+    fn sort(&mut self, in_crate: usize, item: Rc<Unparsed>, member: &str) -> EvalResult<()> {
         let head = item.tokens.split_last().map(|(_, head)| head).unwrap_or_default();
         let empty = Group::new(Delimiter::Brace, TokenStream::new()).into();
         let Some(header) = parse_tokens::<syn::ItemImpl>(head.iter().cloned().chain([empty]))
@@ -128,7 +133,7 @@ impl Reader<'_> {
         };
         let syn::Type::Path(written) = &*header.self_ty else { return Ok(()) };
         let names = names_of(&written.path);
-        let (types, doubt) = match self.find(item.module, &names, Namespace::Type) {
+        let (types, uncertainty) = match self.find(item.module, &names, Namespace::Type) {
             Ok(Some(Named::Declaration(id)))
                 if matches!(self.tree.declarations[id].syntax, Syntax::Alias(_)) =>
             {
@@ -148,7 +153,7 @@ impl Reader<'_> {
                 (alike.map(|(id, _)| id).collect(), Err(decline))
             }
         };
-        let found = Rc::new(Impl { item, header, doubt });
+        let found = Rc::new(Impl { item, header, uncertainty });
         for id in types {
             self.names.impls.by_type.entry((id, member.into())).or_default().push(found.clone());
         }

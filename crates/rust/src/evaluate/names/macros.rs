@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, TokenTree};
 
 use super::{Library, Named, Namespace, names_of};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::syntax::tree::ModuleId;
 use crate::syntax::{Head, Kind, Unparsed, is_punct, parse_tokens, split_items};
 
@@ -73,7 +73,7 @@ impl Effect {
 }
 
 impl Reader<'_> {
-    pub(super) fn no_macro_declares(&mut self, module: ModuleId, name: &str) -> Read<()> {
+    pub(super) fn no_macro_declares(&mut self, module: ModuleId, name: &str) -> EvalResult<()> {
         for invocation in self.tree.modules[module].invocations.clone() {
             let effect = self.effect(&invocation);
             if effect.is_opaque || (effect.has_items && effect.declared.contains(name)) {
@@ -90,7 +90,7 @@ impl Reader<'_> {
         in_crate: usize,
         ty: &str,
         member: &str,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         let invocations = self.tree.items.get(&in_crate).map(|items| items.invocations.clone());
         for invocation in invocations.unwrap_or_default() {
             let effect = self.effect(&invocation);
@@ -115,10 +115,10 @@ impl Reader<'_> {
         let path =
             invocation.tokens[invocation.head.start..].iter().take_while(|it| !is_punct(it, '!'));
         let path = parse_tokens::<syn::Path>(path.cloned()).map(|path| names_of(&path));
-        let following = std::mem::take(&mut self.names.following);
+        let following = std::mem::take(&mut self.tree.following);
         let named =
             path.map(|path| self.nested(|it| it.find(invocation.module, &path, Namespace::Macro)));
-        self.names.following = following;
+        self.tree.following = following;
         match named.and_then(Result::ok).flatten() {
             Some(Named::MacroRules(in_crate, name))
                 if in_crate == self.tree.modules[invocation.module].in_crate

@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::compose::{or_null, with};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Read, decline};
+use crate::evaluate::decline::{EvalResult, decline};
 use crate::evaluate::names::Library;
 use crate::evaluate::ty::Ty;
 
@@ -86,14 +86,14 @@ pub fn plain_name(library: Library, name: &str) -> Option<&'static str> {
     PLAIN.iter().map(|[ty, ..]| *ty).find(|ty| ty.strip_prefix(prefix) == Some(name))
 }
 
-fn row(ty: &str) -> Read<[&'static str; 4]> {
+fn row(ty: &str) -> EvalResult<[&'static str; 4]> {
     match PLAIN.iter().find(|[own, name, ..]| own.eq_ignore_ascii_case(ty) && !name.is_empty()) {
         Some(row) => Ok(*row),
         None => decline(format!("the schema of `{ty}` is not built in")),
     }
 }
 
-fn plain_schema(ty: &str) -> Read<Json> {
+fn plain_schema(ty: &str) -> EvalResult<Json> {
     if let Some(integer) = ty.strip_prefix("NonZero") {
         let mut schema = plain_schema(&integer.to_ascii_lowercase())?;
         match integer.starts_with('U') {
@@ -125,7 +125,7 @@ fn plain_schema(ty: &str) -> Read<Json> {
 }
 
 impl Reader<'_> {
-    pub(super) fn builtin_schema(&mut self, ty: &Ty) -> Read<Json> {
+    pub(super) fn builtin_schema(&mut self, ty: &Ty) -> EvalResult<Json> {
         let array = |items: Json, mut more: Json| {
             (more["type"], more["items"]) = ("array".into(), items);
             more
@@ -141,7 +141,7 @@ impl Reader<'_> {
             }
             Ty::Tuple(items) if items.is_empty() => json!({"type": "null"}),
             Ty::Tuple(items) => {
-                tuple(items.iter().map(|it| self.subschema(it)).collect::<Read<_>>()?)
+                tuple(items.iter().map(|it| self.subschema(it)).collect::<EvalResult<_>>()?)
             }
             Ty::Map(key, value) => {
                 let (key, value) = (self.schema(key)?, self.subschema(value)?);
@@ -153,7 +153,7 @@ impl Reader<'_> {
     }
 
     /// Its `schema_name`, or its `schema_id`.
-    pub(super) fn builtin_name(&mut self, ty: &Ty, is_id: bool) -> Read<String> {
+    pub(super) fn builtin_name(&mut self, ty: &Ty, is_id: bool) -> EvalResult<String> {
         let mut of = |inner: &Ty| self.schema_name(inner, is_id);
         let (name, id) = match ty {
             Ty::Plain(ty) => {
@@ -177,7 +177,7 @@ impl Reader<'_> {
             }
             Ty::Tuple(items) if items.is_empty() => ("null".into(), "null".into()),
             Ty::Tuple(items) => {
-                let all = items.iter().map(of).collect::<Read<Vec<_>>>()?;
+                let all = items.iter().map(of).collect::<EvalResult<Vec<_>>>()?;
                 (format!("Tuple_of_{}", all.join("_and_")), format!("({})", all.join(",")))
             }
             Ty::Map(key, value) => match (of(key)?, of(value)?) {

@@ -8,7 +8,7 @@ use super::compose::{self, add_property, object, record};
 use super::generics::{first_names, mentioned};
 use super::keywords::{Keywords, With};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::eval::Value;
 use crate::evaluate::shape::{Field, Fields, Shape, Style};
 use crate::evaluate::ty::{Scope, Ty};
@@ -53,7 +53,7 @@ impl Reader<'_> {
         scope: &Scope,
         shape: &Shape,
         only: Option<&Field>,
-    ) -> Read<Json> {
+    ) -> EvalResult<Json> {
         let serde = &shape.attributes;
         let (from, into) = (serde.type_from().or(serde.type_try_from()), serde.type_into());
         let proxy = if self.generator.is_writing { into } else { from };
@@ -85,7 +85,7 @@ impl Reader<'_> {
         scope: &Scope,
         keywords: &'a Keywords,
         draft: &mut Draft<'a>,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         self.describe(scope, keywords, &mut draft.schema)?;
         if !self.is_schemars_from(2, 1) {
             return self.extend(scope, keywords, &mut draft.schema);
@@ -94,7 +94,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn finish(&mut self, scope: &Scope, mut draft: Draft) -> Read<Json> {
+    pub(super) fn finish(&mut self, scope: &Scope, mut draft: Draft) -> EvalResult<Json> {
         draft
             .late
             .iter()
@@ -120,8 +120,8 @@ impl Reader<'_> {
         &mut self,
         scope: &Scope,
         source: &Source,
-        of_type: fn(&mut Self, &Ty) -> Read<Json>,
-    ) -> Read<Json> {
+        of_type: fn(&mut Self, &Ty) -> EvalResult<Json>,
+    ) -> EvalResult<Json> {
         match source {
             Source::Type(ty) => of_type(self, ty),
             Source::Function(path) => {
@@ -136,7 +136,7 @@ impl Reader<'_> {
         scope: &Scope,
         shape: &Shape,
         fields: &'a Fields,
-    ) -> Read<Draft<'a>> {
+    ) -> EvalResult<Draft<'a>> {
         Ok(match (fields.style, fields.list.as_slice()) {
             (Style::Newtype, [field]) => self.field(scope, field, Self::subschema)?,
             (Style::Unit | Style::Newtype, _) => json!({"type": "null"}).into(),
@@ -169,8 +169,8 @@ impl Reader<'_> {
         &mut self,
         scope: &Scope,
         field: &'a Field,
-        of_type: fn(&mut Self, &Ty) -> Read<Json>,
-    ) -> Read<Draft<'a>> {
+        of_type: fn(&mut Self, &Ty) -> EvalResult<Json>,
+    ) -> EvalResult<Draft<'a>> {
         let Field { keywords, attributes: serde, .. } = field;
         let source = self.source_of(scope, field);
         let of_type = if keywords.checks.is_required { Self::unwrapped } else { of_type };
@@ -193,7 +193,7 @@ impl Reader<'_> {
         shape: &Shape,
         fields: &[Field],
         default: &SerdeDefault,
-    ) -> Read<Json> {
+    ) -> EvalResult<Json> {
         let mut schema = record([], shape.attributes.deny_unknown_fields());
         let whole = match (default, &scope.own) {
             (SerdeDefault::Path(function), own) => {
@@ -215,11 +215,11 @@ impl Reader<'_> {
     /// What fails within a dependency is reported at the local field that leads there.
     fn at_field<T>(
         &self,
-        mut outcome: Read<T>,
+        mut outcome: EvalResult<T>,
         scope: &Scope,
         shape: &Shape,
         field: &Field,
-    ) -> Read<T> {
+    ) -> EvalResult<T> {
         if let Err(decline) = &mut outcome
             && self.tree.is_local(scope.module)
             && decline.site.as_ref().is_some_and(|(file, _)| !self.tree.files.contains(file))
@@ -238,7 +238,7 @@ impl Reader<'_> {
         field: &Field,
         whole: Option<&Value>,
         schema: &mut Json,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         let (serde, source) = (&field.attributes, self.source_of(scope, field));
         let is_option = matches!(&source, Source::Type(ty) if self.is_option(ty)?)
             && !field.keywords.checks.is_required;
@@ -280,7 +280,7 @@ impl Reader<'_> {
         scope: &Scope,
         field: &Field,
         whole: Option<&Value>,
-    ) -> Read<Option<Json>> {
+    ) -> EvalResult<Option<Json>> {
         let ty = self.ty(scope, &field.ty);
         let value = match (field.attributes.default(), whole) {
             (SerdeDefault::Path(function), _) => {

@@ -7,7 +7,7 @@ use super::compose::{self, constant, record};
 use super::derive::Draft;
 use super::keywords::With;
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::shape::{Shape, Style, Variant};
 use crate::evaluate::ty::{Scope, Ty};
 
@@ -17,7 +17,12 @@ fn is_unit(variant: &Variant) -> bool {
 }
 
 impl Reader<'_> {
-    pub(super) fn variants(&mut self, scope: &Scope, shape: &Shape, all: &[Variant]) -> Read<Json> {
+    pub(super) fn variants(
+        &mut self,
+        scope: &Scope,
+        shape: &Shape,
+        all: &[Variant],
+    ) -> EvalResult<Json> {
         if all.is_empty() {
             return Ok(false.into());
         }
@@ -58,7 +63,7 @@ impl Reader<'_> {
         shape: &Shape,
         variant: &'a Variant,
         tag: &TagType,
-    ) -> Read<Draft<'a>> {
+    ) -> EvalResult<Draft<'a>> {
         let name = self.generator.pick(&variant.name);
         let is_closed = shape.attributes.deny_unknown_fields();
         let is_internal = matches!(tag, TagType::Internal { .. });
@@ -100,7 +105,7 @@ impl Reader<'_> {
     }
 
     /// A reference, unless its target would refuse the tag.
-    fn beside_tag(&mut self, ty: &Ty) -> Read<Json> {
+    fn beside_tag(&mut self, ty: &Ty) -> EvalResult<Json> {
         let mut schema = self.schema(ty)?;
         let stays = compose::open_branches(&mut schema)
             || compose::is_closed(&schema)

@@ -7,7 +7,7 @@ use syn::visit::Visit;
 
 use super::keywords::With;
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Read, decline};
+use crate::evaluate::decline::{EvalResult, decline};
 use crate::evaluate::eval::Value;
 use crate::evaluate::names::{Library, Named, Namespace, names_of};
 use crate::evaluate::shape::{Field, Shape, View};
@@ -22,7 +22,7 @@ impl Reader<'_> {
         scope: &Scope,
         field: &Field,
         value: &Value,
-    ) -> Read<Option<Json>> {
+    ) -> EvalResult<Option<Json>> {
         let (generics, mut bounds) = (self.tree.declarations[id].generics.clone(), Vec::new());
         for parameter in generics.type_params() {
             let mut names = Vec::new();
@@ -70,7 +70,7 @@ impl Reader<'_> {
         scope: &Scope,
         shape: &Shape,
         is_id: bool,
-    ) -> Read<String> {
+    ) -> EvalResult<String> {
         let remote = shape.attributes.remote().and_then(|path| path.segments.last());
         let remote = remote.filter(|_| !shape.keywords.is_renamed).map(|it| it.ident.to_string());
         let mut name = remote.unwrap_or_else(|| shape.name.read.clone());
@@ -112,7 +112,7 @@ impl Reader<'_> {
         let relevant = constants.iter().chain(types.difference(&constants));
         let ids =
             relevant.filter_map(|it| scope.parameter(it)).map(|ty| self.schema_name(ty, true));
-        let ids = ids.collect::<Read<Vec<_>>>()?;
+        let ids = ids.collect::<EvalResult<Vec<_>>>()?;
         Ok(if ids.is_empty() {
             format!("{module}::{name}")
         } else {

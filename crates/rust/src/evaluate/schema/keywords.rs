@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::compose::{has_type, object};
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::eval::{Template, Value};
 use crate::evaluate::meta::{Meta, arguments};
 use crate::evaluate::shape::{SHARED, View};
@@ -57,14 +57,19 @@ pub struct Checks {
 }
 
 impl Keywords {
-    pub fn of_container(attributes: &[Meta], view: View, file: &Path) -> Read<Self> {
+    pub fn of_container(attributes: &[Meta], view: View, file: &Path) -> EvalResult<Self> {
         Self::new(attributes, view, file, |keywords, argument| {
             keywords.is_inline |= argument.name == "inline";
             Ok(["inline", "crate"].contains(&&*argument.name))
         })
     }
 
-    pub fn of_member(attributes: &[Meta], view: View, is_field: bool, file: &Path) -> Read<Self> {
+    pub fn of_member(
+        attributes: &[Meta],
+        view: View,
+        is_field: bool,
+        file: &Path,
+    ) -> EvalResult<Self> {
         let mut keywords = Self::new(attributes, view, file, |keywords, argument| {
             Ok(is_field && keywords.checks.add(argument, "schemars")?)
         })?;
@@ -100,8 +105,8 @@ impl Keywords {
         attributes: &[Meta],
         view: View,
         file: &Path,
-        other: impl Fn(&mut Self, &Meta) -> Read<bool>,
-    ) -> Read<Self> {
+        other: impl Fn(&mut Self, &Meta) -> EvalResult<bool>,
+    ) -> EvalResult<Self> {
         let mut keywords = Self::default();
         for attribute in attributes.iter().filter(|_| view != View::Serde) {
             let added = match attribute.name.as_str() {
@@ -124,7 +129,7 @@ impl Keywords {
         Ok(keywords)
     }
 
-    fn add_doc(&mut self, attribute: &Meta) -> Read<()> {
+    fn add_doc(&mut self, attribute: &Meta) -> EvalResult<()> {
         self.docs.push(match attribute.text() {
             Some(text) => DocLine::Text(text.strip_prefix(' ').unwrap_or(&text).to_owned()),
             None => DocLine::Computed(attribute.parse()?),
@@ -132,7 +137,7 @@ impl Keywords {
         Ok(())
     }
 
-    fn add(&mut self, argument: &Meta) -> Read<bool> {
+    fn add(&mut self, argument: &Meta) -> EvalResult<bool> {
         match argument.name.as_str() {
             "title" => self.title = Some(argument.parse()?),
             "description" => self.description = Some(argument.parse()?),
@@ -165,7 +170,7 @@ impl Keywords {
         Ok(true)
     }
 
-    fn add_of_kube(&mut self, argument: &Meta) -> Read<()> {
+    fn add_of_kube(&mut self, argument: &Meta) -> EvalResult<()> {
         match argument.name.as_str() {
             "validation" => self.rules.push(argument.parse()?),
             "merge_strategy" => self.merge_strategy = Some(argument.parse_unquoted()?),
@@ -194,7 +199,7 @@ impl Keywords {
 
 impl Checks {
     /// Whether the argument is a check in the attribute of this name.
-    fn add(&mut self, argument: &Meta, library: &str) -> Read<bool> {
+    fn add(&mut self, argument: &Meta, library: &str) -> EvalResult<bool> {
         let named = |name: &str| {
             argument.list().into_iter().find(|it| it.name == name && it.value().is_some())
         };
@@ -222,7 +227,7 @@ impl Checks {
                     .list()
                     .iter()
                     .map(|it| inner.add(it, library))
-                    .collect::<Read<Vec<_>>>()?;
+                    .collect::<EvalResult<Vec<_>>>()?;
                 return Ok(!known.contains(&false));
             }
             ("pattern", "schemars" | "garde") => (bare()?, false),
@@ -251,12 +256,12 @@ impl Reader<'_> {
         scope: &Scope,
         keywords: &Keywords,
         schema: &mut Json,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         let lines = keywords.docs.iter().map(|line| match line {
             DocLine::Text(text) => Ok(text.clone()),
             DocLine::Computed(expression) => self.text(scope, expression),
         });
-        let docs = lines.collect::<Read<Vec<_>>>()?.join("\n");
+        let docs = lines.collect::<EvalResult<Vec<_>>>()?.join("\n");
         let (title, description) = match docs.trim_ascii() {
             docs if docs.starts_with('#') => docs.split_once('\n').unwrap_or((docs, "")),
             docs => ("", docs),
@@ -279,7 +284,7 @@ impl Reader<'_> {
         }
         if !keywords.examples.is_empty() {
             let examples = keywords.examples.iter().map(|it| self.json(scope, it));
-            object(schema).insert("examples".into(), examples.collect::<Read<_>>()?);
+            object(schema).insert("examples".into(), examples.collect::<EvalResult<_>>()?);
         }
         Ok(())
     }
@@ -289,7 +294,7 @@ impl Reader<'_> {
         scope: &Scope,
         keywords: &Keywords,
         schema: &mut Json,
-    ) -> Read<()> {
+    ) -> EvalResult<()> {
         for (key, template) in &keywords.extensions {
             let value = self.fill(&mut scope.into(), template)?;
             object(schema).insert(key.clone(), value);
@@ -297,7 +302,12 @@ impl Reader<'_> {
         keywords.transforms.iter().try_for_each(|function| self.transform(scope, function, schema))
     }
 
-    pub(super) fn check(&mut self, scope: &Scope, checks: &Checks, schema: &mut Json) -> Read<()> {
+    pub(super) fn check(
+        &mut self,
+        scope: &Scope,
+        checks: &Checks,
+        schema: &mut Json,
+    ) -> EvalResult<()> {
         let is_number = has_type(schema, "number") || has_type(schema, "integer");
         let bounds = [
             (&checks.length, has_type(schema, "string"), ["minLength", "maxLength"]),
@@ -335,7 +345,7 @@ impl Reader<'_> {
             .map_or(Ok(()), |(inner, items)| self.check(scope, inner, items))
     }
 
-    fn text(&mut self, scope: &Scope, expression: &syn::Expr) -> Read<String> {
+    fn text(&mut self, scope: &Scope, expression: &syn::Expr) -> EvalResult<String> {
         self.value(scope, expression, Some(&STRING))?.into_text()
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::Generator;
 use crate::evaluate::Reader;
-use crate::evaluate::decline::Read;
+use crate::evaluate::decline::EvalResult;
 use crate::evaluate::eval::json_weight;
 use crate::evaluate::ty::Ty;
 use crate::raw::{Definitions, is_kubernetes};
@@ -27,7 +27,7 @@ pub struct Subschema {
 
 impl Reader<'_> {
     /// `None` for any other type, and where one has taken a name or an id of these.
-    pub(super) fn known_subschema(&mut self, ty: &Ty) -> Read<Option<Json>> {
+    pub(super) fn known_subschema(&mut self, ty: &Ty) -> EvalResult<Option<Json>> {
         let Ty::Named(id, arguments) = ty else { return Ok(None) };
         let (declaration, generator) = (&self.tree.declarations[*id], &self.generator);
         let mut open = generator.open.iter().chain(&generator.inlines_within);

@@ -9,7 +9,7 @@ use super::Implementation;
 use super::compose::{object, properties};
 use super::generics::first_names;
 use crate::evaluate::Reader;
-use crate::evaluate::decline::{Explain, Read, decline};
+use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::eval::Value;
 use crate::evaluate::meta::{Meta, arguments};
 use crate::evaluate::names::Library;
@@ -19,7 +19,7 @@ use crate::syntax::tree::DeclarationId;
 
 impl Reader<'_> {
     /// The release of the `CustomResource` on a spec, and its `#[kube(...)]`.
-    pub fn custom_resource(&mut self, spec: DeclarationId) -> Read<(Version, Vec<Meta>)> {
+    pub fn custom_resource(&mut self, spec: DeclarationId) -> EvalResult<(Version, Vec<Meta>)> {
         let Some(derive) = self.derive(spec, Library::Kube, "CustomResource")? else {
             return decline("`#[kube]` stands without `#[derive(CustomResource)]`");
         };
@@ -49,7 +49,7 @@ impl Reader<'_> {
         &mut self,
         root: DeclarationId,
         spec: DeclarationId,
-    ) -> Read<Option<Implementation>> {
+    ) -> EvalResult<Option<Implementation>> {
         let (release, kube) = self.custom_resource(spec)?;
         Ok(
             if kube.iter().any(|it| it.name == "schema" && it.text().as_deref() != Some("derived"))
@@ -64,7 +64,7 @@ impl Reader<'_> {
     }
 
     /// The attributes and fields of the root, without `metadata`, which its schema skips.
-    pub fn kube_root(&mut self, spec: DeclarationId) -> Read<(Vec<Meta>, syn::Fields)> {
+    pub fn kube_root(&mut self, spec: DeclarationId) -> EvalResult<(Vec<Meta>, syn::Fields)> {
         let (_, kube) = self.custom_resource(spec)?;
         let name = &self.tree.declarations[spec].name;
         let named = |name: &'static str| kube.iter().filter(move |it| it.name == name);
@@ -86,7 +86,7 @@ impl Reader<'_> {
         Ok((attributes.map(Meta::of).into(), syn::Fields::Named(fields)))
     }
 
-    pub(super) fn with_rules(&mut self, scope: &Scope, shape: &Shape) -> Read<Json> {
+    pub(super) fn with_rules(&mut self, scope: &Scope, shape: &Shape) -> EvalResult<Json> {
         if !matches!(shape.fields.style, Style::Struct) || shape.attributes.transparent() {
             return decline("`KubeSchema` stands on something else than an object with fields");
         }
@@ -121,7 +121,12 @@ impl Reader<'_> {
         Ok(schema)
     }
 
-    fn add_rules(&mut self, scope: &Scope, rules: &[syn::Expr], schema: &mut Json) -> Read<()> {
+    fn add_rules(
+        &mut self,
+        scope: &Scope,
+        rules: &[syn::Expr],
+        schema: &mut Json,
+    ) -> EvalResult<()> {
         for rule in rules {
             let rule = self.value(scope, rule, None)?.convert(&Ty::Plain("kube::Rule"))?;
             let all = object(schema).entry("x-kubernetes-validations").or_insert(json!([]));
@@ -132,12 +137,12 @@ impl Reader<'_> {
     }
 }
 
-fn is_on(arguments: &[Meta], name: &str) -> Read<bool> {
+fn is_on(arguments: &[Meta], name: &str) -> EvalResult<bool> {
     let switch = arguments.iter().find(|it| it.name == name);
     switch.map_or(Ok(false), |it| Ok(it.is_word() || it.parse_unquoted::<syn::LitBool>()?.value))
 }
 
-fn merge_keywords(strategy: Value) -> Read<serde_json::Map<String, Json>> {
+fn merge_keywords(strategy: Value) -> EvalResult<serde_json::Map<String, Json>> {
     let mut keywords = match strategy {
         Value::Written("kube::ListMerge", Json::Array(keys)) => {
             json!({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys})

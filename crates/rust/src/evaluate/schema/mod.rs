@@ -21,7 +21,7 @@ pub use self::compose::object;
 pub use self::keywords::Keywords;
 pub use self::known::Known;
 use super::Reader;
-use super::decline::{Explain, Read, decline};
+use super::decline::{EvalResult, Explain, decline};
 use super::eval::Value;
 use super::names::Library;
 use super::shape::{Both, Shape, View};
@@ -75,7 +75,7 @@ impl Generator {
 
 impl Reader<'_> {
     /// `SchemaGenerator::subschema_for`.
-    pub fn subschema(&mut self, ty: &Ty) -> Read<Json> {
+    pub fn subschema(&mut self, ty: &Ty) -> EvalResult<Json> {
         if let Some(known) = self.known_subschema(ty)? {
             return Ok(known);
         } else if self.is_inline(ty)? {
@@ -109,7 +109,7 @@ impl Reader<'_> {
     }
 
     /// `JsonSchema::json_schema`.
-    pub fn schema(&mut self, ty: &Ty) -> Read<Json> {
+    pub fn schema(&mut self, ty: &Ty) -> EvalResult<Json> {
         self.nested(|reader| match reader.provider(ty)? {
             Provider::Builtin(ty) => reader.builtin_schema(&ty),
             Provider::Declared(implementation, id, scope, ty) => {
@@ -127,19 +127,19 @@ impl Reader<'_> {
     }
 
     /// The schema of the type, or of what is in it if it is an `Option`.
-    fn unwrapped(&mut self, ty: &Ty) -> Read<Json> {
+    fn unwrapped(&mut self, ty: &Ty) -> EvalResult<Json> {
         self.nested(|reader| match reader.provider(ty)? {
             Provider::Builtin(Ty::Option(inner)) => reader.unwrapped(&inner),
             _ => reader.schema(ty),
         })
     }
 
-    fn is_option(&mut self, ty: &Ty) -> Read<bool> {
+    fn is_option(&mut self, ty: &Ty) -> EvalResult<bool> {
         Ok(matches!(self.provider(ty)?, Provider::Builtin(Ty::Option(_))))
     }
 
     /// `JsonSchema::inline_schema`.
-    pub fn is_inline(&mut self, ty: &Ty) -> Read<bool> {
+    pub fn is_inline(&mut self, ty: &Ty) -> EvalResult<bool> {
         match self.provider(ty)? {
             Provider::Builtin(ty) => Ok(ty != Ty::Plain("Duration")),
             Provider::Declared(Implementation::Derived(shape), ..) => Ok(shape.keywords.is_inline),
@@ -152,7 +152,7 @@ impl Reader<'_> {
     }
 
     /// `JsonSchema::schema_name`, or `schema_id`.
-    pub fn schema_name(&mut self, ty: &Ty, is_id: bool) -> Read<String> {
+    pub fn schema_name(&mut self, ty: &Ty, is_id: bool) -> EvalResult<String> {
         let name = self.nested(|reader| match reader.provider(ty)? {
             Provider::Builtin(ty) => reader.builtin_name(&ty, is_id),
             Provider::Declared(Implementation::Derived(shape), id, scope, _) => {
@@ -173,14 +173,14 @@ impl Reader<'_> {
         Ok(name)
     }
 
-    fn method(&mut self, ty: &Ty, name: &str, arguments: Vec<Value>) -> Read<Value> {
+    fn method(&mut self, ty: &Ty, name: &str, arguments: Vec<Value>) -> EvalResult<Value> {
         match self.member(ty, name, TRAIT)? {
             Some(member) => self.call_member(member, arguments),
             None => decline(format!("its `JsonSchema` impl has no `{name}`")),
         }
     }
 
-    fn provider(&mut self, ty: &Ty) -> Read<Provider> {
+    fn provider(&mut self, ty: &Ty) -> EvalResult<Provider> {
         let (id, arguments) = match ty {
             Ty::Named(id, arguments) => (*id, arguments),
             Ty::Shared(inner) => return self.provider(inner),
@@ -202,7 +202,7 @@ impl Reader<'_> {
         Ok(Provider::Declared(implementation, id, scope, ty.clone()))
     }
 
-    fn implementation(&mut self, id: DeclarationId, ty: &Ty) -> Read<Implementation> {
+    fn implementation(&mut self, id: DeclarationId, ty: &Ty) -> EvalResult<Implementation> {
         if let Syntax::KubeRoot(spec) = self.tree.declarations[id].syntax
             && let Some(derived) = self.root_implementation(id, spec)?
         {

@@ -10,11 +10,11 @@ use crate::lower::rules::{DEFAULT_REPLACES_ZERO, TYPE_UNCHECKED};
 use crate::lower::tree::{Cure, Disagreement, Node};
 
 impl Builder<'_> {
-    /// Reports the node's disagreements that its finished schema does not settle.
+    /// Reports the node's disagreements that its finished schema does not resolve.
     pub(super) fn disagreements(&mut self, node: &Node, schema: &Schema, context: &Context) {
         for Disagreement { site, fault, cure } in &node.disagreements {
             // A chart's values are read, and neither written nor pruned.
-            let is_settled = match cure {
+            let is_resolved = match cure {
                 Cure::Nothing => false,
                 Cure::StatedType => self.options.exact || node.markers().any(states_type),
                 Cure::Checked => {
@@ -25,7 +25,7 @@ impl Builder<'_> {
                     self.options.exact || context.acknowledged || keeps(schema, key.as_deref())
                 }
             };
-            if !is_settled {
+            if !is_resolved {
                 self.report.add_at(site, Some(&self.path), fault.clone());
             }
         }

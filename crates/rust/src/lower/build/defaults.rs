@@ -5,7 +5,7 @@ use crdsmith_core::path::Segment;
 use serde_json::Value;
 
 /// A default that a marker gave stays as it was written.
-pub fn settle(schema: &mut Schema, is_marked: bool) {
+pub fn normalize(schema: &mut Schema, is_marked: bool) {
     let Some(mut default) = schema.default.take_if(|_| !is_marked) else { return };
     drop_nulls(&mut default, schema);
     schema.default = Some(default).filter(|default| !holds_empty_quantity(default, schema));

@@ -60,7 +60,7 @@ impl Builder<'_> {
         {
             keywords.insert("x-kubernetes-map-type".to_owned(), merge);
         }
-        settle_numbers(&mut keywords, self.options);
+        normalize_numbers(&mut keywords, self.options);
         if !self.options.exact {
             keywords.retain(|keyword, _| !ANNOTATIONS.contains(&keyword.as_str()));
             make_set(&mut keywords, schema, self.options);
@@ -112,7 +112,7 @@ fn respell(keywords: &mut Keywords) {
 }
 
 /// Keeps only formats that the server knows, and gives unsigned integers their bounds.
-fn settle_numbers(keywords: &mut Keywords, options: Options) {
+fn normalize_numbers(keywords: &mut Keywords, options: Options) {
     let format = keywords.get("format").and_then(Value::as_str).unwrap_or_default().to_owned();
     let is_f32 = format == "float" && options.has(KnownFormats);
     for keyword in ["default", "enum", "example", "minimum", "maximum", "multipleOf"] {

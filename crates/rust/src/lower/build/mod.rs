@@ -111,7 +111,7 @@ impl Builder<'_> {
         self.note_unbounded(&node, &schema, &context);
         let narrowing = [SkippedNulls, OptionalEnums, QuantityPattern, StructuralTypes];
         if narrowing.into_iter().any(|improvement| self.options.has(improvement)) {
-            defaults::settle(&mut schema, context.marked.contains_key("default"));
+            defaults::normalize(&mut schema, context.marked.contains_key("default"));
         }
         if let Some(name) = node.kubernetes_type.take().filter(|_| self.options.exact) {
             schema.extra.insert("$comment".to_owned(), name.into());

@@ -67,7 +67,7 @@ pub fn agreed<T: Clone + PartialEq>(
     first.clone().filter(|_| choices.iter().all(|choice| read(&choice.schema) == first))
 }
 
-/// Equal, but for what `unify` settles for the node itself.
+/// Equal, but for what `unify` decides for the node itself.
 pub fn is_alike(a: &Schema, b: &Schema) -> bool {
     let bare = |schema: &Schema| Schema {
         description: None,

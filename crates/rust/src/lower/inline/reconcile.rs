@@ -52,7 +52,7 @@ fn either(read: &mut Node, written: Node) {
         node.layers.iter_mut().for_each(|layer| layer.doc = Default::default());
     }
     layers.iter_mut().for_each(|layer| layer.keywords.retain(|key, _| key == "default"));
-    // The markers that could settle these have moved out too.
+    // The markers that could resolve these have moved out too.
     let disagreements = variants.iter_mut().flat_map(|(_, node)| take(&mut node.disagreements));
     let disagreements = disagreements.collect();
     let variants = variants.map(|(name, node)| Variant { name: name.to_owned(), node }).into();
