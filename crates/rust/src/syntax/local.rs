@@ -74,6 +74,14 @@ impl Tree {
         (0..self.crates.len()).filter(move |position| is_it(&self.crates[*position]))
     }
 
+    /// The names that the module itself declares or imports with `pub`.
+    pub(super) fn public_names(&self, module: ModuleId) -> Vec<String> {
+        let names = self.modules[module].names.iter();
+        let public =
+            names.filter(|(_, all)| all.iter().any(|it| it.visibility == Visibility::Public));
+        public.map(|(name, _)| name.clone()).collect()
+    }
+
     /// What `name` in `module` means to other crates.
     pub(super) fn export(&mut self, module: ModuleId, name: &str) -> Option<Resolved> {
         let Ok(found) = self.in_module(module, name, Namespace::Type, None, &mut [].into());

@@ -109,8 +109,7 @@ impl Tree {
         let mut queue = VecDeque::from([(ROOT, String::new())]);
         while let Some((module, prefix)) = queue.pop_front() {
             let scopes = self.scopes(module).into_iter();
-            let names: BTreeSet<_> =
-                scopes.flat_map(|scope| self.modules[scope].names.keys().cloned()).collect();
+            let names: BTreeSet<_> = scopes.flat_map(|scope| self.public_names(scope)).collect();
             for name in names {
                 match self.export(module, &name) {
                     Some(Resolved::Declaration(id)) => {

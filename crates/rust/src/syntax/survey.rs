@@ -89,8 +89,7 @@ impl Tree {
         let (mut reached, mut queue) = (Vec::new(), VecDeque::from([(0, String::new())]));
         let mut seen = BTreeSet::from([0]);
         while let Some((module, prefix)) = queue.pop_front() {
-            let names: Vec<_> = self.modules[module].names.keys().cloned().collect();
-            for name in names {
+            for name in self.public_names(module) {
                 if let Some(Resolved::Module(child)) = self.export(module, &name)
                     && seen.insert(child)
                 {

@@ -137,6 +137,22 @@ fn survives_imports_that_form_a_circle() {
 }
 
 #[test]
+fn finds_a_type_among_modules_that_all_import_each_other() {
+    let globs: String =
+        (0..15).map(|n| format!("pub use crate::m{n}::*; use other{n}::*;")).collect();
+    let modules: String =
+        (0..15).map(|n| format!("mod m{n} {{ {globs} pub struct T{n}; }}")).collect();
+    let lib = format!("{modules} use m0::*; struct S(T14, Absent);");
+    assert_eq!(shape(&[("api/lib.rs", &lib)], "S"), ["0: api::m14::T14", "1: Absent"]);
+}
+
+#[test]
+fn renames_a_name_that_is_not_ascii() {
+    assert_eq!(rename::field("über_all", Some("camelCase")), "überAll");
+    assert_eq!(rename::variant("Über", Some("camelCase")), "Über");
+}
+
+#[test]
 fn applies_cfg_and_renames() {
     let lib = r#"
         #[cfg(not(feature = "on"))] struct S { wrong: u8 }
