@@ -26,6 +26,7 @@ mod released;
 mod restore;
 pub mod rules;
 mod status;
+pub mod upkeep;
 
 pub use self::access::Installed;
 pub use self::api::{Client, ClientOptions, Transport};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Goal, Stop, WriteResult, Writer};
 use crate::api::{Answer, Client, Collection, Part};
-use crate::ownership::last_applied;
+use crate::ownership::{Managers, last_applied};
 use crate::rules::CRD_UPDATE_REFUSED;
 use crate::{Error, Progress, Result};
 
@@ -97,6 +97,42 @@ impl Installed {
             client.sleep(TAKE_UP)?;
         }
         self.read_back(client, outcome)
+    }
+
+    /// `wanted` as the server would spell it.
+    pub fn preview(&self, client: &Client, wanted: &Crd) -> Result<Self> {
+        let (name, object) = (self.crd.name(), updated(&self.value, wanted));
+        match Collection::of_crds(name).replace(client, Part::Main, &object, true)? {
+            answer if answer.status == 409 => Err(Error::CrdChanged(name.to_owned())),
+            answer => Self::of(answer.accepted(format!("update the CRD {name}"))?),
+        }
+    }
+
+    /// Like `install`, for one of several writers: it fails if anyone has changed the spec or the
+    /// annotations since they were read, unless to the same end.
+    pub fn replace(&mut self, client: &Client, wanted: &Crd) -> Result<()> {
+        let writer = Writer { client, collection: &Collection::of_crds(self.crd.name()) };
+        let is_same = |a: &Value, b: &Value| {
+            ["/spec", "/metadata/annotations"].iter().all(|part| a.pointer(part) == b.pointer(part))
+        };
+        let attempt = |now: &Value| {
+            let mut object = updated(now, wanted);
+            let preview = writer.put(Part::Main, &object, true)?;
+            if !is_same(now, &self.value) && !is_same(now, &preview) {
+                return Err(Error::CrdChanged(self.crd.name().to_owned()).into());
+            }
+            object["spec"] = preview["spec"].clone();
+            writer.update(now, &Goal::of(object))
+        };
+        let outcome = writer.retrying(self.value.clone(), attempt)?;
+        let before = self.crd.spec.versions.clone();
+        self.read_back(client, outcome)?;
+        if self.crd.spec.versions == before { Ok(()) } else { client.sleep(TAKE_UP) }
+    }
+
+    /// Whether a write stopped before it had handed the CRD's fields back to their owners.
+    pub fn is_half_written(&self) -> bool {
+        Managers::need_restoring(&self.value)
     }
 
     /// Records that every object is stored in the storage version.

@@ -20,6 +20,7 @@ use crate::{Error, Progress, Result};
 const OUTAGE: Duration = Duration::from_secs(180);
 /// A 500 is more often lasting, such as from a broken webhook.
 const INTERNAL_ERROR: Duration = Duration::from_secs(15);
+const APPLY_PATCH: &str = "application/apply-patch+yaml";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -132,9 +133,11 @@ impl Client {
 
     fn send_once(&self, method: &Method, url: &str, body: Option<&Value>) -> Result<Answer> {
         self.ensure_not_cancelled()?;
+        // The only patch that is sent is a server-side apply.
+        let format = if method == Method::PATCH { APPLY_PATCH } else { "application/json" };
         let request = (Request::builder().method(method).uri(url))
             .header(ACCEPT, "application/json")
-            .header(CONTENT_TYPE, "application/json")
+            .header(CONTENT_TYPE, format)
             .header(USER_AGENT, concat!("crdsmith/", env!("CARGO_PKG_VERSION")))
             .body(body.map(Value::to_string).unwrap_or_default().into_bytes())
             .map_err(|error| Error::Invalid(format!("cannot request {url}: {error}")))?;

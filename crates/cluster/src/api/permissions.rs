@@ -2,6 +2,7 @@
 
 use crdsmith_core::finding::Finding;
 use http::Method;
+use serde::Serialize;
 use serde_json::json;
 
 use super::Client;
@@ -20,6 +21,29 @@ pub struct Writes {
     pub stored_versions: bool,
 }
 
+/// One thing that an account may do. An empty name or namespace stands for all.
+#[derive(Clone, Copy, Serialize)]
+pub struct Right<'a> {
+    pub verb: &'a str,
+    pub group: &'a str,
+    pub resource: &'a str,
+    pub subresource: &'a str,
+    pub name: &'a str,
+    pub namespace: &'a str,
+}
+
+impl<'a> Right<'a> {
+    pub fn new(verb: &'a str, group: &'a str, resource: &'a str) -> Self {
+        Self { verb, group, resource, subresource: "", name: "", namespace: "" }
+    }
+}
+
+pub fn may(client: &Client, right: Right<'_>) -> Result<bool> {
+    let review = json!({"spec": {"resourceAttributes": right}});
+    let answer = client.send(Method::POST, REVIEWS, Some(&review))?;
+    Ok(answer.accepted("check your permissions")?["status"]["allowed"] == true)
+}
+
 pub fn missing(client: &Client, crd: &str, writes: Writes) -> Result<Vec<Finding>> {
     let (plural, group) = crd.split_once('.').unwrap_or((crd, ""));
     let (objects, crds) =
@@ -36,12 +60,7 @@ pub fn missing(client: &Client, crd: &str, writes: Writes) -> Result<Vec<Finding
     ];
     let mut findings = Vec::new();
     for (_, (group, resource, name), subresource, verb) in needs.into_iter().filter(|need| need.0) {
-        let review = json!({"spec": {"resourceAttributes": {
-            "group": group, "resource": resource, "subresource": subresource,
-            "name": name, "verb": verb,
-        }}});
-        let answer = client.send(Method::POST, REVIEWS, Some(&review))?;
-        if answer.accepted("check your permissions")?["status"]["allowed"] != true {
+        if !may(client, Right { subresource, name, ..Right::new(verb, group, resource) })? {
             let resource = format!("{resource}/{subresource}");
             let resource = resource.trim_end_matches('/');
             let message = format!("you may not {verb} {resource} in {group} across the cluster");

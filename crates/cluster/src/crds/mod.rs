@@ -11,8 +11,8 @@ pub mod preflight;
 pub mod record;
 pub mod scale;
 pub mod served;
-mod shared_lists;
-mod state;
+pub mod shared_lists;
+pub mod state;
 mod unrecorded;
 
 pub use self::crd_migration::{CrdMigration, Scope};

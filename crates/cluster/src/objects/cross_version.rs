@@ -27,6 +27,9 @@ pub struct CrossVersion {
     pub source: Collection,
     /// Where objects are written.
     pub storage: Collection,
+    /// The first pass skips objects with a later resourceVersion, which an earlier run may have
+    /// written. It only saves time: the passes that verify write every object.
+    pub resume_after: Option<u64>,
 }
 
 impl CrossVersion {
@@ -42,6 +45,7 @@ impl CrossVersion {
             conversion: Conversion::new(&crd_migration.cross_version, crd, &storage)?,
             source,
             storage,
+            resume_after: None,
         })
     }
 
@@ -159,8 +163,13 @@ impl CrossVersion {
             Ok(writer.update(&written, &goal)? || !is_same_state(&written, now))
         };
         let has_work = |object: &Value| is_stored_otherwise || relabel.has_work(object);
+        let is_left = |object: &Value| {
+            let written = object["metadata"]["resourceVersion"].as_str();
+            let written = written.and_then(|text| text.parse::<u64>().ok());
+            has_work(object) && self.resume_after.zip(written).is_none_or(|(after, at)| at <= after)
+        };
         let mut first =
-            pass::write(writer, &crd_migration.installed, "rewriting", has_work, attempt)?;
+            pass::write(writer, &crd_migration.installed, "rewriting", is_left, attempt)?;
         if is_stored_otherwise {
             client.sleep(OTHER_SERVERS.saturating_sub(started.elapsed()))?;
         }

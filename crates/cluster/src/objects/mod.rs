@@ -4,7 +4,7 @@ mod conversion;
 pub mod cross_version;
 pub mod goal;
 pub mod hidden;
-mod outdated;
+pub mod outdated;
 pub mod relabel;
 pub mod same_version;
 pub mod survey;
