@@ -17,6 +17,7 @@ mod server;
 #[path = "../support/mod.rs"]
 mod support;
 mod types;
+mod upkeep;
 mod validate;
 mod webhook;
 mod yaml;

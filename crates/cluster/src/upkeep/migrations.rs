@@ -27,7 +27,8 @@ pub fn links(crd: &Crd, preferred: &[Migration], others: &[Migration]) -> Vec<Mi
     while let Some(dead_end) = links.iter().position(|Migration { target, .. }| {
         let others = || links.iter().map(|other| &other.target);
         let is_reached = has(&target.version) || others().any(|it| it.to_version == target.version);
-        let leads_on = has(&target.to_version) || others().any(|it| it.version == target.to_version);
+        let leads_on =
+            has(&target.to_version) || others().any(|it| it.version == target.to_version);
         !(is_reached && leads_on)
     }) {
         links.remove(dead_end);

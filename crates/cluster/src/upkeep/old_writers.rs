@@ -45,7 +45,8 @@ fn olds<'a>(version: &'a Version, stored: &Collection, all: &'a [Migration]) -> 
     if version_order(&version.name) < version_order(stored.version()) {
         return vec![old(None)];
     }
-    let own = all.iter().filter(|it| !it.target.is_across() && it.target.has_version(&version.name));
+    let own =
+        all.iter().filter(|it| !it.target.is_across() && it.target.has_version(&version.name));
     let is_open = |path: &&FieldPath| version.root().is_some_and(|root| root.at(path).is_some());
     own.flat_map(Migration::old_paths).filter(is_open).map(|path| old(Some(path))).collect()
 }

@@ -89,7 +89,8 @@ impl Storage {
         findings.retain(|finding| finding.rule != &MANAGER_OUTDATED);
         // `migrate` checks this too, but only after the switch.
         if live.storage_version() != goal.storage_version() {
-            findings.extend(cross_version.check_conversion(client, crd_migration)?.findings.into_vec());
+            findings
+                .extend(cross_version.check_conversion(client, crd_migration)?.findings.into_vec());
         }
         Ok(findings)
     }

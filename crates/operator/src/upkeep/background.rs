@@ -52,7 +52,8 @@ impl Background {
         let (keeper, (wake, woken)) = (&self.keeper, mpsc::channel());
         for (index, kind) in keeper.kinds.iter().enumerate() {
             let may_watch = keeper.may("watch", kind).unwrap_or(true);
-            let watching = watch(self.sender.clone(), kind.name().to_owned(), may_watch, wake.clone(), index);
+            let watching =
+                watch(self.sender.clone(), kind.name().to_owned(), may_watch, wake.clone(), index);
             let mut stop = self.stop.clone();
             self.runtime.spawn(async move {
                 tokio::select! { () = watching => {}, _ = stop.wait_for(|stop| *stop) => {} }
@@ -89,7 +90,8 @@ impl Background {
         let mut pauses = vec![FIRST_RETRY; kinds.len()];
         while let Some((index, _)) = schedule.next(changes, &self.stop) {
             let (kind, pause) = (&kinds[index], &mut pauses[index]);
-            let is_done = self.with_crd(kind, |installed| self.keeper.finish_upgrade(kind, installed));
+            let is_done =
+                self.with_crd(kind, |installed| self.keeper.finish_upgrade(kind, installed));
             let (now, next) = match is_done {
                 Some(true) => (LONGEST_PAUSE, FIRST_RETRY),
                 _ => (*pause, LONGEST_PAUSE.min(*pause * 2)),
@@ -99,12 +101,18 @@ impl Background {
     }
 
     /// Runs a step on the CRD as it is now, and reports its failure.
-    fn with_crd<T>(&self, kind: &Kind, mut step: impl FnMut(&mut Installed) -> Result<T>) -> Option<T> {
+    fn with_crd<T>(
+        &self,
+        kind: &Kind,
+        mut step: impl FnMut(&mut Installed) -> Result<T>,
+    ) -> Option<T> {
         let outcome = self.keeper.retrying(|| {
             let mut installed = self.keeper.read(kind)?;
             match step(&mut installed) {
                 Err(error @ (Error::Contended(_) | Error::Stopped)) => Err(error),
-                outcome => Ok(outcome.inspect_err(|error| self.keeper.report(&installed, error)).ok()),
+                outcome => {
+                    Ok(outcome.inspect_err(|error| self.keeper.report(&installed, error)).ok())
+                }
             }
         });
         match outcome {
@@ -132,7 +140,9 @@ impl Schedule {
     fn next(&self, calls: &Receiver<usize>, stop: &watch::Receiver<bool>) -> Option<(usize, bool)> {
         let (index, due) = self.due.iter().enumerate().min_by_key(|(_, due)| **due)?;
         while !*stop.borrow() {
-            let Some(left) = due.checked_duration_since(Instant::now()) else { return Some((index, true)) };
+            let Some(left) = due.checked_duration_since(Instant::now()) else {
+                return Some((index, true));
+            };
             match calls.recv_timeout(left.min(GLANCE)) {
                 Ok(called) => return Some((called, false)),
                 Err(RecvTimeoutError::Timeout) => {}
@@ -145,7 +155,13 @@ impl Schedule {
 
 /// Sends `index` whenever the CRD may have changed. A watch starts with the present state, so
 /// none misses what came before it.
-async fn watch(sender: Sender, crd: String, may_watch: bool, wake: mpsc::Sender<usize>, index: usize) {
+async fn watch(
+    sender: Sender,
+    crd: String,
+    may_watch: bool,
+    wake: mpsc::Sender<usize>,
+    index: usize,
+) {
     let url = format!(
         "/apis/apiextensions.k8s.io/v1/customresourcedefinitions\
          ?watch=true&fieldSelector=metadata.name%3D{crd}&timeoutSeconds={}",

@@ -50,7 +50,8 @@ impl Certificates {
             let mut answer = client.get(&url)?;
             if answer.status == 404 {
                 // Every replica may apply an empty Secret. Only one can then fill it.
-                let empty = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}});
+                let empty =
+                    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}});
                 answer = client.send(Method::PATCH, &write_url, Some(&empty))?;
             }
             if answer.status == 409 {
@@ -122,7 +123,8 @@ impl Certificates {
 impl Pair {
     fn issue(host: &str, now: SystemTime, lifetime: Duration) -> Result<Self> {
         let issue = || {
-            let (key, mut params) = (rcgen::KeyPair::generate()?, rcgen::CertificateParams::new([host.to_owned()])?);
+            let (key, mut params) =
+                (rcgen::KeyPair::generate()?, rcgen::CertificateParams::new([host.to_owned()])?);
             let issued = rcgen::date_time_ymd(1970, 1, 1) + since_epoch(now);
             (params.not_before, params.not_after) = (issued - BACKDATED, issued + lifetime);
             params.distinguished_name.push(rcgen::DnType::CommonName, MANAGER);
@@ -140,8 +142,10 @@ impl Pair {
             roots.add(certificate.clone()).ok()?;
             #[allow(deprecated, reason = "ring builds without cmake, and kube's client uses it")]
             let provider = Arc::new(rustls::crypto::ring::default_provider());
-            let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build().ok()?;
-            let (host, at) = (ServerName::try_from(host).ok()?, UnixTime::since_unix_epoch(since_epoch(at)));
+            let verifier =
+                WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build().ok()?;
+            let (host, at) =
+                (ServerName::try_from(host).ok()?, UnixTime::since_unix_epoch(since_epoch(at)));
             verifier.verify_server_cert(&certificate, &[], &host, &[], at).ok()
         };
         verify().is_some() && Identity::from_pem(&*self.certificate, &*self.key).is_ok()

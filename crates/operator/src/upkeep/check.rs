@@ -28,7 +28,8 @@ pub fn check(kind: &Kind, installed: &Installed, age: Age) -> Result<Vec<Problem
             None => {}
         }
     }
-    let has_steps = |crd| upkeep::links(crd, &kind.migrations, &[]).iter().any(|it| !it.steps.is_empty());
+    let has_steps =
+        |crd| upkeep::links(crd, &kind.migrations, &[]).iter().any(|it| !it.steps.is_empty());
     if has_steps(live) && !live.has_webhook() {
         let message = "it has no conversion webhook, so moved values would be pruned";
         errors.push(Problem::of_crd(live.name(), message.into()));
@@ -36,7 +37,11 @@ pub fn check(kind: &Kind, installed: &Installed, age: Age) -> Result<Vec<Problem
     if errors.is_empty() {
         return Ok(warnings);
     }
-    Err(Error::CrdMismatch { crd: kind.name().to_owned(), problems: errors, fix: fix(installed, age) })
+    Err(Error::CrdMismatch {
+        crd: kind.name().to_owned(),
+        problems: errors,
+        fix: fix(installed, age),
+    })
 }
 
 /// Each with whether it is an error. A newer CRD may refuse more, or no rollback could start.
@@ -44,7 +49,8 @@ fn misfits(live: &Crd, own: &Version, installed: &Version, age: Age) -> Vec<(Pro
     let (name, mut found) = (&own.name, Vec::new());
     if own.has_status_subresource() != installed.has_status_subresource() {
         let verb = if own.has_status_subresource() { "lacks" } else { "has" };
-        let message = format!("{name} {verb} the status subresource, so no status would be written");
+        let message =
+            format!("{name} {verb} the status subresource, so no status would be written");
         found.push((problem(live, own, message), true));
     }
     for change in crdsmith_diff::compare_versions(live.name(), own, installed) {
@@ -73,7 +79,9 @@ fn problem(crd: &Crd, version: &Version, message: String) -> Problem {
 fn fix(installed: &Installed, age: Age) -> String {
     match applier(installed) {
         _ if age == Age::Newer => "run the newer release that this CRD belongs to".into(),
-        Some(tool) => format!("let {tool} apply this release's CRD. {}", hand_over(installed, tool)),
+        Some(tool) => {
+            format!("let {tool} apply this release's CRD. {}", hand_over(installed, tool))
+        }
         None => "apply this release's CRD with `kubectl apply --server-side --force-conflicts`; \
                  `helm upgrade` leaves a chart's crds/ alone"
             .into(),

@@ -86,7 +86,8 @@ impl Conversion {
         let listener = listener.map_err(|cause| Error::System { action, cause })?;
         let (server, mut stop) = (webhook.clone(), self.stop.clone());
         let stopped = async move { drop(stop.wait_for(|stop| *stop).await) };
-        state.serving = Some(self.runtime.spawn(async move { server.serve(listener, stopped).await }));
+        state.serving =
+            Some(self.runtime.spawn(async move { server.serve(listener, stopped).await }));
         state.webhook = Some(webhook);
         Ok(())
     }
@@ -141,15 +142,25 @@ impl Conversion {
         let url = self.settings.url.clone();
         let service = url.is_none().then_some(service);
         let webhook = model::ConversionWebhook {
-            client_config: Some(WebhookClientConfig { url, service, ca_bundle, ..Default::default() }),
+            client_config: Some(WebhookClientConfig {
+                url,
+                service,
+                ca_bundle,
+                ..Default::default()
+            }),
             conversion_review_versions: vec!["v1".into()],
             ..Default::default()
         };
-        model::Conversion { strategy: "Webhook".into(), webhook: Some(webhook), ..Default::default() }
+        model::Conversion {
+            strategy: "Webhook".into(),
+            webhook: Some(webhook),
+            ..Default::default()
+        }
     }
 
     pub fn address(&self) -> String {
-        let in_cluster = || service_address(&self.settings.service(), &self.settings.namespace, None);
+        let in_cluster =
+            || service_address(&self.settings.service(), &self.settings.namespace, None);
         self.settings.url.clone().unwrap_or_else(in_cluster)
     }
 

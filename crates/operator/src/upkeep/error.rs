@@ -118,8 +118,10 @@ impl From<crdsmith_cluster::Error> for Error {
             CrdChanged(crd) => Self::Contended(crd),
             Server { status: 403, .. } => Self::Forbidden(error.to_string()),
             Blocked(failure) => {
-                let is_denied = |it: &Finding| it.rule == &crdsmith_cluster::rules::PERMISSION_MISSING;
-                let error = if failure.0.iter().any(is_denied) { Self::Forbidden } else { Self::Cluster };
+                let is_denied =
+                    |it: &Finding| it.rule == &crdsmith_cluster::rules::PERMISSION_MISSING;
+                let error =
+                    if failure.0.iter().any(is_denied) { Self::Forbidden } else { Self::Cluster };
                 error(list(&failure.0.into_iter().map(Problem::of_finding).collect::<Vec<_>>()))
             }
             _ => Self::Cluster(error.to_string()),

@@ -47,7 +47,8 @@ impl Keeper {
     }
 
     pub fn read(&self, kind: &Kind) -> Result<Installed> {
-        let (crd, answer) = (kind.name().to_owned(), Installed::request(&self.client, kind.name())?);
+        let (crd, answer) =
+            (kind.name().to_owned(), Installed::request(&self.client, kind.name())?);
         if answer.status == 404 {
             return Err(Error::CrdMissing { crd });
         }
@@ -85,7 +86,8 @@ impl Keeper {
         let recorded = if live.name().is_empty() { Vec::new() } else { upkeep::recorded(live)? };
         let mut all = live.clone();
         all.spec.versions.extend(kind.crd.spec.versions.iter().cloned());
-        (all.spec.group, all.spec.names) = (kind.crd.spec.group.clone(), kind.crd.spec.names.clone());
+        (all.spec.group, all.spec.names) =
+            (kind.crd.spec.group.clone(), kind.crd.spec.names.clone());
         Ok(match is_newer {
             true => upkeep::links(&all, &recorded, &kind.migrations),
             false => upkeep::links(&all, &kind.migrations, &recorded),
@@ -97,7 +99,13 @@ impl Keeper {
         let reason = match error {
             Error::Contended(_) | Error::Stopped => return,
             Error::UpgradeRefused { problems, .. } => {
-                return reporter.objects(client, installed, "UpgradeRefused", "the CRD is not upgraded", problems);
+                return reporter.objects(
+                    client,
+                    installed,
+                    "UpgradeRefused",
+                    "the CRD is not upgraded",
+                    problems,
+                );
             }
             Error::CrdMismatch { .. } => "CrdMismatch",
             Error::ReleaseSkipped { .. } => "ReleaseSkipped",
@@ -106,4 +114,3 @@ impl Keeper {
         reporter.warn(client, installed, reason, &error.to_string());
     }
 }
-

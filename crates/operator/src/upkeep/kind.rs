@@ -23,7 +23,9 @@ impl Kind {
     pub fn parse_all(crds: &[String], migrations: &[String]) -> Result<Vec<Self>> {
         let mut given = Vec::new();
         for (text, number) in migrations.iter().zip(1..) {
-            given.extend(Migration::parse(&named("migration", number, text)?).map_err(Error::input)?);
+            given.extend(
+                Migration::parse(&named("migration", number, text)?).map_err(Error::input)?,
+            );
         }
         let mut kinds: Vec<Self> = Vec::new();
         for (text, number) in crds.iter().zip(1..) {

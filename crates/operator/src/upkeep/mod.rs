@@ -31,5 +31,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Schemas and objects nest deeper than a default stack allows.
 fn thread() -> std::thread::Builder {
-    std::thread::Builder::new().name("crdsmith".into()).stack_size(crdsmith_core::limits::STACK_BYTES)
+    std::thread::Builder::new()
+        .name("crdsmith".into())
+        .stack_size(crdsmith_core::limits::STACK_BYTES)
 }

@@ -171,7 +171,8 @@ impl Operator {
         self.run(move |keeper, switch| {
             each_kind(&keeper, Keeper::prepare)?;
             let (keeper, stop) = (Arc::new(keeper), switch.tasks.subscribe());
-            let background = Background { keeper: keeper.clone(), sender, runtime, stop, renew_every };
+            let background =
+                Background { keeper: keeper.clone(), sender, runtime, stop, renew_every };
             let threads = background.spawn()?;
             // Tasks would take a dropped switch for the order to stop.
             std::mem::forget(switch.clone());
@@ -186,10 +187,15 @@ impl Operator {
         work: impl FnOnce(Keeper, Arc<Switch>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (switch, runtime) = (Arc::<Switch>::default(), Handle::current());
-        let (mut unfinished, (reply, outcome)) = (Unfinished(Some(switch.clone())), oneshot::channel());
-        let work = move || drop(reply.send(self.connect(runtime, &switch).and_then(|keeper| work(keeper, switch))));
+        let (mut unfinished, (reply, outcome)) =
+            (Unfinished(Some(switch.clone())), oneshot::channel());
+        let work = move || {
+            drop(reply.send(self.connect(runtime, &switch).and_then(|keeper| work(keeper, switch))))
+        };
         let thread = thread().spawn(work).map_err(Error::no_thread)?;
-        let Ok(outcome) = outcome.await else { resume_unwind(thread.join().expect_err("it has not replied")) };
+        let Ok(outcome) = outcome.await else {
+            resume_unwind(thread.join().expect_err("it has not replied"))
+        };
         unfinished.0.take_if(|_| outcome.is_ok());
         outcome
     }
@@ -198,7 +204,10 @@ impl Operator {
         let Self { sender, settings, crds, migrations } = self;
         let kinds = Kind::parse_all(&crds, &migrations)?;
         let release = settings.release.trim_start_matches('v').parse().map_err(|error| {
-            Error::Input(format!("the release `{}` is no version such as 1.2.0: {error}", settings.release))
+            Error::Input(format!(
+                "the release `{}` is no version such as 1.2.0: {error}",
+                settings.release
+            ))
         })?;
         let options = ClientOptions {
             name: "the cluster".into(),
@@ -222,7 +231,9 @@ fn each_kind<T: Send>(keeper: &Keeper, step: fn(&Keeper, &Kind) -> Result<T>) ->
             let spawn = |kind| thread().spawn_scoped(scope, move || step(keeper, kind));
             for thread in kinds.iter().map(spawn).collect::<Vec<_>>() {
                 let thread = thread.map_err(Error::no_thread);
-                outcomes.push(thread.and_then(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))));
+                outcomes.push(
+                    thread.and_then(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))),
+                );
             }
         });
     }

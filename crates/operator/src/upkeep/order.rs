@@ -76,6 +76,7 @@ fn by_content(live: &Crd, kind: &Kind, otherwise: Age) -> Result<Age> {
 /// Whether `crd` has a field or an enum value that `other` lacks.
 fn has_more(crd: &Crd, other: &Crd) -> bool {
     let pairs = crd.spec.versions.iter().filter_map(|own| Some((own, other.version(&own.name)?)));
-    let mut changes = pairs.flat_map(|(own, its)| crdsmith_diff::compare_versions(crd.name(), own, its));
+    let mut changes =
+        pairs.flat_map(|(own, its)| crdsmith_diff::compare_versions(crd.name(), own, its));
     changes.any(|change| change.is_removal() || change.rule == &ENUM_VALUE_REMOVED)
 }

@@ -30,7 +30,11 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(component: &str) -> Self {
-        Self { component: component.to_owned(), may_post: OnceLock::new(), warned: Mutex::default() }
+        Self {
+            component: component.to_owned(),
+            may_post: OnceLock::new(),
+            warned: Mutex::default(),
+        }
     }
 
     pub fn did(&self, client: &Client, about: &Installed, reason: &str, message: &str) {
@@ -69,7 +73,12 @@ impl Reporter {
         let paths = first_few(&Vec::from_iter(paths), EVENT_PATHS);
         let place = if paths.is_empty() { paths } else { format!(", at {paths}") };
         let number = count(problems.len(), "problem");
-        self.warn(client, about, reason, &format!("{outcome}: the operator's log has {number}{place}"));
+        self.warn(
+            client,
+            about,
+            reason,
+            &format!("{outcome}: the operator's log has {number}{place}"),
+        );
     }
 
     fn post(&self, client: &Client, about: &Installed, level: &str, reason: &str, message: &str) {

@@ -28,7 +28,10 @@ impl Settings {
             name,
             release,
             namespace,
-            listen: vec![(Ipv6Addr::UNSPECIFIED, PORT).into(), (Ipv4Addr::UNSPECIFIED, PORT).into()],
+            listen: vec![
+                (Ipv6Addr::UNSPECIFIED, PORT).into(),
+                (Ipv4Addr::UNSPECIFIED, PORT).into(),
+            ],
             url: None,
             certificate_files: None,
             certificate_lifetime: YEAR,

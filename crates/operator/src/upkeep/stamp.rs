@@ -30,7 +30,9 @@ impl Stamp {
     /// The text that follows the stamp on `live`, for a CRD that the server spells as `written`.
     pub fn after(live: &Crd, release: &Version, source: &str, written: &Crd) -> Result<String> {
         let (release, mut sources) = match Self::on(live)? {
-            Some(last) if last.has_source(source) && last.release > *release => (last.release, last.sources),
+            Some(last) if last.has_source(source) && last.release > *release => {
+                (last.release, last.sources)
+            }
             last => (release.clone(), last.map(|last| last.sources).unwrap_or_default()),
         };
         sources.retain(|earlier| earlier != source);
@@ -63,7 +65,8 @@ mod tests {
 
     #[test]
     fn the_first_format_still_describes_its_crd() {
-        let stamp = r#"{"version":1,"release":"1.2.0","sources":["a","b"],"written":"e5a6de860dba4b6b"}"#;
+        let stamp =
+            r#"{"version":1,"release":"1.2.0","sources":["a","b"],"written":"e5a6de860dba4b6b"}"#;
         let crd = json!({
             "metadata": {"annotations": {ANNOTATION: stamp}},
             "spec": {"versions": [{"name": "v1", "served": true, "storage": true}]},

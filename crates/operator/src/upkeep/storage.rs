@@ -17,7 +17,8 @@ impl Keeper {
     pub fn finish_upgrade(&self, kind: &Kind, installed: &mut Installed) -> Result<bool> {
         // First, because migrating moves the managers to the new version.
         for writer in upkeep::old_writers(&self.client, &installed.crd, &kind.migrations)? {
-            let message = format!("{}; update its manifests before a release drops that", writer.message);
+            let message =
+                format!("{}; update its manifests before a release drops that", writer.message);
             self.reporter.warn(&self.client, installed, "OldShapeWritten", &message);
         }
         let is_own = self.age(kind, installed)? == Age::Own && applier(installed).is_none();
@@ -25,10 +26,13 @@ impl Keeper {
             return Ok(true);
         }
         let links = upkeep::links(&installed.crd, &self.links(kind, &installed.crd)?, &[]);
-        if installed.stored_versions() != [kind.storage()] && !self.migrate(kind, installed, &links)? {
+        if installed.stored_versions() != [kind.storage()]
+            && !self.migrate(kind, installed, &links)?
+        {
             return Ok(false);
         }
-        let has_old = installed.crd.spec.versions.iter().any(|it| kind.crd.version(&it.name).is_none());
+        let has_old =
+            installed.crd.spec.versions.iter().any(|it| kind.crd.version(&it.name).is_none());
         if is_own && has_old { self.drop_old_versions(kind, installed, &links) } else { Ok(true) }
     }
 
@@ -62,18 +66,26 @@ impl Keeper {
         Ok(true)
     }
 
-    fn drop_old_versions(&self, kind: &Kind, installed: &mut Installed, links: &[Migration]) -> Result<bool> {
+    fn drop_old_versions(
+        &self,
+        kind: &Kind,
+        installed: &mut Installed,
+        links: &[Migration],
+    ) -> Result<bool> {
         let client = &self.client;
         let is_clear = |installed: &Installed, findings| {
             self.is_clear(installed, "VersionKept", "an old version is not dropped", findings)
         };
-        let lost = |installed: &Installed| Storage::of_old_versions(installed, links)?.lost_with(client, &kind.crd);
+        let lost = |installed: &Installed| {
+            Storage::of_old_versions(installed, links)?.lost_with(client, &kind.crd)
+        };
         if !is_clear(installed, lost(installed)?) {
             return Ok(false);
         }
         // Only once it is not served can no write in an old version arrive before the drop.
         let (mut closed, mut dropped) = (installed.crd.clone(), Vec::new());
-        for old in closed.spec.versions.iter_mut().filter(|it| kind.crd.version(&it.name).is_none()) {
+        for old in closed.spec.versions.iter_mut().filter(|it| kind.crd.version(&it.name).is_none())
+        {
             old.served = false;
             dropped.push(old.name.clone());
         }
@@ -83,14 +95,22 @@ impl Keeper {
             self.install(kind, installed, open)?;
             return Ok(false);
         }
-        if !is_clear(installed, Storage::of_old_versions(installed, links)?.relabel_managers(client)?) {
+        if !is_clear(
+            installed,
+            Storage::of_old_versions(installed, links)?.relabel_managers(client)?,
+        ) {
             return Ok(false);
         }
         let mut rest = installed.crd.clone();
         rest.spec.versions.retain(|version| !dropped.contains(&version.name));
         let wanted = self.wanted(kind, &rest)?;
         self.install(kind, installed, wanted)?;
-        self.reporter.did(client, installed, "VersionDropped", &format!("dropped {}", dropped.join(", ")));
+        self.reporter.did(
+            client,
+            installed,
+            "VersionDropped",
+            &format!("dropped {}", dropped.join(", ")),
+        );
         Ok(true)
     }
 
@@ -100,8 +120,15 @@ impl Keeper {
     }
 
     /// Reports the findings, and says whether none is an error.
-    fn is_clear(&self, installed: &Installed, reason: &str, outcome: &str, findings: Vec<Finding>) -> bool {
-        let (errors, warnings): (Vec<_>, Vec<_>) = findings.into_iter().partition(Finding::is_error);
+    fn is_clear(
+        &self,
+        installed: &Installed,
+        reason: &str,
+        outcome: &str,
+        findings: Vec<Finding>,
+    ) -> bool {
+        let (errors, warnings): (Vec<_>, Vec<_>) =
+            findings.into_iter().partition(Finding::is_error);
         for warning in warnings.into_iter().map(Problem::of_finding) {
             tracing::warn!(crd = installed.crd.name(), "{warning}");
         }

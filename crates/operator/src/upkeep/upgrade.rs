@@ -42,8 +42,12 @@ impl Keeper {
             return self.upgrade(kind, installed);
         }
         match age {
-            Age::Own if !is_established(installed) => upkeep::wait_until_served(&self.client, &installed.crd)?,
-            Age::Newer => tracing::info!(crd = kind.name(), "the installed CRD is newer, and stays"),
+            Age::Own if !is_established(installed) => {
+                upkeep::wait_until_served(&self.client, &installed.crd)?
+            }
+            Age::Newer => {
+                tracing::info!(crd = kind.name(), "the installed CRD is newer, and stays")
+            }
             _ => {}
         }
         self.warn_of_misfits(kind, installed, age)
@@ -57,7 +61,8 @@ impl Keeper {
         let links = upkeep::links(&wanted, &links, &[]);
         let mut stored = installed.stored_versions().iter();
         let is_catching_up = stored.any(|version| kind.crd.version(version).is_none());
-        let has_new_version = wanted.spec.versions.iter().any(|it| before.version(&it.name).is_none());
+        let has_new_version =
+            wanted.spec.versions.iter().any(|it| before.version(&it.name).is_none());
         if wanted.has_webhook() && !links.is_empty() {
             if has_new_version || is_catching_up {
                 let storage = Storage::new(installed, &storing(&wanted, kind), &links)?;
@@ -88,7 +93,10 @@ impl Keeper {
             let is_linked = links.iter().any(|link| link.target.version.as_ref() == Some(version));
             kind.crd.version(version).is_none() && !is_linked
         }) {
-            return Err(Error::ReleaseSkipped { crd: kind.name().to_owned(), version: version.clone() });
+            return Err(Error::ReleaseSkipped {
+                crd: kind.name().to_owned(),
+                version: version.clone(),
+            });
         }
         let has_steps = links.iter().any(|link| !link.steps.is_empty());
         if !links.is_empty() && (has_steps || crd.has_webhook() || live.has_webhook()) {
@@ -124,7 +132,6 @@ impl Keeper {
         crd.metadata.annotations.insert(stamp::ANNOTATION.into(), stamp);
         Ok(crd)
     }
-
 }
 
 /// `crd`, storing and serving what this release's does.
@@ -140,7 +147,11 @@ pub fn storing(crd: &Crd, kind: &Kind) -> Crd {
 fn refuse(kind: &Kind, findings: &[Finding]) -> Result<()> {
     let errors = findings.iter().filter(|finding| finding.is_error());
     let problems: Vec<_> = errors.cloned().map(Problem::of_finding).collect();
-    if problems.is_empty() { Ok(()) } else { Err(Error::UpgradeRefused { crd: kind.name().to_owned(), problems }) }
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::UpgradeRefused { crd: kind.name().to_owned(), problems })
+    }
 }
 
 fn is_established(installed: &Installed) -> bool {
