@@ -23,8 +23,8 @@ struct Old<'a> {
 /// Reads no object unless the CRD has something old, and the account may list them.
 pub fn old_writers(client: &Client, crd: &Crd, migrations: &[Migration]) -> Result<Vec<Finding>> {
     let Some(stored) = Collection::as_stored(crd) else { return Ok(Vec::new()) };
-    let served = crd.spec.versions.iter().filter(|version| version.served);
-    let olds: Vec<_> = served.flat_map(|version| olds(version, &stored, migrations)).collect();
+    let olds: Vec<_> =
+        crd.spec.versions.iter().flat_map(|version| olds(version, &stored, migrations)).collect();
     if olds.is_empty() || !may(client, Right::new("list", &stored.group, &stored.plural))? {
         return Ok(Vec::new());
     }

@@ -15,14 +15,15 @@ use super::{Problem, Result};
 impl Keeper {
     /// Goes as far as the objects allow, and says whether that is the end.
     pub fn finish_upgrade(&self, kind: &Kind, installed: &mut Installed) -> Result<bool> {
+        let is_own = self.age(kind, installed)? == Age::Own && applier(installed).is_none();
+        let goal = if is_own { storing(&installed.crd, kind) } else { installed.crd.clone() };
         // First, because migrating moves the managers to the new version.
-        for writer in upkeep::old_writers(&self.client, &installed.crd, &kind.migrations)? {
+        for writer in upkeep::old_writers(&self.client, &goal, &kind.migrations)? {
             let message =
                 format!("{}; update its manifests before a release drops that", writer.message);
             self.reporter.warn(&self.client, installed, "OldShapeWritten", &message);
         }
-        let is_own = self.age(kind, installed)? == Age::Own && applier(installed).is_none();
-        if !is_own && storage_of(&installed.crd) != kind.storage() {
+        if storage_of(&goal) != kind.storage() {
             return Ok(true);
         }
         let links = upkeep::links(&installed.crd, &self.links(kind, &installed.crd)?, &[]);
