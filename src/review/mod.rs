@@ -26,7 +26,9 @@ use rayon::prelude::*;
 
 use self::objects::Checked;
 use self::release::History;
-pub use self::sides::{Sides, Source};
+#[cfg(feature = "rehearse")]
+pub use self::sides::Side;
+pub use self::sides::{Checkout, Sides, Source};
 use crate::config::{self, Policy, Project};
 use crate::migrate;
 

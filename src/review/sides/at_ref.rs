@@ -227,7 +227,7 @@ pub fn elsewhere(commit: &Commit, wanted: &Side, had_config: bool) -> Result<Sid
     Ok(Side { label: label.clone(), ..Side::default() })
 }
 
-fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> {
+pub fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> {
     let name = current.file.file_name().context("the config has no file name")?;
     let file = commit.repository.prefix.join(name);
     let files = commit.files(&file)?;

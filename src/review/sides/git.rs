@@ -124,7 +124,7 @@ impl Repository {
 
     /// Where this branch left the one that it is for.
     pub fn merge_base(&self) -> Result<Commit> {
-        let name_it = "name OLD, as in `crdsmith diff git:REF`";
+        let name_it = "name OLD, as in `git:REF`";
         ensure!(self.resolve("HEAD")?.is_some(), "this branch has no commit yet; {name_it}");
         let branches = self.default_branches()?;
         for branch in &branches {

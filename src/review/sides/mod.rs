@@ -1,6 +1,7 @@
 //! Reading the two sides of a diff: files, git, a cluster, or the Rust types.
 
 mod at_ref;
+mod checkout;
 mod commit;
 mod git;
 mod released;
@@ -15,8 +16,9 @@ use crdsmith_diff::Change;
 use crdsmith_diff::change::Position;
 use crdsmith_diff::rules::CRD_REMOVED;
 
+pub use self::checkout::Checkout;
 use self::git::Repository;
-use self::side::Side;
+pub use self::side::Side;
 pub use self::source::Source;
 use crate::config::{self, Project};
 use crate::input::is_stdin;

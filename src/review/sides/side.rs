@@ -100,7 +100,7 @@ impl Side {
     }
 
     /// With `renders`, a directory that has a kustomization gives what that builds.
-    pub(super) fn read(source: &Source, project: Option<&Project>, renders: bool) -> Result<Self> {
+    pub fn read(source: &Source, project: Option<&Project>, renders: bool) -> Result<Self> {
         match source {
             Source::Path(path) if renders && kustomize::file_in(path).is_some() => {
                 let paths = std::slice::from_ref(path);
