@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use crdsmith_core::finding::{Failure, Finding, has_errors};
-use crdsmith_core::json::{Merge, merge};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::engine::tree::plant;
 use crdsmith_core::model::Crd;
@@ -15,69 +14,90 @@ use serde_json::Value;
 
 use super::crds::{self, Shipped};
 use super::helm::Rendering;
-use super::outputs::{VALUES_SCHEMA, directory, unrenderable, values_schema};
+use super::outputs::{VALUES_SCHEMA, values_schema};
+use super::release::{self, Release};
 use super::resources::Resources;
 use super::rules::{KEY_RENDERED_TWICE, VALUE_REFUSED, WORKLOAD_NOT_FOUND};
 use super::workload::Manifest;
-use super::{built_in, probes, quoting, release_size, sample, subchart, values};
+use super::{built_in, lifecycle, probes, quoting, release_size, rights, sample, subchart, values};
 use crate::config::Project;
 use crate::config::chart::{Probe, Requirement};
 use crate::config::workloads::Target;
+use crate::report;
+use crate::review::Checkout;
 
-/// The findings about the config's charts. `fresh` are the CRDs of its sources.
-pub fn check(project: &Project, fresh: &[Crd], kube: KubeVersion) -> Result<Vec<Finding>> {
-    let (mut findings, mut shipped) = (Vec::new(), Vec::new());
-    for index in 0..project.config.charts.len() {
+/// The findings about the config's charts. `fresh` are the CRDs of its sources, and `released` is
+/// the commit that users upgrade from.
+pub fn check(
+    project: &Project,
+    fresh: &[Crd],
+    released: Option<&Checkout>,
+    kube: KubeVersion,
+) -> Result<Vec<Finding>> {
+    let (mut findings, mut releases) = (Vec::new(), Vec::new());
+    for (index, chart) in project.config.charts.iter().enumerate() {
         let mut own = Vec::new();
-        shipped.push(check_one(project, index, fresh, kube, &mut own)?);
+        let release = check_one(project, index, fresh, kube, &mut own)?;
+        if let Some((release, checkout)) = release.as_ref().zip(released) {
+            match release.earlier(chart, checkout) {
+                Ok(Some(Release { manifests, .. })) => own.extend(lifecycle::moved(
+                    &manifests,
+                    &release.manifests,
+                    fresh,
+                    checkout.label(),
+                )),
+                Ok(None) => {}
+                // The change under review may be the one that repairs the chart.
+                Err(why) => report::note(format_args!("note: not looking for moved CRDs: {why:#}")),
+            }
+        }
         findings.extend(own);
+        releases.push(release);
     }
-    if let Some(shipped) = shipped.into_iter().collect::<Option<Vec<_>>>() {
+    if let Some(releases) = releases.into_iter().collect::<Option<Vec<_>>>() {
+        let shipped: Vec<_> = releases.iter().map(Shipped::by).collect();
         findings.extend(crds::missing(project, &shipped, fresh));
+        let manifests: Vec<_> = releases.iter().flat_map(|release| &release.manifests).collect();
+        findings.extend(rights::check(project, &manifests)?);
     }
-    Ok(project.config.lint.apply(findings))
+    Ok(findings)
 }
 
-/// Nothing is known of a chart's CRDs if its values type has an error.
+/// Gives the chart with its CRDs switched on, unless its values type has an error.
 fn check_one(
     project: &Project,
     index: usize,
     fresh: &[Crd],
     kube: KubeVersion,
     findings: &mut Vec<Finding>,
-) -> Result<Option<Shipped>> {
+) -> Result<Option<Release>> {
     let (chart, at) = (&project.config.charts[index], FieldPath::root().key("charts").index(index));
-    let directory = directory(project, chart)?;
+    let plain = release::configured(project, chart, kube)?;
     let type_schema = values_schema(project, chart, kube, findings)?;
     if has_errors(findings) {
         return Ok(None);
     }
-    let plain = Rendering {
-        chart: &directory,
-        release: chart.release.as_deref(),
-        namespace: chart.namespace.as_deref(),
-        kube,
-        values: values::layers(project, &chart.values_files, &chart.values)?,
-        include_crds: false,
-    };
-    let mut defaults = values::defaults(&directory)?;
-    plain.values.iter().for_each(|layer| merge(&mut defaults, layer, Merge::Helm));
-    let render = |rendering: &Rendering<'_>| {
-        let whole = Rendering { include_crds: true, ..rendering.clone() };
-        whole.manifests()?.map_err(|said| unrenderable(&directory, &said))
-    };
-    let manifests = render(&plain)?;
-    let with_crds = switched_on(project, &plain, &defaults);
-    let switched = with_crds.as_ref().map(render).transpose()?;
-    let own = crds::among(switched.as_ref().unwrap_or(&manifests));
-    findings.extend(own.iter().filter_map(|own| crds::stale(project, &directory, own, fresh)));
-    findings.extend(release_size::check(with_crds.as_ref().unwrap_or(&plain))?);
-    let names = own.iter().map(|(_, crd)| crd.name().to_owned()).collect();
+    let plain = Release::render(plain)?;
+    let switched_on = release::with_crds_on(project, &plain.rendering)?;
+    let whole = switched_on.map_or_else(|| Ok(plain.clone()), Release::render)?;
+    let directory = &whole.rendering.chart;
+
+    let own = crds::among(&whole.manifests);
+    findings.extend(own.iter().filter_map(|own| crds::stale(project, directory, own, fresh)));
+    findings.extend(lifecycle::objects_before_their_crds(&whole.manifests));
+    let mut templates =
+        crds::outputs_in(project, directory).into_iter().flat_map(|output| &output.template);
+    if templates.all(|template| template.keep != Some(false)) {
+        findings.extend(lifecycle::not_kept(&own));
+    }
+    findings.extend(release_size::check(&whole.rendering)?);
     let resources =
         Resources::new(fresh.iter().cloned().chain(own.into_iter().map(|(_, crd)| crd)), kube);
 
-    let schema = type_schema.map_or_else(|| own_schema(&directory), Ok)?;
-    findings.extend(subchart::check(project, &directory, &schema)?);
+    let schema = type_schema.map_or_else(|| own_schema(directory), Ok)?;
+    findings.extend(subchart::check(project, directory, &schema)?);
+    let Release { rendering: plain, manifests } = plain;
+    let defaults = values::merged(directory, &plain.values)?;
     let check = Check { project, plain, manifests, resources, defaults, schema };
     findings.extend(check.manifests.iter().flat_map(|manifest| check.by_default(manifest)));
     for (position, requirement) in chart.require.iter().enumerate() {
@@ -86,22 +106,7 @@ fn check_one(
     let probed = (chart.probes.par_iter().enumerate())
         .map(|(position, probe)| check.probe(probe, at.key("probes").index(position)));
     findings.extend(probed.collect::<Result<Vec<_>>>()?.into_iter().flatten());
-    Ok(Some(Shipped { chart: directory.clone(), names }))
-}
-
-/// The rendering with the `installIf` values of the chart's CRDs on, if any is off by default.
-fn switched_on<'a>(
-    project: &Project,
-    plain: &Rendering<'a>,
-    defaults: &Value,
-) -> Option<Rendering<'a>> {
-    let outputs = crds::outputs_in(project, plain.chart);
-    let switches = outputs.iter().flat_map(|output| &output.template).flat_map(|it| &it.install_if);
-    let is_off = |value: &Value| values::is_empty(value) || *value == false;
-    let mut rendering = plain.clone();
-    let off = switches.filter(|switch| is_off(values::at(defaults, switch)));
-    rendering.values.extend(off.map(|switch| plant(switch, true.into())));
-    (rendering.values.len() > plain.values.len()).then_some(rendering)
+    Ok(Some(whole))
 }
 
 fn repeated_key(manifest: &Manifest, key: &str, when: &str) -> Finding {
@@ -118,7 +123,7 @@ fn own_schema(chart: &Path) -> Result<Value> {
 struct Check<'a> {
     project: &'a Project,
     /// With the default values.
-    plain: Rendering<'a>,
+    plain: Rendering,
     manifests: Vec<Manifest>,
     resources: Resources,
     defaults: Value,
@@ -183,7 +188,7 @@ impl Check<'_> {
             Err(said) => {
                 let message = format!("the chart does not render when `{}` is set", probe.value);
                 let finding = Finding::new(&VALUE_REFUSED, message)
-                    .file(self.plain.chart)
+                    .file(&self.plain.chart)
                     .path(probe.value.clone());
                 let finding =
                     finding.help("make the chart take this shape, or give the probe a `sample`");

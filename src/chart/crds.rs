@@ -7,6 +7,7 @@ use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::{CRD_KIND, Crd, WebhookClientConfig};
 
 use super::files;
+use super::release::Release;
 use super::rules::{CHART_CRD_MISSING, CHART_CRD_STALE};
 use super::workload::Manifest;
 use crate::config::{Destination, Output, Project};
@@ -117,6 +118,14 @@ fn has_file_with(chart: &Path, crd: &Crd) -> bool {
 pub struct Shipped {
     pub chart: PathBuf,
     pub names: BTreeSet<String>,
+}
+
+impl Shipped {
+    pub fn by(release: &Release) -> Self {
+        let crds = release.manifests.iter().filter(|manifest| manifest.kind() == CRD_KIND);
+        let names = crds.map(|crd| crd.name().to_owned()).collect();
+        Self { chart: release.rendering.chart.clone(), names }
+    }
 }
 
 /// The `fresh` CRDs that a chart lacks. Charts may share the CRDs out among themselves.

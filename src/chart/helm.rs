@@ -8,63 +8,99 @@ use anyhow::{Context, Result, bail};
 use crdsmith_core::document::{Object, Text};
 use crdsmith_core::kube_version::KubeVersion;
 use serde_json::Value;
+use tempfile::TempDir;
 
 use super::workload::Manifest;
 use crate::input::output_of;
 
+/// The helm that `HELM` names, or else the one on the PATH.
+pub fn command() -> Command {
+    let mut helm = Command::new(std::env::var_os("HELM").unwrap_or_else(|| "helm".into()));
+    forget_clusters(&mut helm);
+    helm
+}
+
+/// Removes the variables that lead past `KUBECONFIG` to a cluster, or to a database of releases.
+pub fn forget_clusters(command: &mut Command) {
+    for (name, _) in std::env::vars_os() {
+        let starts_with = |start| name.to_string_lossy().starts_with(start);
+        if ["KUBERNETES_", "HELM_KUBE", "HELM_DRIVER"].into_iter().any(starts_with) {
+            command.env_remove(name);
+        }
+    }
+}
+
+/// What helm prints. The inner error is what it said about the chart; the outer one means that it
+/// did not run.
+pub fn run(helm: &mut Command) -> Result<Result<String, String>> {
+    let output = match output_of(helm) {
+        Err(error) if error.kind() == ErrorKind::NotFound => bail!(
+            "rendering a chart needs helm, and `{}` was not found; install it, or name it in HELM",
+            helm.get_program().display()
+        ),
+        other => other.context("cannot run helm")?,
+    };
+    Ok(output.map(|text| text.replace("\r\n", "\n")).map_err(|said| {
+        let lines =
+            said.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
+        lines.collect::<Vec<_>>().join("\n")
+    }))
+}
+
 /// One way to render a chart.
 #[derive(Clone)]
-pub struct Rendering<'a> {
-    pub chart: &'a Path,
-    pub release: Option<&'a str>,
-    pub namespace: Option<&'a str>,
+pub struct Rendering {
+    pub chart: PathBuf,
+    pub release: Option<String>,
+    pub namespace: Option<String>,
     pub kube: KubeVersion,
     /// Later ones win.
     pub values: Vec<Value>,
     pub include_crds: bool,
 }
 
-impl Rendering<'_> {
-    /// The inner error is what helm said about the chart; the outer one means that it did not run.
-    pub fn text(&self) -> Result<Result<String, String>> {
-        let program = std::env::var_os("HELM").unwrap_or_else(|| "helm".into());
-        let mut helm = Command::new(&program);
-        // Version and namespace are given so that the output does not depend on the machine.
-        helm.args(["template", "--skip-tests", &format!("--kube-version={}.0", self.kube)]);
-        helm.arg(format!("--namespace={}", self.namespace.unwrap_or("default")));
-        helm.args(self.include_crds.then_some("--include-crds"));
+impl Rendering {
+    pub fn release(&self) -> &str {
+        self.release.as_deref().unwrap_or("release-name")
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// Ends a helm command with the namespace, values, release name and chart. The values are in
+    /// the returned directory, which has to outlive the command.
+    pub fn pass_to(&self, helm: &mut Command) -> Result<TempDir> {
+        helm.arg(format!("--namespace={}", self.namespace()));
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         for (index, values) in self.values.iter().enumerate() {
             let file = scratch.path().join(format!("values-{index}.json"));
             std::fs::write(&file, values.to_string()).context("cannot write a temporary file")?;
             helm.arg("--values").arg(file);
         }
-        helm.args(["--", self.release.unwrap_or("release-name")])
-            .arg(std::path::absolute(self.chart)?);
+        helm.args(["--", self.release()]).arg(std::path::absolute(&self.chart)?);
+        Ok(scratch)
+    }
 
-        let output = match output_of(&mut helm) {
-            Err(error) if error.kind() == ErrorKind::NotFound => bail!(
-                "rendering a chart needs helm, and `{}` was not found; install it, or name it in HELM",
-                program.display()
-            ),
-            other => other.context("cannot run helm")?,
-        };
-        Ok(output.map(|text| text.replace("\r\n", "\n")).map_err(|said| {
-            let lines =
-                said.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug"));
-            lines.collect::<Vec<_>>().join("\n")
-        }))
+    /// The errors are as for [`run`].
+    pub fn text(&self) -> Result<Result<String, String>> {
+        let mut helm = command();
+        // The version is given so that the output does not depend on the machine.
+        helm.args(["template", "--skip-tests", &format!("--kube-version={}.0", self.kube)]);
+        helm.args(self.include_crds.then_some("--include-crds"));
+        let scratch = self.pass_to(&mut helm)?;
+        run(helm.env("KUBECONFIG", scratch.path().join("no-kubeconfig")))
     }
 
     pub fn manifests(&self) -> Result<Result<Vec<Manifest>, String>> {
-        Ok(self.text()?.and_then(|text| split(self.chart, text)))
+        Ok(self.text()?.and_then(|text| split(&self.chart, text)))
     }
 }
 
 fn split(chart: &Path, text: String) -> Result<Vec<Manifest>, String> {
     let source = |(line, number): (&str, usize)| {
         let (_chart_name, template) = line.strip_prefix("# Source: ")?.split_once('/')?;
-        Some((number, chart.join(template)))
+        Some((number, PathBuf::from(template)))
     };
     let templates: Vec<(usize, PathBuf)> = text.lines().zip(1..).filter_map(source).collect();
     let file = Text { path: chart.to_owned(), text, encoding: Default::default() };
@@ -77,12 +113,19 @@ fn split(chart: &Path, text: String) -> Result<Vec<Manifest>, String> {
             Vec::from_iter(document.repeated_keys.iter().map(|(key, _)| key.clone()));
         for object in (Object { value: &document.value, layout: &document.layout }).objects() {
             let above = templates.partition_point(|(line, _)| *line < object.layout.line);
+            let template = templates[..above].last().map(|(_, path)| path);
             manifests.push(Manifest {
                 value: object.value.clone(),
-                template: templates[..above].last().map_or(chart, |(_, path)| path).to_owned(),
+                template: template.map_or(chart.to_owned(), |path| chart.join(path)),
+                is_templated: template.is_some_and(|path| is_templated(path)),
                 repeated_keys: std::mem::take(&mut repeated_keys),
             });
         }
     }
     Ok(manifests)
+}
+
+/// Whether a path inside a chart is under its `templates/`, or under that of a subchart.
+fn is_templated(path: &Path) -> bool {
+    path.iter().step_by(2).find(|name| *name != "charts").is_some_and(|name| name == "templates")
 }

@@ -7,13 +7,18 @@ mod arrival;
 mod built_in;
 mod check;
 mod crds;
+mod earlier;
 mod files;
-mod helm;
+pub mod helm;
+mod lifecycle;
+mod names;
 mod outputs;
 mod probes;
 mod quoting;
+mod release;
 mod release_size;
 mod resources;
+mod rights;
 pub mod rules;
 mod sample;
 mod staging;
@@ -24,3 +29,5 @@ mod workload;
 
 pub use self::check::check;
 pub use self::outputs::{rendered_files, values_files};
+#[cfg(feature = "rehearse")]
+pub use self::{release::Release, workload::Manifest};

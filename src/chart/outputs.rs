@@ -88,11 +88,12 @@ pub fn rendered_files(
             );
         }
         let staged = staging::stage(&directory, fresh, pruned)?;
+        staging::drop_null_defaults(staged.path())?;
         for rendered in &chart.rendered {
             let rendering = Rendering {
-                chart: staged.path(),
-                release: rendered.release.as_deref().or(chart.release.as_deref()),
-                namespace: rendered.namespace.as_deref().or(chart.namespace.as_deref()),
+                chart: staged.path().to_owned(),
+                release: rendered.release.clone().or(chart.release.clone()),
+                namespace: rendered.namespace.clone().or(chart.namespace.clone()),
                 kube,
                 values: values::layers(project, &rendered.values_files, &rendered.values)?,
                 include_crds: rendered.include_crds,

@@ -4,37 +4,19 @@ use crdsmith_core::finding::Finding;
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
+use super::built_in;
 use super::rules::VALUE_UNQUOTED;
 use super::workload::Manifest;
-use super::{built_in, sample};
 
 /// The booleans and numbers in `manifest` where its schema wants a string.
 pub fn non_strings<'m>(manifest: &'m Manifest, schema: &Value) -> Vec<(FieldPath, &'m Value)> {
     let mut found = Vec::new();
-    collect(&manifest.value, schema, &FieldPath::root(), &mut found);
-    found
-}
-
-fn collect<'m>(
-    value: &'m Value,
-    schema: &Value,
-    path: &FieldPath,
-    found: &mut Vec<(FieldPath, &'m Value)>,
-) {
-    let schema = sample::dereferenced(&built_in::ROOT, schema);
-    match value {
-        _ if !schema.is_object() => {}
-        Value::Object(fields) => fields.iter().for_each(|(key, value)| {
-            let field = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
-            collect(value, field, &path.key(key), found);
-        }),
-        Value::Array(items) => (items.iter().enumerate())
-            .for_each(|(index, item)| collect(item, &schema["items"], &path.index(index), found)),
-        Value::Bool(_) | Value::Number(_) if schema["type"] == "string" => {
-            found.push((path.clone(), value))
+    built_in::walk(manifest, &built_in::ROOT, schema, |path, value, schema| {
+        if (value.is_boolean() || value.is_number()) && schema["type"] == "string" {
+            found.push((path.clone(), value));
         }
-        _ => {}
-    }
+    });
+    found
 }
 
 /// Whether anyone would set the field to "true". Charts rightly leave names and enums unquoted.

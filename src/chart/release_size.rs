@@ -15,7 +15,7 @@ const SECRET_BYTES: usize = 1 << 20;
 /// Go's gzip is not ours, so the size is known only to within a few per cent.
 const NEAR_LIMIT_BYTES: usize = SECRET_BYTES / 100 * 95;
 
-pub fn check(rendering: &Rendering<'_>) -> Result<Option<Finding>> {
+pub fn check(rendering: &Rendering) -> Result<Option<Finding>> {
     let Some(bytes) = stored_bytes(&release(rendering)?) else { return Ok(None) };
     let (level, verb) = match bytes {
         0..NEAR_LIMIT_BYTES => return Ok(None),
@@ -28,16 +28,16 @@ pub fn check(rendering: &Rendering<'_>) -> Result<Option<Finding>> {
     );
     let help = "cut descriptions with `maxDescLen`, move CRDs to a subchart's `crds/`, or list \
                 files that no template reads in .helmignore";
-    let finding = Finding::new(&RELEASE_TOO_LARGE, message).level(level).file(rendering.chart);
+    let finding = Finding::new(&RELEASE_TOO_LARGE, message).level(level).file(&rendering.chart);
     Ok(Some(finding.help(help).with("bytes", bytes).with("limit", SECRET_BYTES)))
 }
 
 /// The bulk of Helm's JSON: the chart's files in base64, and what it renders. Of a subchart, only
 /// what it renders is stored.
-fn release(rendering: &Rendering<'_>) -> Result<String> {
+fn release(rendering: &Rendering) -> Result<String> {
     let mut stored = Vec::new();
-    for file in files::of_chart(rendering.chart) {
-        let name = file.strip_prefix(rendering.chart).unwrap_or(&file);
+    for file in files::of_chart(&rendering.chart) {
+        let name = file.strip_prefix(&rendering.chart).unwrap_or(&file);
         if name == "values.yaml" {
             stored.push(super::values::read(&file)?);
         } else if !name.starts_with("charts") {
@@ -48,7 +48,7 @@ fn release(rendering: &Rendering<'_>) -> Result<String> {
             );
         }
     }
-    stored.push(rendering.text()?.map_err(|said| unrenderable(rendering.chart, &said))?.into());
+    stored.push(rendering.text()?.map_err(|said| unrenderable(&rendering.chart, &said))?.into());
     Ok(Value::from(stored).to_string())
 }
 

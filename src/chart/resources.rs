@@ -8,32 +8,44 @@ use crdsmith_core::model::{Crd, split_api_version};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use super::built_in;
 use super::workload::Manifest;
+use super::{built_in, names};
 
 /// The CRDs that a cluster has once the chart is installed.
-pub struct Resources(Catalog);
+pub struct Resources {
+    catalog: Catalog,
+    kube: KubeVersion,
+}
 
 impl Resources {
     pub fn new(crds: impl IntoIterator<Item = Crd>, kube: KubeVersion) -> Self {
-        Self(Catalog::new(crds, kube))
+        Self { catalog: Catalog::new(crds, kube), kube }
     }
 
-    /// What the server would say to a custom resource; nothing for other kinds.
+    /// What the server would say to Helm 3, which creates the object, or to Helm 4, which applies
+    /// it server-side. Of a kind without a CRD here, only what is cheap to know.
     pub fn judge(&self, manifest: &Manifest) -> Vec<Finding> {
-        let verdict = self
-            .0
-            .validator(&manifest.value)
-            .map(|validator| validator.judge(&manifest.value, None));
-        let findings = verdict.into_iter().flat_map(|verdict| verdict.findings);
-        findings
-            .map(|finding| {
-                manifest.about(Finding {
-                    message: format!("{manifest}: {}", finding.message),
-                    ..finding
-                })
-            })
-            .collect()
+        let findings = match self.catalog.validator(&manifest.value) {
+            Some(validator) => {
+                let mut findings = validator.judge(&manifest.value, None).findings;
+                let mut applied = validator.judge_apply(&manifest.value, None, false).findings;
+                applied.retain(|fault| findings.iter().all(|known| known.path != fault.path));
+                for fault in &mut applied {
+                    fault.detail = Some("Helm 4 applies it server-side, and fails".into());
+                }
+                findings.extend(applied);
+                findings
+            }
+            None => {
+                [names::faults(manifest, self.kube), built_in::apply_refusals(manifest, self.kube)]
+                    .concat()
+            }
+        };
+        let about = |finding: Finding| {
+            manifest
+                .about(Finding { message: format!("{manifest}: {}", finding.message), ..finding })
+        };
+        findings.into_iter().map(about).collect()
     }
 
     /// What the server would drop of a probe's value. Whether it would accept the value says
@@ -49,7 +61,7 @@ impl Resources {
 
     /// Its references lead to `built_in::ROOT`.
     pub fn schema_of(&self, manifest: &Manifest) -> Option<Value> {
-        let Some(validator) = self.0.validator(&manifest.value) else {
+        let Some(validator) = self.catalog.validator(&manifest.value) else {
             return built_in::schema_of(manifest).cloned();
         };
         let (_, version) = split_api_version(manifest.api_version());

@@ -32,6 +32,27 @@ crdsmith_core::finding::rules! {
          a warning where no chart ships any, where the chart has the file and does not render \
          it, or where the output's `kinds` leave it out. For a \
          CRD that is installed apart, switch it off under `lint.overrides`.";
+    CHART_CRD_NOT_KEPT: "chart-crd-not-kept", Warning,
+        "A CRD under `templates/` lacks `helm.sh/resource-policy: keep`.",
+        "Helm deletes the CRD, and every object of its kind, when the release is uninstalled, \
+         when a value switches the CRD off, and when a later chart moves it elsewhere. An output \
+         with `template: {keep: false}` says that this is intended.";
+    CHART_CRD_MOVED: "chart-crd-moved", Error,
+        "A CRD entered or left `templates/`, and the upgrade deletes it or fails.",
+        "Helm deletes a CRD that leaves `templates/`, with all its objects, unless the installed \
+         one has `helm.sh/resource-policy: keep`. It refuses to take over a CRD that was \
+         installed from `crds/`. The chart is compared with the config's `released`, or else \
+         with the merge base.";
+    OBJECT_BEFORE_CRD: "object-before-crd", Error,
+        "A chart has a custom resource in the same release as its templated CRD.",
+        "Helm looks up the kind of every object before it creates any, so the first install \
+         fails. That holds for a CRD in a subchart's `templates/` too. Ship the CRD in `crds/` \
+         or in a chart of its own, or make the object a `post-install` hook.";
+    CHART_ROLE_LACKS_RIGHT: "chart-role-lacks-right", Error,
+        "The roles that the charts render lack a right that an RBAC marker asks for.",
+        "The operator is then refused in every cluster that installs the chart. Add the rule, or \
+         make the chart's role an `rbac` output. It is only a warning if a chart binds a role \
+         that it does not render.";
     KEY_RENDERED_TWICE: "key-rendered-twice", Error,
         "A template writes the same key twice into one map.",
         "Helm installs the later value alone, and kustomize and Flux refuse the manifest. Write \

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::outputs::VALUES_SCHEMA;
 use super::rules::VALUES_SCHEMA_CLOSED;
-use super::{sample, values};
+use super::{release, sample, values};
 use crate::config::Project;
 
 /// The findings are errors if a chart nearby does depend on this one.
@@ -53,7 +53,7 @@ pub fn check(project: &Project, chart: &Path, schema: &Value) -> Result<Vec<Find
 
 /// The entries that name this chart, in the chart around it and in the config's other charts.
 fn dependencies_on(project: &Project, chart: &Path) -> Result<Vec<Value>> {
-    let name = values::read(&chart.join("Chart.yaml"))?["name"].take();
+    let name = release::metadata(chart)?["name"].take();
     let listed = project.config.charts.iter().map(|other| project.path(&other.dir));
     let mut parents: Vec<PathBuf> = (listed.chain([chart.join("../..")]))
         .filter_map(|directory| directory.join("Chart.yaml").canonicalize().ok())

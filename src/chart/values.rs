@@ -17,6 +17,13 @@ pub fn defaults(chart: &Path) -> Result<Value> {
     if file.exists() { read(&file) } else { Ok(json!({})) }
 }
 
+/// The chart's defaults with `layers` over them.
+pub fn merged(chart: &Path, layers: &[Value]) -> Result<Value> {
+    let mut values = defaults(chart)?;
+    layers.iter().for_each(|layer| merge(&mut values, layer, Merge::Helm));
+    Ok(values)
+}
+
 /// The values files that the config names, and then its inline values.
 pub fn layers(
     project: &Project,

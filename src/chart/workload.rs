@@ -15,6 +15,8 @@ pub struct Manifest {
     pub value: Value,
     /// The template that it comes from.
     pub template: PathBuf,
+    /// Whether that is under a `templates/`, and not in a `crds/`.
+    pub is_templated: bool,
     /// The keys that one of its maps has twice.
     pub repeated_keys: Vec<String>,
 }
@@ -28,8 +30,26 @@ impl Manifest {
         self.value["kind"].as_str().unwrap_or_default()
     }
 
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.value["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.value["metadata"]["annotations"][key].as_str().map(str::trim)
+    }
+
+    /// The events on which Helm applies it, such as `pre-install`.
+    pub fn hooks(&self) -> impl Iterator<Item = &str> {
+        self.annotation("helm.sh/hook").into_iter().flat_map(|list| list.split(',')).map(str::trim)
+    }
+
+    pub fn is_hook(&self) -> bool {
+        self.hooks().next().is_some()
+    }
+
+    /// Whether Helm upgrades, rolls back and deletes it with the release.
+    pub fn is_in_release(&self) -> bool {
+        self.is_templated && !self.is_hook()
     }
 
     /// Points a finding at this object and its template.
@@ -38,7 +58,7 @@ impl Manifest {
     }
 
     /// Custom workloads, such as rollouts, are known by having containers in the usual place.
-    fn pod_spec(&self) -> Option<FieldPath> {
+    pub fn pod_spec(&self) -> Option<FieldPath> {
         let keys: &[&str] = match self.kind() {
             "Pod" => &["spec"],
             "PodTemplate" => &["template", "spec"],

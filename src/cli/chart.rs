@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use crdsmith_core::wording::count;
 
 use crate::cli::{Context, Exit};
-use crate::report::Report;
+use crate::config::Project;
+use crate::report::{self, Report};
+use crate::review::{Checkout, Source};
 use crate::{chart, generate};
 
 const EXAMPLES: &str = "\
@@ -27,10 +29,22 @@ impl Command {
         let file = project.file.display();
         ensure!(!charts.is_empty(), "{file} has no `charts`; add one, such as `- dir: chart`");
         let crds = generate::fresh_crds(&project, kube)?;
-        let findings = project.config.lint.apply(chart::check(&project, &crds, kube)?);
+        let findings = chart::check(&project, &crds, released(&project)?.as_ref(), kube)?;
+        let findings = project.config.lint.apply(findings);
         let probes = charts.iter().map(|chart| chart.probes.len()).sum();
         let summary =
             format!("{} and {} checked", count(charts.len(), "chart"), count(probes, "probe"));
         context.finish(&Report::new(findings, summary))
     }
+}
+
+/// The commit that users upgrade from. Charts are also checked outside git and in shallow clones.
+fn released(project: &Project) -> Result<Option<Checkout>> {
+    let Some(Source::Git { reference, .. }) = Source::released(project)? else {
+        return Ok(Checkout::new(None, project).ok());
+    };
+    let note = |why: &anyhow::Error| {
+        report::note(format_args!("note: not looking for moved CRDs: {why:#}"));
+    };
+    Ok(Checkout::new(Some(&reference), project).inspect_err(note).ok())
 }

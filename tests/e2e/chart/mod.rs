@@ -2,6 +2,7 @@
 
 mod faults;
 mod install;
+mod lifecycle;
 mod roles;
 mod uninstallable;
 

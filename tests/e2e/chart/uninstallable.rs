@@ -12,20 +12,20 @@ use crate::support::{Run, Scratch, repository};
 
 const DEPLOYMENT: &str = "chart/templates/deploy.yaml";
 
-fn case(name: &str) -> Scratch {
+pub fn case(name: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.copy(&repository(&format!("tests/fixtures/faults/chart/{name}")), ".");
     scratch
 }
 
-fn findings(scratch: &Scratch) -> Vec<Value> {
+pub fn findings(scratch: &Scratch) -> Vec<Value> {
     let mut command = scratch.command();
     Run::of(command.env("HELM", binary("helm")).args(["chart", "check", "--format=json"]))
         .findings()
 }
 
 /// "level rule file path" of each finding.
-fn check(scratch: &Scratch) -> Vec<String> {
+pub fn check(scratch: &Scratch) -> Vec<String> {
     let line = |finding: &Value| {
         ["level", "rule", "file", "path"]
             .iter()
@@ -36,7 +36,7 @@ fn check(scratch: &Scratch) -> Vec<String> {
     findings(scratch).iter().map(line).collect()
 }
 
-fn run(scratch: &Scratch, mut helm: Command, args: &[&str]) -> Run {
+pub fn run(scratch: &Scratch, mut helm: Command, args: &[&str]) -> Run {
     Run::of(helm.current_dir(scratch.root()).args(args))
 }
 
