@@ -7,6 +7,9 @@ mod adopt;
 mod chart;
 mod cli;
 mod config;
+#[cfg(feature = "rehearse")]
+#[doc(hidden)]
+pub mod control_plane;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;

@@ -16,7 +16,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use self::proxy::proxy_for;
-use self::transport::KubeTransport;
+pub use self::transport::KubeTransport;
 use crate::report;
 
 /// Which cluster, and how gently to treat it.

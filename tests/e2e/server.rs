@@ -1,4 +1,4 @@
-//! A real etcd and kube-apiserver on loopback.
+//! The control plane of `rehearse`, with a client and the programs that tests need.
 //!
 //! ```ignore
 //! let server = Server::shared(); // tests that share it each use an API group of their own
@@ -20,23 +20,20 @@ mod binaries;
 mod client;
 #[path = "server/crds.rs"]
 mod crds;
-#[path = "server/daemon.rs"]
-mod daemon;
 #[path = "server/slow_watch.rs"]
 mod slow_watch;
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::OnceLock;
 
+use crdsmith::control_plane::{self, ADMIN, ControlPlane, Options, PATIENCE};
 use serde_json::{Value, json};
 
-use self::daemon::{Daemon, Directory};
 #[allow(unused_imports)]
 pub use self::{
     binaries::binary,
@@ -51,13 +48,7 @@ pub const LIMITED_USER: &str = "limited";
 /// A control plane. It is also the administrator's [`Client`].
 pub struct Server {
     client: Client,
-    port: u16,
-    etcd_port: u16,
-    /// Where the API server reaches etcd.
-    relay_port: u16,
-    api_server: Mutex<Option<Daemon>>,
-    etcd: Daemon,
-    directory: Directory,
+    pub plane: ControlPlane,
 }
 
 impl Server {
@@ -74,93 +65,62 @@ impl Server {
 
     /// A private server that reaches etcd through the port that `relay` gives for etcd's own.
     pub fn behind(relay: impl Fn(u16) -> u16) -> Self {
-        let start = || Self::try_start(&relay);
-        // Another process can take a port between our choosing and the server's binding it.
-        (start().or_else(|_| start()).or_else(|_| start()))
-            .unwrap_or_else(|log| panic!("the control plane did not start:\n{log}"))
-    }
-
-    fn try_start(relay: impl Fn(u16) -> u16) -> Result<Self, String> {
-        let directory = Directory::new();
-        let [port, etcd_port, peer_port] = free_ports();
-        let certificate = write_credentials(directory.path(), port);
-        let (url, peer) = (loopback("http", etcd_port), loopback("http", peer_port));
-        let arguments = format!(
-            "--data-dir=etcd --unsafe-no-fsync --log-level=warn --listen-client-urls={url} \
-             --advertise-client-urls={url} --listen-peer-urls={peer} \
-             --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
-        );
-        let server = Self {
-            client: Client::new(loopback("https", port), &certificate, "admin-token"),
-            port,
-            etcd_port,
-            relay_port: relay(etcd_port),
-            api_server: Mutex::new(None),
-            etcd: Daemon::start("etcd", &arguments, directory.path()),
-            directory,
-        };
-        server.start_api_server().map(|()| server)
-    }
-
-    fn start_api_server(&self) -> Result<(), String> {
-        let arguments = format!(
-            "--etcd-servers={} --secure-port={} --bind-address=127.0.0.1 \
-             --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
-             --tls-cert-file=tls.crt --tls-private-key-file=tls.key \
-             --service-account-key-file=sa.pub --service-account-signing-key-file=tls.key \
-             --service-account-issuer=https://127.0.0.1 --token-auth-file=tokens.csv \
-             --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount \
-             --service-cluster-ip-range=10.0.0.0/24",
-            loopback("http", self.relay_port),
-            self.port
-        );
-        let mut daemon = Daemon::start("kube-apiserver", &arguments, self.directory.path());
-        let answers = |path| self.try_send("GET", path, None).is_ok_and(|got| got.is_success());
-        let deadline = Instant::now() + PATIENCE;
-        while !(answers("/readyz") && answers("/api/v1/namespaces/default")) {
-            if daemon.has_ended() || Instant::now() > deadline {
-                return Err(self.etcd.log_tail() + &daemon.log_tail());
-            }
-            std::thread::sleep(Duration::from_millis(200));
-        }
-        *self.api_server.lock().unwrap() = Some(daemon);
-        Ok(())
+        let (etcd, api_server) = (binary("etcd"), binary("kube-apiserver"));
+        let options = Options { etcd, api_server, users: vec![LIMITED_USER], ..Options::default() };
+        let plane = ControlPlane::behind(&options, relay).unwrap();
+        let [admin, limited] = [ADMIN, LIMITED_USER].map(|user| (user, plane.token(user)));
+        plane.kubeconfig(&[admin.clone(), limited.clone()], "default").unwrap();
+        plane.kubeconfig(&[limited, admin], "default").unwrap();
+        let certificate = fs::read_to_string(plane.directory().join("tls.crt")).unwrap();
+        Self { client: Client::new(plane.url(), &certificate, &plane.token(ADMIN)), plane }
     }
 
     /// Kills the API server and starts it again, on the same port and data. Private servers only.
     pub fn restart(&self) {
-        drop(self.api_server.lock().unwrap().take());
-        self.start_api_server().unwrap_or_else(|log| panic!("no restart:\n{log}"));
+        self.plane.restart().unwrap();
+    }
+
+    /// Takes the API server's calls to a Service to the first of these loopback ports that is open.
+    pub fn route_service(&self, namespace: &str, name: &str, ports: &[u16]) {
+        self.plane.route(&format!("{name}.{namespace}.svc"), ports);
+    }
+
+    /// A kubeconfig with the rights and the namespace of a ServiceAccount that exists.
+    pub fn service_account_kubeconfig(&self, namespace: &str, name: &str) -> PathBuf {
+        let token = self.plane.service_account_token(namespace, name).unwrap();
+        self.plane.kubeconfig(&[(&format!("{name}.{namespace}"), token)], namespace).unwrap()
     }
 
     /// The administrator's kubeconfig. Its current context is `admin`; it also has `limited`.
     pub fn kubeconfig(&self) -> PathBuf {
-        self.directory.path().join("admin.kubeconfig")
+        self.plane.directory().join("admin.kubeconfig")
     }
 
     /// The kubeconfig whose current context is that of [`LIMITED_USER`].
     pub fn limited_kubeconfig(&self) -> PathBuf {
-        self.directory.path().join("limited.kubeconfig")
+        self.plane.directory().join("limited.kubeconfig")
     }
 
     pub fn kubectl(&self) -> Command {
         let mut command = Command::new(binary("kubectl"));
         command.env("KUBECONFIG", self.kubeconfig()).env("KUBERC", "off");
-        command.env("KUBECACHEDIR", self.directory.path().join("kubectl-cache"));
+        command.env("KUBECACHEDIR", self.plane.directory().join("kubectl-cache"));
         command
     }
 
     pub fn helm(&self) -> Command {
         let mut command = helm();
         command.env("KUBECONFIG", self.kubeconfig());
-        command.env("KUBECACHEDIR", self.directory.path().join("kubectl-cache"));
+        command.env("KUBECACHEDIR", self.plane.directory().join("kubectl-cache"));
         command
     }
 
     /// A call to etcd's key-value API, such as `range`.
     pub fn ask_etcd(&self, call: &str, request: &Value) -> Value {
-        let (mut etcd, body) =
-            (TcpStream::connect(("127.0.0.1", self.etcd_port)).unwrap(), request.to_string());
+        let (mut etcd, body) = (
+            TcpStream::connect(("127.0.0.1", self.plane.etcd_port())).unwrap(),
+            request.to_string(),
+        );
         let head = format!(
             "POST /v3/kv/{call} HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {}",
             body.len()
@@ -200,52 +160,8 @@ pub fn helm() -> Command {
     command
 }
 
-/// Long enough for a busy machine; only a failing test waits it out.
-const PATIENCE: Duration = Duration::from_secs(300);
-
 /// Polls until `ready` holds.
 #[track_caller]
 pub fn wait_until(what: &str, mut ready: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    let mut pause = Duration::from_millis(5);
-    while !ready() {
-        assert!(Instant::now() < deadline, "timed out waiting until {what}");
-        std::thread::sleep(pause);
-        pause = (pause * 2).min(Duration::from_millis(200));
-    }
-}
-
-fn loopback(scheme: &str, port: u16) -> String {
-    format!("{scheme}://127.0.0.1:{port}")
-}
-
-fn free_ports<const N: usize>() -> [u16; N] {
-    let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    listeners.map(|listener| listener.local_addr().unwrap().port())
-}
-
-/// Writes the keys, tokens and kubeconfigs, and returns the serving certificate.
-fn write_credentials(directory: &Path, port: u16) -> String {
-    let write = |name: &str, content: &str| fs::write(directory.join(name), content).unwrap();
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    write("tls.crt", &identity.cert.pem());
-    write("tls.key", &identity.signing_key.serialize_pem());
-    write("sa.pub", &identity.signing_key.public_key_pem());
-    write("tokens.csv", "admin-token,admin,1,system:masters\nlimited-token,limited,2\n");
-    let users = ["admin", LIMITED_USER];
-    for current in users {
-        let kubeconfig = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": current,
-            "clusters": [{"name": "test", "cluster": {
-                "server": loopback("https", port),
-                "certificate-authority": directory.join("tls.crt"),
-            }}],
-            "users": users.map(|name| json!({"name": name, "user": {"token": format!("{name}-token")}})),
-            "contexts": users.map(|name| json!({"name": name, "context": {"cluster": "test", "user": name}})),
-        });
-        write(&format!("{current}.kubeconfig"), &kubeconfig.to_string());
-    }
-    identity.cert.pem()
+    control_plane::wait_until(what, || Ok(ready())).unwrap();
 }

@@ -108,11 +108,13 @@ fn a_credential_plugin_runs_once_without_a_terminal_and_again_when_its_token_exp
             .map(Result::unwrap)
             .collect::<Vec<Value>>()
     };
-    use_plugin(json!({"token": "admin-token"}));
+    use_plugin(json!({"token": fleets.server.plane.token("admin")}));
     let [kubectl, ours] = both(&fleets, &[("KUBECONFIG", "own")], calls);
     assert_eq!((ours.len(), &ours[0]["spec"]), (1, &json!({"interactive": false})));
     assert_eq!(ours, kubectl);
 
-    use_plugin(json!({"token": "admin-token", "expirationTimestamp": "2020-01-01T00:00:00Z"}));
+    use_plugin(
+        json!({"token": fleets.server.plane.token("admin"), "expirationTimestamp": "2020-01-01T00:00:00Z"}),
+    );
     assert!(both(&fleets, &[("KUBECONFIG", "own")], calls)[1].len() > 1);
 }

@@ -1,12 +1,9 @@
 //! Installing CRDs, and waiting until they are in force.
 
-use std::sync::Mutex;
-
-use serde_json::{Value, json};
+pub use crdsmith::control_plane::CRDS;
+use serde_json::Value;
 
 use super::{Response, Server, wait_until};
-
-pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /// Where a CRD's objects are. A cluster-scoped kind ignores `namespace`.
 pub fn collection_path(crd: &Value, version: &str, namespace: &str) -> String {
@@ -82,37 +79,7 @@ impl Server {
     }
 
     /// Returns once every CRD change made so far is in force; call it after kubectl or helm.
-    ///
-    /// The server takes up CRD changes in order, so this changes a default in a CRD of its own,
-    /// `barriers.tests.example.com`, and waits to see that.
     pub fn wait_for_crd_changes(&self) {
-        static TURN: Mutex<u64> = Mutex::new(0);
-        let mut turn = TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        *turn += 1;
-        let schema = json!({"type": "object", "properties": {
-            "turn": {"type": "integer", "default": *turn},
-        }});
-        let barrier = json!({
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": "barriers.tests.example.com"},
-            "spec": {
-                "group": "tests.example.com",
-                "names": {"kind": "Barrier", "plural": "barriers"},
-                "scope": "Cluster",
-                "versions": [{
-                    "name": "v1", "served": true, "storage": true,
-                    "schema": {"openAPIV3Schema": schema},
-                }],
-            },
-        });
-        self.apply(&format!("{CRDS}/barriers.tests.example.com"), "tests", &barrier).ok();
-        let path = collection_path(&barrier, "v1", "") + "/probe?dryRun=All";
-        let probe = json!({
-            "apiVersion": "tests.example.com/v1", "kind": "Barrier", "metadata": {"name": "probe"},
-        });
-        wait_until("CRD changes are in force", || {
-            self.apply(&path, "tests", &probe).body["turn"] == *turn
-        });
+        self.plane.wait_for_crd_changes().unwrap();
     }
 }
