@@ -19,6 +19,13 @@ mod input;
 mod kubeconfig;
 mod migrate;
 mod plan;
+#[cfg(feature = "rehearse")]
+mod rehearse;
+/// A config may name these rules whatever the build.
+#[cfg(not(feature = "rehearse"))]
+mod rehearse {
+    pub mod rules;
+}
 mod report;
 mod review;
 mod rules;

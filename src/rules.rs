@@ -11,13 +11,13 @@ use crdsmith_diff as diff;
 use crdsmith_rust::{import, lower};
 
 use crate::config::{Project, Waiver};
-use crate::{chart, config, generate, report};
+use crate::{chart, config, generate, rehearse, report};
 
 #[cfg(not(feature = "cluster"))]
 const CLUSTER_RULES: &[&Rule] = &[];
 
 /// Headings of the rule reference, and their rules.
-pub fn groups() -> [(&'static str, Vec<&'static Rule>); 10] {
+pub fn groups() -> [(&'static str, Vec<&'static Rule>); 11] {
     [
         (
             "Reading files",
@@ -35,6 +35,7 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 10] {
         ("migrate", [migration::rules::RULES, CLUSTER_RULES].concat()),
         ("import", import::rules::RULES.to_vec()),
         ("Charts", chart::rules::RULES.to_vec()),
+        ("rehearse", rehearse::rules::RULES.to_vec()),
     ]
 }
 

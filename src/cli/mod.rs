@@ -15,6 +15,8 @@ mod lint;
 mod markers;
 mod migrate;
 mod outputs;
+#[cfg(feature = "rehearse")]
+mod rehearse;
 mod schema;
 mod usage;
 mod validate;
@@ -78,6 +80,8 @@ enum Command {
     /// Check Helm charts
     #[command(subcommand)]
     Chart(chart::Command),
+    #[cfg(feature = "rehearse")]
+    Rehearse(rehearse::Args),
     Explain(explain::Args),
     Schema(schema::Args),
     /// Print a completion script for a shell
@@ -109,6 +113,8 @@ impl Command {
             Self::Import(args) => import::run(args, context),
             Self::Markers(args) => markers::run(args, context),
             Self::Chart(command) => command.run(context),
+            #[cfg(feature = "rehearse")]
+            Self::Rehearse(args) => rehearse::run(args, context),
             Self::Explain(args) => explain::run(args, context),
             Self::Schema(args) => schema::run(args),
             Self::Completions { shell } => {

@@ -11,6 +11,7 @@ mod lint;
 mod old_kube;
 mod phases;
 mod readme;
+mod rehearse;
 mod released;
 mod samples;
 mod server;

@@ -149,6 +149,8 @@ fn the_documented_workflow_passes_the_drift_check_and_fails_the_review() {
     let workflow: serde_json::Value = serde_yaml::from_str(workflow).unwrap();
     let steps = workflow["jobs"]["crds"]["steps"].as_array().unwrap();
     let scripts = steps.iter().filter_map(|step| step["run"].as_str()?.strip_prefix("crdsmith "));
+    // The tests with a server run the rehearsal's step.
+    let scripts = scripts.filter(|script| !script.starts_with("rehearse"));
     let scratch = repository();
     let exit_code = |script: &str| {
         let args = script.split('>').next().unwrap().split_whitespace();

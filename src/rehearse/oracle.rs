@@ -1,0 +1,101 @@
+//! What the migrations make of an object, and which of its values another object lacks.
+
+use crdsmith_core::conversion::Converter;
+use crdsmith_core::json::{Lists, differences};
+use crdsmith_core::migration::engine::{Account, Fate};
+use crdsmith_core::migration::{Direction, Migration};
+use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
+use serde_json::Value;
+
+use super::conversion::across;
+use super::release::Release;
+
+pub struct Oracle {
+    /// The working tree's, by which its controller reads both shapes.
+    within_versions: Vec<Migration>,
+    /// Newest first. A release may no longer list what converted a version that it dropped.
+    converters: Vec<Converter>,
+}
+
+/// A value that a read does not give back.
+pub struct Loss {
+    pub path: FieldPath,
+    /// Whether another value is in its place.
+    pub is_replaced: bool,
+}
+
+impl Oracle {
+    pub fn new(releases: &[Release]) -> Self {
+        let mut within_versions =
+            releases.last().map(|it| it.migrations.clone()).unwrap_or_default();
+        within_versions.retain(|migration| !migration.target.is_across());
+        let converters = releases.iter().rev().flat_map(|release| {
+            release.crds.iter().filter_map(|crd| {
+                let migrations = across(&release.migrations, crd).into_iter().cloned().collect();
+                Converter::of(migrations, vec![crd.clone()]).ok()
+            })
+        });
+        Self { within_versions, converters: converters.collect() }
+    }
+
+    /// Nothing if only a webhook of the operator's own knows.
+    pub fn converted(&self, object: &Value, crd: &Crd, version: &str) -> Option<Value> {
+        let api_version = format!("{}/{version}", crd.spec.group);
+        let by = |converter: &Converter| converter.apply_steps(object.clone(), &api_version).ok();
+        self.converters.iter().find_map(by).map(|(converted, _)| converted).or_else(|| {
+            let mut relabelled = object.clone();
+            relabelled["apiVersion"] = api_version.into();
+            (!crd.has_webhook()).then_some(relabelled)
+        })
+    }
+
+    /// Compares the two as the controller reads them, so a value may have taken its new path.
+    pub fn losses(&self, expected: &Value, actual: &Value) -> Vec<Loss> {
+        if expected == actual {
+            return Vec::new();
+        }
+        let as_stored = missing(expected, actual);
+        let (Some((expected, account)), Some((actual, _))) =
+            (self.read(expected), self.read(actual))
+        else {
+            return as_stored;
+        };
+        // Users know a value by the path at which they wrote it.
+        let at_old_path = |loss: Loss| {
+            let leads_there = |old: &&Loss| match account.fate_of(&old.path) {
+                Fate::Moved { to } | Fate::Converted { to } => {
+                    to.starts_with(&loss.path) || loss.path.starts_with(&to)
+                }
+                _ => false,
+            };
+            match as_stored.iter().find(leads_there) {
+                Some(old) => Loss { path: old.path.clone(), is_replaced: old.is_replaced },
+                None => loss,
+            }
+        };
+        missing(&expected, &actual).into_iter().map(at_old_path).collect()
+    }
+
+    fn read(&self, object: &Value) -> Option<(Value, Account)> {
+        let (mut object, mut account) = (object.clone(), Account::default());
+        for migration in &self.within_versions {
+            account.append(migration.apply(&mut object, Direction::Forward).ok()?);
+        }
+        Some((object, account))
+    }
+}
+
+/// What `actual` has beside the expected values, such as a new default, is no loss.
+fn missing(expected: &Value, actual: &Value) -> Vec<Loss> {
+    let found = differences(expected, actual, Lists::ByIndex).into_iter();
+    let lost = found.filter(|it| match (it.old, it.new) {
+        (None | Some(Value::Null), _) => false,
+        // The server writes 1.0 as 1.
+        (Some(Value::Number(old)), Some(Value::Number(new))) if old.is_f64() || new.is_f64() => {
+            old.as_f64() != new.as_f64()
+        }
+        _ => true,
+    });
+    lost.map(|it| Loss { is_replaced: it.new.is_some(), path: it.path }).collect()
+}

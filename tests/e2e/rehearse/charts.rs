@@ -1,0 +1,114 @@
+//! Releases that helm installs.
+
+use std::fs;
+
+use pretty_assertions::assert_eq;
+
+use super::{CHART, Project, found};
+use crate::server::binary;
+use crate::support::{Run, repository};
+
+const TEMPLATED: &str = "{dir: chart/templates/crds, template: {}}";
+
+impl Project {
+    /// The tolerations move in a phase, or before it.
+    fn tolerations(&self, phase: Option<&str>, output: &str) -> &Self {
+        let (source, migrations) = match phase {
+            Some(phase) => ("new-crd.yaml", format!("[{{file: move.yaml, phase: {phase}}}]")),
+            None => ("old-crd.yaml", "[]".into()),
+        };
+        let config = format!(
+            "version: 1\nsources: [{{files: {source}}}]\nmigrations: {migrations}\n\
+             charts: [{{dir: chart}}]\noutputs: [{output}]\n"
+        );
+        self.0.write("crdsmith.yaml", config).write("chart/Chart.yaml", CHART);
+        self.generate()
+    }
+}
+
+#[test]
+fn a_move_in_expand_passes_whatever_else_the_chart_needs() {
+    let project = Project::of("rehearse/tolerations");
+    project.0.copy(&project.0.path("surroundings.yaml"), "chart/templates/surroundings.yaml");
+    project.tolerations(None, TEMPLATED).release("old").tolerations(Some("expand"), TEMPLATED);
+    let mut command = project.command(&["old", "--objects=widget.yaml"]);
+    // Helm would obey these over its kubeconfig.
+    command.env("HELM_KUBECONTEXT", "production").env("HELM_DRIVER", "unknown");
+    let run = Run::of(&mut command).exits(0).says("2. create objects of old");
+    assert_eq!(
+        found(&run),
+        [
+            "warning not-rehearsed (upgrade to the working tree)",
+            "warning rollback-hides-fields spec.workers[0].tolerations (roll back to old)",
+        ]
+    );
+    run.says("Job migrate").says("ValidatingWebhookConfiguration");
+}
+
+#[test]
+fn the_three_phases_in_order_lose_the_value() {
+    let project = Project::of("rehearse/tolerations");
+    project.tolerations(None, TEMPLATED).release("old");
+    project.tolerations(Some("tombstone"), TEMPLATED).release("tombstone");
+    project.tolerations(Some("done"), TEMPLATED);
+    let mut command = project.command(&["old", "tombstone", "--objects=widget.yaml"]);
+    let run = Run::of(command.env("HELM", binary("helm3"))).exits(1);
+    let mut findings = run.findings();
+    findings.retain(|it| it["object"] == "default/w");
+    let shown = findings.iter().map(|it| format!("{} {} {}", it["rule"], it["file"], it["step"]));
+    assert_eq!(
+        Vec::from_iter(shown)[..2],
+        [
+            r#""old-manifest-refused" "widget.yaml" "apply the old manifests again""#,
+            r#""stored-value-lost" "widget.yaml" "upgrade to the working tree""#,
+        ]
+    );
+    assert_eq!(findings[1]["path"], "spec.workers[0].container.tolerations");
+    assert_eq!(findings[1]["line"], 9);
+}
+
+#[test]
+fn crds_that_helm_never_upgrades_are_reported_and_then_applied() {
+    let (project, output) = (Project::of("rehearse/tolerations"), "{dir: chart/crds}");
+    project.tolerations(None, output).release("old").tolerations(Some("done"), output);
+    assert_eq!(
+        found(&project.rehearse(&["old"]).exits(1))[..2],
+        [
+            "error crd-not-upgraded (upgrade to the working tree)",
+            "error stored-value-lost spec.workers[0].container.tolerations (apply the chart's crds/ by hand)",
+        ]
+    );
+}
+
+#[test]
+fn an_upgrade_that_helm_refuses() {
+    let project = Project::of("rehearse/crds-dir");
+    let [chart, next, previous] = ["chart", "next", "previous"].map(|it| project.0.path(it));
+    fs::rename(&chart, &next).and_then(|()| fs::rename(&previous, &chart)).unwrap();
+    project.0.commit_all();
+    fs::remove_dir_all(&chart).and_then(|()| fs::rename(&next, &chart)).unwrap();
+    let run = project.generate().rehearse(&[]).exits(1).says("field not declared in schema");
+    assert_eq!(found(&run), ["error release-refused (upgrade to the working tree)"]);
+}
+
+#[test]
+fn a_crd_that_leaves_the_templates_takes_its_objects_along() {
+    let project = Project::of("chart/crd-moves");
+    project.generate().release("old");
+    fs::rename(project.0.path("chart/templates"), project.0.path("chart/crds")).unwrap();
+    let page = fs::read_to_string(repository("docs/guides/ci.md")).unwrap();
+    let step = page.lines().find_map(|line| line.trim().strip_prefix("run: crdsmith rehearse"));
+    let run = Run::of(project.crdsmith().arg("rehearse").args(step.unwrap().split_whitespace()));
+    let run = run.exits(1).says("stored-object-deleted").says("::error file=generated/");
+    assert_eq!(run.stdout.matches("::error").count(), 1, "{run}");
+}
+
+#[test]
+fn a_chart_that_upgrades_and_does_not_install() {
+    let project = Project::of("chart/object-before-crd");
+    let widget = project.0.read("chart/templates/widget.yaml");
+    project.0.write("chart/templates/widget.yaml", "");
+    project.generate().release("old").0.write("chart/templates/widget.yaml", widget);
+    let run = project.rehearse(&["old"]).exits(1).says("no matches for kind");
+    assert_eq!(found(&run), ["error release-refused (install the working tree in a new cluster)"]);
+}

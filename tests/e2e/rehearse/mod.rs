@@ -1,0 +1,68 @@
+//! `rehearse`, on releases that a real install or upgrade shows to be good or bad.
+
+mod charts;
+mod plain;
+mod running;
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::server::binary;
+use crate::support::{Run, Scratch, repository};
+
+const CHART: &str = "apiVersion: v2\nname: op\nversion: 1.0.0\n";
+
+/// A project in git, with a tag for each release.
+struct Project(Scratch);
+
+impl Project {
+    fn of(fixture: &str) -> Self {
+        let scratch = Scratch::new();
+        scratch.copy(&repository(&format!("tests/fixtures/faults/{fixture}")), ".");
+        Self(scratch)
+    }
+
+    fn generate(&self) -> &Self {
+        self.0.run(&["generate"]).exits(0);
+        self
+    }
+
+    fn release(&self, tag: &str) -> &Self {
+        self.0.commit_all();
+        Run::of(Command::new("git").current_dir(self.0.root()).args(["tag", tag])).exits(0);
+        self
+    }
+
+    fn crdsmith(&self) -> Command {
+        let programs =
+            ["etcd", "kube-apiserver", "kubectl"].map(|it| binary(it).with_file_name(""));
+        let path = std::env::var_os("PATH").unwrap();
+        let path = std::env::join_paths(programs.into_iter().chain(std::env::split_paths(&path)));
+        let mut command = self.0.command();
+        command
+            .env("PATH", path.unwrap())
+            .env_remove("KUBEBUILDER_ASSETS")
+            .env("HELM", binary("helm"));
+        command
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.crdsmith();
+        command.args(["rehearse", "--format=json"]).args(args);
+        command
+    }
+
+    fn rehearse(&self, args: &[&str]) -> Run {
+        Run::of(&mut self.command(args))
+    }
+}
+
+/// "level rule path (step)" of each finding.
+fn found(run: &Run) -> Vec<String> {
+    let line = |finding: &Value| {
+        let parts = ["level", "rule", "path"].into_iter().filter_map(|key| finding[key].as_str());
+        format!("{} ({})", Vec::from_iter(parts).join(" "), finding["step"].as_str().unwrap())
+    };
+    run.findings().iter().map(line).collect()
+}
