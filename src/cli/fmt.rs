@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::apiserver::lint::{RuleId, Setting, Settings};
+use crdsmith_core::document::rules::KEY_REPEATED;
+use crdsmith_core::finding::{Failure, Finding, has_errors};
 use crdsmith_core::wording::count;
 use rayon::prelude::*;
 
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, Levels};
 use crate::generate::canonical;
 use crate::generate::rules::FILE_NOT_CANONICAL;
 use crate::input::{is_stdin, manifest_files, read_file};
@@ -25,6 +27,8 @@ pub struct Args {
     /// Write nothing, and exit with 1 if a file would change
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    levels: Levels,
     /// Files, directories, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -40,13 +44,16 @@ struct Outcome {
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let files = manifest_files(&args.paths)?;
+    let mut settings = args.levels.settings(None);
+    // Canonical form has no place for the earlier value.
+    settings.rules.entry(RuleId(KEY_REPEATED.id.into())).or_insert(Setting::Error);
     if !args.check && files.iter().any(|path| is_stdin(path)) {
         ensure!(files.len() == 1, "`-` writes to standard output, so give it alone");
-        return filter(&files[0]);
+        return filter(&files[0], &settings);
     }
     let outcomes: Vec<_> = (files.par_iter())
         .map(|path| {
-            format(path, args.check).unwrap_or_else(|finding| Outcome {
+            format(path, args.check, &settings).unwrap_or_else(|finding| Outcome {
                 findings: vec![*finding],
                 ..Outcome::default()
             })
@@ -75,14 +82,15 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     context.finish(&Report::new(findings, summary))
 }
 
-fn format(path: &Path, check: bool) -> Result<Outcome, Box<Finding>> {
+fn format(path: &Path, check: bool, settings: &Settings) -> Result<Outcome, Box<Finding>> {
     let file = read_file(path)?;
     let Some(canonical) = canonical(&file)? else { return Ok(Outcome::default()) };
-    let mut outcome = Outcome { findings: canonical.warnings, holds_crd: true, rewritten: None };
+    let findings = settings.apply(canonical.warnings);
+    let mut outcome = Outcome { findings, holds_crd: true, rewritten: None };
     let (old, encoding) = (&file.source.text, file.source.encoding);
     if !check {
-        outcome.rewritten =
-            (*old != canonical.text || !encoding.is_plain()).then_some(canonical.text);
+        let differs = *old != canonical.text || !encoding.is_plain();
+        outcome.rewritten = (differs && !has_errors(&outcome.findings)).then_some(canonical.text);
     } else if let Some(difference) = excerpt::difference(old, encoding, &canonical.text) {
         let finding = Finding::new(
             &FILE_NOT_CANONICAL,
@@ -94,10 +102,14 @@ fn format(path: &Path, check: bool) -> Result<Outcome, Box<Finding>> {
     Ok(outcome)
 }
 
-fn filter(stdin: &Path) -> Result<Exit> {
+fn filter(stdin: &Path, settings: &Settings) -> Result<Exit> {
     let file = read_file(stdin).map_err(Failure::from)?;
     let canonical = canonical(&file).map_err(Failure::from)?;
     let Some(canonical) = canonical else { anyhow::bail!("there is no CRD in standard input") };
-    report::note_findings(&canonical.warnings);
+    let findings = settings.apply(canonical.warnings);
+    report::note_findings(&findings);
+    if has_errors(&findings) {
+        return Ok(Exit::Findings);
+    }
     report::print_bytes(canonical.text.as_bytes()).map(|()| Exit::Fine)
 }

@@ -54,8 +54,9 @@ crdsmith_core::finding::rules! {
     FILE_NOT_CANONICAL: "file-not-canonical", Error,
         "A CRD file is not in controller-gen's form.",
         "`crdsmith fmt` rewrites it. Only key order, quoting and layout change.";
-    COMMENT_DROPPED: "comment-dropped", Warning,
+    COMMENT_DROPPED: "comment-dropped", Error,
         "A comment inside a CRD has no place in canonical form.",
         "`fmt` keeps the comments above and below a CRD, but not those between its keys. The \
-         finding quotes each. Move what matters above the document or into a description.";
+         finding quotes each. Move what matters above the document or into a description, or \
+         pass `--rule comment-dropped=warning` to let it go.";
 }

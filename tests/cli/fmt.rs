@@ -64,8 +64,11 @@ fn a_dropped_comment_is_quoted() {
             .replace("scope: Namespaced", "scope: Namespaced # for now")
             .replace("|-", "|- # why"),
     );
+    let before = scratch.snapshot();
+    scratch.run(&["fmt", "a.yaml"]).exits(1);
+    assert_eq!(scratch.snapshot(), before);
     let findings = scratch
-        .run(&["fmt", "a.yaml", "--format=json"])
+        .run(&["fmt", "a.yaml", "--format=json", "--rule=comment-dropped=warning"])
         .exits(0)
         .says("`# for now`")
         .says("`# why`")
