@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
+use crdsmith_core::document::rules::FILE_IS_TEMPLATE;
 use crdsmith_core::document::{File, Object, Text};
 use crdsmith_core::finding::{Finding, Level, has_errors};
 use crdsmith_core::migration::rules::MARKDOWN_BLOCK_UNREAD;
@@ -12,7 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::input::markdown::{self, Block, MARK_HELP};
-use crate::input::read_text;
+use crate::input::{passed_over, read_text};
 
 /// A larger file is cut between documents into pieces of about this size.
 const PIECE_BYTES: usize = 64 << 10;
@@ -121,15 +122,40 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// A note for each Markdown file that was not asked for, if it has objects to check.
+    /// A finding for each file that was not asked for, if it has objects to check.
     pub fn mentions(&self, files: &[PathBuf]) -> Vec<Finding> {
         let mention = |path: &PathBuf| {
             let text = read_text(path).ok()?;
+            if !markdown::is_markdown(path) {
+                return Some(passed_over::finding(
+                    path,
+                    self.first_object(text)?,
+                    "objects to check",
+                ));
+            }
             let mut blocks = markdown::blocks(&text).into_iter().filter(|block| !block.is_fragment);
             let block = blocks.find(|block| self.has_crd(block))?;
             Some(markdown::passed_over(path, block.lines_before + 1, "objects to check"))
         };
         files.par_iter().filter_map(mention).collect()
+    }
+
+    /// The line of the first object that has a CRD. A template is judged by its lines.
+    fn first_object(&self, text: Text) -> Option<usize> {
+        let is_known = |(_, kind): &(usize, &str)| {
+            passed_over::settings(&text.text, "apiVersion").any(|(_, api_version)| {
+                let object = serde_json::json!({"apiVersion": api_version, "kind": kind});
+                self.catalog.validator(&object).is_some()
+            })
+        };
+        let (line, _) = passed_over::settings(&text.text, "kind").find(is_known)?;
+        match text.parse() {
+            Ok(file) => {
+                let mut objects = file.objects().into_iter();
+                Some(objects.find(|one| self.catalog.validator(one.value).is_some())?.layout.line)
+            }
+            Err(error) => (error.rule == &FILE_IS_TEMPLATE).then_some(line),
+        }
     }
 
     fn in_pieces(&self, text: &Text) -> Option<Tally<'a>> {

@@ -20,6 +20,7 @@ use super::lint::listed;
 use crate::cli::{Context, Exit, Levels};
 use crate::config::Project;
 use crate::input::kustomize::render_crds;
+use crate::input::passed_over::not_among;
 use crate::input::{Selected, Selection, is_stdin, manifest_files, read_file};
 use crate::report::{self, Format, Report};
 use crate::validate::{Job, Stored, Tally};
@@ -106,7 +107,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         keeps_stored: args.stored,
     };
     let mut tally = job.run(&files);
-    tally.findings.extend(job.mentions(&passed_over));
+    tally.findings.extend(not_among(job.mentions(&passed_over), &files));
 
     findings.par_extend(tally.crds.par_iter().flat_map_iter(|name| doubts(&crds, name, release)));
     findings.append(&mut tally.findings);

@@ -2,6 +2,7 @@
 
 pub mod kustomize;
 pub mod markdown;
+pub mod passed_over;
 mod program;
 mod read;
 mod walk;

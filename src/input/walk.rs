@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use ignore::gitignore::GitignoreBuilder;
 
-use super::is_stdin;
 use super::markdown::is_markdown;
+use super::{is_stdin, passed_over};
 
 /// Which of a directory's files a command takes.
 #[derive(Debug, Default, clap::Args)]
@@ -22,7 +22,7 @@ pub struct Selection {
 
 pub struct Selected {
     pub files: Vec<PathBuf>,
-    /// The Markdown files that were not asked for.
+    /// The Markdown files that were not asked for, and the files that a walk does not take.
     pub passed_over: Vec<PathBuf>,
 }
 
@@ -34,9 +34,11 @@ impl Selection {
             has_manifest_extension(file) || is_markdown(file) || file.ends_with("Kustomization")
         };
         let mut files = files_of(paths, is_wanted)?;
-        files.retain(|file| !is_excluded(file));
+        let mut others = passed_over::others(paths, &files);
+        [&mut files, &mut others].into_iter().for_each(|all| all.retain(|file| !is_excluded(file)));
         let is_taken = |file: &PathBuf| self.markdown || !is_markdown(file) || paths.contains(file);
-        let (files, passed_over) = files.into_iter().partition(is_taken);
+        let (files, mut passed_over): (_, Vec<_>) = files.into_iter().partition(is_taken);
+        passed_over.extend(others);
         Ok(Selected { files, passed_over })
     }
 
@@ -89,14 +91,18 @@ fn files_of(paths: &[PathBuf], is_wanted: fn(&Path) -> bool) -> Result<Vec<PathB
     Ok(files)
 }
 
-fn walk(directory: &Path, is_wanted: fn(&Path) -> bool, files: &mut Vec<PathBuf>) -> Result<()> {
+pub(super) fn walker(directory: &Path) -> ignore::WalkBuilder {
     let mut walker = ignore::WalkBuilder::new(directory);
     // Ignore files of this machine alone would make results differ from CI's.
     walker.git_global(false).ignore(false).require_git(false).sort_by_file_name(Ord::cmp);
     // Outside a repository, a .gitignore further up is not about these files.
     let absolute = directory.canonicalize().unwrap_or_default();
     walker.parents(absolute.ancestors().any(|ancestor| ancestor.join(".git").exists()));
-    for entry in walker.build() {
+    walker
+}
+
+fn walk(directory: &Path, is_wanted: fn(&Path) -> bool, files: &mut Vec<PathBuf>) -> Result<()> {
+    for entry in walker(directory).build() {
         let entry = entry.with_context(|| format!("cannot list {}", directory.display()))?;
         if is_wanted(entry.path()) && entry.path().is_file() {
             files.push(entry.into_path());

@@ -1,29 +1,26 @@
 //! Documents that sops has encrypted. Its checksum covers every key and value, the plain ones too.
 
-use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::rules::DOCUMENT_ENCRYPTED;
-use crdsmith_core::migration::{Direction, Migration, steps_of};
+use crdsmith_core::migration::steps_of;
 use crdsmith_core::yaml::Document;
 use serde_json::Value;
+
+use super::embedded;
+use super::route::Run;
 
 const HELP: &str = "run `sops --decrypt --in-place FILE`, migrate it, and run `sops --encrypt \
                     --in-place FILE`; or pass it over with --exclude";
 
-/// An error if the migrations would change an encrypted document, and a warning if its encryption
+/// An error if the migrations would change an encrypted document, or if its encryption
 /// hides whether they would. `followed` is what a kustomization needs the document to become.
-pub fn check(
-    document: &Document,
-    followed: Option<&Value>,
-    migrations: &[Migration],
-    direction: Direction,
-) -> Option<Finding> {
+pub fn check(document: &Document, followed: Option<&Value>, run: Run<'_>) -> Option<Finding> {
     let Document { value, layout, .. } = document;
     value.get("sops")?.get("mac")?;
     let finding =
         |message: &str| Finding::new(&DOCUMENT_ENCRYPTED, message).line(layout.line).help(HELP);
-    let mut migrated = value.clone();
-    if migrations.iter().any(|one| one.apply(&mut migrated, direction).is_err())
-        || migrated != *value
+    let Run { migrations, direction, .. } = run;
+    if embedded::migrated(value, run).as_ref() != Some(value)
         || followed.is_some_and(|new| new != value)
     {
         return Some(finding(
@@ -39,5 +36,5 @@ pub fn check(
             .any(|step| step.path().select(value).iter().any(|(_, found)| is_hidden(found)))
     };
     let message = "this document is encrypted with sops, which hides whether it needs migrating";
-    is_uncertain.then(|| finding(message).level(Level::Warning))
+    is_uncertain.then(|| finding(message))
 }

@@ -8,16 +8,19 @@ use crdsmith_core::document::rules::FILE_IS_TEMPLATE;
 use crdsmith_core::document::{File, Object, Text};
 use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::migration::rules::{MANIFEST_OUTDATED, TARGET_NEARLY_MATCHED};
-use crdsmith_core::migration::{Direction, Migration};
 use crdsmith_core::model::split_api_version;
+use crdsmith_core::secret;
 use crdsmith_core::wording::count;
 use crdsmith_core::yaml::{Document, Encoding};
 
 use super::kustomize::{Followed, FollowedFiles};
-use super::{editor, encrypted, patches, template};
-use crate::input::markdown::{is_markdown, passed_over};
-use crate::input::{is_stdin, read_text};
+use super::route::Run;
+use super::{editor, embedded, encrypted, patches, template, variables};
+use crate::input::markdown::{self, is_markdown};
+use crate::input::{is_stdin, passed_over, read_text};
 use crate::write::Batch;
+
+const WORK: &str = "objects to migrate";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -27,13 +30,11 @@ pub enum Mode {
 }
 
 pub struct Job<'a> {
-    /// In the order in which they run.
-    pub migrations: &'a [Migration],
-    pub direction: Direction,
+    pub run: Run<'a>,
     pub mode: Mode,
     pub catalog: Option<&'a Catalog>,
     pub followed: &'a FollowedFiles,
-    /// Whether to give back the new content, for a kustomization's proof.
+    /// Whether to give back the new content, which only a proof needs.
     pub keeps_new: bool,
 }
 
@@ -71,19 +72,14 @@ impl Job<'_> {
             Ok(source) => source,
             Err(finding) => return Ok(only(vec![*finding])),
         };
-        let as_template = || {
-            let lines = template::affected_lines(&source.text, self.migrations, self.direction);
-            let lines = lines.into_iter().map(|one| one.file(&source.path));
-            Outcome { is_template: true, ..only(lines.collect()) }
-        };
+        let as_template = || Outcome { is_template: true, ..only(self.template(&source)) };
+        let followed = self.followed.get(path);
         let edited = if is_markdown(path) {
             self.markdown(&source)
         } else if source.text.contains("{{") && is_among_chart_templates(path) {
             // With its actions in quotes or comments, a template is valid YAML too.
             return Ok(as_template());
         } else {
-            let canonical = (!self.followed.is_empty()).then(|| path.canonicalize().ok()).flatten();
-            let followed = canonical.and_then(|path| self.followed.get(&path));
             match source.documents() {
                 Ok(documents) => self.yaml(&source, documents, followed, followed.is_some()),
                 Err(finding) if finding.rule == &FILE_IS_TEMPLATE => return Ok(as_template()),
@@ -101,7 +97,8 @@ impl Job<'_> {
             (Mode::Show, Some(new)) => {
                 let hunks = hunks
                     .unwrap_or_else(|| editor::searched_hunks(&source.text, new, bom(&source)));
-                outcome.diff = Some(diff_header(&source) + &hunks);
+                let is_secret = followed.is_some_and(|followed| followed.is_secret);
+                outcome.diff = Some(diff_header(&source) + &masked(hunks, &source, new, is_secret));
             }
             (Mode::Check, Some(new)) => outcome.findings.push(outdated(&source, new, changed)),
         }
@@ -109,15 +106,39 @@ impl Job<'_> {
         Ok(outcome)
     }
 
-    /// A warning, if a Markdown file that was not asked for would change.
-    pub fn mention(&self, path: &Path) -> Option<Finding> {
-        let source = read_text(path).ok()?;
-        let edited = Job { catalog: None, ..*self }.markdown(&source);
-        let line = match &edited.text {
-            Some(new) => first_changed_line(&source.text, new),
-            None => edited.findings.iter().find(|finding| finding.is_error())?.line?,
+    fn template(&self, source: &Text) -> Vec<Finding> {
+        let Run { migrations, direction, .. } = self.run;
+        let is_values = !is_among_chart_templates(&source.path) && !source.text.contains("kind:");
+        let reading = if is_values { template::values_lines } else { template::affected_lines };
+        let lines = reading(&source.text, migrations, direction).into_iter();
+        lines.map(|one| one.file(&source.path)).collect()
+    }
+
+    /// Says so if a file that was not asked for would change.
+    pub fn mention(&self, path: &Path) -> Vec<Finding> {
+        let Ok(source) = read_text(path) else { return Vec::new() };
+        let job = Job { catalog: None, mode: Mode::Check, ..*self };
+        let first_line = |edited: Edited| match &edited.text {
+            Some(new) => Some(first_changed_line(&source.text, new)),
+            None => edited.findings.iter().find(|finding| finding.is_error())?.line,
         };
-        Some(passed_over(path, line, "objects to migrate"))
+        if is_markdown(path) {
+            let line = first_line(job.markdown(&source));
+            return Vec::from_iter(line.map(|line| markdown::passed_over(path, line, WORK)));
+        }
+        if source.text.contains("{{") && is_among_chart_templates(path) {
+            return self.template(&source);
+        }
+        let is_for_values = self.run.migrations.iter().any(|one| one.target.is_any())
+            && path.file_name().is_some_and(|name| name.to_string_lossy().contains("values"));
+        let line = match (is_for_values || self.run.is_named_in(&source.text))
+            .then(|| source.documents())
+        {
+            Some(Ok(documents)) => first_line(job.yaml(&source, documents, None, true)),
+            Some(Err(_)) => self.template(&source).first().and_then(|finding| finding.line),
+            None => None,
+        };
+        Vec::from_iter(line.map(|line| passed_over::finding(path, line, WORK)))
     }
 
     pub(super) fn yaml(
@@ -127,14 +148,14 @@ impl Job<'_> {
         followed: Option<&Followed>,
         is_partial: bool,
     ) -> Edited {
-        let Self { migrations, direction, .. } = *self;
+        let run = self.run;
         let only = |findings| Edited { findings, ..Edited::default() };
         let mut findings: Vec<_> = documents
             .iter()
             .enumerate()
             .filter_map(|(index, one)| {
                 let new = followed.and_then(|followed| followed.documents.get(index));
-                encrypted::check(one, new, migrations, direction)
+                encrypted::check(one, new, run)
             })
             .collect();
         if has_errors(&findings) {
@@ -143,36 +164,46 @@ impl Job<'_> {
         let edited = match followed {
             Some(followed) => {
                 findings.extend(followed.findings.iter().cloned());
-                followed.rewrite(&source.text, documents, migrations, direction)
+                followed.rewrite(&source.text, documents, run)
             }
             None => {
-                findings.extend(patches::affected_patches(&documents, migrations, direction));
-                editor::rewrite(&source.text, documents, migrations, direction)
+                findings
+                    .extend(documents.iter().flat_map(|one| patches::affected_patches(one, run)));
+                let overrides = run.charts.overrides(&source.path, &documents);
+                let holds_no_values = run.charts.holds_no_values(&source.path);
+                let scope = editor::Scope { holds_no_values, ..Default::default() };
+                embedded::rewrite(&source.text, documents, scope, &overrides, run)
             }
         };
         let edited = match edited {
             Ok(edited) => edited,
-            Err(refusals) => return only(refusals),
+            Err(refusals) => return only([findings, refusals].concat()),
         };
         let is_changed = edited.text != source.text;
         let hunks = (is_changed && self.mode == Mode::Show)
             .then(|| edited.hunks(&source.text, bom(source)));
-        findings.extend(edited.warnings);
+        findings.extend(edited.findings);
+        let changed = if is_changed { edited.changed } else { 0 };
         let text = edited.text.into_owned();
         let new = Text { path: source.path.clone(), text, encoding: source.encoding };
         let new = File { source: new, documents: edited.documents };
         findings.extend(self.near_misses(&new));
         if !is_partial {
-            findings.extend(self.validate(&new, edited.changed > 0));
+            findings.extend(self.validate(&new, is_changed));
         }
         let text = is_changed.then_some(new.source.text);
-        Edited { findings, matched: edited.matched, changed: edited.changed, text, hunks }
+        Edited { findings, matched: edited.matched, changed, text, hunks }
     }
 
     fn near_misses(&self, file: &File) -> Vec<Finding> {
         let near_miss = |object: Object<'_>| {
-            let mut targets = self.migrations.iter().map(|migration| &migration.target);
-            let target = targets.find(|target| target.nearly_matches(object.value))?;
+            let mut targets = self.run.migrations.iter().map(|migration| &migration.target);
+            let is_unknown = variables::has_variable(&object.value["apiVersion"]);
+            let target = targets.find(|target| {
+                let has_kind = target.kinds.iter().any(|kind| kind == object.kind());
+                target.nearly_matches(object.value)
+                    || (is_unknown && has_kind && !target.matches(object.value, self.run.direction))
+            })?;
             let message =
                 format!("this {} is left alone; the migration is for {target}", object.kind());
             let finding = Finding::new(&TARGET_NEARLY_MATCHED, message).file(file.path());
@@ -182,7 +213,7 @@ impl Job<'_> {
             let (group, _) = split_api_version(object.api_version());
             let kind = object.kind().strip_suffix("List")?;
             object.value["items"].get(0)?;
-            let mut targets = self.migrations.iter().map(|migration| &migration.target);
+            let mut targets = self.run.migrations.iter().map(|migration| &migration.target);
             targets.find(|target| !target.is_any() && target.has_kind(group, kind))?;
             let message = format!("the items of this {kind}List are left alone; one has no `kind`");
             let finding = Finding::new(&TARGET_NEARLY_MATCHED, message).file(file.path());
@@ -197,7 +228,10 @@ impl Job<'_> {
         let Some(catalog) = self.catalog else { return Vec::new() };
         let is_targeted = |object: &Object<'_>| {
             let (group, _) = split_api_version(object.api_version());
-            self.migrations.iter().any(|migration| migration.target.concerns(group, object.kind()))
+            self.run
+                .migrations
+                .iter()
+                .any(|migration| migration.target.concerns(group, object.kind()))
         };
         let verdicts = (file.objects().into_iter().filter(is_targeted))
             .filter_map(|object| catalog.judge(object, file.path(), None));
@@ -240,4 +274,17 @@ fn diff_header(old: &Text) -> String {
     // `patch` ends a name at the first space, unless a tab ends it.
     let end = if name.contains(' ') { "\t" } else { "" };
     format!("--- a/{name}{end}\n+++ b/{name}{end}\n")
+}
+
+/// The hunks without the values of Secrets. `is_secret` says that the whole file is about one.
+fn masked(hunks: String, old: &Text, new: &str, is_secret: bool) -> String {
+    if !is_secret && !secret::is_in_text(&old.text) {
+        return hunks;
+    }
+    let mask = |text: &str| match is_markdown(&old.path) {
+        _ if is_secret => secret::mask_lines(text),
+        true => text.split_inclusive("```").map(secret::mask_text).collect(),
+        false => secret::mask_text(text).into_owned(),
+    };
+    editor::masked_hunks(&hunks, &mask(&old.text), &mask(new))
 }

@@ -1,7 +1,7 @@
 //! Migrates the YAML blocks of a Markdown file, each as a file of its own.
 
 use crdsmith_core::document::Text;
-use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::rules::MARKDOWN_BLOCK_UNREAD;
 
 use super::files::{Edited, Job};
@@ -31,19 +31,20 @@ impl Job<'_> {
     }
 
     fn may_concern(&self, block: &Block<'_>) -> bool {
-        self.migrations.iter().map(|migration| &migration.target).any(|target| {
+        self.run.migrations.iter().map(|migration| &migration.target).any(|target| {
             target.is_any() || target.kinds.iter().any(|kind| block.yaml.text.contains(kind))
         })
     }
 
     /// A block that is not YAML matters only if its lines look affected.
     fn unread(&self, block: &Block<'_>) -> Option<Finding> {
-        let lines = template::affected_lines(&block.yaml.text, self.migrations, self.direction);
+        let lines =
+            template::affected_lines(&block.yaml.text, self.run.migrations, self.run.direction);
         let line = lines.first()?.line?;
         let message = "this block looks affected, but is not YAML, so it cannot be edited";
         let finding = block.locate(Finding::new(&MARKDOWN_BLOCK_UNREAD, message).line(line));
         Some(match block.is_fragment {
-            true => finding.level(Level::Warning).help("change it by hand"),
+            true => finding.help("change it by hand, or write `yaml skip` on its fence"),
             false => finding.help(format!("change it by hand; or {MARK_HELP}")),
         })
     }

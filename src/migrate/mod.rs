@@ -1,17 +1,24 @@
 //! Migrates manifests, and the patches and values that go with them.
 
 mod editor;
+mod embedded;
 mod encrypted;
 pub mod files;
 pub mod kustomize;
 mod load;
 mod markdown;
 mod patches;
+pub mod proof;
+mod route;
+mod search;
 mod template;
+pub mod values;
+mod variables;
 
 #[cfg(any(fuzzing, test))]
 pub use self::editor::rewrite;
 pub use self::load::{listed, load_all};
+pub use self::route::Run;
 
 #[cfg(test)]
 mod test_support {

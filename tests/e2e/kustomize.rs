@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
 use crate::server::binary;
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, repository};
 
 const WITHIN: &str =
     "version: 1\ntarget: {group: example.com, kind: Widget, version: v1}\nsteps:\n";
@@ -169,4 +169,56 @@ fn a_kustomization_that_does_not_build_is_not_proven() {
         .exits(1)
         .says("[kustomization-unproven]")
         .says("missing.yaml");
+}
+
+#[test]
+fn an_overlay_outside_the_paths_is_part_of_the_proof() {
+    let scratch = tree(WITHIN, "patches: [path: patch.yaml]\n");
+    scratch.write("tree/prod/patch.yaml", widget("img: prod"));
+    let before = scratch.snapshot();
+    files(&scratch, &["--write", "tree/base"])
+        .exits(1)
+        .says("[kustomization-differs]")
+        .says("tree/prod/kustomization.yaml");
+    assert_eq!(scratch.snapshot(), before);
+}
+
+#[test]
+fn what_kustomize_says_about_a_secret_is_masked() {
+    let scratch = tree(WITHIN, "secretGenerator: [{name: s, literals: [hunter2]}]\n");
+    let run = files(&scratch, &["--check", "tree"]).exits(1).says("invalid literal source");
+    assert!(!run.stdout.contains("hunter2"), "{run}");
+}
+
+/// Each fixture is a valid form of kustomization, with a value that its overlay has to render.
+#[test]
+fn every_form_follows() {
+    for (name, pointer, value) in [
+        (
+            "builtin-merge-override",
+            "/spec/template/spec/containers/0/imagePullPolicy",
+            json!("Never"),
+        ),
+        ("fieldpath-case", "/metadata/labels/env", json!("nginx:1")),
+        ("images-config-nokind", "/spec/template/pod/image", json!("nginx:2")),
+        ("images-config-slash", "/spec/template/pod/image", json!("nginx:2")),
+        ("json6902-case", "/spec/replicas", json!(3)),
+        ("label-from-layer", "/spec/replicas", json!(4)),
+        ("namespace-target", "/spec/template/pod/image", json!("x")),
+        ("only-hidden", "/spec/replicas", json!(1)),
+        ("prefix-name-only", "/spec/replicas", json!(4)),
+        ("replace-missing-parent", "/spec/template/pod/image", json!("x")),
+        ("smp-transformer", "/spec/replicas", json!(3)),
+        ("transformer-dir", "/spec/replicas", json!(3)),
+    ] {
+        let scratch = Scratch::new();
+        scratch.copy(&repository("tests/fixtures/migrate/kustomize").join(name), ".");
+        scratch.write("m.yaml", scratch.read("move.yaml"));
+        files(&scratch, &["--write", "app"]).exits(0).says("rendered and checked");
+        files(&scratch, &["--check", "app"]).exits(0);
+        let mut kubectl = std::process::Command::new(binary("kubectl"));
+        let text = Run::of(kubectl.arg("kustomize").arg(scratch.path("app/prod"))).exits(0).stdout;
+        let last: Value = serde_yaml::from_str(text.rsplit("---\n").next().unwrap()).unwrap();
+        assert_eq!(last.pointer(pointer), Some(&value), "{name}");
+    }
 }

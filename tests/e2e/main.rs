@@ -17,8 +17,10 @@ mod samples;
 mod server;
 #[path = "../support/mod.rs"]
 mod support;
+mod trees;
 mod types;
 mod upkeep;
 mod validate;
+mod values;
 mod webhook;
 mod yaml;

@@ -1,6 +1,5 @@
 //! `crdsmith migrate files`.
 
-use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -17,9 +16,11 @@ use super::MigrationArgs;
 use super::progress::Progress;
 use crate::cli::{Context, Exit, Levels};
 use crate::input::kustomize::render_crds;
-use crate::input::{Selected, Selection, is_stdin};
+use crate::input::{Selected, Selection, is_stdin, passed_over};
 use crate::migrate::files::{Job, Mode, Outcome};
-use crate::migrate::kustomize;
+use crate::migrate::proof::Changed;
+use crate::migrate::values::{self, Charts};
+use crate::migrate::{Run, kustomize};
 use crate::report::{self, Format, Report};
 use crate::write::Batch;
 
@@ -87,17 +88,20 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let direction = if args.reverse { Direction::Reverse } else { Direction::Forward };
     let catalog = catalog(&args.crds, &migrations, context)?;
-    let Selected { mut files, passed_over } = args.selection.files(&args.paths)?;
+    let Selected { mut files, passed_over: mut others } = args.selection.files(&args.paths)?;
     files.retain(|file| !migrations.iter().any(|migration| is_same_file(file, &migration.file)));
     let is_excluded = args.selection.excluder(&args.paths)?;
-    let followed = kustomize::follow(&files, &migrations, direction);
-    let unlisted = kustomize::unlisted(&followed, &files, &args.paths);
-    files.extend(unlisted.into_iter().filter(|file| !is_excluded(file)));
-    let mut kustomizations = kustomize::near(&files, &args.paths);
+    let charts = Charts::of(&files, &migrations);
+    let run = Run { migrations: &migrations, direction, charts: &charts };
+    let followed = kustomize::follow(&files, run);
+    let mut unlisted = followed.unlisted(&files, &args.paths);
+    unlisted.retain(|file| !is_excluded(file));
+    others.retain(|file| !unlisted.contains(file));
+    files.extend(unlisted);
+    let mut kustomizations = kustomize::in_repository(&args.paths, &migrations);
     kustomizations.retain(|file| !is_excluded(file));
-    let (catalog, keeps_new) = (catalog.as_ref(), !kustomizations.is_empty());
-    let job =
-        Job { migrations: &migrations, direction, mode, catalog, followed: &followed, keeps_new };
+    let keeps_new = !kustomizations.is_empty() || !charts.is_empty();
+    let job = Job { run, mode, catalog: catalog.as_ref(), followed: &followed, keeps_new };
 
     let progress = Progress::new(files.len());
     for round in rounds(&files) {
@@ -110,15 +114,19 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         progress.advance(round.len());
     }
     drop(progress);
-    totals.findings.par_extend(passed_over.par_iter().filter_map(|file| job.mention(file)));
+    let mentions = others.par_iter().flat_map_iter(|file| job.mention(file)).collect();
+    totals.findings.extend(passed_over::not_among(mentions, &files));
     let settings = args.levels.settings(context.project_if_any()?.as_ref());
     totals.findings = settings.apply(totals.findings);
     // With a file refused, the renderings would differ for that reason alone.
     if totals.findings.iter().all(|one| !one.is_error() || one.rule == &MANIFEST_OUTDATED) {
-        let (findings, proven) =
-            kustomize::prove(&kustomizations, &totals.new, &migrations, direction)?;
-        totals.findings.extend(settings.apply(findings));
-        totals.proven = proven;
+        for (proof, noun) in [
+            (kustomize::prove(&kustomizations, &totals.new, run)?, "kustomization"),
+            (values::prove(&totals.new, &is_excluded, run)?, "chart"),
+        ] {
+            totals.findings.extend(settings.apply(proof.findings));
+            totals.proven.push((proof.proven, noun));
+        }
     }
     totals.finish(files.len(), mode, &migrations, context)
 }
@@ -198,9 +206,9 @@ struct Totals {
     staged: Batch,
     filtered: Option<Vec<u8>>,
     has_stdin: bool,
-    /// The content of changed files by canonical path, if there are kustomizations to prove.
-    new: BTreeMap<PathBuf, Vec<u8>>,
-    proven: usize,
+    new: Changed,
+    /// How many were rendered, by noun.
+    proven: Vec<(usize, &'static str)>,
 }
 
 impl Totals {
@@ -255,8 +263,8 @@ impl Totals {
         if self.templates > 0 {
             summary += &format!(" ({} left alone)", count(self.templates, "Helm template"));
         }
-        if self.proven > 0 {
-            summary += &format!(" ({} rendered and checked)", count(self.proven, "kustomization"));
+        for (number, noun) in self.proven.iter().filter(|(number, _)| *number > 0) {
+            summary += &format!(" ({} rendered and checked)", count(*number, noun));
         }
         if is_written {
             self.staged.commit()?;

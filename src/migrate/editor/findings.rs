@@ -1,17 +1,18 @@
 //! Why a file is refused and what it loses, at the lines of its text as it was.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::engine::tree;
 use crdsmith_core::migration::rules::{ANCHOR_SHARED, EDIT_UNSAFE, MIGRATION_NOT_IDEMPOTENT};
-use crdsmith_core::migration::{Account, Direction, Migration};
+use crdsmith_core::migration::{Direction, Migration};
+use crdsmith_core::path::exact;
 use crdsmith_core::yaml::{self, Document};
 
-use super::Location;
+use super::objects::Objects;
 use super::pass::Mismatch;
 use super::transcribe::Cause;
+use super::{Location, Scope, causes, run_step};
 
 /// The text as it was. Only findings need it, so it is read again rather than kept.
 fn original(text: &str) -> Vec<Document> {
@@ -25,39 +26,49 @@ fn line_of(documents: &[Document], location: &Location) -> Option<usize> {
 /// A finding for every object that has a conflict, and not only for the first.
 pub fn conflicts(
     text: &str,
-    objects: &[Location],
+    scope: &Scope,
     migrations: &[Migration],
     direction: Direction,
 ) -> Vec<Finding> {
     let mut documents = original(text);
-    let mut findings = Vec::new();
-    for location in objects {
-        let Document { value, layout, .. } = &mut documents[location.document];
-        let Some(object) = tree::get_mut(value, location.path.segments()) else { continue };
-        if let Some(conflict) = migrations.iter().find_map(|one| one.apply(object, direction).err())
-        {
+    if let Some(subject) = &scope.subject {
+        // A conflict hides the values of what it knows to be a Secret.
+        let patches = documents.iter_mut().filter_map(|one| one.value.as_object_mut());
+        patches.for_each(|patch| drop(patch.insert("kind".into(), subject["kind"].clone())));
+    }
+    let objects = Objects::of(&documents, scope, migrations, direction);
+    let (mut findings, mut failed) = (Vec::new(), BTreeSet::new());
+    for (index, migration) in migrations.iter().enumerate() {
+        for location in objects.targets(&documents, index) {
+            let mut steps = causes(migration, direction).filter(|_| !failed.contains(location));
+            let conflict =
+                steps.find_map(|cause| run_step(&mut documents, &objects, location, cause).err());
+            let Some(conflict) = conflict else { continue };
+            let Document { value, layout, .. } = &documents[location.document];
+            let object = exact::get(value, location.path.segments()).unwrap_or(value);
             let line = layout.line_of(&location.path.join(conflict.path.segments()));
             findings.push(conflict.finding(object).line(line));
+            failed.insert(location);
         }
     }
+    findings.sort_by_key(|finding| finding.line);
     if findings.is_empty() {
         findings.push(refusal(text, Mismatch { location: Location::default(), anchor: None }));
     }
     findings
 }
 
-/// A finding for each value that is gone, or was left.
-pub fn of_accounts(text: &str, accounts: &BTreeMap<&Location, Account>) -> Vec<Finding> {
+/// Gives each finding about an object the line of its path.
+pub fn located<'a>(
+    text: &str,
+    found: impl Iterator<Item = (&'a Location, Finding)>,
+) -> Vec<Finding> {
     let documents = LazyCell::new(|| original(text));
-    let mut findings = Vec::new();
-    for (object, account) in accounts {
-        for entry in &account.entries {
-            let path = object.path.join(entry.path.segments());
-            let location = Location { document: object.document, path };
-            findings.push(entry.finding().line(line_of(&documents, &location)));
-        }
-    }
-    findings
+    let locate = |(object, finding): (&Location, Finding)| {
+        let path = object.path.join(finding.path.as_ref().map_or(&[], |path| path.segments()));
+        finding.line(line_of(&documents, &Location { document: object.document, path }))
+    };
+    found.map(locate).collect()
 }
 
 pub fn refusal(text: &str, Mismatch { location, anchor }: Mismatch) -> Finding {

@@ -7,6 +7,7 @@ mod assign;
 mod draft;
 mod findings;
 mod lines;
+mod objects;
 mod pass;
 mod piece;
 mod render;
@@ -23,18 +24,19 @@ mod unified;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crdsmith_core::document::list_items;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::engine::tree;
 use crdsmith_core::migration::{Account, Conflict, Direction, Hints, Migration};
-use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml::{Document, NodeKind};
-use serde_json::Value;
 
+use self::objects::Objects;
+pub use self::objects::{Scope, may_hold_objects};
 use self::pass::Pending;
 use self::splice::Kept;
 use self::transcribe::Cause;
-pub use self::unified::searched_hunks;
+pub use self::unified::{masked_hunks, searched_hunks};
+use super::variables;
 
 /// A migrated file.
 pub struct Rewritten<'t> {
@@ -43,8 +45,8 @@ pub struct Rewritten<'t> {
     /// How many objects a migration's target matched, and how many of them changed.
     pub matched: usize,
     pub changed: usize,
-    /// A warning for each value that was dropped, or that `mapValues` does not list.
-    pub warnings: Vec<Finding>,
+    /// One for each value that was dropped or left.
+    pub findings: Vec<Finding>,
     kept: Vec<Kept>,
 }
 
@@ -57,64 +59,60 @@ impl Rewritten<'_> {
 
 /// A path in one of a file's documents.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Location {
-    document: usize,
-    path: FieldPath,
+pub struct Location {
+    pub document: usize,
+    pub path: FieldPath,
 }
 
-/// Runs `migrations`, in the order given, over `text`, which reads as `documents`. Findings have
-/// lines of `text`, but no file.
+#[cfg(any(fuzzing, test))]
 pub fn rewrite<'t>(
     text: &'t str,
     documents: Vec<Document>,
     migrations: &[Migration],
     direction: Direction,
 ) -> Result<Rewritten<'t>, Vec<Finding>> {
-    rewrite_as(None, text, documents, migrations, direction)
+    rewrite_in(&Scope::default(), text, documents, migrations, direction)
 }
 
-/// Like `rewrite`, but takes every document to have the `apiVersion` and `kind` of `subject`, as
-/// kustomize does with a patch that has a `target`.
-pub fn rewrite_as<'t>(
-    mut subject: Option<Value>,
+/// Runs `migrations`, in the order given, over `text`, which reads as `documents`. Findings have
+/// lines of `text`, but no file.
+pub fn rewrite_in<'t>(
+    scope: &Scope,
     text: &'t str,
     documents: Vec<Document>,
     migrations: &[Migration],
     direction: Direction,
 ) -> Result<Rewritten<'t>, Vec<Finding>> {
-    let objects = objects(&documents);
+    let objects = Objects::of(&documents, scope, migrations, direction);
     let kept = vec![Kept { old: 0, new: 0, length: text.len() }];
     let mut file = Rewritten {
         text: text.into(),
         documents,
         matched: 0,
         changed: 0,
-        warnings: Vec::new(),
+        findings: Vec::new(),
         kept,
     };
     let (mut matched, mut changed) = (BTreeSet::<&Location>::new(), BTreeSet::new());
-    let mut accounts = BTreeMap::<_, Account>::new();
-    for migration in migrations {
-        let targets = match &mut subject {
-            None => targets(&objects, &file.documents, migration, direction),
-            Some(subject) if migration.target.matches(subject, direction) => {
-                migration.relabel(subject, direction);
-                objects.iter().collect()
-            }
-            Some(_) => continue,
-        };
+    let (mut accounts, mut unknown) = (BTreeMap::<_, Account>::new(), Vec::new());
+    for (index, migration) in migrations.iter().enumerate() {
+        let targets = objects.targets(&file.documents, index);
         matched.extend(&targets);
         for cause in causes(migration, direction) {
-            let Ok(made) = run_step(&mut file.documents, &targets, cause) else {
-                return Err(findings::conflicts(text, &objects, migrations, direction));
-            };
             let mut pending = Vec::new();
-            for (location, account) in made {
+            for &location in &targets {
+                let Ok((account, left)) = run_step(&mut file.documents, &objects, location, cause)
+                else {
+                    return Err(findings::conflicts(text, scope, migrations, direction));
+                };
+                unknown.extend(left.into_iter().map(|finding| (location, finding)));
                 if !account.changes.is_empty() {
                     changed.insert(location);
                     pending.push(Pending { location, changes: account.changes.clone().into() });
                 }
-                accounts.entry(location).or_default().append(account);
+                if account != Account::default() {
+                    accounts.entry(location).or_default().append(account);
+                }
             }
             if pending.is_empty() {
                 continue;
@@ -125,40 +123,14 @@ pub fn rewrite_as<'t>(
             (file.text, file.documents) = (edited.into(), documents);
         }
     }
-    if !changed.is_empty() && subject.is_none() {
-        check_idempotent(text, &mut file.documents, &objects, migrations, direction)?;
+    if !changed.is_empty() && scope.subject.is_none() {
+        check_idempotent(text, &mut file.documents, scope, migrations, direction)?;
     }
-    file.warnings = findings::of_accounts(text, &accounts);
+    let lost = accounts.iter().flat_map(|(location, account)| {
+        account.entries.iter().map(|entry| (*location, entry.finding()))
+    });
+    file.findings = findings::located(text, lost.chain(unknown));
     Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
-}
-
-/// Each document, or in place of a `kind: List` its items.
-fn objects(documents: &[Document]) -> Vec<Location> {
-    fn unpack(value: &Value, location: Location, found: &mut Vec<Location>) {
-        let Some(items) = list_items(value) else { return found.push(location) };
-        for (index, item) in items.iter().enumerate() {
-            let path = location.path.join(&[Segment::key("items"), Segment::Index(index)]);
-            unpack(item, Location { document: location.document, path }, found);
-        }
-    }
-    let mut found = Vec::new();
-    for (document, read) in documents.iter().enumerate() {
-        unpack(&read.value, Location { document, path: FieldPath::root() }, &mut found);
-    }
-    found
-}
-
-fn targets<'p>(
-    objects: &'p [Location],
-    documents: &[Document],
-    migration: &Migration,
-    direction: Direction,
-) -> Vec<&'p Location> {
-    let matches = |location: &&Location| {
-        let object = tree::get(&documents[location.document].value, location.path.segments());
-        object.is_some_and(|object| migration.target.matches(object, direction))
-    };
-    objects.iter().filter(matches).collect()
 }
 
 fn causes(migration: &Migration, direction: Direction) -> impl Iterator<Item = Cause<'_>> {
@@ -166,38 +138,38 @@ fn causes(migration: &Migration, direction: Direction) -> impl Iterator<Item = C
     indices.map(move |index| Cause { migration: Some(migration), index, direction })
 }
 
-/// Changes the values, and leaves the layouts as they are.
-fn run_step<'p>(
+/// Changes the value, and leaves the layout as it is. Gives a finding for each variable in the way.
+fn run_step(
     documents: &mut [Document],
-    targets: &[&'p Location],
+    objects: &Objects<'_>,
+    location: &Location,
     cause: Cause<'_>,
-) -> Result<Vec<(&'p Location, Account)>, Conflict> {
-    let mut made = Vec::new();
-    for location in targets {
-        let Document { value, layout, .. } = &mut documents[location.document];
-        let Some(object) = tree::get_mut(value, location.path.segments()) else { continue };
-        let written_order = |path: &FieldPath| match layout
-            .at(&location.path.join(path.segments()))
-            .map(|node| &node.kind)
-        {
-            Some(NodeKind::Mapping { entries, .. }) => {
-                entries.iter().map(|entry| entry.name.clone()).collect()
-            }
-            _ => Vec::new(),
-        };
-        let hints = Hints { order: &written_order, ..Hints::default() };
-        let account = match (cause.step(), cause.migration) {
-            (Some(step), _) => step.apply_with(object, cause.direction, &hints)?,
-            (None, Some(migration)) if migration.target.matches(object, cause.direction) => {
-                Vec::from_iter(migration.relabel(object, cause.direction)).into()
-            }
-            (None, _) => Account::default(),
-        };
-        if account != Account::default() {
-            made.push((*location, account));
-        }
+) -> Result<(Account, Vec<Finding>), Conflict> {
+    let Document { value, layout, .. } = &mut documents[location.document];
+    let object = tree::get_mut(value, location.path.segments());
+    let Some((object, migration)) = object.zip(cause.migration) else {
+        return Ok(Default::default());
+    };
+    let Some(step) = cause.step() else {
+        let is_own = migration.target.matches(object, cause.direction);
+        let change = is_own.then(|| migration.relabel(object, cause.direction)).flatten();
+        return Ok((Vec::from_iter(change).into(), Vec::new()));
+    };
+    if migration.target.is_any() && !objects.takes(location, object, step) {
+        return Ok(Default::default());
     }
-    Ok(made)
+    let written_order = |path: &FieldPath| match layout
+        .at(&location.path.join(path.segments()))
+        .map(|node| &node.kind)
+    {
+        Some(NodeKind::Mapping { entries, .. }) => {
+            entries.iter().map(|entry| entry.name.clone()).collect()
+        }
+        _ => Vec::new(),
+    };
+    let hints = Hints { order: &written_order, ..Hints::default() };
+    let (account, unknown) = variables::apply(step, object, cause.direction, &hints)?;
+    Ok((account, unknown.into_iter().map(|path| variables::finding(step, path)).collect()))
 }
 
 /// Refuses a result that a second run would change. Loading catches what is wrong with a
@@ -205,15 +177,17 @@ fn run_step<'p>(
 fn check_idempotent(
     text: &str,
     documents: &mut [Document],
-    objects: &[Location],
+    scope: &Scope,
     migrations: &[Migration],
     direction: Direction,
 ) -> Result<(), Vec<Finding>> {
-    for migration in migrations {
-        for location in targets(objects, documents, migration, direction) {
+    // Found anew, since a step may have moved an object that is inside another.
+    let objects = Objects::of(documents, scope, migrations, direction);
+    for (index, migration) in migrations.iter().enumerate() {
+        for location in objects.targets(documents, index) {
             let acts = |cause: &Cause<'_>| {
-                let made = run_step(documents, &[location], *cause);
-                !made.is_ok_and(|made| made.iter().all(|(_, account)| account.changes.is_empty()))
+                let made = run_step(documents, &objects, location, *cause);
+                !made.is_ok_and(|(account, _)| account.changes.is_empty())
             };
             if let Some(cause) = causes(migration, direction).find(acts) {
                 return Err(vec![findings::not_idempotent(text, location, migration, cause)]);

@@ -268,7 +268,18 @@ impl<'a> Draft<'a> {
                 let lines: Vec<_> = content.split('\n').map(indent).collect();
                 let wanted = if new.ends_with('\n') { "|" } else { "|-" };
                 self.splices.replace(span.start..span.start + indicator.len(), wanted);
-                self.splices.replace(span.end - body.len()..span.end, lines.join("\n"));
+                // The same lines at either end stay, so that a diff shows only what changed.
+                let (written, last) = (Vec::from_iter(body.split('\n')), lines.len() - 1);
+                let is_same = |(old, new): &(&&str, &String)| old.trim_end_matches('\r') == **new;
+                let most = last.min(written.len() - 1);
+                let head = written.iter().zip(&lines).take(most).take_while(is_same).count();
+                let ends = written.iter().rev().zip(lines.iter().rev());
+                let tail = ends.take(most - head).take_while(is_same).count();
+                let length = |lines: &[&str]| lines.iter().map(|it| it.len() + 1).sum::<usize>();
+                let start = span.end - body.len() + length(&written[..head]);
+                let end = span.end - length(&written[written.len() - tail..]);
+                let end = end - usize::from(self.text[start..end].ends_with('\r'));
+                self.splices.replace(start..end, lines[head..=last - tail].join("\n"));
                 true
             }
             _ => false,

@@ -98,3 +98,36 @@ pub fn searched_hunks(old: &str, new: &str, bom: &str) -> String {
         .context_radius(CONTEXT_LINES)
         .to_string()
 }
+
+/// The hunks with the lines of `old` and `new`, which are the two sides with some values masked.
+/// A hunk that differs for it gets a header that no program takes, so that no mask is ever applied.
+pub fn masked_hunks(hunks: &str, old: &str, new: &str) -> String {
+    let sides = [old, new].map(|side| side.split_inclusive('\n').collect::<Vec<_>>());
+    let mut out = String::new();
+    for hunk in format!("\n{hunks}").split("\n@@ ").skip(1) {
+        let (header, body) = hunk.split_once('\n').unwrap_or((hunk, ""));
+        let mut starts =
+            header.split(' ').map(|range| range.get(1..)?.split(',').next()?.parse().ok());
+        let mut next =
+            [(); 2].map(|()| starts.next().flatten().unwrap_or(1usize).saturating_sub(1));
+        let (mut lines, mut is_masked) = (String::new(), false);
+        for line in body.split_terminator('\n') {
+            let own: &[usize] = match line.chars().next() {
+                Some(' ') => &[0, 1],
+                Some('-') => &[0],
+                Some('+') => &[1],
+                _ => &[],
+            };
+            let shown =
+                own.iter().map(|side| sides[*side].get(next[*side]).copied().unwrap_or_default());
+            let mask = shown.map(|it| it.trim_end_matches('\n')).find(|it| !line.ends_with(it));
+            own.iter().for_each(|side| next[*side] += 1);
+            is_masked |= mask.is_some();
+            lines.extend(mask.map_or(["", line, "\n"], |mask| [&line[..1], mask, "\n"]));
+        }
+        let header =
+            if is_masked { "-? +? @@ a Secret is hidden here; use --write" } else { header };
+        out.extend(["@@ ", header, "\n", &lines]);
+    }
+    out
+}

@@ -4,7 +4,8 @@ use crdsmith_core::model::split_api_version;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::route::{Route, Run};
+use super::identity;
+use crate::migrate::route::{Route, Run};
 
 /// Whether the selector picks the object. Each of its fields is a regular expression.
 pub fn selects(selector: &Value, object: &Value) -> bool {
@@ -13,29 +14,15 @@ pub fn selects(selector: &Value, object: &Value) -> bool {
     let kind = object["kind"].as_str().unwrap_or_default();
     [("group", group), ("version", version), ("kind", kind), ("apiVersion", api_version)]
         .into_iter()
-        .all(|(key, text)| fits(&selector[key], text))
+        .all(|(key, text)| fits(field(selector, key), text))
 }
 
-fn fits(pattern: &Value, text: &str) -> bool {
+pub fn fits(pattern: &Value, text: &str) -> bool {
     match pattern.as_str().unwrap_or_default() {
         pattern if pattern.is_empty() || pattern == text => true,
         pattern if pattern.chars().all(char::is_alphanumeric) => false,
         pattern => Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|regex| regex.is_match(text)),
     }
-}
-
-/// Whether the selector's name and labels fit, as far as the object's file tells.
-pub fn names(selector: &Value, object: &Value) -> bool {
-    let metadata = &object["metadata"];
-    let has = |map: &str, key: &str| {
-        let pairs = selector[key].as_str().unwrap_or_default().split(',');
-        let mut pairs =
-            pairs.filter_map(|pair| pair.split_once('=')).filter(|(key, _)| !key.ends_with('!'));
-        pairs.all(|(key, value)| metadata[map][key.trim()] == value.trim_matches(['=', ' ']))
-    };
-    fits(&selector["name"], metadata["name"].as_str().unwrap_or_default())
-        && has("labels", "labelSelector")
-        && has("annotations", "annotationSelector")
 }
 
 /// The route of the objects that a selector picks. Where none of its kind is in sight, as with a
@@ -45,7 +32,7 @@ pub fn route_of<'a>(selector: &Value, objects: &[Value], run: Run<'a>) -> Option
     let (named, others): (Vec<_>, Vec<_>) = objects
         .iter()
         .filter(|object| selects(selector, object))
-        .partition(|object| names(selector, object));
+        .partition(|object| identity::fits(selector, object));
     // A prefix or a label from another layer may be what makes the name fit.
     let picked = if named.is_empty() && selector["kind"].is_string() { others } else { named };
     if !picked.is_empty() {
@@ -68,14 +55,25 @@ pub fn relabel(selector: &mut Value, route: &Route<'_>) {
     let api_version = route.end["apiVersion"].as_str().unwrap_or_default();
     let (group, version) = split_api_version(api_version);
     for (key, new) in [("group", group), ("version", version), ("apiVersion", api_version)] {
-        if let Some(old) = selector.get_mut(key).filter(|old| !fits(old, new)) {
+        if let Some(old) = field_mut(selector, key).filter(|old| !fits(old, new)) {
             *old = new.into();
         }
     }
 }
 
+/// kustomize reads the keys of its own files in any case.
+pub fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
+    let mut fields = value.as_object().into_iter().flatten();
+    fields.find(|(name, _)| name.eq_ignore_ascii_case(key)).map_or(&Value::Null, |(_, found)| found)
+}
+
+pub fn field_mut<'a>(value: &'a mut Value, key: &str) -> Option<&'a mut Value> {
+    let mut fields = value.as_object_mut()?.iter_mut();
+    fields.find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, found)| found)
+}
+
 pub fn items<'a>(value: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
-    value.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten()
+    field_mut(value, key).and_then(Value::as_array_mut).into_iter().flatten()
 }
 
 pub fn follow_replacement(replacement: &mut Value, objects: &[Value], run: Run<'_>) {
@@ -83,7 +81,7 @@ pub fn follow_replacement(replacement: &mut Value, objects: &[Value], run: Run<'
         && let Some(route) = route_of(source, objects, run)
     {
         relabel(source, &route);
-        source.get_mut("fieldPath").into_iter().for_each(|path| follow_dotted(path, &route));
+        field_mut(source, "fieldPath").into_iter().for_each(|path| follow_dotted(path, &route));
     }
     for target in items(replacement, "targets") {
         if let Some(route) = route_of(&target["select"], objects, run) {
@@ -97,29 +95,32 @@ pub fn follow_replacement(replacement: &mut Value, objects: &[Value], run: Run<'
 }
 
 pub fn follow_var(var: &mut Value, objects: &[Value], run: Run<'_>) {
-    let Some(route) = route_of(&var["objref"], objects, run) else { return };
-    relabel(&mut var["objref"], &route);
-    let references = var.as_object_mut().into_iter().flatten();
-    for (_, reference) in references.filter(|(key, _)| key.eq_ignore_ascii_case("fieldref")) {
-        let paths = reference.as_object_mut().into_iter().flatten();
-        paths.for_each(|(_, path)| follow_dotted(path, &route));
-    }
+    let Some(object) = field_mut(var, "objRef") else { return };
+    let Some(route) = route_of(object, objects, run) else { return };
+    relabel(object, &route);
+    let path = field_mut(var, "fieldRef").and_then(|reference| field_mut(reference, "fieldPath"));
+    path.into_iter().for_each(|path| follow_dotted(path, &route));
 }
 
-/// Follows every `{path: spec/a/b, kind: ...}` in a transformer or its configuration.
+/// Follows every `{path: spec/a/b, kind: ...}` in a transformer or its configuration. One
+/// without a kind is for all kinds.
 pub fn follow_field_specs(value: &mut Value, objects: &[Value], run: Run<'_>) {
-    if value["kind"].is_string()
+    if (value["kind"].is_string() || value["path"].is_string())
         && value.get("metadata").is_none()
         && let Some(route) = route_of(value, objects, run)
     {
         relabel(value, &route);
         if let Some(Value::String(path)) = value.get_mut("path") {
-            let parts: Vec<_> =
-                path.replace("\\/", "\0").split('/').map(|part| part.replace('\0', "/")).collect();
+            let start = if path.starts_with('/') { "/" } else { "" };
+            let parts: Vec<_> = path[start.len()..]
+                .replace("\\/", "\0")
+                .split('/')
+                .map(|part| part.replace('\0', "/"))
+                .collect();
             let new = route.path(parts.clone(), false).filter(|new| *new != parts);
             let escaped =
                 new.map(|new| Vec::from_iter(new.iter().map(|part| part.replace('/', "\\/"))));
-            escaped.inspect(|parts| *path = parts.join("/"));
+            escaped.inspect(|parts| *path = start.to_owned() + &parts.join("/"));
         }
     }
     match value {

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 
 use crdsmith_core::document::File;
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::rules::PATCH_AFFECTED;
 use crdsmith_core::yaml::{self, Document};
 use serde_json::Value;
 
-use super::fields::{self, items};
-use super::route::Run;
-use super::{Followed, FollowedFiles, json_patch, merge_patch};
+use super::fields::{self, field, field_mut, items};
+use super::{Followed, FollowedFiles, identity, patch};
 use crate::input::{kustomize, read_file, read_text};
+use crate::migrate::embedded;
+use crate::migrate::route::Run;
 
 pub fn all(directories: &BTreeSet<PathBuf>, run: Run<'_>) -> FollowedFiles {
     let mut walk =
-        Walk { run, followed: BTreeMap::new(), built: BTreeMap::new(), open: Vec::new() };
+        Walk { run, followed: FollowedFiles::default(), built: BTreeMap::new(), open: Vec::new() };
     // A component has no objects but those of the kustomization that takes it in.
     let (components, others): (Vec<_>, Vec<_>) =
         directories.iter().partition(|one| is_component(one));
@@ -61,25 +61,32 @@ impl Walk<'_> {
         }
         let Some((file, mut value)) = read_kustomization(directory) else { return };
         self.open.push(directory.to_owned());
-        for path in ["resources", "bases"].into_iter().flat_map(|key| paths(directory, &value[key]))
+        for path in
+            ["resources", "bases"].into_iter().flat_map(|key| paths(directory, field(&value, key)))
         {
             match path.is_dir() {
                 true => objects.extend(self.built(&path)),
-                false => objects.extend(
-                    read_file(&path).iter().flat_map(File::objects).map(|one| one.value.clone()),
-                ),
+                false => {
+                    let file = read_file(&path);
+                    objects
+                        .extend(file.iter().flat_map(File::objects).map(|one| one.value.clone()));
+                    self.followed.resources.insert(path);
+                }
             }
         }
-        for component in paths(directory, &value["components"]) {
+        for component in paths(directory, field(&value, "components")) {
             self.kustomization(&component, objects);
         }
         let mut findings = Vec::new();
         for patch in items(&mut value, "patchesStrategicMerge") {
             self.patch(directory, patch, &Value::Null, objects, &mut findings);
         }
-        for key in ["patches", "patchesJson6902"] {
-            items(&mut value, key)
-                .for_each(|entry| self.entry(directory, entry, objects, &mut findings));
+        for entry in items(&mut value, "patches") {
+            self.entry(directory, entry, objects, &mut findings);
+        }
+        objects.iter_mut().for_each(|object| identity::transform(&value, object));
+        for entry in items(&mut value, "patchesJson6902") {
+            self.entry(directory, entry, objects, &mut findings);
         }
         self.replacements(directory, &mut value, objects);
         let run = self.run;
@@ -92,23 +99,41 @@ impl Walk<'_> {
                 (None, Vec::new())
             });
         }
-        for transformer in items(&mut value, "transformers") {
-            let Some(mut documents) = documents_of(directory, transformer) else { continue };
-            let mut findings = Vec::new();
-            documents
-                .iter_mut()
-                .for_each(|one| self.transformer(directory, one, objects, &mut findings));
-            self.record(directory, transformer, Followed { subject: None, documents, findings });
+        for source in items(&mut value, "transformers") {
+            let inner = source.as_str().map(|name| directory.join(name)).filter(|it| it.is_dir());
+            let Some(inner) = inner else {
+                findings.extend(self.transformers(directory, source, objects));
+                continue;
+            };
+            for file in resource_files(&inner) {
+                self.transformers(directory, &mut file.to_string_lossy().into(), objects);
+            }
         }
         let file = file.canonicalize().unwrap_or(file);
-        // A migration for any document is for this one too.
-        let value = run.migrated(&value).unwrap_or(value);
-        self.followed.entry(file).or_insert(Followed {
-            subject: None,
-            documents: vec![value],
-            findings,
-        });
+        // It may hold objects and Helm values, and a migration for any document is for it too.
+        let documents = vec![embedded::migrated(&value, run).unwrap_or(value)];
+        let followed =
+            Followed { subject: None, documents, is_leaf: false, is_secret: false, findings };
+        self.followed.edited.entry(file).or_insert(followed);
         self.open.pop();
+    }
+
+    fn transformers(
+        &mut self,
+        directory: &Path,
+        source: &mut Value,
+        objects: &mut Vec<Value>,
+    ) -> Vec<Finding> {
+        let Some(mut documents) = documents_of(directory, source) else { return Vec::new() };
+        let mut findings = Vec::new();
+        for one in &mut documents {
+            self.transformer(directory, one, objects, &mut findings);
+        }
+        self.record(
+            directory,
+            source,
+            Followed { subject: None, documents, is_leaf: false, is_secret: false, findings },
+        )
     }
 
     fn transformer(
@@ -121,6 +146,14 @@ impl Walk<'_> {
         match value["kind"].as_str().unwrap_or_default() {
             "PatchTransformer" | "PatchJson6902Transformer" => {
                 self.entry(directory, value, objects, findings)
+            }
+            "PatchStrategicMergeTransformer" => {
+                for path in items(value, "paths") {
+                    self.patch(directory, path, &Value::Null, objects, findings);
+                }
+                if let Some(inline) = field_mut(value, "patches") {
+                    self.patch(directory, inline, &Value::Null, objects, findings);
+                }
             }
             "ReplacementTransformer" => self.replacements(directory, value, objects),
             _ => fields::follow_field_specs(value, objects, self.run),
@@ -153,15 +186,16 @@ impl Walk<'_> {
         objects: &mut Vec<Value>,
         findings: &mut Vec<Finding>,
     ) {
-        let target = entry["target"].clone();
-        if let Some(route) = fields::route_of(&target, objects, self.run) {
-            fields::relabel(&mut entry["target"], &route);
+        let target = field(entry, "target").clone();
+        let route = fields::route_of(&target, objects, self.run);
+        if let Some((target, route)) = field_mut(entry, "target").zip(route) {
+            fields::relabel(target, &route);
         }
         if entry.is_string() {
             return self.patch(directory, entry, &target, objects, findings);
         }
         for key in ["path", "patch", "jsonOp"] {
-            if let Some(patch) = entry.get_mut(key) {
+            if let Some(patch) = field_mut(entry, key) {
                 self.patch(directory, patch, &target, objects, findings);
             }
         }
@@ -178,9 +212,11 @@ impl Walk<'_> {
     ) {
         let run = self.run;
         findings.extend(self.edit(directory, source, |documents| {
-            let subject = fields::route_of(target, objects, run).map(|route| route.start);
+            let start = fields::route_of(target, objects, run).map(|route| route.start);
+            // A patch for a Secret is masked, whether or not a migration is for it.
+            let subject = start.or_else(|| (target["kind"] == "Secret").then(|| target.clone()));
             let stuck =
-                documents.iter_mut().flat_map(|patch| follow_patch(patch, target, objects, run));
+                documents.iter_mut().flat_map(|one| patch::follow(one, target, objects, run));
             (subject, stuck.collect())
         }));
     }
@@ -194,21 +230,25 @@ impl Walk<'_> {
     ) -> Vec<Finding> {
         let Some(mut documents) = documents_of(directory, source) else { return Vec::new() };
         let (subject, findings) = change(&mut documents);
+        let is_secret = subject.as_ref().is_some_and(|subject| subject["kind"] == "Secret");
         let subject = subject.filter(|_| documents.iter().all(Value::is_object));
-        self.record(directory, source, Followed { subject, documents, findings })
+        self.record(
+            directory,
+            source,
+            Followed { subject, documents, is_leaf: true, is_secret, findings },
+        )
     }
 
     fn record(&mut self, directory: &Path, source: &mut Value, followed: Followed) -> Vec<Finding> {
         let Value::String(text) = source else { return Vec::new() };
         if let Ok(file) = directory.join(&*text).canonicalize() {
-            self.followed.entry(file).or_insert(followed);
+            self.followed.edited.entry(file).or_insert(followed);
             return Vec::new();
         }
-        let Run { migrations, direction } = self.run;
         let documents = yaml::read(text).unwrap_or_default();
         let new = followed
-            .rewrite(text, documents, migrations, direction)
-            .map(|new| (new.text.into_owned(), new.warnings));
+            .rewrite(text, documents, self.run)
+            .map(|new| (new.text.into_owned(), new.findings));
         let mut findings = followed.findings;
         match new {
             Ok((new, more)) => {
@@ -222,55 +262,22 @@ impl Walk<'_> {
     }
 }
 
-fn follow_patch(
-    patch: &mut Value,
-    target: &Value,
-    objects: &mut Vec<Value>,
-    run: Run<'_>,
-) -> Vec<Finding> {
-    let own;
-    let selector = if target.is_object() {
-        target
-    } else {
-        own = serde_json::json!({"apiVersion": patch["apiVersion"], "kind": patch["kind"], "name": patch["metadata"]["name"]});
-        &own
-    };
-    let route = match target.is_object() {
-        true => fields::route_of(target, objects, run),
-        false => run.route(patch),
-    };
-    // What becomes of objects that no migration is for does not matter.
-    let Some(route) = route else { return Vec::new() };
-    let is_met = |object: &Value| fields::selects(&route.start, object);
-    let is_named = |object: &Value| is_met(object) && fields::names(selector, object);
-    let is_only = objects.iter().filter(|object| is_met(object)).count() == 1;
-    let mut met: Vec<_> = objects
-        .iter_mut()
-        .filter(|object| is_named(object) || (is_only && is_met(object)))
-        .collect();
-    let stuck = |what: String| {
-        let finding = Finding::new(&PATCH_AFFECTED, format!("{what} cannot follow the migration"));
-        finding.help("change it by hand")
-    };
-    let mut findings = Vec::new();
-    if let Value::Array(operations) = patch {
-        let (followed, indices) = json_patch::follow(operations, &mut met, &route);
-        findings.extend(
-            indices.iter().map(|at| stuck(format!("the operation on {}", operations[*at]["path"]))),
-        );
-        *operations = followed;
-    } else {
-        match merge_patch::follow(patch, &mut met, &route) {
-            Ok(followed) => *patch = followed,
-            Err(conflict) => findings.push(conflict.finding(patch)),
+/// The files that the kustomization in a directory of transformers has for resources.
+pub fn resource_files(directory: &Path) -> Vec<PathBuf> {
+    let (mut pending, mut seen) = (Vec::from_iter(directory.canonicalize()), Vec::new());
+    while let Some(path) = pending.pop() {
+        if !seen.contains(&path) {
+            let inner = read_kustomization(&path)
+                .map(|(_, value)| paths(&path, field(&value, "resources")));
+            pending.extend(inner.into_iter().flatten().rev());
+            seen.push(path);
         }
     }
-    objects.retain(Value::is_object);
-    findings
+    seen.into_iter().filter(|path| path.is_file()).collect()
 }
 
 /// The files and directories that a list names, as far as they are on this disk.
-fn paths(directory: &Path, list: &Value) -> Vec<PathBuf> {
+pub fn paths(directory: &Path, list: &Value) -> Vec<PathBuf> {
     let names = list.as_array().into_iter().flatten().filter_map(Value::as_str);
     names.filter_map(|name| directory.join(name).canonicalize().ok()).collect()
 }

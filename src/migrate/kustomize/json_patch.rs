@@ -4,7 +4,7 @@ use crdsmith_core::migration::engine::tree::{get, plant};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Value, json};
 
-use super::route::Route;
+use crate::migrate::route::Route;
 
 /// The operations that do to migrated objects what `operations` do to `objects`, which this
 /// patches. Those that cannot follow stay, and their indices come second.
@@ -107,7 +107,12 @@ fn difference(old: &Value, new: &Value, at: &str, operations: &mut Vec<Value>) {
 
 /// `None` if the operation does not fit the object.
 pub fn apply(operation: &Value, object: &mut Value) -> Option<()> {
-    json_patch::patch(object, &[serde_json::from_value(operation.clone()).ok()?]).ok()
+    let mut operation = operation.clone();
+    // kustomize lets `replace` add a key.
+    if operation["op"] == "replace" && object.pointer(operation["path"].as_str()?).is_none() {
+        operation["op"] = "add".into();
+    }
+    json_patch::patch(object, &[serde_json::from_value(operation).ok()?]).ok()
 }
 
 pub fn parts(pointer: &str) -> Option<Vec<String>> {

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use crdsmith_core::secret;
 use serde_json::Value;
 
-use super::follow::read_kustomization;
-use crate::input::read_file;
+use super::follow::{paths, read_kustomization, resource_files};
+use crate::input::{read_file, read_text};
 
 /// All paths are canonical, but for the names of links.
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub struct References {
     pub files: BTreeSet<PathBuf>,
     /// Files whose text ends up inside a ConfigMap or Secret.
     pub embedded: BTreeSet<PathBuf>,
+    /// Those of them that end up inside a Secret.
+    secrets: BTreeSet<PathBuf>,
     directories: BTreeSet<PathBuf>,
     links: BTreeMap<PathBuf, PathBuf>,
 }
@@ -34,10 +37,16 @@ impl References {
         let Some((file, value)) = read_kustomization(directory) else { return };
         self.path(&file);
         for (key, setting) in value.as_object().into_iter().flatten() {
-            let files = self.named_in(directory, setting);
-            match key.as_str() {
-                "configMapGenerator" | "secretGenerator" => self.embedded.extend(files),
+            let mut files = self.named_in(directory, setting);
+            match key.to_lowercase().as_str() {
+                "configmapgenerator" => self.embedded.extend(files),
+                "secretgenerator" => {
+                    self.secrets.extend(files.iter().cloned());
+                    self.embedded.extend(files);
+                }
                 "transformers" | "generators" => {
+                    let inner = paths(directory, setting).into_iter().filter(|path| path.is_dir());
+                    files.extend(inner.flat_map(|inner| resource_files(&inner)));
                     for plugin in files.iter().filter_map(|file| read_file(file).ok()) {
                         plugin
                             .documents
@@ -85,6 +94,26 @@ impl References {
         let file = real.is_file().then_some(real);
         self.files.extend(file.clone());
         file
+    }
+
+    /// What kustomize said about these files, without the words that only their Secrets have.
+    pub fn masked(&self, said: &str) -> String {
+        let is_break = |c: char| !c.is_alphanumeric();
+        let (mut hidden, mut public) = (BTreeSet::new(), BTreeSet::new());
+        for (file, source) in self.files.iter().filter_map(|it| Some((it, read_text(it).ok()?))) {
+            hidden.extend(source.text.split(is_break).map(str::to_owned));
+            if !self.secrets.contains(file) {
+                public.extend(secret::mask_text(&source.text).split(is_break).map(str::to_owned));
+            }
+        }
+        let mask = |piece: &str| match piece.trim_end_matches(is_break) {
+            word if hidden.contains(word) && !public.contains(word) && !word.is_empty() => {
+                piece.replacen(word, secret::HIDDEN, 1)
+            }
+            _ => piece.to_owned(),
+        };
+        // Go's quoting writes a line break as `\n`, which would cling to the next word.
+        said.replace("\\n", " ").split_inclusive(is_break).map(mask).collect()
     }
 
     /// Copies everything to the same paths below `root`, with the content that `new` gives, if any.

@@ -4,58 +4,138 @@
 
 mod outline;
 mod values;
+mod verdict;
 
-use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::migration::rules::TEMPLATE_AFFECTED;
+use std::fmt::Display;
+
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::rules::{TEMPLATE_AFFECTED, TEMPLATE_UNPROVEN};
 use crdsmith_core::migration::{Direction, Effect, Migration, Step};
-use crdsmith_core::path::{FieldPath, Segment};
-use serde_json::Value;
+use crdsmith_core::path::Segment;
+use crdsmith_core::secret;
 
 use self::outline::{Line, outline};
 use self::values::value_uses;
+use self::verdict::{Verdict, verdict_at};
 
-/// A finding for each affected line: an error, or a warning where only the rendered text can tell.
+/// A finding for each line that is affected, or of which only the rendered text can tell.
 pub fn affected_lines(text: &str, migrations: &[Migration], direction: Direction) -> Vec<Finding> {
     let numbered: Vec<_> = (1..).zip(text.lines()).collect();
     let mut findings = Vec::new();
     for document in numbered.split(|(_, line)| line.starts_with("---")) {
         let lines = outline(document);
-        for migration in migrations.iter().filter(|one| may_match(&lines, one, direction)) {
-            let mut report = |(number, text): (usize, &str),
-                              level,
-                              what: &dyn std::fmt::Display| {
-                let verb = if level == Level::Error { "looks" } else { "may be" };
-                let message = format!("this line of a Helm template {verb} affected by `{what}`");
-                let finding = Finding::new(&TEMPLATE_AFFECTED, message).level(level).line(number);
-                let help = "a template cannot be edited safely; change it by hand";
-                findings.push(finding.help(help).detail(format!("| {}", text.trim())));
-            };
-            let version = lines.iter().find(|line| line.path == [Segment::key("apiVersion")]);
-            if let Some(line) = version.filter(|_| migration.target.is_across()) {
-                report((line.number, line.text), level_of(line), &"toVersion");
+        let is_secret = document.iter().any(|(_, line)| secret::is_in_text(line));
+        let mut report = |line, verdict, what: &dyn Display| {
+            findings.push(finding(line, verdict, what, is_secret))
+        };
+        for migration in migrations.iter().filter(|one| one.target.is_any()) {
+            // A value that changes in place is judged by rendering the chart.
+            for step in migration.steps.iter().filter(|step| step.old_path().is_some()) {
+                let uses = value_uses(document, step.input_path(direction));
+                uses.for_each(|line| report(line, Verdict::Affected, step));
             }
-            for step in &migration.steps {
-                let path = step.input_path(direction);
-                if migration.target.is_any() {
-                    let level =
-                        if step.old_path().is_some() { Level::Error } else { Level::Warning };
-                    value_uses(document, path).for_each(|line| report(line, level, step));
-                    continue;
+        }
+        for migration in migrations.iter().filter(|one| !one.target.is_any()) {
+            for lines in objects(&lines, migration, direction) {
+                let version = lines.iter().find(|line| line.path == [Segment::key("apiVersion")]);
+                if let Some(line) = version.filter(|_| migration.target.is_across()) {
+                    report((line.number, line.text), verdict_on_version(line), &"toVersion");
                 }
-                for (index, line) in lines.iter().enumerate() {
-                    if let Some(level) = verdict(&lines, index, step, path, direction) {
-                        report((line.number, line.text), level, step);
-                    }
+                for step in &migration.steps {
+                    verdicts(&lines, step, direction)
+                        .for_each(|(line, verdict)| report(line, verdict, step));
                 }
             }
         }
     }
     findings.sort_by_key(|finding| finding.line);
+    findings.dedup();
     findings
 }
 
-fn level_of(line: &Line<'_>) -> Level {
-    if line.value.contains("{{") { Level::Warning } else { Level::Error }
+/// Like `affected_lines`, for Helm values that are themselves a template.
+pub fn values_lines(text: &str, migrations: &[Migration], direction: Direction) -> Vec<Finding> {
+    let lines = outline(&(1..).zip(text.lines()).collect::<Vec<_>>());
+    let mut findings = affected_lines(text, migrations, direction);
+    let steps = migrations.iter().filter(|one| one.target.is_any()).flat_map(|one| &one.steps);
+    for step in steps.filter(|step| step.effect() != Effect::SetsField) {
+        let found = verdicts(&lines, step, direction);
+        findings.extend(
+            found.map(|(line, verdict)| finding(line, verdict, step, secret::is_in_text(text))),
+        );
+    }
+    findings
+}
+
+fn finding(
+    (number, text): (usize, &str),
+    verdict: Verdict,
+    what: &dyn Display,
+    is_secret: bool,
+) -> Finding {
+    let (rule, verb, help) = match verdict {
+        Verdict::Affected => {
+            (&TEMPLATE_AFFECTED, "looks", "a template cannot be edited safely; change it by hand")
+        }
+        Verdict::Unproven => (
+            &TEMPLATE_UNPROVEN,
+            "may be",
+            "check what it renders, and accept this with --rule template-unproven=off",
+        ),
+    };
+    let message = format!("this line of a Helm template {verb} affected by `{what}`");
+    let finding = Finding::new(rule, message).line(number).help(help);
+    if is_secret { finding } else { finding.detail(format!("| {}", text.trim())) }
+}
+
+/// The lines of the document if the migration may be for it, or else of each object inside it.
+fn objects<'a>(
+    lines: &[Line<'a>],
+    migration: &Migration,
+    direction: Direction,
+) -> Vec<Vec<Line<'a>>> {
+    let may_be = |lines: &[Line<'a>]| may_match(lines, migration, direction);
+    let kinds = lines.iter().enumerate().filter(|(_, line)| {
+        line.path.len() > 1
+            && line.path.ends_with(&[Segment::key("kind")])
+            && !line.value.contains("{{")
+    });
+    let inner = kinds.map(|(index, kind)| {
+        let root = &kind.path[..kind.path.len() - 1];
+        let is_inside =
+            |line: &&Line<'a>| line.path.len() > root.len() && line.path.starts_with(root);
+        let starts_item = |line: &Line<'a>| {
+            line.path.len() == root.len() + 1 && line.text.trim_start().starts_with("- ")
+        };
+        let start = (0..=index)
+            .rev()
+            .find(|at| starts_item(&lines[*at]) || *at == 0 || !is_inside(&&lines[at - 1]));
+        let own = lines[start.unwrap_or(0)..].iter().enumerate();
+        let own = own.take_while(|(at, line)| is_inside(line) && (*at == 0 || !starts_item(line)));
+        own.map(|(_, line)| Line { path: line.path[root.len()..].to_vec(), ..*line })
+            .collect::<Vec<_>>()
+    });
+    let is_whole =
+        |lines: &[Line<'a>]| lines.iter().any(|line| line.path == [Segment::key("metadata")]);
+    match may_be(lines) {
+        true => vec![lines.to_vec()],
+        false => inner.filter(|lines| is_whole(lines) && may_be(lines)).collect(),
+    }
+}
+
+fn verdicts<'a>(
+    lines: &[Line<'a>],
+    step: &Step,
+    direction: Direction,
+) -> impl Iterator<Item = ((usize, &'a str), Verdict)> {
+    lines.iter().enumerate().filter_map(move |(index, line)| {
+        let verdict = verdict_at(lines, index, step, step.input_path(direction), direction)?;
+        Some(((line.number, line.text), verdict))
+    })
+}
+
+fn verdict_on_version(line: &Line<'_>) -> Verdict {
+    if line.value.contains("{{") { Verdict::Unproven } else { Verdict::Affected }
 }
 
 /// Whether the kind and version, as far as they are written out, fit the target.
@@ -67,76 +147,9 @@ fn may_match(lines: &[Line<'_>], migration: &Migration, direction: Direction) ->
     let target = &migration.target;
     match (written("apiVersion"), written("kind")) {
         (_, None | Some("List")) => true,
-        (None, Some(kind)) => target.is_any() || target.kinds.iter().any(|wanted| wanted == kind),
+        (None, Some(kind)) => target.kinds.iter().any(|wanted| wanted == kind),
         (version, kind) => {
             target.matches(&serde_json::json!({"apiVersion": version, "kind": kind}), direction)
         }
     }
-}
-
-fn verdict(
-    lines: &[Line<'_>],
-    index: usize,
-    step: &Step,
-    path: &FieldPath,
-    direction: Direction,
-) -> Option<Level> {
-    let (line, pattern) = (&lines[index], path.segments());
-    let is_above =
-        (1..pattern.len()).any(|depth| line.is_at(&pattern[..depth]) && line.path.len() == depth);
-    if is_above && line.is_opaque() {
-        return Some(Level::Warning);
-    }
-    let in_flow =
-        |key| line.value.starts_with(['[', '{']) && line.value.contains(&format!("{key}:"));
-    if is_above && path.last_key().is_some_and(in_flow) {
-        return Some(if step.old_path().is_some() { Level::Error } else { Level::Warning });
-    }
-    if let (Effect::SetsField | Effect::AddsItem, Direction::Forward) = (step.effect(), direction)
-        && line.value.is_empty()
-        && line.is_at(&pattern[..pattern.len() - 1])
-        && !lines.iter().any(|line| line.is_at(pattern))
-    {
-        return Some(Level::Error);
-    }
-    // An action under a key has that key's path too.
-    if !line.is_at(pattern) || line.text.trim_start().starts_with("{{") && line.is_opaque() {
-        return None;
-    }
-    let below: Vec<_> = (lines[index + 1..].iter())
-        .take_while(|next| {
-            next.path.starts_with(&line.path) && (next.path != line.path || next.is_opaque())
-        })
-        .collect();
-    let is_hidden = line.value.contains("{{") || below.iter().any(|next| next.is_opaque());
-    let first_below = below.first().and_then(|next| next.path.get(line.path.len()));
-    let is_list = line.value.starts_with('[') || first_below == Some(&Segment::Items);
-    let is_map = !is_list && (first_below.is_some() || line.value.starts_with('{') && !is_hidden);
-    let is_done = match step {
-        Step::Move { .. } | Step::Remove { .. } => return Some(Level::Error),
-        Step::Convert(_) if step.destination().is_some() => return Some(Level::Error),
-        Step::Convert(_) => return Some(Level::Warning),
-        _ if direction != Direction::Forward => return Some(Level::Warning),
-        Step::Default { .. } => true,
-        Step::Ensure { item, match_keys, .. } => {
-            let text: String = [line].into_iter().chain(below).map(|line| line.text).collect();
-            let fields = item.as_object().into_iter().flatten();
-            let wanted =
-                fields.filter(|(key, _)| match_keys.0.is_empty() || match_keys.0.contains(key));
-            let mut words = wanted.map(|(_, value)| value).chain([item]).filter_map(Value::as_str);
-            words.all(|word| text.contains(word))
-        }
-        Step::MapValues { values, .. } => {
-            let has = |name: &str| line.value.split([' ', '"', '\'']).any(|word| word == name);
-            return values
-                .changes()
-                .any(|one| has(&one.name))
-                .then_some(Level::Error)
-                .or(is_hidden.then_some(Level::Warning));
-        }
-        Step::WrapList { .. } | Step::MapToList { .. } => is_list,
-        Step::WrapObject { .. } | Step::ListToMap { .. } => is_map,
-    };
-    let is_unsure = is_hidden && (line.is_opaque() || line.value.is_empty());
-    (!is_done).then_some(if is_unsure { Level::Warning } else { Level::Error })
 }

@@ -3,6 +3,7 @@
 use crdsmith_core::path::Segment;
 
 /// A line with a key or a dash, or an action that writes a whole subtree.
+#[derive(Clone)]
 pub struct Line<'a> {
     pub number: usize,
     pub text: &'a str,

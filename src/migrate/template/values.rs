@@ -24,6 +24,7 @@ pub fn value_uses<'a>(
     names.push(format!(".Values{}", keys.concat()));
     let uses = move |line: &str| {
         // `.Values.other.key` ends in a relative name too, but is not read through the parent.
+        let line = &dotted(line);
         let words = line
             .split([' ', '(', ')', '|', '{', '}'])
             .map(|word| word.trim_start_matches(|c| c != '.'));
@@ -32,4 +33,12 @@ pub fn value_uses<'a>(
             .any(|word| names.iter().any(|name| word.starts_with(name) && has(word, name, false)))
     };
     document.iter().copied().filter(move |(_, line)| line.contains("{{") && uses(line))
+}
+
+/// `index .Values "a" "b"` as `index .Values.a.b`.
+fn dotted(line: &str) -> String {
+    match ["index ", "get ", "hasKey "].iter().any(|function| line.contains(function)) {
+        true => line.replace(" \"", ".").replace('"', ""),
+        false => line.to_owned(),
+    }
 }

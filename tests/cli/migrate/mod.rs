@@ -2,9 +2,11 @@
 
 mod convert;
 mod files;
+mod gitops;
 mod loading;
 mod phases;
 mod plan;
+mod secrets;
 mod trees;
 
 use std::fs;

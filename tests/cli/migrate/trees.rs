@@ -51,11 +51,12 @@ fn markdown_is_taken_on_request_and_otherwise_mentioned() {
 }
 
 #[test]
-fn an_affected_block_that_is_not_yaml_is_an_error_unless_it_is_a_fragment() {
+fn an_affected_block_that_is_not_yaml_is_an_error_unless_it_is_skipped() {
     let scratch = project();
     scratch.write("a.md", format!("Text.\n```yaml\n{}```\n", widget("old: 1\n  and so on")));
     files(&scratch, &["a.md"]).exits(1).says("[markdown-block-unread]").says("a.md:7");
-    files(scratch.edit("a.md", "```yaml", "```yaml fragment"), &["a.md"]).exits(0).says("warning");
+    files(scratch.edit("a.md", "```yaml", "```yaml fragment"), &["a.md"]).exits(1);
+    files(scratch.edit("a.md", "fragment", "skip"), &["a.md"]).exits(0);
 }
 
 #[test]
@@ -120,7 +121,7 @@ fn an_encrypted_document_is_refused_only_if_it_would_change() {
     scratch.write("deploy/secret/b.yaml", sealed("other: 1"));
     files(&scratch, &["deploy"]).exits(0);
     scratch.write("deploy/secret/b.yaml", sealed("old: 1").replace("Widget", "ENC[x]"));
-    files(&scratch, &["deploy"]).exits(0).says("hides whether");
+    files(&scratch, &["deploy"]).exits(1).says("hides whether");
 }
 
 #[test]

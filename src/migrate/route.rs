@@ -1,21 +1,27 @@
 //! The steps that apply to one kind and version, and where they take a field path.
 
-use crdsmith_core::migration::{Conflict, Direction, Effect, Migration, Step};
+use crdsmith_core::migration::{Conflict, Direction, Effect, Hints, Migration, Step};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Value, json};
 
+use super::values::Charts;
+use super::variables;
+use crate::input::passed_over::settings;
+
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
+    /// In the order in which they run.
     pub migrations: &'a [Migration],
     pub direction: Direction,
+    pub charts: &'a Charts,
 }
 
 pub struct Route<'a> {
     /// The `apiVersion` and `kind` at either end.
     pub start: Value,
     pub end: Value,
-    steps: Vec<&'a Step>,
-    direction: Direction,
+    pub steps: Vec<&'a Step>,
+    pub direction: Direction,
 }
 
 impl<'a> Run<'a> {
@@ -34,22 +40,42 @@ impl<'a> Run<'a> {
         Some(Route { start, end, steps: steps?, direction })
     }
 
-    /// `None` after a conflict.
-    pub fn migrated(&self, object: &Value) -> Option<Value> {
-        let mut object = object.clone();
-        for migration in self.migrations {
-            migration.apply(&mut object, self.direction).ok()?;
-        }
-        Some(object)
+    /// Whether the text, which need not be YAML, gives a `kind` that a migration is for.
+    pub fn is_named_in(&self, text: &str) -> bool {
+        let kinds = || self.migrations.iter().flat_map(|one| &one.target.kinds);
+        kinds().any(|kind| text.contains(kind))
+            && settings(text, "kind").any(|(_, word)| kinds().any(|kind| kind == word))
     }
 }
 
+/// Whether the step is right for values that are laid over others. What `default` or `ensure`
+/// added to those would override the base, except in a list, which replaces the base's whole.
+pub fn suits_override(step: &Step, values: &Value) -> bool {
+    let path = step.path();
+    let mut lists = path.ancestors().filter(|part| !part.is_root());
+    !matches!(step.effect(), Effect::SetsField | Effect::AddsItem)
+        || lists.any(|part| part.select(values).iter().any(|(_, found)| found.is_array()))
+}
+
 impl Route<'_> {
-    /// A whole or partial object after the steps, whatever it calls itself.
-    pub fn apply(&self, object: &Value) -> Result<Value, Conflict> {
+    /// A patch or other override after the steps that suit it.
+    pub fn apply_to_override(&self, values: &Value) -> Result<Value, Conflict> {
+        self.apply(values, suits_override)
+    }
+
+    /// The object after the steps that `runs` picks, whatever it calls itself.
+    fn apply(&self, object: &Value, runs: fn(&Step, &Value) -> bool) -> Result<Value, Conflict> {
         let mut object = object.clone();
+        // A conflict hides the values of what it knows to be a Secret.
+        let own_kind = (object.get_mut("kind").filter(|_| self.start["kind"] == "Secret"))
+            .map(|kind| std::mem::replace(kind, "Secret".into()));
         for step in &self.steps {
-            step.apply(&mut object, self.direction)?;
+            if runs(step, &object) {
+                variables::apply(step, &mut object, self.direction, &Hints::default())?;
+            }
+        }
+        if let Some(kind) = own_kind {
+            object["kind"] = kind;
         }
         if let Some(own) =
             object.get_mut("apiVersion").filter(|own| **own == self.start["apiVersion"])
@@ -61,7 +87,7 @@ impl Route<'_> {
 
     /// `None` after a conflict.
     pub fn migrated(&self, object: &Value) -> Option<Value> {
-        self.apply(object).ok()
+        self.apply(object, |_, _| true).ok()
     }
 
     /// Where a path leads after the moves, or `None` if its value is dropped. A part is a key or,
