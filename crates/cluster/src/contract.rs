@@ -10,11 +10,12 @@ use serde_json::Value;
 use crate::access::{Tally, pass};
 use crate::api::{Client, Collection, Writes, permissions};
 use crate::crds::phases::Contracted;
-use crate::crds::{ChangedDefaults, CrdMigration, Scope, guard, layers};
+use crate::crds::{ChangedDefaults, CrdMigration, Scope, emptied, guard, layers};
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::goal::has_new_shape;
 use crate::objects::hidden::Hidden;
 use crate::objects::relabel::Relabel;
+use crate::objects::unfinished::{Untraced, untraced};
 use crate::objects::validity::{final_fault, is_near};
 use crate::ownership::Managers;
 use crate::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED, VALUE_ONLY_IN_ANNOTATION};
@@ -57,6 +58,8 @@ pub fn contract(client: &Client, scope: &Scope<'_>) -> Result<Outcome> {
         if outcome.is_blocked() {
             return Ok(outcome.ended(State::Stopped));
         }
+        emptied::note(client, &mut job.crd_migration)?;
+        job.wanted.metadata.annotations.remove(emptied::ANNOTATION);
         job.crd_migration.installed.install(client, &job.wanted, "dropped the old shape")?;
     }
     Ok(outcome.ended(State::Contracted))
@@ -145,6 +148,8 @@ impl Job {
     ) -> Option<Finding> {
         let (crd_migration, hidden) = (&self.crd_migration, Hidden::of(&self.crd_migration));
         let mut hidden_paths = hidden.under(&crd_migration.installed.crd, object).into_iter();
+        let mut untraced =
+            untraced(crd_migration, &crd_migration.installed.crd, object).into_iter();
         let managers = Managers::of(object).0;
         let outdated = managers.iter().find(|manager| {
             self.wanted.version(split_api_version(manager.api_version()).1).is_none()
@@ -152,6 +157,8 @@ impl Job {
         });
         let obstacle = if let Some(path) = hidden_paths.find(|path| hidden.is_unmigrated(path)) {
             format!("the CRD lacks {path} already, and hides this object's value there")
+        } else if let Some(Untraced { path, .. }) = untraced.find(|one| !one.was_emptied) {
+            format!("the CRD lacks {path} already, and may hide a value there")
         } else if !has_new_shape(&crd_migration.same_version, object) {
             "it still has the old shape".to_owned()
         } else if Managers::need_restoring(object) {

@@ -1,6 +1,7 @@
 //! Small questions about one object.
 
 use crdsmith_core::apiserver::validate;
+use crdsmith_core::conversion;
 use crdsmith_core::migration::engine::tree::plant;
 use crdsmith_core::model::{Schema, split_api_version};
 use crdsmith_core::path::{FieldPath, Segment};
@@ -33,6 +34,10 @@ pub fn is_in_status(path: &FieldPath) -> bool {
     matches!(path.segments().first(), Some(Segment::Key(key)) if key == "status")
 }
 
+pub fn is_in_metadata(path: &FieldPath) -> bool {
+    path.segments().first().and_then(Segment::as_key) == Some("metadata")
+}
+
 pub fn with_status_of(object: &Value, other: &Value) -> Value {
     let mut object = object.clone();
     if let Some(fields) = object.as_object_mut() {
@@ -42,15 +47,6 @@ pub fn with_status_of(object: &Value, other: &Value) -> Value {
     object
 }
 
-/// `path` with `[]` for each item.
-pub fn generalized(path: &FieldPath) -> FieldPath {
-    let general = |segment: &Segment| match segment {
-        Segment::Index(_) => Segment::Items,
-        _ => segment.clone(),
-    };
-    path.segments().iter().map(general).collect()
-}
-
 /// A value that did not come through.
 pub struct Difference {
     pub path: FieldPath,
@@ -58,12 +54,22 @@ pub struct Difference {
     pub is_lost: bool,
 }
 
-/// Where `actual` lacks or changes a value of `expected`, metadata aside. What it adds is no
+/// Where `actual` lacks or changes a value of `expected`. What it adds is no
 /// difference: any write gets defaults, from the schema and from admission.
 pub fn differences(expected: &Value, actual: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
     compare(expected, Some(actual), &mut FieldPath::root(), &mut found);
     found
+}
+
+/// What the server or a conversion webhook rewrites on its own.
+fn is_bookkeeping(path: &FieldPath) -> bool {
+    is_in_metadata(path)
+        && match path.keys().as_deref() {
+            Some([_, key]) => ["resourceVersion", "generation", "managedFields"].contains(key),
+            Some([_, "annotations", key]) => *key == conversion::ANNOTATION,
+            _ => false,
+        }
 }
 
 fn compare(
@@ -72,20 +78,28 @@ fn compare(
     at: &mut FieldPath,
     found: &mut Vec<Difference>,
 ) {
+    if is_bookkeeping(at) {
+        return;
+    }
+    let is_unordered = is_in_metadata(at);
     let mut below = |segment, expected, actual| {
-        if !(at.is_root() && segment == Segment::key("metadata")) {
-            at.push(segment);
-            compare(expected, actual, at, found);
-            at.pop();
-        }
+        at.push(segment);
+        compare(expected, actual, at, found);
+        at.pop();
     };
     match (expected, actual) {
         (Value::Null, _) => {}
         (Value::Object(fields), None) if fields.is_empty() => {}
-        (Value::Object(fields), Some(Value::Object(actual))) => {
-            fields.iter().for_each(|(key, child)| below(Segment::key(key), child, actual.get(key)));
+        (Value::Array(items), None) if items.is_empty() && is_unordered => {}
+        (Value::Object(fields), None | Some(Value::Object(_)))
+            if actual.is_some() || is_unordered =>
+        {
+            for (key, child) in fields {
+                below(Segment::key(key), child, actual.and_then(|actual| actual.get(key)));
+            }
         }
         (Value::Array(items), Some(Value::Array(actual))) => (items.iter().enumerate())
+            .filter(|(_, item)| !(is_unordered && actual.contains(item)))
             .for_each(|(index, item)| below(Segment::Index(index), item, actual.get(index))),
         // The server writes 1.0 as 1.
         (Value::Number(a), Some(Value::Number(b)))

@@ -44,20 +44,30 @@ crdsmith_core::finding::rules! {
         "A CRD or a write would drop or change a value that no step names.",
         "The API server hides what a schema lacks, and the next write erases it. Keep the field, \
          move it, or drop it on purpose with a `remove` step. If only writes lose it, look for \
-         a mutating or conversion webhook that does not know the new shape.";
+         a webhook or an admission policy that does not know the new shape.";
     VALUE_HIDDEN: "value-hidden", Warning,
         "An object's managedFields or last-applied name a value that reads do not show.",
         "While the CRD lacks that path, the value stays in storage until the object's next \
-         write; `migrate cluster --apply --crds` recovers it. If the CRD has the path, the \
-         value was erased: apply the migrated manifest again.";
+         write; `migrate cluster --apply --crds` recovers it. `migrate status` fails on this.";
+    VALUE_MAY_BE_HIDDEN: "value-may-be-hidden", Error,
+        "Nothing shows whether an object has a value at an old path that the CRD lacks.",
+        "managedFields name no field inside an atomic list. After a skipped release or a rollback, \
+         a write would erase such a value unseen. `migrate cluster --apply --crds` brings the path \
+         back and looks. If you know that it is empty, pass `--rule value-may-be-hidden=off`.";
+    VALUE_ERASED: "value-erased", Error,
+        "An object's managedFields name a value that is at neither end of its move.",
+        "The object was written while the CRD lacked the old path. Apply the migrated manifest \
+         again, or give the value up with `--erase-hidden`.";
     VALUE_ONLY_IN_ANNOTATION: "value-only-in-annotation", Error,
         "The new version has no field for a value, so only the conversion annotation holds it.",
-        "The old version still shows it, so this is a warning until `migrate contract`, which \
-         refuses. Give the migration a `move` for it, or a `remove` if it may go.";
+        "Clients of the new version do not see it, and erase it if they replace the object. Give \
+         the migration a step for it, or a `remove` if it may go. `migrate cluster` goes on with \
+         `--rule value-only-in-annotation=warning`; `migrate contract` never does.";
     OWNERSHIP_LOST: "ownership-lost", Warning,
         "A rewritten object no longer has its managedFields.",
         "The API server drops them when an object would be too large for etcd. Its values are whole, \
-         but until it is applied again, an apply deletes no field that the manifest leaves out.";
+         but until it is applied again, an apply deletes no field that the manifest leaves out. \
+         `migrate cluster` fails on this, unless `--rule` or `lint.rules` gives it a level.";
     OBJECT_UNCONVERTIBLE: "object-unconvertible", Error,
         "An object could not be converted to some served version.",
         "One such object fails every list of its kind, so the CRD is not installed. It nests too \
@@ -79,8 +89,9 @@ crdsmith_core::finding::rules! {
         "A migrated value has been edited since the backup.",
         "Restoring the object would overwrite that edit, so it is left alone. Pass `--force` to \
          prefer the backup's value.";
-    RESTORE_INCOMPLETE: "restore-incomplete", Warning,
+    RESTORE_INCOMPLETE: "restore-incomplete", Error,
         "Something is not as it was when the backup was taken.",
-        "A deleted object comes back only with `--recreate`. The earlier CRD is installed only \
-         if it would hide no value, and versions are never taken back.";
+        "The earlier CRD is installed only if it takes every value, and versions are never taken \
+         back. Keep the new controller until this is settled. An object that has been deleted \
+         since is a warning, and comes back with `--recreate`.";
 }

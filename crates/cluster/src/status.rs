@@ -10,8 +10,9 @@ use crate::access::{ByPath, Installed, pass};
 use crate::api::{Client, Collection};
 use crate::crds::{CrdMigration, CrdState, Scope, Tracked, discover};
 use crate::objects::hidden::Hidden;
+use crate::objects::unfinished::{in_old_form, untraced, untraced_findings};
 use crate::ownership::{Manager, Managers};
-use crate::rules::VALUE_HIDDEN;
+use crate::rules::{CLUSTER_BEHIND, VALUE_HIDDEN};
 
 #[derive(Serialize)]
 pub struct KindStatus {
@@ -61,12 +62,21 @@ pub fn status(client: &Client, scope: &Scope<'_>) -> Result<Vec<KindStatus>> {
 }
 
 fn kind_status(client: &Client, crd_migration: &CrdMigration) -> Result<KindStatus> {
-    let (objects, unmigrated, hidden) = count_objects(client, crd_migration)?;
+    let (objects, unmigrated, Doubts { hidden, old_form, untraced: [never, once] }) =
+        count_objects(client, crd_migration)?;
     let (crd, mut findings) = (crd_migration.name().to_owned(), crd_migration.out_of_step());
     findings.extend(hidden.described().map(|(path, objects)| {
         let message = format!("{path} was set in {objects}, and reads no longer show it");
         Finding::new(&VALUE_HIDDEN, message).level(Level::Error).crd(&crd).path(path)
     }));
+    findings.extend(old_form.described().map(|(path, objects)| {
+        let message = format!("{path} has its old form in {objects}, though its migration is done");
+        let help = "run `crdsmith migrate cluster --crds PATH --apply` with that migration";
+        Finding::new(&CLUSTER_BEHIND, message).crd(&crd).path(path).help(help)
+    }));
+    findings.extend(untraced_findings(&crd, never));
+    // Any edit between two upgrades leads here, so only a run that would write fails on it.
+    findings.extend(untraced_findings(&crd, once).map(|finding| finding.level(Level::Warning)));
     let status = |(one, unmigrated): (&Tracked, usize)| MigrationStatus {
         name: one.name().to_string(),
         phase: one.state,
@@ -79,11 +89,19 @@ fn kind_status(client: &Client, crd_migration: &CrdMigration) -> Result<KindStat
     Ok(KindStatus { crd, objects, migrations, findings })
 }
 
+#[derive(Default)]
+struct Doubts {
+    hidden: ByPath,
+    old_form: ByPath,
+    /// At paths that no run has seen empty, and at the others.
+    untraced: [ByPath; 2],
+}
+
 /// How many objects there are, how many each migration has yet to rewrite, and what lies hidden.
 fn count_objects(
     client: &Client,
     crd_migration: &CrdMigration,
-) -> Result<(usize, Vec<usize>, ByPath)> {
+) -> Result<(usize, Vec<usize>, Doubts)> {
     let (live, stored) = (&crd_migration.installed.crd, crd_migration.as_stored()?);
     let is_needed = |it: &Collection| {
         let mut same_version = crd_migration.tracked.iter().filter(|one| !one.is_cross_version());
@@ -91,18 +109,25 @@ fn count_objects(
             || same_version.any(|one| one.migration.target.version.as_deref() == Some(it.version()))
     };
     let (mut objects, mut unmigrated) = (0, vec![0; crd_migration.tracked.len()]);
-    let (hidden, mut hidden_paths) = (Hidden::of(crd_migration), ByPath::default());
+    let (hidden, mut doubts) = (Hidden::of(crd_migration), Doubts::default());
     let is_rolled_back = crd_migration.tracked.iter().any(|one| one.state == CrdState::RolledBack);
     for at in Collection::all_served(live).filter(is_needed) {
         let is_stored = at.version() == stored.version();
         objects = pass::read(client, &at, "reading", |mut object| {
             let paths = hidden.under(live, &object).into_iter().filter(|_| is_stored);
-            hidden_paths
+            doubts
+                .hidden
                 .add(&object, paths.filter(|it| is_rolled_back || hidden.is_unmigrated(it)));
+            for one in untraced(crd_migration, live, &object).into_iter().filter(|_| is_stored) {
+                doubts.untraced[usize::from(one.was_emptied)].add(&object, [one.path]);
+            }
             for (one, unmigrated) in crd_migration.tracked.iter().zip(&mut unmigrated) {
                 let target = &one.migration.target;
-                let has_work = if one.state == CrdState::Done && one.is_verified() {
-                    false
+                let has_work = if one.is_finished() {
+                    let is_own = !one.is_cross_version() && (is_stored || target.version.is_some());
+                    let paths = if is_own { in_old_form(one, &object) } else { Vec::new() };
+                    doubts.old_form.add(&object, paths.clone());
+                    !paths.is_empty()
                 } else if one.is_cross_version() {
                     let is_old = |it: &Manager| {
                         target.version.as_deref() == Some(split_api_version(it.api_version()).1)
@@ -120,5 +145,5 @@ fn count_objects(
             Ok(())
         })?;
     }
-    Ok((objects, unmigrated, hidden_paths))
+    Ok((objects, unmigrated, doubts))
 }

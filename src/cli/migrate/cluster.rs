@@ -9,7 +9,7 @@ use crdsmith_core::path::FieldPath;
 
 use super::MigrationArgs;
 use super::session::{Session, with_advice};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, Levels};
 use crate::input::kustomize::render_crds;
 use crate::input::read_crds;
 use crate::kubeconfig::Connection;
@@ -52,6 +52,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = ".")]
     backup_dir: PathBuf,
     #[command(flatten)]
+    levels: Levels,
+    #[command(flatten)]
     connection: Connection,
 }
 
@@ -61,6 +63,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         given_crds(&args.crds, "--crds", context)?,
         given_crds(&args.old_crds, "--old-crds", context)?,
     );
+    let project = context.project_if_any()?;
     let options = MigrateOptions {
         scope: Scope {
             migrations,
@@ -71,8 +74,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         is_from_config: args.migrations.files.is_empty(),
         old: old.as_deref().unwrap_or_default(),
         controller_ready: args.controller_ready,
+        levels: &args.levels.settings(project.as_ref()),
         backups: &BackupDirectory(args.backup_dir),
-        release: context.kube_version(context.project_if_any()?.as_ref()),
+        release: context.kube_version(project.as_ref()),
     };
     let session = Session::start(&args.connection)?;
     let outcome = migrate(&session.client, &options).map_err(with_advice)?;

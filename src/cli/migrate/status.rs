@@ -1,7 +1,7 @@
 //! `crdsmith migrate status`.
 
 use anyhow::Result;
-use crdsmith_cluster::rules::{MIGRATION_STATUS, VALUE_HIDDEN};
+use crdsmith_cluster::rules::{MIGRATION_STATUS, VALUE_HIDDEN, VALUE_MAY_BE_HIDDEN};
 use crdsmith_cluster::{CrdState, KindStatus, MigrationStatus, Scope, status};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::Phase;
@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::MigrationArgs;
 use super::session::{Session, with_advice};
-use crate::cli::{Context, Exit};
+use crate::cli::{Context, Exit, Levels};
 use crate::kubeconfig::Connection;
 use crate::migrate;
 use crate::report::Report;
@@ -28,6 +28,8 @@ It only reads. It exits with 1 if the cluster has missed or gone back on a migra
 pub struct Args {
     #[command(flatten)]
     migrations: MigrationArgs,
+    #[command(flatten)]
+    levels: Levels,
     #[command(flatten)]
     connection: Connection,
 }
@@ -50,6 +52,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         let overview = Finding { help: next, ..overview(&kind) };
         findings.extend(kind.findings.into_iter().chain([overview]));
     }
+    let findings = args.levels.settings(context.project_if_any()?.as_ref()).apply(findings);
     let (counted, cluster) = (count(kinds.len(), "kind"), session.client.name());
     let summary = format!("{counted} with migrations in {cluster}, {unfinished} unfinished");
     let report = Report::new(findings, summary).with_fields(json!({"kinds": kinds}))?;
@@ -69,7 +72,9 @@ fn overview(kind: &KindStatus) -> Finding {
 
 /// The step for the migration that is furthest behind. Nothing once all are done.
 fn next_step(kind: &KindStatus) -> Option<String> {
-    if kind.findings.iter().any(|finding| finding.rule == &VALUE_HIDDEN) {
+    let is_hidden =
+        |it: &Finding| [&VALUE_HIDDEN, &VALUE_MAY_BE_HIDDEN].contains(&it.rule) && it.is_error();
+    if kind.findings.iter().any(is_hidden) {
         return Some(RECOVER.to_owned());
     }
     kind.migrations

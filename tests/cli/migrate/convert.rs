@@ -116,6 +116,8 @@ fn a_value_that_is_not_listed_is_an_error_or_gets_the_catch_all() {
         format!("{HEADER}- convert: {{from: spec.t, to: spec.s, value: self, when: self != 'x'}}");
     filter(&picky, &[], &widget("t: x")).exits(1).says("[value-left-behind]");
     assert!(!filter(&step, &[], &widget("t: 30")).exits(0).stderr.contains("warning"));
+    let chain = format!("{step}\n- wrapList: {{path: spec.t}}");
+    filter(&chain, &[], &widget("t: [30]")).exits(0);
     let catching = step.replace("}}", "}, otherwise: 0}");
     assert_eq!(filter(&catching, &[], &widget("t: 10s")).exits(0).stdout, widget("t: 0"));
 }

@@ -13,6 +13,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use self::model::{Release, Seen};
+use super::backups::backups;
 use super::conversion::{Webhook, use_webhook};
 use super::fleet::{Fleets, version};
 use crate::server::{Server, collection_path};
@@ -45,14 +46,19 @@ struct Case<'a> {
     other: OtherVersion,
     /// The version in which objects are read.
     version: &'static str,
-    /// What users saw in each object, before any command.
+    /// What users saw in each object when they last wrote it.
     seen: Vec<Vec<Seen>>,
     has_unstored_defaults: bool,
+    is_rolled_back: bool,
     log: RefCell<Vec<String>>,
 }
 
 /// A command has refused, and the case is over.
 struct Refused;
+
+fn values(object: &Value) -> String {
+    format!("{} {}", object["spec"], object["metadata"]["labels"])
+}
 
 impl<'a> Case<'a> {
     fn new(server: &'a Server, seed: u64) -> Self {
@@ -73,6 +79,7 @@ impl<'a> Case<'a> {
             version: "v1",
             seen: Vec::new(),
             has_unstored_defaults,
+            is_rolled_back: false,
             log,
         }
     }
@@ -114,22 +121,39 @@ impl<'a> Case<'a> {
         } else {
             "r0.json"
         }));
-        for name in ["o0", "o1", "o2"] {
-            let spec = self.releases[0].draw_spec(&mut self.random);
-            let all = collection_path(&self.fleets.crd(&[]), "v1", "default");
-            match self.random.bool() {
-                true => self.fleets.apply(name, spec).ok(),
-                false => self.fleets.server.post(&all, &self.fleets.manifest(name, spec)).ok(),
-            };
-        }
+        (0..3).for_each(|_| self.create(0));
         if self.has_unstored_defaults {
             self.apply_crd("r0.json");
         }
-        self.seen = self.fleets.specs().iter().map(|spec| self.releases[0].seen_in(spec)).collect();
+        self.seen = self.fleets.list().iter().map(|it| self.releases[0].seen_in(it)).collect();
     }
 
-    fn spec(&self, number: usize) -> Value {
-        self.fleets.server.get(&self.fleets.path_in(self.version, &format!("o{number}"))).ok()["spec"].take()
+    /// A user creates an object in the shape of `release`.
+    fn create(&mut self, release: usize) {
+        let (fleets, name) = (&self.fleets, format!("o{}", self.seen.len()));
+        let mut manifest = fleets.manifest(&name, Value::Null);
+        self.releases[release].draw(&mut manifest, &mut self.random);
+        self.log.borrow_mut().push(format!("create {manifest}"));
+        let created = match self.random.bool() {
+            true => fleets.server.apply(&fleets.path(&name), "gitops", &manifest),
+            false => {
+                fleets.server.post(&collection_path(&fleets.crd(&[]), "v1", "default"), &manifest)
+            }
+        };
+        self.seen.push(self.releases[release].seen_in(&created.ok()));
+    }
+
+    /// A user replaces the first object with another in the shape of `release`.
+    fn edit(&mut self, release: usize) {
+        let mut object = self.object(0);
+        self.releases[release].draw(&mut object, &mut self.random);
+        self.log.borrow_mut().push(format!("replace o0 with {}", values(&object)));
+        let replaced = self.fleets.server.put(&self.fleets.path("o0"), &object).ok();
+        self.seen[0] = self.releases[release].seen_in(&replaced);
+    }
+
+    fn object(&self, number: usize) -> Value {
+        self.fleets.server.get(&self.fleets.path_in(self.version, &format!("o{number}"))).ok()
     }
 
     /// Runs a command on the way to `release`. Whatever it says, each value is read or still stored.
@@ -138,11 +162,8 @@ impl<'a> Case<'a> {
         let report = if run.code == Some(0) { String::new() } else { run.stdout };
         self.log.borrow_mut().push(format!("{command}: {:?} {report}", run.code));
         for (number, seen) in self.seen.iter().enumerate() {
-            let held = format!(
-                "{} {}",
-                self.spec(number),
-                self.fleets.in_etcd(&format!("o{number}"))["spec"]
-            );
+            let stored = self.fleets.in_etcd(&format!("o{number}"));
+            let held = format!("{} {}", values(&self.object(number)), values(&stored));
             let gone = self.releases[release].kept(seen).find(|(.., stem)| !held.contains(stem));
             assert_eq!(gone, None, "o{number} has only {held}");
         }
@@ -158,38 +179,60 @@ impl<'a> Case<'a> {
                 let label = serde_json::json!({"metadata": {"labels": {"n": self.log.borrow().len().to_string()}}});
                 self.fleets.server.merge_patch(&path, &label).ok();
             }
-            let spec = self.spec(number);
-            assert_eq!(self.releases[release].misplaced(seen, &spec), None, "o{number} is {spec}");
+            let object = self.object(number);
+            let misplaced = self.releases[release].misplaced(seen, &object);
+            assert_eq!(misplaced, None, "o{number} is {}", values(&object));
+        }
+        Ok(())
+    }
+
+    /// Users go on writing the old shape between the runs. Sometimes both are undone and redone.
+    fn in_two_runs(&mut self, from: usize, to: usize, command: &str) -> Result<(), Refused> {
+        let (last, earlier) = (format!("{command} {READY}"), backups(&self.fleets));
+        if self.random.bool() {
+            return self.finish(to, &last);
+        }
+        self.run(to, &format!("{command} --apply"))?;
+        // A delivered CRD has lost the old paths of skipped releases.
+        let is_open = from + 1 == to || command.contains("--crds");
+        if is_open {
+            self.edit(from);
+            self.create(from);
+        }
+        self.finish(to, &last)?;
+        if is_open && self.random.bool() {
+            let mut own = backups(&self.fleets);
+            own.retain(|name| !earlier.contains(name));
+            let backup = self.random.choice(own).unwrap();
+            self.finish(from, &format!("migrate restore {backup} --apply"))?;
+            self.finish(to, &last)?;
         }
         Ok(())
     }
 
     fn upgrade(&mut self, from: usize, to: usize, way: Way) -> Result<(), Refused> {
+        let is_rolled_back = std::mem::take(&mut self.is_rolled_back);
         let files: Vec<_> = (1..=to).map(|number| format!("m{number}.yaml")).collect();
-        let generate = |phase| {
+        let generate = |fleets: &Fleets<'_>, phase| {
             let phases = (1..=to).map(|number| if number == to { phase } else { "done" });
             let listed: Vec<_> = files.iter().map(String::as_str).zip(phases).collect();
-            self.fleets.generate(&format!("r{to}.json"), &listed);
+            fleets.generate(&format!("r{to}.json"), &listed);
         };
         if way == Way::Git {
-            generate("expand");
-            let (plan, is_careless) = ("migrate cluster --crds out.yaml", self.random.u8(..4) == 0);
-            if self.run(to, plan).is_err() {
-                // The next step can still refuse, unless the hidden values leave no trace.
-                let mut skipped = self.releases[from + 1..to].iter().flat_map(|it| &it.steps);
-                if is_careless
-                    && !self.has_unstored_defaults
-                    && !skipped.any(|it| it.contains("plain"))
-                {
+            generate(&self.fleets, "expand");
+            let (plan, is_careless) = ("migrate cluster --crds out.yaml", self.random.bool());
+            if self.run(to, plan).is_err() || is_rolled_back {
+                // The next step can still refuse.
+                if is_careless && !self.has_unstored_defaults {
                     self.apply_crd("out.yaml");
                     let _ = self.finish(to, &format!("migrate cluster {READY}"));
                 }
                 return self.finish(to, &format!("{plan} {READY}"));
             }
             self.apply_crd("out.yaml");
-            self.finish(to, &format!("migrate cluster {READY}"))?;
+            self.in_two_runs(from, to, "migrate cluster")?;
             if self.random.bool() {
-                generate("tombstone");
+                generate(&self.fleets, "tombstone");
                 self.apply_crd("out.yaml");
             }
             return Ok(());
@@ -198,10 +241,11 @@ impl<'a> Case<'a> {
         let command = format!("migrate cluster{files} --crds r{to}.json");
         if way == Way::AppliedEarly {
             self.apply_crd(&format!("r{to}.json"));
-        } else if self.random.u8(..3) == 0 {
-            self.run(to, &format!("{command} --apply"))?;
         }
-        self.finish(to, &format!("{command} {READY}"))?;
+        match way == Way::AppliedEarly || is_rolled_back {
+            true => self.finish(to, &format!("{command} {READY}"))?,
+            false => self.in_two_runs(from, to, &command)?,
+        }
         if self.random.u8(..5) == 0 {
             self.apply_crd(&format!("r{from}.json"));
             self.finish(to, &format!("{command} {READY}"))?;
@@ -243,7 +287,13 @@ impl<'a> Case<'a> {
                 way => way,
             };
             self.upgrade(at, to, way)?;
-            at = to;
+            if to < last && self.random.u8(..3) == 0 {
+                self.apply_crd(&format!("r{at}.json"));
+                self.create(at);
+                self.is_rolled_back = true;
+            } else {
+                at = to;
+            }
         }
         if self.other == OtherVersion::None && self.random.u8(..6) == 0 {
             self.change_version()?;

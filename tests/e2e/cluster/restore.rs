@@ -6,9 +6,11 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
 use super::backups::backups;
+use super::conversion::apply_old;
 use super::fleet::Shape::{New, Old};
 use super::fleet::{Fleets, MIGRATE, Reports, managers, object_of, spec, strings};
 use super::interruptions::Running;
+use super::versions::{between, start_webhook};
 use crate::server::Server;
 use crate::support::repository;
 
@@ -79,7 +81,7 @@ fn restore_overwrites_and_recreates_only_when_told_to() {
     run.reports("restore-incomplete", "default/deleted");
     assert_eq!(fleets.get("edited"), edited);
 
-    let run = fleets.run(&format!("{restore} --force --recreate")).exits(0);
+    let run = fleets.run(&format!("{restore} --force --recreate")).exits(1);
     let run = run.reports("restore-incomplete", "the CRD keeps both shapes");
     assert!(fleets.scratch.read(run.json()["backup"].as_str().unwrap()).contains("ssd"));
     assert_eq!(fleets.get("edited")["spec"], spec(Old, "gpu"));
@@ -124,7 +126,7 @@ fn the_backup_of_any_run_before_the_rewrite_brings_the_earlier_crd_back() {
         let first = all.last().unwrap();
         if !use_first {
             fleets.scratch.write("alone/backup.jsonl", fleets.scratch.read(&second));
-            let plan = fleets.run("migrate restore alone/backup.jsonl").exits(0);
+            let plan = fleets.run("migrate restore alone/backup.jsonl").exits(1);
             plan.reports("restore-incomplete", "an earlier run had expanded the CRD");
         }
         let backup = if use_first { first } else { &second };
@@ -164,4 +166,88 @@ fn an_item_that_took_anothers_place_does_not_get_its_value() {
     let edited = json!({"id": "a", "old": "a", "w": "2"});
     let lists = [[&edited, &b], [&firsts[1].1, &b], [&firsts[2].1, &new_b]];
     assert_eq!(fleets.specs(), lists.map(|list| json!({"l": list})));
+}
+
+#[test]
+fn either_backup_of_two_runs_brings_the_latest_values_back() {
+    let (old, new, step) = (strings(&["gone", "x"]), strings(&["x"]), "remove: {path: spec.gone}");
+    let fleets = Fleets::between(Server::shared(), "stalevalue", old, new, &[step]);
+    for (use_first, day) in [(true, "tuesday"), (false, "friday")] {
+        fleets.apply("a", json!({"gone": "monday", "x": "X"})).ok();
+        let run = fleets.run("migrate cluster -m move.yaml --crds new.json --apply").exits(0);
+        let first = run.json()["backup"].as_str().unwrap().to_owned();
+        let latest = json!({"gone": day, "x": "X"});
+        ["a", "b"].into_iter().for_each(|name| drop(fleets.apply(name, latest.clone()).ok()));
+        let second = migrate(&fleets);
+
+        fleets.scratch.write("alone/backup.jsonl", fleets.scratch.read(&first));
+        let alone = fleets.run("migrate restore alone/backup.jsonl --apply").exits(1);
+        alone.reports("restore-conflict", "a later run may have saved newer values");
+        let backup = if use_first { first } else { second };
+        fleets.run(&format!("migrate restore {backup} --apply")).exits(0);
+        assert_eq!(fleets.specs(), [latest.clone(), latest]);
+    }
+}
+
+#[test]
+fn a_finalizer_comes_back_and_one_that_is_left_fails() {
+    let step = "mapValues: {path: 'metadata.finalizers[]', values: {a.io/old: a.io/new}}";
+    let fleets =
+        Fleets::between(Server::shared(), "finalized", strings(&["x"]), strings(&["x"]), &[step]);
+    let create = |name, finalizer: &str| {
+        fleets.apply(name, json!({"x": "X"})).ok();
+        let patch = json!({"metadata": {"finalizers": [finalizer]}});
+        fleets.server.merge_patch(&fleets.path(name), &patch).ok();
+    };
+    create("a", "a.io/old");
+    let restore = format!("migrate restore {} --apply", migrate(&fleets));
+    create("b", "a.io/new");
+    fleets.run(&restore).exits(1).reports("restore-incomplete", "default/b");
+    assert_eq!(fleets.get("a")["metadata"]["finalizers"], json!(["a.io/old"]));
+    fleets.run(&format!("{restore} --rule restore-incomplete=warning")).exits(0);
+}
+
+#[test]
+fn the_earlier_crd_waits_while_it_would_refuse_a_stored_value() {
+    let schema = |host: Value, mode| {
+        object_of(json!({"host": host, "mode": {"type": "string", "enum": [mode]}}))
+    };
+    let text = json!({"type": "string"});
+    let (new, old) =
+        (schema(json!({"type": "array", "items": text}), "Fast"), schema(text, "fast"));
+    let steps =
+        ["wrapList: {path: spec.host}", "mapValues: {path: spec.mode, values: {fast: Fast}}"];
+    let fleets = Fleets::between(Server::shared(), "wrongtype", old, new, &steps);
+    let before = fleets.apply("a", json!({"host": "x", "mode": "fast"})).ok()["spec"].take();
+    let restore = format!("migrate restore {} --apply", migrate(&fleets));
+    fleets.apply("b", json!({"host": ["y", "z"], "mode": "Fast"})).ok();
+    let run = fleets.run(&restore).exits(1).reports("restore-incomplete", "not take spec.host");
+    run.reports("restore-incomplete", "not take spec.mode");
+    assert_eq!(fleets.get("a")["spec"], before);
+    fleets.apply("b", json!({"host": "y"})).ok();
+    fleets.run(&restore).exits(0);
+    assert_eq!(fleets.installed_versions(), fleets.file("old.json")["spec"]["versions"]);
+}
+
+#[test]
+fn what_only_the_conversion_annotation_had_comes_back() {
+    let steps = [
+        "remove: {path: spec.gone}",
+        "convert: {from: spec.t, to: spec.ts, value: duration(self).getSeconds(), \
+         reverse: string(self) + 's', lossy: true}",
+    ];
+    let new = object_of(json!({"ts": {"type": "integer"}}));
+    let fleets = between(Server::shared(), "undoacross", strings(&["t", "gone"]), new, &steps);
+    let before = json!({"t": "1500ms", "gone": "G"});
+    apply_old(&fleets, "a", "gitops", before.clone()).ok();
+    let _webhook = start_webhook(&fleets);
+    let restore = format!("migrate restore {} --apply", migrate(&fleets));
+    let mut replaced = fleets.get("a");
+    replaced["metadata"]["annotations"].take();
+    fleets.server.put(&fleets.path("a"), &replaced).ok();
+    let old = || fleets.server.get(&fleets.path_in("v1beta1", "a")).ok()["spec"].take();
+    assert_eq!(old(), json!({"t": "1s"}));
+
+    fleets.run(&restore).exits(1).reports("restore-incomplete", "versions have changed");
+    assert_eq!(old(), before);
 }

@@ -162,7 +162,7 @@ fn a_very_large_object_keeps_its_managers_or_says_that_it_did_not() {
     fleets.apply("a", json!({"old": entries(600)})).ok();
     fleets.apply("b", json!({"old": entries(772)})).ok();
 
-    let run = fleets.run(MIGRATE).exits(0).reports("ownership-lost", "default/b");
+    let run = fleets.run(MIGRATE).exits(1).reports("ownership-lost", "default/b");
     assert_eq!(run.rules().iter().filter(|rule| *rule == "ownership-lost").count(), 1);
     assert_eq!(managers(&fleets.get("a")), ["gitops"]);
     assert!(fleets.get("b")["spec"]["new"] == entries(772));

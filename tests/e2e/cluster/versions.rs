@@ -11,10 +11,11 @@ use crate::server::{Server, SlowWatch};
 const RENAME: &str = "move: {from: spec.old, to: spec.new}";
 const TARGET: &str = "kind: Fleet, version: v1beta1, toVersion: v1";
 const PLAN: &str = "migrate cluster -m move.yaml --crds new.json";
+const ACCEPTED: &str = "--rule value-only-in-annotation=warning";
 const CONTRACT: &str = "migrate contract -m move.yaml --apply";
 
 /// Installs v1beta1 alone, and writes new.json with v1 stored.
-fn between<'a>(
+pub fn between<'a>(
     server: &'a Server,
     test: &str,
     old: Value,
@@ -38,7 +39,7 @@ fn storing_the_old_version(fleets: &Fleets<'_>) -> Value {
     both
 }
 
-fn start_webhook(fleets: &Fleets<'_>) -> Webhook {
+pub fn start_webhook(fleets: &Fleets<'_>) -> Webhook {
     let webhook = Webhook::start(fleets, "--crds new.json");
     use_webhook(fleets, &webhook);
     webhook
@@ -102,8 +103,10 @@ fn a_webhook_that_lacks_a_step_is_noticed() {
     assert_eq!(stored_versions(&fleets), json!(["v1beta1"]));
 
     // Stored that way all the same, the value holds up the contraction until it is in its place.
-    let run = fleets.run("migrate cluster -m stale.yaml --crds new.json --apply").exits(0);
-    run.reports("value-only-in-annotation", "spec.o2");
+    let stale = "migrate cluster -m stale.yaml --crds new.json --apply";
+    fleets.run(stale).exits(1).reports("value-only-in-annotation", "spec.o2");
+    assert_eq!(stored_versions(&fleets), json!(["v1beta1"]));
+    fleets.run(&format!("{stale} {ACCEPTED}")).exits(0);
     fleets.run(CONTRACT).exits(1).reports("value-only-in-annotation", "default/a: spec.n2");
     fleets.server.merge_patch(&fleets.path("a"), &json!({"spec": {"n2": "O"}})).ok();
     fleets.run(MIGRATE).exits(0);
@@ -121,7 +124,7 @@ fn an_apply_in_the_old_version_still_deletes_what_only_that_version_has() {
     apply_old(&fleets, "idle", "gitops", json!({"old": "A", "legacy": "L"})).ok();
     fleets.kubectl_apply(&[old_manifest(&fleets, "csa", all)]).exits(0);
     let _webhook = start_webhook(&fleets);
-    let run = fleets.run(MIGRATE).exits(0);
+    let run = fleets.run(&format!("{MIGRATE} {ACCEPTED}")).exits(0);
     assert!(!run.rules().contains(&"value-would-be-lost".into()), "{run}");
 
     let less = json!({"old": "A"});

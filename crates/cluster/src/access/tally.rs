@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use super::Stop;
 use crate::Result;
-use crate::object::generalized;
 
 const LISTED_PER_RULE: usize = 100;
 
@@ -87,7 +86,7 @@ pub struct ByPath(BTreeMap<FieldPath, (usize, String)>);
 
 impl ByPath {
     pub fn add(&mut self, object: &Value, paths: impl IntoIterator<Item = FieldPath>) {
-        let paths = paths.into_iter().map(|path| generalized(&path));
+        let paths = paths.into_iter().map(|path| path.generalized());
         for path in paths.collect::<BTreeSet<FieldPath>>() {
             // Map keys can make every object's paths its own.
             if self.0.len() < LISTED_PER_RULE || self.0.contains_key(&path) {

@@ -8,7 +8,7 @@ use crdsmith_core::model::CRD_KIND;
 use serde_json::Value;
 
 use crate::api::{Answer, Client, Collection, Part};
-use crate::object::{Difference, differences, is_in_status, with_status_of};
+use crate::object::{Difference, differences, is_in_metadata, is_in_status, with_status_of};
 use crate::ownership::Managers;
 use crate::rules::{OBJECT_REFUSED, OBJECT_UNMIGRATED, OWNERSHIP_LOST, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};
@@ -233,9 +233,8 @@ impl Writer<'_> {
         let is_sent = |found: &Difference| {
             !self.collection.has_status || is_in_status(&found.path) == (part == Part::Status)
         };
-        let Some(Difference { path, is_lost }) =
-            differences(object, &written).into_iter().find(is_sent)
-        else {
+        let mut unlike = differences(object, &written).into_iter().filter(is_sent);
+        let Some(Difference { path, is_lost }) = unlike.find(|it| !is_stamp(it, &written)) else {
             return Ok(written);
         };
         let fault = if is_lost { "not keep" } else { "change" };
@@ -245,8 +244,8 @@ impl Writer<'_> {
                 "the server accepted the write, but did {fault} {path}; it is in the backup"
             ),
         };
-        let help = "look for a webhook that changes the field or does not know it, or a storage \
-                    version that lacks it";
+        let help = "look for a webhook or an admission policy that changes the field or does not \
+                    know it, or a storage version that lacks it";
         let finding =
             self.collection.finding(&VALUE_WOULD_BE_LOST, object, message).path(path).help(help);
         Err(if dry_run { finding.into() } else { Stop::Fatal(Failure(vec![finding]).into()) })
@@ -270,4 +269,14 @@ impl Writer<'_> {
             _ => Err(self.collection.finding(&OBJECT_REFUSED, object, message).into()),
         }
     }
+}
+
+/// Whether admission has renewed a label or an annotation of its own, such as who wrote last.
+/// What it sets has no manager.
+fn is_stamp(Difference { path, is_lost }: &Difference, written: &Value) -> bool {
+    let is_unowned = || {
+        let managers = Managers::of(written).0;
+        !managers.is_empty() && managers.iter().all(|one| !one.fields.reaches(path))
+    };
+    !is_lost && is_in_metadata(path) && path.keys().is_some() && is_unowned()
 }

@@ -1,6 +1,5 @@
 //! Talking to the API server.
 
-pub mod admission;
 mod client;
 mod collection;
 pub mod discovery;

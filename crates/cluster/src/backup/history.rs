@@ -1,12 +1,13 @@
 //! An index of a backup: for each object, its last state before each part was rewritten.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::{BackupStore, CrdRecord, Header, ObjectRecord, Reader, Record};
+use super::{BackupStore, CrdRecord, Header, ObjectRecord, Reader, Record, Stage};
 use crate::object::{uid, with_status_of};
 use crate::{Error, Result};
 
@@ -26,21 +27,20 @@ impl Positions {
     pub fn has_status(self) -> bool {
         self.status.is_some()
     }
-
-    pub fn order(self) -> u64 {
-        self.latest
-    }
 }
 
 /// By uid.
 pub type Objects = HashMap<String, Positions>;
 
 pub struct History {
+    pub path: PathBuf,
     pub header: Header,
     pub crds: Vec<CrdRecord>,
     /// By CRD and `apiVersion`.
     pub objects: BTreeMap<(String, String), Objects>,
     pub is_complete: bool,
+    /// Whether it began with the objects as they were, which a restore does not.
+    has_snapshot: bool,
     reader: Mutex<Reader>,
 }
 
@@ -49,10 +49,12 @@ impl History {
         let (mut reader, header) = Reader::open(store, path)?;
         let (mut crds, mut objects, mut is_complete) =
             (Vec::new(), BTreeMap::<_, Objects>::new(), false);
+        let mut has_snapshot = false;
         reader.for_each(|position, record| match record {
             Record::Crd(crd) => crds.push(crd),
             Record::Complete => is_complete = true,
             Record::Object(ObjectRecord { crd, object, migrated }) => {
+                has_snapshot |= !is_complete;
                 let api_version = object["apiVersion"].as_str().unwrap_or_default().to_owned();
                 let positions =
                     objects.entry((crd, api_version)).or_default().entry(uid(&object).to_owned());
@@ -77,7 +79,19 @@ impl History {
             let fault = "holds nothing: its run ended before it changed anything";
             return Err(Error::Invalid(format!("{} {fault}", path.display())));
         }
-        Ok(Self { header, crds, objects, is_complete, reader: reader.into() })
+        let (path, reader) = (path.to_owned(), reader.into());
+        Ok(Self { path, header, crds, objects, is_complete, has_snapshot, reader })
+    }
+
+    pub fn is_of_restore(&self) -> bool {
+        let has_only_changes = !self.has_snapshot && !self.objects.is_empty();
+        self.header.stage.map_or(has_only_changes, |stage| stage == Stage::Restore)
+    }
+
+    /// Sorts backups by age. Those of one second are numbered.
+    pub fn order(&self) -> (&str, usize, &OsStr) {
+        let name = self.path.file_name().unwrap_or_default();
+        (&self.header.created, name.len(), name)
     }
 
     /// The object before the migration, and after it.

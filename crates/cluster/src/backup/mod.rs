@@ -13,12 +13,14 @@ use std::io::{self, SeekFrom};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use crdsmith_core::migration::Migration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::history::{History, Objects};
 pub use self::reader::Reader;
 pub use self::store::{BackupDirectory, BackupFile, BackupStore};
+use crate::crds::record;
 use crate::{Error, Result};
 
 const FORMAT: &str = "crdsmith-backup";
@@ -30,6 +32,18 @@ pub struct Header {
     version: u64,
     pub created: String,
     pub server: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+}
+
+/// How far the run was asked to go.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    /// It waits for the controller, and rewrites no object.
+    Expand,
+    Rewrite,
+    Restore,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +61,20 @@ pub struct CrdRecord {
     pub found: Value,
     /// As it was while the objects were read: it holds both of their shapes.
     pub expanded: Value,
+    /// The newest migration of the run: its file's name, and its text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    migration: Option<(String, String)>,
+}
+
+impl CrdRecord {
+    pub fn migration(&self) -> Option<Migration> {
+        self.migration.as_ref().and_then(|(file, text)| record::parse(file, text.clone()))
+    }
+
+    /// Whether the run was in charge of the CRD.
+    pub fn was_installed(&self) -> bool {
+        self.found != self.expanded
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -70,7 +98,7 @@ pub struct Backup<'a> {
 }
 
 impl<'a> Backup<'a> {
-    pub fn create(store: &'a dyn BackupStore, server: &str) -> Result<Self> {
+    pub fn create(store: &'a dyn BackupStore, server: &str, stage: Stage) -> Result<Self> {
         let now = jiff::Timestamp::now();
         let name = format!("{FORMAT}-{}", now.strftime("%Y%m%dT%H%M%SZ"));
         let (path, file) = store
@@ -79,14 +107,16 @@ impl<'a> Backup<'a> {
         let (recorded, reader) = Default::default();
         let backup = Self { store, path, file: Mutex::new(Ok(file)), recorded, reader };
         let (format, created) = (FORMAT.to_owned(), format!("{now:.0}"));
-        let header = Header { format, version: VERSION, created, server: server.to_owned() };
+        let (server, stage) = (server.to_owned(), Some(stage));
+        let header = Header { format, version: VERSION, created, server, stage };
         backup.append(&header).inspect_err(|_| backup.discard())?;
 
         Ok(backup)
     }
 
-    pub fn add_crd(&self, found: &Value, expanded: &Value) -> Result<()> {
-        let record = CrdRecord { found: found.clone(), expanded: expanded.clone() };
+    pub fn add_crd(&self, found: &Value, expanded: &Value, last: Option<&Migration>) -> Result<()> {
+        let migration = last.map(record::source);
+        let record = CrdRecord { found: found.clone(), expanded: expanded.clone(), migration };
         self.append(&Record::Crd(record)).map(drop)
     }
 
@@ -183,7 +213,7 @@ mod tests {
     fn nothing_follows_a_record_that_a_full_disk_cut_short() {
         let directory = tempfile::tempdir().unwrap();
         let store = BackupDirectory(directory.path().into());
-        let backup = Backup::create(&store, "server").unwrap();
+        let backup = Backup::create(&store, "server", Stage::Rewrite).unwrap();
         backup.complete().unwrap();
         let cut_short = |file: &mut dyn BackupFile| {
             file.write_all(br#"{"record":"obj"#).and(Err(io::ErrorKind::StorageFull.into()))

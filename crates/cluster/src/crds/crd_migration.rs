@@ -5,6 +5,7 @@ use crdsmith_core::migration::{Listed, Migration, Phase, Step, steps_of};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
+use super::emptied::Emptied;
 use super::{CrdState, Tracked, discover, state};
 use crate::access::Installed;
 use crate::api::{Client, Collection, Writes, permissions};
@@ -33,6 +34,7 @@ pub struct CrdMigration {
     /// The CRD that the migrations lead to, if the run was given one.
     pub new: Option<Crd>,
     pub erasable: Vec<FieldPath>,
+    pub emptied: Emptied,
 }
 
 impl CrdMigration {
@@ -52,8 +54,9 @@ impl CrdMigration {
         });
         let (same_version, cross_version, erasable) =
             (Vec::new(), Vec::new(), scope.erasable.to_vec());
+        let emptied = Emptied::on(&installed.crd)?;
         let mut crd_migration =
-            Self { installed, tracked, same_version, cross_version, new, erasable };
+            Self { installed, tracked, same_version, cross_version, new, erasable, emptied };
         // Nothing is left to do for a version that is gone.
         let live = crd_migration.installed.crd.clone();
         crd_migration.select(|one| {

@@ -4,6 +4,7 @@ pub mod contract_note;
 mod crd_migration;
 mod defaults;
 pub mod discover;
+pub mod emptied;
 pub mod guard;
 pub mod layers;
 pub mod phases;

@@ -43,10 +43,9 @@ pub fn of_delivered(client: &Client, crd_migration: &CrdMigration) -> Result<Vec
     findings.extend(same_version.iter().flat_map(|one| columns_on_old_paths(live, one)));
     if same_version.iter().any(|migration| scale::moves_replicas(live, migration)) {
         let message = "the cluster's CRD points /scale at the old path, which the rewrite empties";
-        let help = "pause autoscalers until the objects are rewritten and the generated CRD is \
-                    delivered, or pass --crds";
-        let finding = Finding::new(&CRD_PHASE_MISSING, message).level(Level::Warning);
-        findings.push(finding.crd(live.name()).help(help));
+        let help =
+            "pass --crds; or pause autoscalers, deliver the generated CRD, and run this again";
+        findings.push(Finding::new(&CRD_PHASE_MISSING, message).crd(live.name()).help(help));
     }
     Ok(findings)
 }

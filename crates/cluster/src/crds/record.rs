@@ -56,11 +56,9 @@ pub fn read(crd: &Crd) -> Result<Vec<Listed>> {
 }
 
 pub fn write<'a>(crd: &mut Crd, migrations: impl Iterator<Item = (&'a Migration, Phase)>) {
-    let entry = |(migration, phase): (&Migration, Phase)| {
-        let Migration { file, text, layout, .. } = migration;
-        let line_start = text[..layout.span.start].rfind('\n').map_or(0, |at| at + 1);
-        let file = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Entry { file, phase, text: format!("{}\n", text[line_start..layout.span.end].trim_end()) }
+    let entry = |(migration, phase)| {
+        let (file, text) = source(migration);
+        Entry { file, phase, text }
     };
     let mut record = Record { version: VERSION, migrations: migrations.map(entry).collect() };
     let text = loop {
@@ -71,6 +69,13 @@ pub fn write<'a>(crd: &mut Crd, migrations: impl Iterator<Item = (&'a Migration,
         }
     };
     crd.metadata.annotations.insert(ANNOTATION.into(), text);
+}
+
+/// The file's name and the text from which [`parse`] gives the migration back.
+pub fn source(Migration { file, text, layout, .. }: &Migration) -> (String, String) {
+    let line_start = text[..layout.span.start].rfind('\n').map_or(0, |at| at + 1);
+    let file = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    (file, format!("{}\n", text[line_start..layout.span.end].trim_end()))
 }
 
 /// The migration in a text of one document.

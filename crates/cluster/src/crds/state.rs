@@ -60,6 +60,10 @@ impl Tracked {
             && matches!(self.state, CrdState::Tombstone | CrdState::Done)
     }
 
+    pub fn is_finished(&self) -> bool {
+        self.state == CrdState::Done && self.is_verified()
+    }
+
     pub fn name(&self) -> std::path::Display<'_> {
         self.migration.file.display()
     }

@@ -4,7 +4,7 @@ use crdsmith_core::migration::{Effect, Migration, Step, steps_of};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use crate::object::{Difference, differences, generalized, is_in_status, is_same_state};
+use crate::object::{Difference, differences, is_in_metadata, is_in_status, is_same_state};
 use crate::objects::goal::migrated;
 
 /// A value that reads otherwise `now` than `before`, with nothing to explain it.
@@ -32,7 +32,8 @@ fn explain(
 ) -> Option<Explanation> {
     let is_edited = before["metadata"]["generation"] != now["metadata"]["generation"];
     let drops = |step: &Step| step.effect() == Effect::Drops && step.path().covers(path);
-    if is_edited || (is_in_status(path) && !is_same_state(before, now)) {
+    let keeps_generation = is_in_status(path) || is_in_metadata(path);
+    if is_edited || (keeps_generation && !is_same_state(before, now)) {
         Some(Explanation::Written)
     } else if steps_of(migrations).any(drops) {
         Some(Explanation::Removed)
@@ -51,16 +52,18 @@ fn is_uncovered(
 ) -> bool {
     let shows_more = |path: &FieldPath| path.select(now).len() > path.select(before).len();
     let overlaps =
-        |path: &FieldPath| path.covers(changed) || path.starts_with(&generalized(changed));
+        |path: &FieldPath| path.covers(changed) || path.starts_with(&changed.generalized());
     let is_refilled =
-        || migrated(migrations, now).is_ok_and(|goal| !changed.select(&goal.object).is_empty());
-    let mut at = generalized(changed);
+        || migrated(migrations, now).is_ok_and(|it| !changed.select(&it.goal.object).is_empty());
+    let mut at = changed.generalized();
     let mut later_paths = steps_of(migrations).filter_map(|step| {
         let to = step.destination().filter(|_| step.path().covers(&at))?;
         at = to.join(&at.segments()[step.path().segments().len()..]);
         Some(at.clone())
     });
-    later_paths.any(|path| shows_more(&path))
+    // No schema hides metadata, so a value there has shown all along.
+    later_paths
+        .any(|path| shows_more(&path) || (is_in_metadata(&path) && !path.select(now).is_empty()))
         || migrations.iter().any(|migration| {
             let paths = || migration.steps.iter().flat_map(Step::paths);
             paths().any(shows_more) && (paths().any(overlaps) || is_refilled())

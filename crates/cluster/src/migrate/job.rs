@@ -9,10 +9,12 @@ use serde_json::Value;
 use super::MigrateOptions;
 use super::changed_value::changed_value;
 use crate::access::{Tally, pass};
-use crate::api::{Client, Collection, admission};
+use crate::api::{Client, Collection};
 use crate::backup::Backup;
 use crate::crds::phases::Phases;
-use crate::crds::{ChangedDefaults, CrdMigration, CrdState, phases, preflight, scale, served};
+use crate::crds::{
+    ChangedDefaults, CrdMigration, CrdState, emptied, phases, preflight, scale, served,
+};
 use crate::object::Difference;
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::same_version;
@@ -68,7 +70,8 @@ impl Job {
     pub fn back_up_crd(&self, backup: &Backup) -> Result<()> {
         let found = &self.crd_migration.installed.value;
         let expanded = self.phases.as_ref().map(|phases| phases.expanded.to_value());
-        backup.add_crd(found, expanded.as_ref().unwrap_or(found))
+        let last = self.crd_migration.tracked.iter().rfind(|one| one.is_selected);
+        backup.add_crd(found, expanded.as_ref().unwrap_or(found), last.map(|one| &one.migration))
     }
 
     /// The CRD under which objects are rewritten.
@@ -108,22 +111,34 @@ impl Job {
         let mut survey = Survey::default();
         for collection in &collections {
             survey.tally.objects = pass::read(client, collection, doing, |object| {
-                seen(collection, &object, survey.visit(&standards, collection, &object).as_ref())
+                let after = survey.visit(&standards, collection, &object);
+                // A restore brings back what only the conversion annotation had.
+                let is_source = |it: &&CrossVersion| it.source.version() == collection.version();
+                let bare = cross_version
+                    .filter(is_source)
+                    .filter(|_| options.scope.apply)
+                    .and_then(|it| {
+                        it.conversion
+                            .without_annotation(collection, after.as_ref().unwrap_or(&object))
+                    });
+                seen(collection, &object, bare.or(after).as_ref())
             })?;
         }
-        Ok(survey.verdict(&standards))
+        Ok(survey.verdict(&standards).judged(options.levels))
     }
 
-    /// Asks the cluster what no schema says: what its webhooks do. That takes the expanded CRD.
+    /// Asks the cluster what no schema says: what conversion and admission do. That takes the expanded CRD.
     pub fn dry_run(&self, client: &Client, may_write: bool) -> Result<Tally> {
         let (crd_migration, mut tally) = (&self.crd_migration, Tally::default());
         if let Some(cross_version) = self.cross_version.as_ref().filter(|_| self.can_judge) {
             tally.add(cross_version.check_conversion(client, crd_migration)?);
+            if may_write && tally.failed == 0 && crd_migration.same_version.is_empty() {
+                tally.add(cross_version.dry_run(client, crd_migration)?);
+            }
         }
         if may_write
             && !crd_migration.same_version.is_empty()
             && phases::not_expanded(crd_migration)?.is_none()
-            && admission::may_intercept(client, &crd_migration.installed.crd.spec.group)?
         {
             tally.add(same_version::dry_run(client, crd_migration)?);
         }
@@ -222,6 +237,9 @@ impl Job {
             // An old manifest may have got in between the last list and the tombstone.
             tally.add(same_version::rewrite(client, crd_migration, backup, "verifying")?);
         }
+        if may_go_on(&tally) {
+            emptied::note(client, crd_migration)?;
+        }
         if let Some(cross_version) = self.cross_version.as_ref().filter(|_| may_go_on(&tally)) {
             tally.add(cross_version.run(client, crd_migration)?);
         }
@@ -239,8 +257,7 @@ impl Job {
         ];
         if !same_version.is_empty() {
             steps.push("stop, unless --controller-ready is given".into());
-            steps
-                .push("try each write as a dry run, which shows what admission webhooks do".into());
+            steps.push("try each write as a dry run, which shows what admission does".into());
             steps.extend(steps_of(same_version).map(ToString::to_string));
             steps
                 .push("hand each field back to its owner, and verify by listing everything".into());

@@ -13,15 +13,22 @@ use crdsmith_core::wording::count;
 use self::job::Job;
 pub use self::options::MigrateOptions;
 use crate::api::Client;
-use crate::backup::Backup;
+use crate::backup::{Backup, Stage};
 use crate::crds::CrdMigration;
 use crate::objects::survey::Verdict;
+use crate::objects::unfinished;
+use crate::outcome::judged;
 use crate::rules::{CONTROLLER_NOT_READY, PERMISSION_MISSING};
 use crate::{Outcome, Progress, Result, State};
 
 pub fn migrate(client: &Client, options: &MigrateOptions<'_>) -> Result<Outcome> {
-    let select =
-        |crd_migration: &mut CrdMigration| selection::select(crd_migration, &options.scope);
+    let select = |crd_migration: &mut CrdMigration| {
+        if options.scope.new.is_some() {
+            // If this cannot read, the survey cannot either, or finds the same and refuses.
+            let _ = unfinished::check_record(client, crd_migration);
+        }
+        selection::select(crd_migration, &options.scope)
+    };
     let (crd_migrations, findings) =
         CrdMigration::find(client, &options.scope, select, |writes| writes)?;
     let mut outcome = Outcome { findings, ..Outcome::default() };
@@ -60,7 +67,10 @@ fn apply(
     mut jobs: Vec<Job>,
     mut outcome: Outcome,
 ) -> Result<Outcome> {
-    let backup = Backup::create(options.backups, &client.options.url)?;
+    let waits = !options.controller_ready
+        && jobs.iter().any(|job| !job.crd_migration.same_version.is_empty());
+    let stage = if waits { Stage::Expand } else { Stage::Rewrite };
+    let backup = Backup::create(options.backups, &client.options.url, stage)?;
     client.report(Progress::BackingUp(&backup.path));
     jobs.iter().try_for_each(|job| job.back_up_crd(&backup))?;
     let back_up = |job: &Job| {
@@ -84,9 +94,7 @@ fn apply(
         verdicts.into_iter().for_each(|verdict| outcome.add_verdict(verdict));
         return Ok(outcome.ended(State::Stopped));
     }
-    if !options.controller_ready
-        && jobs.iter().any(|job| !job.crd_migration.same_version.is_empty())
-    {
+    if waits {
         for (job, mut verdict) in jobs.iter().zip(verdicts) {
             if verdict.tally.failed == 0 {
                 verdict.tally.add(job.dry_run(client, true)?);
@@ -102,6 +110,7 @@ fn apply(
         tally.objects = tally.objects.max(verdict.tally.objects);
         outcome.add_verdict(Verdict { tally, ..verdict });
     }
+    outcome.findings = judged(options.levels, outcome.findings);
     let state = if outcome.is_blocked() { State::Incomplete } else { State::Migrated };
     Ok(outcome.ended(state))
 }

@@ -1,5 +1,6 @@
 //! What a run is asked to do.
 
+use crdsmith_core::apiserver::lint::Settings;
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
 
@@ -12,6 +13,8 @@ pub struct MigrateOptions<'a> {
     pub is_from_config: bool,
     pub old: &'a [Crd],
     pub controller_ready: bool,
+    /// What the user accepts by name.
+    pub levels: &'a Settings,
     pub backups: &'a dyn BackupStore,
     /// For a server that does not say its own.
     pub release: KubeVersion,

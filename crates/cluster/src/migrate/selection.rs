@@ -10,7 +10,7 @@ pub fn select(crd_migration: &mut CrdMigration, scope: &Scope<'_>) -> bool {
     let installs_crd = scope.new.is_some();
     let chain =
         crd_migration.tracked.iter().filter(|one| one.is_selected && !one.is_cross_version());
-    let unfinished = chain.skip_while(|one| is_finished(one));
+    let unfinished = chain.skip_while(|one| one.is_finished());
     let unfinished: Vec<_> = unfinished.map(|one| one.migration.steps.clone()).collect();
     crd_migration.select(|one| {
         let follows_unfinished =
@@ -45,7 +45,7 @@ fn reason_to_run(
     let is_in_place = |step: &Step| step.old_path().is_none() && !step.needs_two_shapes();
     match installs_crd {
         _ if one.listed != Some(Phase::Done) => Some(Reason::Open),
-        true if !is_finished(one) => Some(Reason::Unverified),
+        true if !one.is_finished() => Some(Reason::Unverified),
         true => follows_unfinished.then_some(Reason::FollowsUnfinished),
         false if one.state == CrdState::Expand => Some(Reason::UnderWay),
         // No object is stored in the old version any more, so at most field managers are left.
@@ -57,10 +57,6 @@ fn reason_to_run(
             (is_all_done && one.migration.steps.iter().all(is_in_place)).then_some(Reason::InPlace)
         }
     }
-}
-
-fn is_finished(one: &Tracked) -> bool {
-    one.state == CrdState::Done && one.is_verified()
 }
 
 #[cfg(test)]

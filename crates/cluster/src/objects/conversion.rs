@@ -6,7 +6,7 @@ use crdsmith_core::conversion::{ANNOTATION, Converter};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::{Change, Migration, steps_of};
 use crdsmith_core::model::{Crd, Version};
-use crdsmith_core::path::FieldPath;
+use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
 use crate::access::pass::Counter;
@@ -76,6 +76,22 @@ impl Conversion {
         let stored = convert(object, &self.storage)?;
         Collection::all_served(&self.crd).try_for_each(|to| convert(&stored, &to).map(drop))?;
         Ok(stored)
+    }
+
+    /// How `source` will show the object once a client has replaced it without the conversion
+    /// annotation. Nothing if it will need none.
+    pub fn without_annotation(&self, source: &Collection, object: &Value) -> Option<Value> {
+        let path = FieldPath::root().key("metadata").key("annotations").key(ANNOTATION);
+        let convert =
+            |object, to: &Collection| self.webhook.convert(object, &to.api_version()).ok();
+        let mut stored = convert(object.clone(), &self.storage).filter(|_| self.has_webhook())?;
+        exact::take(&mut stored, path.segments())?;
+        let mut bare = convert(stored, source)?;
+        exact::take(&mut bare, path.segments());
+        if let Some(own) = exact::get(object, path.segments()) {
+            bare["metadata"]["annotations"][ANNOTATION] = own.clone();
+        }
+        Some(bare)
     }
 
     /// The values that no step removes, and for which the storage version has no field.

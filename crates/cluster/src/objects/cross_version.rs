@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use crdsmith_core::conversion::ANNOTATION;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::Crd;
 use serde_json::Value;
@@ -10,11 +11,11 @@ use serde_json::Value;
 use super::conversion::Conversion;
 use super::hidden::Hidden;
 use super::relabel::Relabel;
-use crate::access::{Goal, Tally, Writer, pass};
-use crate::api::{Client, Collection, Part, admission, discovery};
+use crate::access::{Goal, Stop, Tally, Writer, pass};
+use crate::api::{Client, Collection, Part, discovery};
 use crate::crds::CrdMigration;
 use crate::object::is_same_state;
-use crate::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED};
+use crate::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};
 
 /// How long after the servers that answer us any others get to take up a new storage version.
@@ -109,6 +110,16 @@ impl CrossVersion {
         Ok(total)
     }
 
+    /// Tries to write each object as it is, which shows what admission would do to it.
+    pub fn dry_run(&self, client: &Client, crd_migration: &CrdMigration) -> Result<Tally> {
+        let writer = Writer { client, collection: &self.source };
+        let has_work = |object: &Value| self.has_work(crd_migration, object);
+        let attempt = |now: &Value| writer.put(Part::Main, now, true).map(|_| false);
+        let tally =
+            pass::write(writer, &crd_migration.installed, "trying each write", has_work, attempt)?;
+        Ok(Tally { changed: 0, ..tally })
+    }
+
     pub fn run(&self, client: &Client, crd_migration: &mut CrdMigration) -> Result<Tally> {
         let checked = self.check_conversion(client, crd_migration)?;
         if checked.failed > 0 {
@@ -146,14 +157,11 @@ impl CrossVersion {
         let started = Instant::now();
         let (writer, hidden) =
             (Writer { client, collection: &self.storage }, Hidden::of(crd_migration));
-        let is_intercepted = admission::may_intercept(client, &self.storage.group)?;
         let stored_anew = AtomicUsize::new(0);
         let attempt = |now: &Value| {
             hidden.check(&crd_migration.installed.crd, &self.storage, now)?;
             let relabelled = relabel.managers(now);
-            if is_intercepted {
-                writer.put(Part::Main, &relabelled, true)?;
-            }
+            try_write(writer, &relabelled)?;
             let written = writer.put(Part::Main, &relabelled, false)?;
             // A write that changes only the resourceVersion has found other bytes in storage.
             let mut same = now.clone();
@@ -193,6 +201,17 @@ impl CrossVersion {
         }
         Ok(first)
     }
+}
+
+/// A dry run in the storage version, where only admission can change the conversion annotation.
+fn try_write(writer: Writer<'_>, object: &Value) -> Result<(), Stop> {
+    let kept = |object: &Value| object["metadata"]["annotations"].get(ANNOTATION).cloned();
+    if kept(&writer.put(Part::Main, object, true)?) == kept(object) {
+        return Ok(());
+    }
+    let message = format!("the server would accept the write, but not keep {ANNOTATION}");
+    let help = "look for a webhook or an admission policy that changes annotations";
+    Err(writer.collection.finding(&VALUE_WOULD_BE_LOST, object, message).help(help).into())
 }
 
 fn old_versions<'a>(

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::api::Collection;
 use crate::crds::CrdMigration;
-use crate::object::{generalized, keeps, version_of};
+use crate::object::{keeps, version_of};
 use crate::ownership::field_set::follow;
 use crate::ownership::{Managers, OWED, last_applied};
 use crate::rules::VALUE_WOULD_BE_LOST;
@@ -20,9 +20,9 @@ pub const HELP: &str = "bring the field back: run its migration with --crds, add
 
 #[derive(Default)]
 pub struct Hidden<'a> {
-    /// The steps that vacate a path, unless a run has seen that path empty.
+    /// The steps that vacate a path, in order.
     vacating: Vec<&'a Step>,
-    /// Paths that hold nothing, or that the user gives up.
+    /// Paths whose values the user gives up, or a run has removed.
     ignored: Vec<&'a FieldPath>,
 }
 
@@ -32,9 +32,11 @@ impl<'a> Hidden<'a> {
             Self { vacating: Vec::new(), ignored: crd_migration.erasable.iter().collect() };
         for one in crd_migration.tracked.iter().filter(|one| !one.is_cross_version()) {
             let steps = one.migration.steps.iter().filter(|step| step.old_path().is_some());
-            match one.is_verified() {
-                true => hidden.ignored.extend(steps.map(Step::path)),
-                false => hidden.vacating.extend(steps),
+            for step in steps {
+                hidden.vacating.push(step);
+                if one.is_verified() && step.destination().is_none() {
+                    hidden.ignored.push(step.path());
+                }
             }
         }
         hidden
@@ -53,7 +55,8 @@ impl<'a> Hidden<'a> {
                 collect(&entry["fieldsV1"], object, root, &mut FieldPath::root(), &mut found);
             }
         }
-        found.retain(|path| !self.is_ignored(path) && !self.is_superseded(path, object));
+        found.retain(|path| !self.is_ignored(path) && !self.is_superseded(path, own, object));
+        found = found.iter().map(FieldPath::generalized).collect();
         let vanished = self.vanished(object).into_iter();
         found.extend(vanished.filter(|path| !keeps(own, path)));
         found
@@ -86,20 +89,48 @@ impl<'a> Hidden<'a> {
         Err(at.finding(&VALUE_WOULD_BE_LOST, object, message).path(path).help(HELP).into())
     }
 
-    fn is_ignored(&self, path: &FieldPath) -> bool {
+    pub fn is_ignored(&self, path: &FieldPath) -> bool {
         self.ignored.iter().any(|ignored| overlap(ignored, path))
     }
 
     /// Whether someone has set the new path, which they could do only by writing the object.
-    fn is_superseded(&self, path: &FieldPath, object: &Value) -> bool {
-        let steps = self.vacating.iter().filter(|step| step.path().covers(path));
-        let mut new_paths = steps.filter_map(|step| step.destination());
-        new_paths.any(|to| Managers::of(object).0.iter().any(|one| one.fields.reaches(to)))
+    fn is_superseded(&self, path: &FieldPath, root: &Schema, object: &Value) -> bool {
+        let mut steps = self.vacating.iter().filter(|step| step.path().covers(path));
+        let is_set = |to| Managers::of(object).0.iter().any(|one| one.fields.reaches(to));
+        steps.any(|step| {
+            step.destination().is_some_and(is_set)
+                && self.has_successor(step, path, root, object) == Some(true)
+        })
+    }
+
+    /// Whether `object` shows more than a default where `step`, and the steps after it, take the
+    /// value at or below `near`. Nothing if they remove it.
+    pub fn has_successor(
+        &self,
+        step: &Step,
+        near: &FieldPath,
+        root: &Schema,
+        object: &Value,
+    ) -> Option<bool> {
+        let mut at = step.path().clone();
+        let mut is_shown = false;
+        for step in self.vacating.iter().skip_while(|other| **other != step) {
+            if step.path().covers(&at) {
+                at = step.destination()?.join(&at.segments()[step.path().segments().len()..]);
+                let shared = at.segments().iter().zip(near.segments());
+                let shared = shared.take_while(|(pattern, exact)| pattern.covers(exact)).count();
+                let place =
+                    FieldPath::from(&near.segments()[..shared]).join(&at.segments()[shared..]);
+                let default = root.at(&at).and_then(|node| node.default.as_ref());
+                is_shown |= place.select(object).iter().any(|(_, value)| Some(*value) != default);
+            }
+        }
+        Some(is_shown)
     }
 }
 
 /// Whether `path` lies within what `pattern` selects, or holds it.
-fn overlap(pattern: &FieldPath, path: &FieldPath) -> bool {
+pub fn overlap(pattern: &FieldPath, path: &FieldPath) -> bool {
     pattern.segments().iter().zip(path.segments()).all(|(wanted, found)| wanted.covers(found))
 }
 
@@ -128,7 +159,7 @@ fn collect(
             && schema.additional_properties.is_none()
             && !schema.preserves_unknown_fields()
         {
-            found.push(generalized(&at.key(key)));
+            found.push(at.key(key));
         }
     }
 }

@@ -8,4 +8,5 @@ pub mod outdated;
 pub mod relabel;
 pub mod same_version;
 pub mod survey;
+pub mod unfinished;
 pub mod validity;

@@ -1,5 +1,6 @@
 //! Rewrites objects within one version, until a whole list shows nothing left to do.
 
+use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::{Change, Migration, Step, steps_of};
 use crdsmith_core::path::FieldPath;
@@ -13,7 +14,7 @@ use crate::access::{Goal, Ownership, Stop, Tally, Writer, pass};
 use crate::api::{Client, Collection, Part};
 use crate::backup::Backup;
 use crate::crds::{ChangedDefaults, CrdMigration};
-use crate::object::{differences, is_same_state};
+use crate::object::{differences, is_in_metadata, is_same_state};
 use crate::ownership::Managers;
 use crate::rules::{OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
 
@@ -34,6 +35,7 @@ pub fn rewrite(
     let (mut total, hidden, crd) =
         (Tally::default(), Hidden::of(crd_migration), &crd_migration.installed.crd);
     let collections = crd_migration.collections()?;
+    let validator = Validator::new(crd, client.release.unwrap_or_default());
     // Only the webhook knows what becomes of an object in these.
     let mut converted: Vec<_> = Collection::all_served(crd).filter(|_| crd.has_webhook()).collect();
     converted.retain(|other| collections.iter().all(|own| own.version() != other.version()));
@@ -42,7 +44,9 @@ pub fn rewrite(
         let attempt = |now: &Value| {
             hidden.check(crd, collection, now)?;
             let now = &without_erased(now, &crd_migration.erasable);
-            let goal = migrated_under(crd, collection, &crd_migration.same_version, now)?;
+            let goal =
+                migrated_under(Some(&validator), collection, &crd_migration.same_version, now)?
+                    .goal;
             if goal.object != *now {
                 backup.secure(crd_migration.name(), now, &goal.object)?;
             }
@@ -109,7 +113,9 @@ fn update_in_all_versions(
     let Some(written) = writer.write(now, goal)? else { return Ok(false) };
     for (other, before) in others.iter().zip(views) {
         let after = read(other)?;
-        let mut differences = differences(&before, &after).into_iter();
+        // All versions share the metadata, which the write itself has been checked for.
+        let differences = differences(&before, &after).into_iter();
+        let mut differences = differences.filter(|it| !is_in_metadata(&it.path));
         let is_meant = |path: &FieldPath| {
             let values = path.select(&before);
             changes.iter().any(|change| {
@@ -142,12 +148,7 @@ pub fn dry_run(client: &Client, crd_migration: &CrdMigration) -> Result<Tally> {
     for collection in &crd_migration.collections()? {
         let writer = Writer { client, collection };
         let attempt = |now: &Value| {
-            let goal = migrated_under(
-                &crd_migration.installed.crd,
-                collection,
-                &crd_migration.same_version,
-                now,
-            )?;
+            let goal = migrated_under(None, collection, &crd_migration.same_version, now)?.goal;
             writer.previews(now, &goal).map(|_| false)
         };
         let has_work = |object: &Value| !has_new_shape(&crd_migration.same_version, object);

@@ -1,21 +1,26 @@
 //! What a run would do to each object, judged without writing. The plan and the run both ask here.
 
+use std::collections::BTreeMap;
+
+use crdsmith_core::apiserver::lint::Settings;
 use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::{Finding, Level, Rule};
-use crdsmith_core::migration::{Change, Direction, Phase, steps_of};
-use crdsmith_core::model::Crd;
+use crdsmith_core::migration::engine::Entry;
+use crdsmith_core::migration::{Direction, Fate, Phase, steps_of};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
 use super::cross_version::CrossVersion;
-use super::goal::migrated_under;
+use super::goal::{Migrated, migrated_under};
 use super::hidden;
 use super::hidden::Hidden;
 use super::outdated::{Outdated, writers_of};
+use super::unfinished::{in_old_form, untraced, untraced_findings};
 use super::validity::{errors, final_fault, is_near};
 use crate::access::{ByPath, Findings, Goal, Ownership, Tally};
 use crate::api::Collection;
 use crate::crds::{ChangedDefaults, CrdMigration, Tracked};
+use crate::outcome::{is_acceptable, judged};
 use crate::ownership::Managers;
 use crate::rules::*;
 
@@ -42,8 +47,12 @@ pub struct Survey {
     invalid: Findings,
     old_shape_writers: Outdated,
     old_version_writers: Outdated,
-    /// Hidden from reads, or erased.
+    /// Hidden from reads.
     vanished: ByPath,
+    erased: ByPath,
+    untraced: ByPath,
+    /// What steps drop or leave: by rule and step, the finding for one such value, and all of them.
+    entries: BTreeMap<(&'static str, &'static str), (Finding, ByPath)>,
     /// Hidden, and not brought back by this run.
     endangered: ByPath,
     unstored_defaults: ByPath,
@@ -59,6 +68,20 @@ pub struct Verdict {
     pub remarks: Vec<Finding>,
     pub has_invalid_objects: bool,
     pub has_unstored_defaults: bool,
+}
+
+impl Verdict {
+    /// Lets each value that the run would leave stop it, unless the user accepts that by name.
+    pub fn judged(mut self, levels: &Settings) -> Self {
+        let (refusals, accepted): (Vec<_>, Vec<_>) =
+            judged(levels, self.refusals).into_iter().partition(Finding::is_error);
+        self.remarks = judged(levels, self.remarks);
+        // An erased value does not come back by waiting.
+        let stops = |it: &Finding| it.is_error() && is_acceptable(it) && it.rule != &VALUE_ERASED;
+        self.has_invalid_objects |= self.remarks.iter().any(stops);
+        self.remarks.extend(accepted);
+        Self { refusals, ..self }
+    }
 }
 
 impl Survey {
@@ -82,10 +105,7 @@ impl Survey {
                 [unstored.clone(), missed(by.crd_migration, object, |_| true)].concat(),
             );
         }
-        self.passed_over.add(
-            object,
-            missed(by.crd_migration, object, |one| !one.is_selected && !one.is_verified()),
-        );
+        self.passed_over.add(object, missed(by.crd_migration, object, |one| !one.is_selected));
         self.unstored_defaults.add(object, unstored);
         after
     }
@@ -100,12 +120,11 @@ impl Survey {
         if !migrations.iter().any(|one| one.target.matches(object, Direction::Forward)) {
             return None;
         }
-        // A CRD that has yet to be delivered cannot be held against an object.
-        let unknown = Crd::default();
-        let crd = by.during.as_ref().map_or(&unknown, Validator::crd);
-        let Goal { object: after, ownership } = (migrated_under(crd, at, migrations, object))
-            .map_err(|finding| self.tally.fail(*finding))
-            .ok()?;
+        let Migrated { goal: Goal { object: after, ownership }, entries } =
+            (migrated_under(by.during.as_ref(), at, migrations, object))
+                .map_err(|finding| self.tally.fail(*finding))
+                .ok()?;
+        self.account_for(crd_migration, object, entries);
         if let Ownership::Follows(changes) = &ownership {
             self.old_shape_writers.add(writers_of(changes, object, &Managers::of(object)));
         }
@@ -123,6 +142,25 @@ impl Survey {
             fault.into_iter().for_each(|fault| self.invalid.push(fault));
         }
         is_changed.then_some(after)
+    }
+
+    fn account_for(&mut self, crd_migration: &CrdMigration, object: &Value, entries: Vec<Entry>) {
+        // Releases since a `done` migration may have added values that it cannot list.
+        let is_later_value = |entry: &Entry| {
+            let open = crd_migration.tracked.iter().filter(|one| one.listed != Some(Phase::Done));
+            let mut steps = open.filter(|one| one.is_selected).flat_map(|one| &one.migration.steps);
+            entry.fate == Fate::Unmapped && !steps.any(|step| step.name() == entry.step)
+        };
+        let mut own = BTreeMap::<_, Vec<_>>::new();
+        for entry in entries.into_iter().filter(|entry| !is_later_value(entry)) {
+            let finding = entry.finding();
+            let key = (finding.rule.id, entry.step);
+            self.entries.entry(key).or_insert_with(|| (finding, ByPath::default()));
+            own.entry(key).or_default().push(entry.path);
+        }
+        for (key, paths) in own {
+            self.entries.entry(key).and_modify(|(_, all)| all.add(object, paths));
+        }
     }
 
     fn cross_version(&mut self, by: &Standards<'_>, cross_version: &CrossVersion, object: &Value) {
@@ -165,7 +203,18 @@ impl Survey {
         let is_endangered =
             |path: &FieldPath| (is_written || hidden.is_unmigrated(path)) && !is_to_come(path);
         let endangered: Vec<_> = later.into_iter().filter(is_endangered).collect();
-        let vanished = now.into_iter().chain(hidden.vanished(object));
+        // Under a CRD that has the path, managedFields go on naming a value that is gone.
+        let is_erased = |path: &FieldPath| {
+            !now.iter().any(|shown| hidden::overlap(shown, path))
+                && Managers::of(object).0.iter().any(|one| one.fields.reaches(path))
+        };
+        let (erased, vanished): (Vec<_>, Vec<_>) =
+            hidden.vanished(object).into_iter().partition(is_erased);
+        self.erased.add(object, erased);
+        let during = by.during.as_ref().map_or(live, Validator::crd);
+        let untraced = untraced(by.crd_migration, during, object).into_iter().map(|one| one.path);
+        self.untraced.add(object, untraced.filter(|path| !endangered.contains(path)));
+        let vanished = now.into_iter().chain(vanished);
         self.vanished.add(object, vanished.filter(|path| !endangered.contains(path)));
         self.endangered.add(object, endangered);
     }
@@ -184,8 +233,22 @@ impl Survey {
         let mut refusals = self.refusals.into_vec();
         let fault = "and would stay hidden and be erased";
         refusals.extend(each(self.endangered, &VALUE_WOULD_BE_LOST, fault, hidden::HELP));
+        refusals.extend(untraced_findings(crd, self.untraced));
 
         let mut remarks = self.invalid.into_vec();
+        for (finding, paths) in self.entries.into_values() {
+            remarks.extend(paths.described().map(|(path, objects)| {
+                let message = format!("{path} in {objects}: {}", finding.message);
+                Finding { message, ..finding.clone() }.crd(crd).path(path)
+            }));
+        }
+        let help = "apply the migrated manifests again; if the value may go, pass --erase-hidden";
+        remarks.extend(each(
+            self.erased,
+            &VALUE_ERASED,
+            "and an earlier write has erased it",
+            help,
+        ));
         let help = "if the CRD lacks that path, run its migration with --apply --crds now, before \
                     any write erases the values; otherwise apply the migrated manifests again";
         remarks.extend(each(self.vanished, &VALUE_HIDDEN, "and reads no longer show it", help));
@@ -201,7 +264,7 @@ impl Survey {
         ));
         if let Some(cross_version) = by.cross_version {
             let fault = format!("but {} has no place for it", cross_version.storage.version());
-            let help = "add a `move` or a `remove` step; `migrate contract` refuses until then";
+            let help = "add a step that carries the value, or a `remove` if it may go";
             if cross_version.conversion.has_webhook() {
                 let kept = each(self.without_field, &VALUE_ONLY_IN_ANNOTATION, &fault, help);
                 remarks.extend(kept.into_iter().map(|finding| finding.level(Level::Warning)));
@@ -224,16 +287,5 @@ fn missed(
 ) -> Vec<FieldPath> {
     let is_done =
         |one: &&Tracked| one.listed == Some(Phase::Done) && !one.is_cross_version() && pick(one);
-    let mut paths = Vec::new();
-    for Tracked { migration, .. } in crd_migration.tracked.iter().filter(is_done) {
-        match migration.apply(&mut object.clone(), Direction::Forward) {
-            // Anyone may since have deleted what a step adds.
-            Ok(account) => paths.extend(
-                (account.changes.iter().filter(|change| !matches!(change, Change::Added { .. })))
-                    .map(|change| change.origin().clone()),
-            ),
-            Err(conflict) => paths.push(conflict.path),
-        }
-    }
-    paths
+    crd_migration.tracked.iter().filter(is_done).flat_map(|one| in_old_form(one, object)).collect()
 }

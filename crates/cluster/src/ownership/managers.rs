@@ -37,6 +37,11 @@ impl Manager {
         self.text("apiVersion")
     }
 
+    /// When it last changed the object.
+    pub fn time(&self) -> &str {
+        self.text("time")
+    }
+
     pub fn set_api_version(&mut self, api_version: &str) {
         self.header.insert("apiVersion".into(), api_version.into());
     }

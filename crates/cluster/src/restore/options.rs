@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crdsmith_core::apiserver::lint::Settings;
+
 use crate::BackupStore;
 
 pub struct RestoreOptions<'a> {
@@ -9,6 +11,8 @@ pub struct RestoreOptions<'a> {
     pub apply: bool,
     pub force: bool,
     pub recreate: bool,
+    /// What the user accepts by name.
+    pub levels: &'a Settings,
     /// Has `backup`, and takes the one that this run writes.
     pub backups: &'a dyn BackupStore,
 }

@@ -1,18 +1,15 @@
 //! Puts the objects of a backup back.
 
-use std::collections::{BTreeSet, HashSet};
-
-use crdsmith_core::apiserver::validate;
+use crdsmith_core::finding::Level;
 use crdsmith_core::model::Schema;
-use crdsmith_core::path::Segment;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::RestoreOptions;
-use super::undo::{States, Undo};
+use super::saved::{Saved, Undone};
 use crate::Result;
 use crate::access::{Goal, Installed, Ownership, Stop, Tally, Writer, pass};
 use crate::api::Part;
-use crate::backup::{Backup, History, Objects};
+use crate::backup::Backup;
 use crate::object::{uid, with_status_of};
 use crate::objects::hidden::Hidden;
 use crate::ownership::Managers;
@@ -20,8 +17,7 @@ use crate::rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
 
 pub struct PutBack<'a> {
     pub writer: Writer<'a>,
-    pub history: &'a History,
-    pub objects: &'a Objects,
+    pub saved: &'a Saved<'a>,
     pub schema: Option<&'a Schema>,
     pub options: &'a RestoreOptions<'a>,
     /// Where the states that this replaces go. There is none in a plan.
@@ -31,10 +27,10 @@ pub struct PutBack<'a> {
 impl PutBack<'_> {
     pub fn run(&self, installed: &Installed) -> Result<Tally> {
         let (client, collection) = (self.writer.client, self.writer.collection);
-        let mut gone: HashSet<_> = self.objects.keys().map(String::as_str).collect();
+        let mut gone = self.saved.uids();
         let mut has_work = |object: &Value| {
             gone.remove(uid(object));
-            self.objects.get(uid(object)).is_some_and(|positions| positions.was_migrated())
+            self.saved.was_migrated(uid(object))
         };
         let mut tally = Tally::default();
         if let Some(backup) = self.backup {
@@ -58,10 +54,13 @@ impl PutBack<'_> {
                     false => Ok(()),
                 })?;
         }
-        let mut gone: Vec<_> = gone.into_iter().map(|uid| self.objects[uid]).collect();
-        gone.sort_by_key(|positions| positions.order());
-        for positions in gone {
-            self.bring_back(&self.history.states(positions)?.0, &mut tally)?;
+        for uid in gone {
+            if let Some(last) = self.saved.last_state(uid)? {
+                self.bring_back(
+                    &self.saved.undo(uid, &last, self.schema, true)?.object,
+                    &mut tally,
+                )?;
+            }
         }
         Ok(tally)
     }
@@ -74,7 +73,9 @@ impl PutBack<'_> {
         }
         if !self.options.recreate {
             let help = "pass --recreate to create it again";
-            tally.findings.push(incomplete("it has been deleted since").help(help));
+            tally
+                .findings
+                .push(incomplete("it has been deleted since").level(Level::Warning).help(help));
             return Ok(());
         }
         match if self.backup.is_some() { self.recreate(object) } else { Ok(true) } {
@@ -88,53 +89,24 @@ impl PutBack<'_> {
     }
 
     fn goal(&self, now: &Value) -> Result<Goal, Stop> {
-        let Some(positions) = self.objects.get(uid(now)) else { return Err(Stop::Deleted) };
-        let (original, mut migrated) = self.history.states(*positions)?;
-        if let Some(schema) = self.schema {
-            // The server has filled in the defaults below the new path.
-            validate::decode(&mut migrated, schema);
-        }
-        let (mut undo, mut object) = (Undo::default(), now.clone());
-        let keys = [&original, now].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
-        for key in keys.collect::<BTreeSet<_>>() {
-            if !validate::is_resource_key(key) {
-                let states = States {
-                    original: original.get(key),
-                    migrated: migrated.get(key),
-                    now: now.get(key),
-                };
-                set(&mut object, key, undo.child(Segment::key(key), states, self.schema));
-            }
-        }
-        if let Some(path) = undo.conflicts.first().filter(|_| !self.options.force) {
-            let finding = self.writer.collection.finding(
-                &RESTORE_CONFLICT,
-                now,
-                format!("{path} has been edited since the backup"),
-            );
+        let Undone { object, conflicts, managers } =
+            self.saved.undo(uid(now), now, self.schema, self.options.force)?;
+        if let Some(path) = conflicts.first().filter(|_| !self.options.force) {
+            let message = format!("{path} has been edited since the backup");
+            let finding = self.writer.collection.finding(&RESTORE_CONFLICT, now, message);
             return Err(finding
                 .path(path.clone())
                 .help("pass --force to overwrite that edit")
                 .into());
         }
-        for key in ["labels", "annotations"] {
-            let [original, migrated, now] =
-                [&original, &migrated, now].map(|state| state["metadata"].get(key));
-            let mut undo = Undo::default();
-            let undone = undo.child(Segment::key(key), States { original, migrated, now }, None);
-            // A manifest that has been applied since stays the last applied one.
-            if undo.conflicts.is_empty() || self.options.force {
-                set(&mut object["metadata"], key, undone);
-            }
-        }
-        Ok(Goal { object, ownership: Ownership::AsBefore(Managers::of(&original)) })
+        Ok(Goal { object, ownership: Ownership::AsBefore(managers) })
     }
 
     fn recreate(&self, original: &Value) -> Result<bool, Stop> {
         let Writer { client, collection } = self.writer;
         let mut object = original.clone();
         for key in ["uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"] {
-            set(&mut object["metadata"], key, None);
+            object["metadata"].as_object_mut().map(|metadata| metadata.remove(key));
         }
         client.wait_for_turn()?;
         let mut created = self.writer.accepted(collection.create(client, &object)?, &object)?;
@@ -143,12 +115,5 @@ impl PutBack<'_> {
         }
         Managers::of(original).write_to(&mut created);
         self.writer.put(Part::Main, &created, false).map(|_| true)
-    }
-}
-
-fn set(parent: &mut Value, key: &str, value: Option<Value>) {
-    if let Some(fields) = parent.as_object_mut() {
-        fields.remove(key);
-        fields.extend(value.map(|value| (key.to_owned(), value)));
     }
 }

@@ -7,6 +7,8 @@ use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::{Map, Value};
 
+use crate::objects::hidden::overlap;
+
 /// One place in an object, at three times.
 #[derive(Clone, Copy)]
 pub struct States<'a> {
@@ -20,10 +22,12 @@ pub struct Undo {
     at: FieldPath,
     /// Where both the migration and a later edit changed the value. These get the original.
     pub conflicts: Vec<FieldPath>,
+    /// At, above and below these, a later edit is no conflict, and stays.
+    pub settled: Vec<FieldPath>,
 }
 
 impl Undo {
-    pub fn child(
+    fn child(
         &mut self,
         segment: Segment,
         states: States<'_>,
@@ -36,7 +40,7 @@ impl Undo {
         value
     }
 
-    fn value(&mut self, states: States<'_>, schema: Option<&Schema>) -> Option<Value> {
+    pub fn value(&mut self, states: States<'_>, schema: Option<&Schema>) -> Option<Value> {
         use Value::{Array, Object};
         let States { original, migrated, now } = states;
         if migrated == original || now == original {
@@ -64,6 +68,9 @@ impl Undo {
             _ => None,
         };
         undone.or_else(|| {
+            if self.settled.iter().any(|path| overlap(path, &self.at)) {
+                return now.cloned();
+            }
             self.conflicts.push(self.at.clone());
             original.cloned()
         })

@@ -16,6 +16,7 @@ pub struct Field {
     list: Option<&'static str>,
     parent: Option<&'static str>,
     name: String,
+    is_label: bool,
     /// Each value is a stem, and this.
     suffix: usize,
     is_enum: bool,
@@ -41,6 +42,9 @@ fn parent(random: &mut Rng) -> Option<&'static str> {
 
 impl Field {
     fn path(&self) -> String {
+        if self.is_label {
+            return format!("metadata.labels.{}", self.name);
+        }
         let list = self.list.map(|list| format!("{list}[]"));
         let parts = [Some("spec"), list.as_deref(), self.parent, Some(&self.name)];
         parts.into_iter().flatten().collect::<Vec<_>>().join(".")
@@ -50,7 +54,8 @@ impl Field {
         0..if self.list.is_some() { ITEMS } else { 1 }
     }
 
-    fn in_spec<'a>(&self, spec: &'a Value, item: usize) -> &'a Value {
+    fn in_object<'a>(&self, object: &'a Value, item: usize) -> &'a Value {
+        let spec = if self.is_label { &object["metadata"]["labels"] } else { &object["spec"] };
         let holder = self.list.map_or(spec, |list| &spec[list][item]);
         &self.parent.map_or(holder, |parent| &holder[parent])[&self.name]
     }
@@ -65,7 +70,8 @@ impl Field {
     }
 
     fn draw_default(&mut self, number: usize, random: &mut Rng) {
-        self.default = (!self.is_required && random.bool()).then(|| self.stem(number, random));
+        self.default = (!self.is_required && !self.is_label && random.bool())
+            .then(|| self.stem(number, random));
     }
 }
 
@@ -76,6 +82,7 @@ impl Release {
                 list: random.choice(LISTS).unwrap(),
                 parent: parent(random),
                 name: format!("f{number}"),
+                is_label: false,
                 suffix: 0,
                 is_enum: random.u8(..4) == 0,
                 is_wrapped: false,
@@ -96,7 +103,7 @@ impl Release {
             let path = field.path();
             match random.u8(..6) {
                 _ if field.is_removed || (number > 0 && random.bool()) => {}
-                0 if !field.is_wrapped => {
+                0 if !field.is_wrapped && !field.is_label => {
                     field.is_wrapped = true;
                     steps.push(format!("wrapList: {{path: '{path}'}}"));
                 }
@@ -115,7 +122,11 @@ impl Release {
                     ));
                 }
                 _ => {
-                    (field.parent, field.name) = (parent(random), format!("{}x", field.name));
+                    let fits_label =
+                        field.list.is_none() && !field.is_wrapped && !field.is_required;
+                    field.is_label = fits_label && random.bool();
+                    field.parent = parent(random).filter(|_| !field.is_label);
+                    field.name.push('x');
                     field.draw_default(number, random);
                     steps.push(format!("move: {{from: '{path}', to: '{}'}}", field.path()));
                 }
@@ -139,7 +150,7 @@ impl Release {
         keyed["x-kubernetes-list-type"] = "map".into();
         keyed["x-kubernetes-list-map-keys"] = json!(["name"]);
         let mut spec = object_of(json!({"keyed": keyed, "plain": plain}));
-        for (number, field) in self.fields.iter().enumerate().filter(|(_, it)| !it.is_removed) {
+        for (number, field) in self.present().filter(|(_, it)| !it.is_label) {
             let mut leaf = text.clone();
             if field.is_enum {
                 leaf["enum"] = json!([0, 1].map(|it| format!("f{number}v{it}-{}", field.suffix)));
@@ -168,15 +179,22 @@ impl Release {
         spec
     }
 
-    pub fn draw_spec(&self, random: &mut Rng) -> Value {
+    fn present(&self) -> impl Iterator<Item = (usize, &Field)> {
+        self.fields.iter().enumerate().filter(|(_, field)| !field.is_removed)
+    }
+
+    /// Gives `object` a new spec and new labels.
+    pub fn draw(&self, object: &mut Value, random: &mut Rng) {
         let items = json!([{"name": "a"}, {"name": "b"}]);
-        let mut spec = json!({"keyed": items, "plain": items});
-        for (number, field) in self.fields.iter().enumerate() {
+        object["spec"] = json!({"keyed": items, "plain": items});
+        object["metadata"]["labels"] = json!({});
+        for (number, field) in self.present() {
             for item in field.items() {
                 if field.is_required || random.bool() {
                     let holder = match field.list {
-                        Some(list) => &mut spec[list][item],
-                        None => &mut spec,
+                        Some(list) => &mut object["spec"][list][item],
+                        None if field.is_label => &mut object["metadata"]["labels"],
+                        None => &mut object["spec"],
                     };
                     let keys = field.parent.into_iter().chain([field.name.as_str()]);
                     *keys.fold(holder, |node, key| &mut node[key]) =
@@ -184,18 +202,19 @@ impl Release {
                 }
             }
         }
-        spec
     }
 
-    /// The values of a spec of the first release.
-    pub fn seen_in(&self, spec: &Value) -> Vec<Seen> {
+    /// The values of an object of this release.
+    pub fn seen_in(&self, object: &Value) -> Vec<Seen> {
         let of_field = |(number, field): (usize, &Field)| {
             let stem = |item| {
-                Some((number, item, field.in_spec(spec, item).as_str()?.strip_suffix("-0")?.into()))
+                let value = field.in_object(object, item);
+                let text = value.get(0).unwrap_or(value).as_str()?;
+                Some((number, item, text.split_once('-')?.0.into()))
             };
             field.items().filter_map(stem).collect::<Vec<_>>()
         };
-        self.fields.iter().enumerate().flat_map(of_field).collect()
+        self.present().flat_map(of_field).collect()
     }
 
     /// Those of `seen` that no migration up to this release removes.
@@ -203,11 +222,11 @@ impl Release {
         seen.iter().filter(|(number, ..)| !self.fields[*number].is_removed)
     }
 
-    /// The first value that `spec` does not have where, and as, this release wants it.
-    pub fn misplaced(&self, seen: &[Seen], spec: &Value) -> Option<String> {
+    /// The first value that `object` does not have where, and as, this release wants it.
+    pub fn misplaced(&self, seen: &[Seen], object: &Value) -> Option<String> {
         self.kept(seen).find_map(|(number, item, stem)| {
             let field = &self.fields[*number];
-            let is_there = *field.in_spec(spec, *item) == field.value(stem);
+            let is_there = *field.in_object(object, *item) == field.value(stem);
             (!is_there)
                 .then(|| format!("{} of item {item} is not {}", field.path(), field.value(stem)))
         })

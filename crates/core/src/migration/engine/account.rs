@@ -15,6 +15,8 @@ pub struct Account {
     pub changes: Vec<Change>,
     /// The values that did not come through. Every other one was kept, moved or converted.
     pub entries: Vec<Entry>,
+    /// Where a step found a value of the kind that it makes. An earlier step need not know that one.
+    pub known: Vec<FieldPath>,
 }
 
 /// A value that is gone, or that a step should have taken along and did not.
@@ -80,6 +82,7 @@ impl Account {
                 return true;
             };
             match later.follow(&now) {
+                _ if entry.fate == Fate::Unmapped && later.known.contains(&now) => false,
                 Fate::Kept => true,
                 Fate::Moved { .. } => entry.fate == Fate::Unmapped,
                 _ => false,
@@ -88,6 +91,8 @@ impl Account {
         let traced = |entry: Entry| Entry { path: self.source_of(entry.path), ..entry };
         entries.extend(later.entries.into_iter().map(traced));
         self.entries = entries;
+        let known: Vec<_> = later.known.into_iter().map(|path| self.source_of(path)).collect();
+        self.known.extend(known);
         self.changes.extend(later.changes);
     }
 
@@ -143,7 +148,7 @@ impl Account {
 
 impl From<Vec<Change>> for Account {
     fn from(changes: Vec<Change>) -> Self {
-        Self { changes, entries: Vec::new() }
+        Self { changes, ..Self::default() }
     }
 }
 

@@ -50,6 +50,8 @@ pub fn apply(
     let mut account = Account::default();
     if forward && from != to && step.is_within_version {
         passed_over.into_iter().for_each(|path| account.note(path, Fate::LeftBehind));
+    } else if from == to {
+        account.known = passed_over;
     }
     for Computed { path, old, new, .. } in &kept {
         let Some((new, value)) = new.clone().zip(tree::get_mut(object, path.segments())) else {
@@ -65,7 +67,7 @@ pub fn apply(
         account_for_inexact(object, step, direction, results, &mut account)?;
     }
     for one in dropped.iter().rev() {
-        let Account { changes, entries } = fill::remove(object, &one.path);
+        let Account { changes, entries, .. } = fill::remove(object, &one.path);
         account.changes.extend(changes);
         account.entries.extend(entries);
     }

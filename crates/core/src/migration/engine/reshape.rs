@@ -20,6 +20,7 @@ pub fn map_values(
         let new = if !forward {
             values.backward(value)
         } else if values.lists(value) || value.is_null() {
+            account.known.push(path.clone());
             values.forward(value)
         } else {
             match otherwise {
@@ -60,7 +61,7 @@ pub fn apply(
             account.note(path.clone(), Fate::Dropped);
         }
         match outcome {
-            Outcome::Stays => {}
+            Outcome::Stays => account.known.push(path),
             Outcome::Becomes(new, how) | Outcome::Cut(new, how) => {
                 let old = std::mem::replace(value, new);
                 account.changes.push(Change::Reshaped { path, old, how });
