@@ -97,7 +97,8 @@ fn v1beta1_becomes_v1_through_the_webhook() {
 fn fields_that_one_version_lacks_survive_and_are_checked_first() {
     let fleets = two_versions("lacking");
     let (server, old_path) = (fleets.server, fleets.path_in("v1beta1", "a"));
-    let migrate = "migrate cluster -m move.yaml --crds new.json --apply";
+    let migrate = "migrate cluster -m move.yaml --crds new.json --apply \
+                   --rule value-only-in-annotation=warning";
     let mut legacy = spec(Old, "gpu");
     legacy["legacy"] = "keep".into();
     apply_old(&fleets, "a", "gitops", legacy.clone()).ok();
