@@ -12,6 +12,7 @@ mod faults;
 mod json_path;
 mod junctors;
 mod list_types;
+mod optional_reads;
 mod pitfalls;
 mod resources;
 pub mod rules;
@@ -23,6 +24,7 @@ mod unknown_keys;
 
 pub use envelope::taken_names;
 pub use list_types::is_inapplicable_set;
+pub use optional_reads::{UnguardedRead, unguarded_reads};
 pub use resources::empty_lists;
 pub use settings::{RuleId, Setting, Settings};
 
@@ -45,6 +47,7 @@ pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding>
     found.extend(columns::dangling(crd));
     found.extend(per_schema(crd, |version, root| {
         let mut found = pitfalls::check(root, version.has_status_subresource(), release);
+        found.extend(optional_reads::check(root));
         found.extend(unknown_keys::in_schema(root));
         found.extend(conventions::check(version, root, settings));
         found

@@ -125,6 +125,11 @@ crate::finding::rules! {
         "A required field is not declared and so is pruned first, `status` is required although \
          its subresource drops it from new objects, a lower bound is above the upper one, or a \
          bound or factor does not survive the server's conversion to a 64-bit integer.";
+    CEL_READ_UNGUARDED: "cel-read-unguarded", Warning,
+        "A CEL rule reads an optional field without `has()`.",
+        "For an object that leaves the field out, the rule ends in `no such key`, and the server \
+         refuses the object. Test `has(self.field)` first, or write `self.?field.orValue(...)`. \
+         `diff` reports the reads that a change brings.";
     SET_NOT_APPLICABLE: "set-not-applicable", Warning,
         "A set's items are objects or lists, which server-side apply cannot merge.",
         "The server installs the CRD, and then refuses every server-side apply of an object with \
