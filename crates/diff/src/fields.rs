@@ -106,7 +106,7 @@ fn optional(field: &Unpaired<'_>) -> Change {
         || field.other_parent.additional_properties.is_some()
     {
         let what = format!("declared ({shape}) where any value was kept");
-        let values = vec!["a".into(), 1.into(), serde_json::Value::Null];
+        let values = vec!["a".into(), 1.into(), true.into()];
         let whom = "a value that does not fit";
         return field.paths.part().refuses(&FIELD_DECLARED, what, whom, Trigger::Values(values));
     }

@@ -2,6 +2,7 @@
 //!
 //! Two sets of CRDs in, classified changes out. Nothing here does I/O.
 
+pub mod access;
 pub mod change;
 pub mod compare;
 pub mod constraints;

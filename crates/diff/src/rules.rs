@@ -172,8 +172,8 @@ crdsmith_core::finding::rules! {
     BOUND_TIGHTENED: "bound-tightened", Error,
         "A limit on a number, length or size is new or tighter.",
         "This covers minimum, maximum, their exclusive forms, multipleOf, and the limits on \
-         length, items and properties. It is safe where the old schema implied the limit, and a \
-         warning in status.";
+         length, items and properties. It is safe where the old schema implied the limit, or its \
+         format did, as `uint32` does. It is a warning in status.";
     BOUND_LOOSENED: "bound-loosened", Info,
         "A limit on a number, length or size is gone or looser.",
         "Valid objects stay valid.";
@@ -196,6 +196,7 @@ crdsmith_core::finding::rules! {
         "A field's format changed.",
         "A string format that the server checks refuses other values, which is an error. `int32` \
          and `float` are a warning: typed clients enforce them, and so do servers from 1.36 on. \
+         So is any narrower integer, such as `uint32` after `uint64`. \
          Dropping a format, or one that the server ignores, is safe, unless a CEL rule may have \
          read the value as a time, a duration or bytes.";
     LIST_TYPE_CHANGED: "list-type-changed", Error,
@@ -227,8 +228,8 @@ crdsmith_core::finding::rules! {
         "It is an error once a witness shows an object that is refused.";
     JUNCTOR_LOOSENED: "junctor-loosened", Info,
         "`allOf`, `anyOf`, `oneOf` or `not` refuses less.",
-        "The junctor is gone, `allOf` lost a branch, `anyOf` gained one, or `oneOf` gained one \
-         that needs a new field.";
+        "The junctor is gone, `allOf` lost a branch, `anyOf` gained one, or a choice gained a \
+         member that no old object has.";
     CEL_RULE_ADDED: "cel-rule-added", Warning,
         "A CEL rule is new.",
         "It is an error once a witness shows an object, or an update, that fails it. It is safe \
@@ -262,6 +263,26 @@ crdsmith_core::finding::rules! {
         "A new release of the Kubernetes libraries changes every copy of a type such as PodSpec. \
          Reports show that as one entry, at the level of its gravest change, and one waiver for \
          this rule accepts it. In JSON each place keeps its own rule, and has `kubernetesType`.";
+    RIGHT_GAINED: "right-gained", Info,
+        "A role may do more.",
+        "Roles are compared by what they allow, so rules that were merged, split or put in another \
+         order are no change.";
+    SENSITIVE_RIGHT_GAINED: "sensitive-right-gained", Warning,
+        "A role gained a wildcard, access to Secrets, or `escalate`, `bind` or `impersonate`.",
+        "Each is a way to far more than it names, and whoever upgrades the operator grants it. \
+         Name the resources and verbs that the operator needs.";
+    RIGHT_LOST: "right-lost", Info,
+        "A role may do less.",
+        "Requests that need the right get 403, also those of an older operator during the upgrade.";
+    WEBHOOK_FAILS_CLOSED: "webhook-fails-closed", Warning,
+        "More requests are refused while an admission webhook is down.",
+        "A webhook with `failurePolicy: Fail`, the default, is new, was `Ignore`, or is now called \
+         for more requests. Its selectors and conditions count as wider when they lose or change a \
+         term.";
+    WEBHOOK_CHANGED: "webhook-changed", Info,
+        "An admission webhook came, went or changed, and blocks no more while it is down.",
+        "Webhooks pair by name, and their rules are compared by the requests that they match. \
+         Spelling out a default is no change.";
     OBJECT_NOW_REFUSED: "object-now-refused", Error,
         "An object given with `--objects` passes the old CRD and not the new one.",
         "Creating it fails. If it is stored already, the server forgives the value until an \

@@ -93,7 +93,7 @@ fn a_risk_is_not_called_a_break_for_what_another_change_does() {
     let old = object(json!({"a": string(), "b": {"type": "string", "enum": ["x"]}}));
     let mut new =
         object(json!({"a": {"type": "string", "maxLength": 0}, "b": old["properties"]["b"]}));
-    new["anyOf"] = json!([{"properties": {"a": {}, "b": {"enum": ["x"]}}}]);
+    new["anyOf"] = json!([{"properties": {"a": {"minLength": 0}, "b": {"enum": ["x"]}}}]);
     assert_eq!(changes(old, new), ["warning junctor-changed spec", "error bound-tightened spec.a"]);
 }
 
@@ -240,7 +240,7 @@ fn tighter_status_has_a_witness_and_stays_a_warning() {
     let mut new = old.clone();
     new["properties"]["a"]["maxLength"] = 1.into();
     new["properties"]["b"]["x-kubernetes-validations"] = json!([{"rule": "self != 1"}]);
-    new["anyOf"] = json!([{"properties": {"a": {}}}]);
+    new["anyOf"] = json!([{"properties": {"a": {"minLength": 0}}}]);
     let scratch = Scratch::new();
     for (file, status) in [("old.json", old), ("new.json", new)] {
         let mut crd = widget(strings(&["a"]));

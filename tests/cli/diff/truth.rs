@@ -111,3 +111,15 @@ fn unrelated_fields_that_share_a_type_are_no_move() {
         ["error field-removed spec.proxy", "info field-added spec.volumes[].ephemeral"]
     );
 }
+
+#[test]
+fn a_witness_of_a_refusal_is_no_null_that_is_only_dropped() {
+    let open = |properties: Value| json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": properties});
+    let declared = open(json!({"a": {"x-kubernetes-int-or-string": true}}));
+    let run = diff(&pair(open(json!({})), declared), &["old.json", "new.json"]).exits(1);
+    assert_eq!(run.says("are refused").findings()[0]["witness"]["spec"], json!({"a": true}));
+
+    let nullable = json!({"type": "string", "nullable": true});
+    let run = diff(&pair(field(nullable), field(string())), &["old.json", "new.json"]).exits(1);
+    assert_eq!(run.says("a null here").findings()[0]["witness"]["spec"], json!({"a": null}));
+}

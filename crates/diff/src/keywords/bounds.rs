@@ -1,9 +1,10 @@
 //! Limits on numbers.
 
+use crdsmith_core::finding::Level;
 use crdsmith_core::model::Schema;
 use serde_json::{Number, Value};
 
-use super::{Node, allows_more, already_met, value_change};
+use super::{Node, allows_more, already_met, integers, value_change};
 use crate::change::{Change, Trigger};
 use crate::rules::*;
 use crate::shape::Shape;
@@ -123,8 +124,25 @@ fn number(node: &Node<'_>, end: End) -> Option<Change> {
     let change = if after < before {
         allows_more(&BOUND_LOOSENED, what)
     } else if let Some(lost) = floors.lost(node.old, sign) {
-        let lost = lost.into_iter().map(|value| json_number(value * sign)).collect();
-        node.part.refuses(&BOUND_TIGHTENED, what, whom, Trigger::Values(lost))
+        let keeps_range_of = |format| {
+            let (least, greatest) = integers::range(format);
+            after.admits(sign * if end == End::Lower { least } else { greatest })
+        };
+        match Shape::of(node.old) {
+            Shape::Integer if keeps_range_of(node.old.format.as_deref()) => {
+                let effect = "it refuses only numbers that the old type could not read";
+                Change::new(&BOUND_TIGHTENED, what, effect).level(Level::Info)
+            }
+            // Nothing says that the type was Kubernetes' own, which has 32 bits.
+            Shape::IntOrString if keeps_range_of(Some("int32")) => {
+                let effect = "it refuses only numbers that Kubernetes' IntOrString cannot read";
+                Change::new(&BOUND_TIGHTENED, what, effect).level(Level::Warning)
+            }
+            _ => {
+                let lost = lost.into_iter().map(|value| json_number(value * sign)).collect();
+                node.part.refuses(&BOUND_TIGHTENED, what, whom, Trigger::Values(lost))
+            }
+        }
     } else {
         already_met(&BOUND_TIGHTENED, what)
     };

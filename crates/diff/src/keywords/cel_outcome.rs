@@ -5,20 +5,22 @@
 //! object. Anything else is unknown, and left to the witness search.
 
 use crdsmith_core::apiserver::cel::syntax_tree;
-use crdsmith_core::apiserver::cel::tree::{Access, Call, Expr, Field, Kind, Loop};
+use crdsmith_core::apiserver::cel::tree::{Access, Call, Element, Expr, Field, Kind, Loop};
 use crdsmith_core::model::{CelRule, Schema};
 
+use super::term::{AND, OR, Term};
 use super::{Node, is_never_set};
-
-const AND: &str = "_&&_";
-const OR: &str = "_||_";
 
 /// The operator of a `filter` that no old item passes.
 const FILTER_OF_NOTHING: &str = "empty filter";
 
+/// The operator of `self.?field`, where no old object has the field.
+const NONE: &str = "optional.none";
+
 /// Whether every old object passes `new`, given that it passed `old`.
 pub fn still_holds(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> bool {
-    let scope = Scope { name: "self", schemas: Some((node.old, node.new)), outer: None };
+    let scope =
+        Scope { name: "self", schemas: Some((node.old, node.new)), truth: None, outer: None };
     let term = |rule: &CelRule| Some(scope.fold(&syntax_tree(&rule.rule)?));
     // A rule that reads `oldSelf` does not run on a create, so it vouches for no other.
     let timing =
@@ -27,58 +29,14 @@ pub fn still_holds(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> boo
     term(new).is_some_and(|new| known.unwrap_or(Term::Known(true)).implies(&new))
 }
 
-/// An expression, with what is known folded in.
-#[derive(Clone, PartialEq)]
-enum Term {
-    /// It has this value for every old object, and cannot fail.
-    Known(bool),
-    Apply(String, Vec<Term>),
-}
-
-impl Term {
-    fn operands(&self, operator: &str) -> Option<&[Term]> {
-        match self {
-            Self::Apply(name, operands) if name == operator => Some(operands),
-            _ => None,
-        }
-    }
-
-    fn implies(&self, other: &Self) -> bool {
-        if self == other || *other == Self::Known(true) {
-            return true;
-        }
-        if let Some(all) = other.operands(AND) {
-            return all.iter().all(|part| self.implies(part));
-        }
-        if let Some(any) = self.operands(OR) {
-            return any.iter().all(|part| part.implies(other));
-        }
-        let parts = |term: &'_ Self, operator| term.operands(operator).unwrap_or_default().to_vec();
-        let (given, wanted) = (parts(self, AND), parts(other, OR));
-        given.contains(other) || wanted.contains(self) || given.iter().any(|it| wanted.contains(it))
-    }
-
-    /// CEL's `&&` and `||` ignore an error on one side when another side decides.
-    fn junction(operator: &str, operands: Vec<Term>) -> Self {
-        let decisive = operator == OR;
-        let flatten = |term: Term| term.operands(operator).map(<[_]>::to_vec).unwrap_or(vec![term]);
-        let mut open: Vec<_> = operands.into_iter().flat_map(flatten).collect();
-        open.retain(|term| *term != Self::Known(!decisive));
-        match open.as_slice() {
-            [] => Self::Known(!decisive),
-            _ if open.contains(&Self::Known(decisive)) => Self::Known(decisive),
-            [only] => only.clone(),
-            _ => Self::Apply(operator.to_owned(), open),
-        }
-    }
-}
-
 type Schemas<'a> = (&'a Schema, &'a Schema);
 
 /// A variable, and the old and new schema of its value if they are known.
 struct Scope<'a> {
     name: &'a str,
     schemas: Option<Schemas<'a>>,
+    /// Its value, if that is a known bool.
+    truth: Option<bool>,
     outer: Option<&'a Scope<'a>>,
 }
 
@@ -101,18 +59,45 @@ impl<'a> Scope<'a> {
         (is_there && fields.0.default == fields.1.default).then_some(fields)
     }
 
+    fn truth_of(&self, name: &str) -> Option<bool> {
+        if name == self.name { self.truth } else { self.outer?.truth_of(name) }
+    }
+
+    fn has(&self, operand: &Expr, field: &Field) -> Term {
+        let key = field.property.as_deref().unwrap_or(&field.name);
+        match self.schemas(operand, true) {
+            Some((old, new)) if is_never_set(old, new, key) => Term::Known(false),
+            _ if self.field(operand, field, true).is_some() => Term::Known(true),
+            _ => Term::Apply(format!("has {}", field.name), vec![self.fold(operand)]),
+        }
+    }
+
     fn fold(&self, expr: &Expr) -> Term {
-        let apply =
-            |name| Term::Apply(name, expr.children().iter().map(|it| self.fold(it)).collect());
         match &expr.kind {
             _ if let Some(truth) = expr.literal().and_then(|it| it.as_bool()) => Term::Known(truth),
-            Kind::Select(operand, field, Access::Presence) => match self.schemas(operand, true) {
-                Some((old, new)) if is_never_set(old, new, &field.name) => Term::Known(false),
-                _ if self.field(operand, field, true).is_some() => Term::Known(true),
-                _ => apply(format!("has {}", field.name)),
+            _ if let Some(value) = expr.literal() => Term::Apply(format!("= {value}"), Vec::new()),
+            Kind::Variable { name, .. } if let Some(truth) = self.truth_of(name) => {
+                Term::Known(truth)
+            }
+            Kind::Select(operand, field, Access::Presence) => self.has(operand, field),
+            Kind::Select(operand, field, Access::Optional)
+                if self.has(operand, field) == Term::Known(false) =>
+            {
+                Term::Apply(NONE.into(), Vec::new())
+            }
+            Kind::Select(operand, field, access) => match self.fold(operand) {
+                none if none.operands(NONE).is_some() => none,
+                operand => Term::Apply(format!("{access:?} {}", field.name), vec![operand]),
             },
-            Kind::Select(_, field, access) => apply(format!("{access:?} {}", field.name)),
-            Kind::List(items) if items.iter().all(|item| !item.optional) => apply("[ ]".into()),
+            Kind::List(items) => {
+                let item = |item: &Element| match self.fold(&item.value) {
+                    term if !item.optional => Some(term),
+                    term => {
+                        term.operands(NONE).is_none().then(|| Term::Apply("?".into(), vec![term]))
+                    }
+                };
+                Term::Apply("[ ]".into(), items.iter().filter_map(item).collect())
+            }
             Kind::Call(call) => self.call(call),
             Kind::Loop(looped) => self.comprehension(looped),
             other => Term::Apply(format!("{other:?}"), Vec::new()),
@@ -127,7 +112,25 @@ impl<'a> Scope<'a> {
         };
         match (name.as_str(), terms.as_slice(), args.as_slice()) {
             (AND | OR, ..) => Term::junction(name, terms),
-            ("!_", [Term::Known(truth)], _) => Term::Known(!truth),
+            ("!_", [operand], _) => operand.clone().negated(),
+            ("hasValue", [none], _) if none.operands(NONE).is_some() => Term::Known(false),
+            (
+                "hasValue",
+                _,
+                [Expr { kind: Kind::Select(operand, field, Access::Optional), .. }],
+            ) => self.has(operand, field),
+            ("orValue", [none, fallback], _) if none.operands(NONE).is_some() => fallback.clone(),
+            ("_+_", [zero, other] | [other, zero], _) if zero.operands("= 0").is_some() => {
+                other.clone()
+            }
+            ("_==_" | "_!=_", [Term::Known(a), Term::Known(b)], _) => {
+                Term::Known((a == b) == (name == "_==_"))
+            }
+            ("_==_" | "_!=_", [a @ Term::Apply(text, _), b], _)
+                if a == b && text.starts_with("= ") =>
+            {
+                Term::Known(name == "_==_")
+            }
             ("_?_:_", [Term::Known(test), then, otherwise], _) => {
                 if *test { then } else { otherwise }.clone()
             }
@@ -157,8 +160,8 @@ impl<'a> Scope<'a> {
             old.item_schema().zip(new.item_schema())
         };
         let [first, second] = [0, 1].map(|at| variables.get(at).unwrap_or(accumulator));
-        let outer = Scope { name: first, schemas: items(false), outer: Some(self) };
-        let inner = Scope { name: second, schemas: None, outer: Some(&outer) };
+        let outer = Scope { name: first, schemas: items(false), truth: None, outer: Some(self) };
+        let inner = Scope { name: second, schemas: None, truth: None, outer: Some(&outer) };
         let [test, step, result] =
             [&looped.condition, &looped.step, &looped.result].map(|it| inner.fold(it));
         let start = self.fold(&looped.start);
@@ -166,9 +169,17 @@ impl<'a> Scope<'a> {
         if never_grows && items(true).is_some() {
             return Term::Apply(FILTER_OF_NOTHING.into(), Vec::new());
         }
-        Term::Apply(
-            format!("for {first} {second}"),
-            vec![self.fold(range), start, test, step, result],
-        )
+        // A choice counts `[has(self.a), has(self.b)]`, where a `false` may change nothing.
+        let mut range = self.fold(range);
+        let of_false = Scope { name: first, schemas: None, truth: Some(false), outer: Some(self) };
+        if let Term::Apply(operator, items) = &mut range
+            && operator == "[ ]"
+            && items.contains(&Term::Known(false))
+            && variables.len() == 1
+            && of_false.fold(&looped.step) == of_false.fold(&Expr::variable(accumulator))
+        {
+            items.retain(|item| *item != Term::Known(false));
+        }
+        Term::Apply(format!("for {first} {second}"), vec![range, start, test, step, result])
     }
 }

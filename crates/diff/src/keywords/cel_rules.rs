@@ -3,7 +3,7 @@
 use crdsmith_core::finding::Level;
 use crdsmith_core::model::CelRule;
 
-use super::{Node, cel_enum, cel_outcome, text_change};
+use super::{Node, cel_enum, cel_outcome, choices, text_change};
 use crate::change::{Change, Trigger, quote_message, quote_text, unclassified_keys};
 use crate::rules::*;
 
@@ -26,7 +26,7 @@ pub fn compare(node: &Node<'_>) -> Vec<Change> {
     }
     let mut lost: Vec<_> = unpaired.into_iter().map(|(_, old)| old).collect();
     for new in gained {
-        let old = predecessor(&lost, new).map(|index| lost.remove(index));
+        let old = predecessor(node, &lost, new).map(|index| lost.remove(index));
         changes.push(tightened(node, old, new));
     }
     changes.extend(lost.into_iter().map(|old| dropped(node, old)));
@@ -108,12 +108,14 @@ fn reworded(old: &CelRule, new: &CelRule) -> Vec<Change> {
 }
 
 /// The lost rule that `new` is an edit of.
-fn predecessor(lost: &[&CelRule], new: &CelRule) -> Option<usize> {
+fn predecessor(node: &Node<'_>, lost: &[&CelRule], new: &CelRule) -> Option<usize> {
     let likeness = |old: &CelRule| {
         let same_message = old.message.is_some() && old.message == new.message;
         let is_wrapped = new.rule.contains(old.rule.trim()) || old.rule.contains(new.rule.trim());
         strsim::sorensen_dice(&old.rule, &new.rule)
-            + f64::from(u8::from(same_message || is_wrapped))
+            + f64::from(u8::from(
+                same_message || is_wrapped || choices::gains_members(node, old, new),
+            ))
     };
     let scores = lost.iter().map(|old| likeness(old)).enumerate();
     scores.filter(|(_, score)| *score >= 0.6).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)
@@ -123,7 +125,8 @@ fn tightened(node: &Node<'_>, old: Option<&CelRule>, new: &CelRule) -> Change {
     let rule = if old.is_some() { &CEL_RULE_CHANGED } else { &CEL_RULE_ADDED };
     let (before, after) = (old.map(|old| old.rule.as_str()), Some(new.rule.as_str()));
     let what = text_change("CEL rule", before, after) + &its_message(new);
-    let still_holds = cel_outcome::still_holds(node, old, new);
+    let still_holds = cel_outcome::still_holds(node, old, new)
+        || choices::keeps_all(node, choices::with_rule(new));
     let change = if still_holds && old.is_some_and(is_transition) && !is_transition(new) {
         Change::new(rule, what, UPDATES_PASS).help(RESTORE)
     } else if still_holds {

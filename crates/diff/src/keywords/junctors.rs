@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use crdsmith_core::model::{Schema, SchemaType};
 use serde_json::{Value, json};
 
-use super::{Node, allows_more};
+use super::term::{AND, OR, Term};
+use super::{Node, allows_more, choices, is_never_set};
 use crate::change::{Change, listed, quote, without};
 use crate::rules::*;
 
@@ -72,10 +73,13 @@ fn junctor(node: &Node<'_>, key: &'static str, old: &[Schema], new: &[Schema]) -
                 !old.is_empty()
                     && lost.is_empty()
                     && !repeats_differ
-                    && gained.iter().all(|branch| needs_new_field(node, branch))
+                    && gained
+                        .iter()
+                        .all(|new| old.iter().all(|old| exclude_each_other(node, old, new)))
             }
             _ => false,
-        };
+        }
+        || still_holds(node, key, &new);
     let values = |branches: &[&Schema]| -> Vec<Value> {
         branches.iter().map(|branch| json!(branch)).collect()
     };
@@ -110,7 +114,69 @@ fn canonical(branches: &[Schema]) -> Vec<Schema> {
     branches
 }
 
-/// Whether no old object can match the branch, as when an enum gains a variant with a field.
-fn needs_new_field(node: &Node<'_>, branch: &Schema) -> bool {
-    branch.required.iter().any(|key| super::is_never_set(node.old, node.new, key))
+/// Whether no value can match both, because they list other values for it or for a tag.
+fn exclude_each_other(node: &Node<'_>, a: &Schema, b: &Schema) -> bool {
+    let differ = |a: &Schema, b: &Schema| {
+        let (a, b) = (&a.enum_values, &b.enum_values);
+        !a.is_empty() && !b.is_empty() && a.iter().all(|it| it.is_string() && !b.contains(it))
+    };
+    let is_tag = |(key, own): (&String, &Schema)| {
+        [node.old, a, b].iter().any(|schema| schema.requires(key))
+            && b.properties.get(key).is_some_and(|other| differ(own, other))
+    };
+    differ(a, b) || a.properties.iter().any(is_tag)
+}
+
+/// Whether every old object meets the junctor `key` with these branches.
+fn still_holds(node: &Node<'_>, key: &str, branches: &[Schema]) -> bool {
+    let mut wanted = Schema::default();
+    match key {
+        "allOf" => wanted.all_of = branches.to_vec(),
+        "anyOf" => wanted.any_of = branches.to_vec(),
+        "oneOf" => wanted.one_of = branches.to_vec(),
+        _ => wanted.not = branches.first().cloned().map(Box::new),
+    }
+    fold(node, &choices::junctors_of(node.old)).implies(&fold(node, &wanted))
+        || choices::keeps_all(node, wanted)
+}
+
+/// What a branch asks of an old object, which has no new field and no new member of an enum.
+fn fold(node: &Node<'_>, branch: &Schema) -> Term {
+    let each = |branches: &[Schema]| branches.iter().map(|it| fold(node, it)).collect::<Vec<_>>();
+    let test = |value: Value| Term::Apply(value.to_string(), Vec::new());
+    let is_new = |key: &str| is_never_set(node.old, node.new, key);
+    let mut parts = each(&branch.all_of);
+    for key in &branch.required {
+        parts.push(if is_new(key) { Term::Known(false) } else { test(json!(key)) });
+    }
+    for (key, field) in branch.properties.iter().filter(|(key, _)| !is_new(key)) {
+        let mut field = field.clone();
+        let old = node.old.properties.get(key).filter(|old| !old.enum_values.is_empty());
+        if let Some(old) = old.filter(|_| !field.enum_values.is_empty()) {
+            field.enum_values.retain(|value| !value.is_string() || old.enum_values.contains(value));
+            if field.enum_values.is_empty() {
+                let is_there = branch.requires(key) || node.old.requires(key);
+                parts.push(if is_there { Term::Known(false) } else { test(json!(key)).negated() });
+                continue;
+            }
+        }
+        parts.push(test(json!([key, field])));
+    }
+    if !branch.any_of.is_empty() {
+        parts.push(Term::junction(OR, each(&branch.any_of)));
+    }
+    if !branch.one_of.is_empty() {
+        let mut open = each(&branch.one_of);
+        open.retain(|term| *term != Term::Known(false));
+        open.sort();
+        parts.push(match open.len() {
+            0 | 1 => Term::junction(OR, open),
+            _ => Term::Apply("oneOf".into(), open),
+        });
+    }
+    parts.extend(branch.not.iter().map(|refused| fold(node, refused).negated()));
+    let Schema { all_of, any_of, one_of, not, required, properties, .. } = Schema::default();
+    let rest = Schema { all_of, any_of, one_of, not, required, properties, ..branch.clone() };
+    parts.extend((rest != Schema::default()).then(|| test(json!(rest))));
+    Term::junction(AND, parts)
 }

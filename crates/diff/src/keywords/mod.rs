@@ -4,11 +4,14 @@ mod bounds;
 mod cel_enum;
 mod cel_outcome;
 mod cel_rules;
+mod choices;
 mod enums;
+mod integers;
 mod junctors;
 mod merging;
 mod sizes;
 mod strings;
+mod term;
 mod types;
 mod values;
 
@@ -41,15 +44,7 @@ pub struct Node<'a> {
 
 impl Node<'_> {
     fn search(&self) -> Trigger {
-        let Schema { all_of, any_of, one_of, not, .. } = self.new;
-        let (all_of, any_of, one_of) = (all_of.clone(), any_of.clone(), one_of.clone());
-        Trigger::Search(Box::new(Schema {
-            all_of,
-            any_of,
-            one_of,
-            not: not.clone(),
-            ..Schema::default()
-        }))
+        Trigger::Search(choices::junctors_of(self.new).into())
     }
 }
 

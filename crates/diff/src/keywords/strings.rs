@@ -5,7 +5,7 @@ use crdsmith_core::finding::Level;
 use crdsmith_core::model::Schema;
 use serde_json::Value;
 
-use super::{Node, allows_more, already_met, text_change};
+use super::{Node, allows_more, already_met, integers, text_change};
 use crate::change::{Change, Trigger};
 use crate::patterns::{Finder, Search, Wanted};
 use crate::rules::*;
@@ -62,6 +62,7 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
     let rule = &FORMAT_CHANGED;
     let what = text_change("format", old, new);
     let is_string = Shape::of(node.old).may_be(Shape::String);
+    let is_narrower = integers::is_narrower(node.old, node.new);
     Some(match (old, new) {
         (Some(old), Some(new)) if is_within(old, new) => allows_more(rule, what),
         (_, Some(new)) if is_string && is_checked(new) => {
@@ -75,11 +76,16 @@ pub fn format(node: &Node<'_>) -> Option<Change> {
                 node.part.may_refuse(rule, what, node.search())
             }
         }
-        (_, Some("int32")) if fits_in_32_bits(node) => already_met(rule, what),
+        (_, Some("int32")) if !is_narrower => already_met(rule, what),
         (_, Some("int32" | "float")) => {
             let effect = "typed clients, and servers from 1.36 on, refuse numbers that do not fit";
             Change::new(rule, what, effect)
                 .if_witnessed(Trigger::Values(vec![(1_i64 << 40).into()]))
+        }
+        _ if is_narrower && Shape::of(node.old) == Shape::Integer => {
+            let effect = "the server stores numbers that the new type cannot read, and one such \
+                          object fails a typed client's whole list";
+            Change::new(rule, what, effect).help("keep the wider type, or check the stored values")
         }
         (Some(old), _) if is_string && is_checked(old) => allows_more(rule, what),
         _ => Change::new(rule, what, "the server takes the same values").level(Level::Info),
@@ -104,14 +110,4 @@ fn is_within(narrow: &str, wide: &str) -> bool {
     checked(narrow).zip(checked(wide)).is_some_and(|(narrow, wide)| {
         narrow == wide || (matches!(wide, "uuid" | "isbn") && narrow.starts_with(wide))
     })
-}
-
-fn fits_in_32_bits(node: &Node<'_>) -> bool {
-    let fits = |limit: &Option<serde_json::Number>| {
-        limit
-            .as_ref()
-            .and_then(|limit| limit.as_i64())
-            .is_some_and(|limit| i32::try_from(limit).is_ok())
-    };
-    fits(&node.new.minimum) && fits(&node.new.maximum)
 }

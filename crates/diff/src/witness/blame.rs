@@ -62,7 +62,24 @@ pub fn shows(change: &Change, others: &[&FieldPath], outcome: &Outcome) -> bool 
                 && at(fault).segments().len()
                     == path.segments().len() + usize::from(fault.rule == &fault::LIST_ITEM_REPEATED)
         }),
-        None => faults.next().is_some() || outcome.lost.iter().any(is_here),
+        None if tells_of_loss(change) => outcome.lost.iter().any(is_here),
+        // A null is dropped, or in a list refused.
+        None if change.rule == &NULLABLE_REMOVED => {
+            faults.next().is_some() || outcome.lost.iter().any(is_here)
+        }
+        // A mere risk is worded by what its witness shows.
+        None => {
+            faults.next().is_some() || (change.needs_witness && outcome.lost.iter().any(is_here))
+        }
+    }
+}
+
+/// Whether the change's message says that objects lose something, and not that they are refused.
+fn tells_of_loss(change: &Change) -> bool {
+    match change.trigger {
+        Some(Trigger::UnknownKey) => true,
+        Some(Trigger::Values(_)) => change.rule == &EMBEDDED_RESOURCE_CHANGED,
+        _ => false,
     }
 }
 

@@ -57,6 +57,7 @@ pub struct Witness {
 /// Gives one CRD's changes their witnesses. A change that needed one becomes a certain break.
 pub fn attach(old: &Crd, new: &Crd, changes: &mut [Change], kube: KubeVersion) {
     let witnesses = search_all(old, new, changes, kube);
+    let mut validator = None;
     for (change, witness) in changes.iter_mut().zip(witnesses) {
         if let Some(witness) = witness.as_ref().filter(|_| change.needs_witness) {
             let part = change.path.as_ref().map_or(Part::Spec, Part::of);
@@ -64,8 +65,12 @@ pub fn attach(old: &Crd, new: &Crd, changes: &mut [Change], kube: KubeVersion) {
                 Some(_) => ("updates", "allowed"),
                 None => (part.writes(), "valid"),
             };
-            change.effect =
-                format!("validation tightened, and {writes} that were {were} are refused");
+            let new = validator.get_or_insert_with(|| Validator::new(new, kube));
+            let outcome = Outcome::of(new, &witness.object, witness.before.as_ref());
+            change.effect = match outcome.faults.is_empty() {
+                true => format!("{writes} that were {were} lose a value"),
+                false => format!("validation tightened, and {writes} that were {were} are refused"),
+            };
             change.level = part.level_of_refusal();
         }
         change.witness = witness;

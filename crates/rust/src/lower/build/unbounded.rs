@@ -47,7 +47,8 @@ impl Builder<'_> {
         if !names.is_empty() {
             message += &format!("; likewise {}", names.join(", "));
         }
-        let help = "give it `+kubebuilder:validation:Minimum` and `Maximum`, or make it an `i64`";
+        let help = "give it `+kubebuilder:validation:Minimum` and `Maximum`, or make it an `i64`; \
+                    the improvement `integer-bounds` gives each `u32` its maximum";
         let fault = Fault::new(&INTEGER_UNBOUNDED, message).help(help);
         self.report.add_at(&first.site, Some(&first.path), fault);
     }
