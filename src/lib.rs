@@ -10,6 +10,7 @@ mod config;
 #[cfg(feature = "rehearse")]
 #[doc(hidden)]
 pub mod control_plane;
+mod embedded;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
 pub mod fuzzing;

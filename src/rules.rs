@@ -59,7 +59,8 @@ pub fn check_ids(project: &Project) -> Result<(), Failure> {
     let at = |key| FieldPath::root().key(key);
     let in_lint = (project.config.lint.rule_ids())
         .filter_map(|(path, id)| Some((at("lint").join(path.segments()), find(id).err()?)));
-    let diff_ids = || diff::rules::RULES.iter().map(|rule| rule.id);
+    let of_lint = [&lint::rules::CEL_READ_UNGUARDED];
+    let diff_ids = || diff::rules::RULES.iter().chain(&of_lint).map(|rule| rule.id);
     let waived = (project.config.waivers.iter().enumerate())
         .map(|(index, Waiver { rule, .. })| (at("waivers").index(index).key("rule"), rule));
     let levelled =

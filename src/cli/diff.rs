@@ -85,7 +85,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let mut sides = Sides::read(old, new, project, kube, renders)?;
     if let Some(released) = &released {
-        sides.read_released(released, [old, new], project, renders)?;
+        sides.read_released(released, [old, new], project, kube, renders)?;
     }
     // Freeing large schemas node by node takes a noticeable part of the run, which ends here.
     let sides = Box::leak(Box::new(sides));

@@ -14,7 +14,8 @@ use serde::{Deserialize, Deserializer};
 pub struct Waiver {
     /// The id of a `diff` rule, such as `field-removed`.
     pub rule: String,
-    /// A CRD's name or kind, `*.GROUP`, `*` for all, or a list of these.
+    /// A CRD's name or kind, `*.GROUP`, `*` for all, or a list of these. A role or a webhook
+    /// configuration is `Kind/name`.
     pub crd: CrdNames,
     /// The default is every version.
     pub version: Option<String>,
@@ -53,10 +54,13 @@ impl CrdNames {
     }
 
     pub fn include(&self, crd: &Crd) -> bool {
-        self.all().iter().any(|name| match name.strip_prefix('*') {
-            Some(end) => crd.name().ends_with(end),
-            None => crd.is_called(name),
-        })
+        self.include_name(crd.name()) || self.all().iter().any(|name| crd.is_called(name))
+    }
+
+    /// For a whole name, which may also be that of a role: `ClusterRole/manager-role`.
+    pub fn include_name(&self, whole: &str) -> bool {
+        let fits = |name: &String| name.strip_prefix('*').is_some_and(|end| whole.ends_with(end));
+        self.all().iter().any(|name| name == whole || fits(name))
     }
 }
 

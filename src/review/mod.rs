@@ -4,6 +4,7 @@ mod conventions;
 mod embedded;
 mod objects;
 mod offer;
+mod optional_reads;
 mod policy;
 mod release;
 mod render;
@@ -21,7 +22,7 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Listed;
 use crdsmith_core::model::Crd;
 use crdsmith_diff::rules::KUBERNETES_TYPE_UPDATED;
-use crdsmith_diff::{Change, compare, new_api, witness};
+use crdsmith_diff::{Change, access, compare, new_api, witness};
 use rayon::prelude::*;
 
 use self::objects::Checked;
@@ -30,6 +31,7 @@ use self::release::History;
 pub use self::sides::Side;
 pub use self::sides::{Checkout, Sides, Source};
 use crate::config::{self, Policy, Project};
+use crate::embedded::recognize;
 use crate::migrate;
 
 pub struct Review<'a> {
@@ -108,6 +110,11 @@ pub fn review<'a>(
     let mut changes: Vec<_> = changes.into_iter().flatten().collect();
     let mut findings = findings.concat();
     sides.locate(&mut changes, &mut findings);
+    if let (Some(old), Some(new)) = (&sides.old.access, &sides.new.access) {
+        let mut found = access::compare(old, new);
+        found.iter_mut().for_each(|change| assessor.policy.apply(change, None));
+        changes.extend(found);
+    }
 
     let checked = (!options.objects.is_empty())
         .then(|| objects::check(options.objects, sides, &changes, options.kube))
@@ -162,6 +169,9 @@ impl Assessor<'_> {
         if let Some(new) = new {
             list_new_fields(&mut changes, old, new);
             findings.extend(conventions::check(&changes, old, new, self.lint));
+            let mut reads = optional_reads::check(old, new);
+            reads.iter_mut().for_each(|read| self.policy.apply(read, old.or(Some(new))));
+            changes.extend(reads);
         }
         (changes, findings)
     }
@@ -197,7 +207,7 @@ fn list_new_fields(changes: &mut [Change], old: Option<&Crd>, new: &Crd) {
             .filter(|(version, to)| *version == change.version && to.starts_with(&path));
         let moved_in: Vec<_> = inside.map(|(_, to)| to).collect();
         if let Some(root) = version.root() {
-            change.fields = new_api::fields(root, &path, &moved_in, embedded::recognize);
+            change.fields = new_api::fields(root, &path, &moved_in, recognize);
         }
     }
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crdsmith_core::finding::{Finding, Level, Rule};
-use crdsmith_core::yaml;
 use crdsmith_diff::rules::{RULES, WAIVER_UNUSED};
 use crdsmith_diff::{Change, Kind};
 use serde_json::{Map, Value, json};
@@ -74,19 +73,22 @@ impl Offer {
         Some(Self(given.map(|(key, value)| (key.to_owned(), value)).collect()))
     }
 
+    /// Its keys and values as YAML, which JSON is.
+    fn entries(&self) -> Vec<String> {
+        let entry = |key: &str| Some(format!("{key}: {}", self.0.get(key)?));
+        let entries = ["rule", "crd", "version", "path", "only"].into_iter().filter_map(entry);
+        entries.chain(["reason: WHY".into()]).collect()
+    }
+
     /// As the config's `waivers` key.
     pub fn yaml(&self) -> String {
-        let mut waiver = self.0.clone();
-        waiver.insert("reason".into(), "Why this is acceptable.".into());
-        yaml::emit(&json!({"waivers": [waiver]})).unwrap_or_default()
+        format!("waivers:\n  - {}\n", self.entries().join("\n    "))
     }
 }
 
-/// On one line, as YAML.
+/// On one line.
 impl fmt::Display for Offer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entry = |key: &str| Some(format!("{key}: {}, ", self.0.get(key)?));
-        let entries = ["rule", "crd", "version", "path", "only"].into_iter().filter_map(entry);
-        write!(f, "{{{}reason: WHY}}", entries.collect::<String>())
+        write!(f, "{{{}}}", self.entries().join(", "))
     }
 }

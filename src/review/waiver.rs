@@ -2,8 +2,8 @@
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::path::FieldPath;
-use crdsmith_diff::Change;
 use crdsmith_diff::rules::{KUBERNETES_TYPE_UPDATED, WAIVER_UNUSED};
+use crdsmith_diff::{Change, access};
 
 use super::Note;
 use super::offer::{change_id, note_id};
@@ -35,12 +35,15 @@ impl Waiver {
 /// Lowers waived findings to info, and adds a note for each waiver that matches nothing.
 pub fn apply(project: &Project, sides: &Sides, changes: &mut [Change], notes: &mut Vec<Note>) {
     let all_crds = [sides.old.crds(), sides.new.crds()].concat();
+    let roles = [&sides.old, &sides.new].map(|side| side.access.as_deref().unwrap_or_default());
+    let roles: Vec<_> = roles.into_iter().flatten().map(access::subject).collect();
     let mut unused = Vec::new();
     // A waived note gets another message.
     let note_ids: Vec<_> = notes.iter().map(|note| note_id(&note.finding)).collect();
     for (index, waiver) in project.config.waivers.iter().enumerate() {
         let named = all_crds.iter().filter(|crd| waiver.crd.include(crd));
-        let crds: Vec<_> = named.map(|crd| crd.name()).collect();
+        let mut crds: Vec<_> = named.map(|crd| crd.name()).collect();
+        crds.extend(roles.iter().map(String::as_str).filter(|it| waiver.crd.include_name(it)));
         let mut is_used = false;
         for change in changes.iter_mut() {
             if waiver.matches(change, &crds) {

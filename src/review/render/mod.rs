@@ -26,7 +26,11 @@ impl Review<'_> {
             return Ok(json::render(self)?);
         }
         let outline = Outline::new(&self.changes, false);
-        let summary = self.summary(&outline);
+        let summary = self.summary(|group| match group {
+            Group::New => 0,
+            Group::Safe => outline.count(Group::New) + outline.count(Group::Safe),
+            _ => outline.count(group),
+        });
         let expanded = expand.then(|| Outline::new(&self.changes, true));
         let shown = expanded.as_ref().unwrap_or(&outline);
         Ok(match format {
@@ -34,19 +38,15 @@ impl Review<'_> {
             Format::Github => {
                 Report::new(github::annotations(self, &outline), "").render(format)?
             }
-            Format::Html => html::render(self, &outline, &summary, expand),
+            Format::Html => html::render(self, &outline, expand),
             Format::Text | Format::Json => text::render(self, shown, &summary, expand),
         })
     }
 
     /// "10 CRDs compared: 2 breaking, 1 risky, 30 safe", which counts causes.
-    fn summary(&self, outline: &Outline<'_>) -> String {
+    fn summary(&self, causes: impl Fn(Group) -> usize) -> String {
         let counts = Group::ALL.into_iter().filter_map(|group| {
-            let number = match group {
-                Group::New => 0,
-                Group::Safe => outline.count(Group::New) + outline.count(Group::Safe),
-                _ => outline.count(group),
-            };
+            let number = causes(group);
             (number > 0).then(|| format!("{number} {}", group.word()))
         });
         let counts: Vec<_> = counts.collect();
@@ -58,7 +58,14 @@ impl Review<'_> {
             }
             None => String::new(),
         };
-        format!("{} compared: {counts}{objects}", count(self.sides.crd_count(), "CRD"))
+        format!("{} compared: {counts}{objects}", self.extent())
+    }
+
+    fn extent(&self) -> String {
+        match self.sides.crd_count() {
+            0 => "Roles and webhooks".into(),
+            crds => count(crds, "CRD"),
+        }
     }
 
     /// "from OLD to NEW", with each side's label as `name` writes it.

@@ -7,7 +7,7 @@ use crdsmith_core::finding::Level;
 use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::wording::count;
 use crdsmith_diff::rules::*;
-use crdsmith_diff::{Change, Kind};
+use crdsmith_diff::{Change, Kind, access};
 
 use crate::review::Note;
 use crate::review::offer::Offer;
@@ -275,7 +275,8 @@ fn occurrences<'a>(changes: Vec<&'a Change>) -> Vec<Occurrence<'a>> {
 fn causes<'a>(all: Vec<Occurrence<'a>>) -> Vec<Cause<'a>> {
     let alike = |one: &Occurrence<'a>| {
         let change = one.change;
-        (Group::of(change), change.rule.id, one.gist(), &change.detail, fields_hash(change))
+        let role = access::is_subject(&change.crd).then_some(&change.crd);
+        (Group::of(change), change.rule.id, one.gist(), &change.detail, fields_hash(change), role)
     };
     let mut causes = Vec::new();
     for alike in grouped(all, alike) {

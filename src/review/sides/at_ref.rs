@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use crdsmith_core::document::{CrdSet, Text};
 use rayon::prelude::*;
+use serde_json::Value;
 
-use super::Side;
 use super::commit::{Commit, TreeFile};
 use super::git::Repository;
+use super::{Side, access};
 use crate::config::{Destination, Project};
 use crate::generate::Switched;
 use crate::input::{has_manifest_extension, kustomize};
@@ -49,7 +50,11 @@ fn is_kustomization(path: &Path) -> bool {
 }
 
 /// Writes out what a kustomization may read, which lies below one, and renders it there.
-fn rendered(commit: &Commit, directory: &Path, mut files: Vec<TreeFile>) -> Result<CrdSet> {
+fn rendered(
+    commit: &Commit,
+    directory: &Path,
+    mut files: Vec<TreeFile>,
+) -> Result<(CrdSet, Option<Vec<Value>>)> {
     let entries = commit.entries(Path::new(""), true)?;
     let roots = entries.iter().filter(|entry| is_kustomization(&entry.path));
     let roots: HashSet<_> =
@@ -69,7 +74,7 @@ fn rendered(commit: &Commit, directory: &Path, mut files: Vec<TreeFile>) -> Resu
         std::fs::write(target, content)?;
     }
     let text = kustomize::render(&copy.path().join(directory), &[])?;
-    Ok(kustomize::crds_of_files(
+    Ok(access::with_crds(
         vec![Text::from_bytes(directory, text.into()).and_then(Text::parse)].into_par_iter(),
     ))
 }
@@ -112,7 +117,7 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
         } else {
             has_every_kind |= entry.is_none_or(|entry| entry.kinds.is_empty());
         }
-        let mut set = read(commit, &files)?;
+        let (mut set, _) = read(commit, &files)?;
         if entry.and_then(|it| it.template.as_ref()).is_some_and(|it| it.keep != Some(false)) {
             for found in &mut set.crds {
                 found.crd.metadata.annotations.remove("helm.sh/resource-policy");
@@ -131,10 +136,10 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
             output.display()
         );
     }
-    let mut side = Side::of_files(commit.label.clone(), all)?;
+    let projects: Vec<_> = earlier.iter().chain([current]).collect();
+    let mut side = Side::of_files(commit.label.clone(), (all, access::at(commit, &projects)?))?;
     side.drop_output_metadata(project);
     side.commit = Some(commit.clone());
-    side.had_config = earlier.is_some();
     Ok(side)
 }
 
@@ -146,7 +151,7 @@ fn crd_outputs(project: &Project) -> Vec<&Path> {
 }
 
 /// An output from the top: as the config spells it, and where links on disk lead.
-fn locations(repository: &Repository, output: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn locations(repository: &Repository, output: &Path) -> impl Iterator<Item = PathBuf> {
     let spelled = repository.prefix.join(output);
     let followed = repository.top().join(&spelled).canonicalize().ok();
     [Some(spelled), followed].into_iter().flatten().filter_map(|path| repository.inside(&path))
@@ -179,54 +184,6 @@ fn why_not_in_git(
     Ok(None)
 }
 
-const NAME_THEM: &str = "give the earlier CRDs as a file, a directory or `cluster:`";
-
-/// A commit's copies of the CRDs of these names, wherever they lie.
-pub fn copies(commit: &Commit, names: &[String]) -> Result<Option<Side>> {
-    let label = &commit.label;
-    let mut files = commit.grep(names, &["*.yaml", "*.yml", "*.json", "*.tpl"])?;
-    let has_schema: HashSet<_> = (commit
-        .grep(&["openAPIV3Schema".into()], &["*.yaml", "*.yml", "*.json", "*.tpl"])?)
-    .into_iter()
-    .map(|file| file.path)
-    .collect();
-    files.retain(|file| has_schema.contains(&file.path));
-    let mut set = read(commit, &files)?;
-    // A template can pass for YAML, and then holds no CRD that could be read.
-    let without_crd = files.first().filter(|_| set.crds.is_empty());
-    let unread = (set.findings.iter().filter(|it| it.is_error()).find_map(|it| it.file.clone()))
-        .or_else(|| Some(without_crd?.path.display().to_string()));
-    set.crds.retain(|found| names.iter().any(|name| name == found.crd.name()));
-    if let Some(first) = set.crds.first() {
-        let file = first.file.display();
-        report::note(format_args!("note: {label} has CRDs in another place, such as {file}"));
-        return Side::of_files(label.clone(), CrdSet { crds: set.crds, ..CrdSet::default() })
-            .map(Some);
-    }
-    if let Some(file) = unread {
-        bail!("{label} seems to have CRDs in {file}, which cannot be read as YAML; {NAME_THEM}");
-    }
-    Ok(None)
-}
-
-/// For a commit without CRDs where they were expected: its copies of those in `wanted`. They are a
-/// project's first only if it has none.
-pub fn elsewhere(commit: &Commit, wanted: &Side, had_config: bool) -> Result<Side> {
-    let (label, crds) = (&commit.label, wanted.crds());
-    let names: Vec<_> = crds.iter().map(|crd| crd.name().to_owned()).collect();
-    if let Some(side) = copies(commit, &names)? {
-        return Ok(side);
-    }
-    let kinds: Vec<_> =
-        crds.iter().map(|crd| format!("kind = \"{}\"", crd.spec.names.kind)).collect();
-    if had_config && let Some(file) = commit.grep(&kinds, &["*.rs"])?.first() {
-        let file = file.path.display();
-        bail!("{label} declares a kind in {file}, but its CRD was not committed; {NAME_THEM}");
-    }
-    report::note(format_args!("{label} has no generated CRDs, so every CRD is new"));
-    Ok(Side { label: label.clone(), ..Side::default() })
-}
-
 pub fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> {
     let name = current.file.file_name().context("the config has no file name")?;
     let file = commit.repository.prefix.join(name);
@@ -243,7 +200,7 @@ pub fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> 
     Ok(project)
 }
 
-fn read(commit: &Commit, files: &[TreeFile]) -> Result<CrdSet> {
+pub(super) fn read(commit: &Commit, files: &[TreeFile]) -> Result<(CrdSet, Option<Vec<Value>>)> {
     let parse = |(file, bytes): (&TreeFile, _)| {
         let text = Text::from_bytes(&file.path, bytes)?;
         let is_template = file.path.iter().any(|name| name == "templates");
@@ -252,9 +209,9 @@ fn read(commit: &Commit, files: &[TreeFile]) -> Result<CrdSet> {
             None => text.parse(),
         }
     };
-    let mut set = kustomize::crds_of_files(files.par_iter().zip(commit.read(files)?).map(parse));
+    let (mut set, access) = access::with_crds(files.par_iter().zip(commit.read(files)?).map(parse));
     for finding in &mut set.findings {
         finding.message += &format!(" (at {})", commit.label);
     }
-    Ok(set)
+    Ok((set, access))
 }

@@ -11,7 +11,7 @@ use super::commit::Commit;
 use super::git::Repository;
 use crate::config::Project;
 #[cfg(feature = "rehearse")]
-use {super::Side, crdsmith_core::model::Crd};
+use crdsmith_core::model::Crd;
 
 /// Deeper than any chart; only a cycle of links to directories gets here.
 const DEPTH: usize = 32;
@@ -32,6 +32,10 @@ impl Checkout {
             Some(reference) => repository.commit(reference)?,
             None => repository.merge_base()?,
         };
+        Self::of(commit, current)
+    }
+
+    pub(super) fn of(commit: Commit, current: &Project) -> Result<Self> {
         let top = tempfile::tempdir().context("cannot make a temporary directory")?;
         let mut project = at_ref::config_at(&commit, current)?;
         project.iter_mut().for_each(|project| project.file = top.path().join(&project.file));
@@ -61,6 +65,10 @@ impl Checkout {
         Ok(Some(self.top.path().join(inside)).filter(|path| path.exists()))
     }
 
+    pub(super) fn write_all(&self) -> Result<()> {
+        self.write_from_top(Path::new(""), 0)
+    }
+
     fn write_from_top(&self, path: &Path, depth: usize) -> Result<()> {
         let files = self.commit.files(path)?;
         for (file, content) in files.iter().zip(self.commit.read_each(&files)?) {
@@ -80,11 +88,14 @@ impl Checkout {
         Ok(())
     }
 
-    /// The CRDs in the commit's outputs, or else its copies of those in `wanted`.
+    /// The CRDs in the commit's outputs, or else its own form of those in `wanted`.
     #[cfg(feature = "rehearse")]
     pub fn crds(&self, current: &Project, wanted: &[Crd]) -> Result<Vec<Crd>> {
-        let wanted = Side { unfiled: Some(wanted.to_vec()), ..Side::default() };
-        let side = at_ref::outputs(&self.commit, current)?.or_found_elsewhere(&wanted)?;
+        let mut side = at_ref::outputs(&self.commit, current)?;
+        if side.crds().is_empty() {
+            let kube = current.config.kube_version.unwrap_or_default();
+            side.complete(wanted.iter().collect(), Some(current), kube)?;
+        }
         Ok(side.crds().into_iter().cloned().collect())
     }
 

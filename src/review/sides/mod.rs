@@ -1,9 +1,11 @@
 //! Reading the two sides of a diff: files, git, a cluster, or the Rust types.
 
+mod access;
 mod at_ref;
 mod checkout;
 mod commit;
 mod git;
+mod missing;
 mod released;
 mod side;
 mod source;
@@ -18,10 +20,12 @@ use crdsmith_diff::rules::CRD_REMOVED;
 
 pub use self::checkout::Checkout;
 use self::git::Repository;
+use self::side::ONLY_OTHERS;
 pub use self::side::Side;
 pub use self::source::Source;
 use crate::config::{self, Project};
 use crate::input::is_stdin;
+use crate::report;
 
 pub struct Sides {
     pub old: Side,
@@ -55,7 +59,7 @@ impl Sides {
                 at_ref::outputs(&Repository::around(project.root())?.merge_base()?, project)
             }
         };
-        let (old_side, mut new_side) = match new {
+        let (mut old_side, mut new_side) = match new {
             Some(source) => {
                 let (old, new) = rayon::join(read_old, || Side::read(source, project, renders));
                 (old?, new?)
@@ -63,8 +67,21 @@ impl Sides {
             // A bad OLD should not wait for a build.
             None => (read_old()?, Side::fresh(need(project, "a diff without NEW")?, kube)?),
         };
-        let mut old_side = old_side.or_found_elsewhere(&new_side)?;
+        let is_of_roles = old_side.lacks_crds && new_side.lacks_crds;
+        for side in [&old_side, &new_side] {
+            ensure!(is_of_roles || !side.lacks_crds, "{} {ONLY_OTHERS}", side.label);
+        }
+        if old_side.commit.is_some() && old_side.crds().is_empty() {
+            old_side.complete(new_side.crds(), project, kube)?;
+            if old_side.crds().is_empty() && !new_side.crds().is_empty() {
+                let label = &old_side.label;
+                report::note(format_args!("{label} has no generated CRDs, so every CRD is new"));
+            }
+        }
         if let Some(project) = project.filter(|_| new.is_none()) {
+            if old_side.access.is_some() {
+                new_side.access = access::fresh(project, &new_side.crds())?;
+            }
             old_side.drop_output_metadata(project);
             new_side.drop_output_metadata(project);
         }
@@ -75,7 +92,7 @@ impl Sides {
             _ => {}
         }
         ensure!(
-            !old_side.crds().is_empty() || !new_side.crds().is_empty(),
+            is_of_roles || !old_side.crds().is_empty() || !new_side.crds().is_empty(),
             "neither {} nor {} holds a CustomResourceDefinition to compare; check the paths",
             old_side.label,
             new_side.label

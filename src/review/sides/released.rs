@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use crdsmith_core::finding::Failure;
+use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::path::FieldPath;
 
 use super::git::{LATEST_TAG, Repository};
@@ -41,6 +42,7 @@ impl Sides {
         source: &Source,
         named: [Option<&Source>; 2],
         project: Option<&Project>,
+        kube: KubeVersion,
         renders: bool,
     ) -> Result<()> {
         // Before a project's first CRDs there may be no release either.
@@ -53,19 +55,12 @@ impl Sides {
         }
         let mut side =
             read(source, named, project, renders).context("cannot read the released CRDs")?;
-        let wanted = if is_first { &self.new } else { &self.old };
-        let commit = side.commit.clone().filter(|_| !side.crds().is_empty());
-        side = side.or_found_elsewhere(wanted)?;
-        // A CRD that the release kept in another place must not pass for unreleased.
-        let known = side.by_name();
-        let missing = wanted.by_name().into_keys().filter(|name| !known.contains_key(name));
-        let missing: Vec<_> = missing.map(str::to_owned).collect();
-        if let Some(commit) = commit.filter(|_| !missing.is_empty())
-            && let Some(found) = at_ref::copies(&commit, &missing)?
-        {
-            side.unfiled =
-                Some([side.crds(), found.crds()].concat().into_iter().cloned().collect());
-        }
+        // A CRD that the release has in another form must not pass for unreleased.
+        let (old, new) = (self.old.by_name(), self.new.by_name());
+        let mut wanted = new.clone();
+        wanted.extend(&old);
+        wanted.retain(|name, _| side.crds().is_empty() || old.get(name) != new.get(name));
+        side.complete(wanted.into_values().collect(), project, kube)?;
         if matches!(source, Source::Cluster(_)) {
             side.keep_only_what_is_in(&[&self.old, &self.new]);
         }
@@ -76,7 +71,7 @@ impl Sides {
             self.old.by_name().contains_key(name) || self.new.by_name().contains_key(name)
         };
         ensure!(
-            is_first || side.crds().is_empty() || side.by_name().keys().any(is_compared),
+            is_first || side.by_name().keys().any(is_compared),
             "the release, {}, has none of the CRDs that are compared, so it would excuse every \
              break; name another with --released, which may be OLD itself",
             side.label
@@ -104,5 +99,5 @@ fn read(
     };
     let commit = Repository::around(Path::new("."))?.commit(reference)?;
     let side = at_ref::path(&commit, path, renders)?.unwrap_or_default();
-    Ok(Side { commit: Some(commit), ..side })
+    Ok(Side { label: format!("{}:{}", commit.label, path.display()), commit: Some(commit), ..side })
 }

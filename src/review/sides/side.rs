@@ -6,15 +6,19 @@ use anyhow::{Context, Result, bail, ensure};
 use crdsmith_core::document::{CrdFile, CrdSet};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
+use serde_json::Value;
 
 use super::commit::Commit;
 use super::git::Repository;
-use super::{Source, at_ref, need};
+use super::{Source, access, at_ref, missing, need};
 use crate::config::Project;
 use crate::generate::Fresh;
-use crate::input::kustomize::{self, render_crds};
+use crate::input::kustomize::{self, render_files};
 use crate::input::read_crds;
 use crate::report;
+
+pub(super) const ONLY_OTHERS: &str =
+    "holds no CustomResourceDefinition, only other documents; check the path";
 
 #[derive(Default)]
 pub struct Side {
@@ -27,8 +31,10 @@ pub struct Side {
     pub(super) fresh: Option<Fresh>,
     /// Where else to look, should it have no CRDs.
     pub(super) commit: Option<Commit>,
-    /// Whether that commit has crdsmith's config.
-    pub(super) had_config: bool,
+    /// Its roles and admission webhooks, if it is a side that has such objects.
+    pub access: Option<Vec<Value>>,
+    /// Whether it was named for its files, and those hold such objects and no CRD.
+    pub(super) lacks_crds: bool,
 }
 
 impl Side {
@@ -54,14 +60,15 @@ impl Side {
         self.files.iter().rev().map(|file| (file.crd.name(), file)).collect()
     }
 
-    pub(super) fn of_files(label: String, set: CrdSet) -> Result<Self> {
+    pub(super) fn of_files(
+        label: String,
+        (set, access): (CrdSet, Option<Vec<Value>>),
+    ) -> Result<Self> {
         let (skipped, warnings) = (set.skipped, set.findings.clone());
         let mut files = set.complete()?;
         report::note_findings(&warnings);
-        ensure!(
-            !files.is_empty() || skipped == 0,
-            "{label} holds no CustomResourceDefinition, only other documents; check the path"
-        );
+        let lacks_crds = files.is_empty() && skipped > 0;
+        ensure!(!lacks_crds || access.is_some(), "{label} {ONLY_OTHERS}");
         if let Some(CrdFile { file, .. }) = files.iter().find(|file| file.crd.name().is_empty()) {
             bail!(
                 "a CRD in {} has no `metadata.name`, by which the sides pair; add it",
@@ -80,23 +87,31 @@ impl Side {
             );
         }
         files.dedup_by(|a, b| a.crd.name() == b.crd.name());
-        Ok(Self { label, files, ..Self::default() })
+        Ok(Self { label, files, access, lacks_crds, ..Self::default() })
     }
 
     /// For CRDs whose lines are in no file.
     pub(super) fn without_positions(self) -> Self {
         let unfiled = Some(self.files.into_iter().map(|file| file.crd).collect());
-        Self { label: self.label, unfiled, ..Self::default() }
+        Self { files: Vec::new(), unfiled, ..self }
     }
 
-    /// Looks further for the CRDs of `new`, if this is a commit that seems to have none.
-    pub(super) fn or_found_elsewhere(self, new: &Side) -> Result<Self> {
-        match &self.commit {
-            Some(commit) if self.crds().is_empty() && !new.crds().is_empty() => {
-                at_ref::elsewhere(commit, new, self.had_config)
-            }
-            _ => Ok(self),
-        }
+    /// Looks further for those of `wanted` that it lacks, if this is a commit.
+    pub(super) fn complete(
+        &mut self,
+        mut wanted: Vec<&Crd>,
+        project: Option<&Project>,
+        kube: KubeVersion,
+    ) -> Result<()> {
+        let known = self.by_name();
+        wanted.retain(|crd| !known.contains_key(crd.name()));
+        let Some(commit) = self.commit.as_ref().filter(|_| !wanted.is_empty()) else {
+            return Ok(());
+        };
+        let mut all = missing::find(commit, wanted, project, kube)?;
+        all.extend(known.into_values().cloned());
+        self.unfiled = Some(all);
+        Ok(())
     }
 
     /// With `renders`, a directory that has a kustomization gives what that builds.
@@ -104,18 +119,21 @@ impl Side {
         match source {
             Source::Path(path) if renders && kustomize::file_in(path).is_some() => {
                 let paths = std::slice::from_ref(path);
-                let side = Self::of_files(path.display().to_string(), render_crds(paths, true)?)?;
+                let side = Self::of_files(
+                    path.display().to_string(),
+                    access::with_crds(render_files(paths, true)?),
+                )?;
                 // Annotations belong on the bases, which is what a pull request shows.
                 let mut files = read_crds(paths).map(|set| set.crds).unwrap_or_default();
                 files.retain(|file| !file.crd.spec.group.is_empty());
                 Ok(Self { files, ..side.without_positions() })
             }
             Source::Path(path) => {
-                let set = render_crds(std::slice::from_ref(path), false)?;
+                let set = access::with_crds(render_files(std::slice::from_ref(path), false)?);
                 let side = Self::of_files(path.display().to_string(), set)?;
                 // A failed `kubectl get` or `git show` leaves nothing, which must not pass a gate.
                 ensure!(
-                    !side.files.is_empty() || path.is_dir(),
+                    !side.files.is_empty() || side.lacks_crds || path.is_dir(),
                     "{} holds no CustomResourceDefinition; for a side without CRDs, give an empty \
                      directory",
                     side.label

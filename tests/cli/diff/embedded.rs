@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{brief, diff, list, object, pair, string, strings};
 use crate::support::Scratch;
+use crate::support::offers::{accepted, offered};
 
 const WAIVER: &str =
     "version: 1\nwaivers: [{rule: kubernetes-type-updated, crd: '*', reason: Kubernetes 1.31.}]\n";
@@ -95,6 +96,10 @@ fn an_update_is_one_entry_and_one_waiver() {
     assert_eq!(annotations.lines().count(), 1, "{annotations}");
     scratch.run(&["diff", "old.json", "new.json", "--format", "markdown"]).says("**6 places in");
 
+    let text = scratch.run(&["diff", "old.json", "new.json"]).stdout;
+    let findings = accepted(&scratch, &["old.json", "new.json"], &offered(&text, "text"));
+    assert_eq!(findings.iter().map(Vec::len).collect::<Vec<_>>(), [4]);
+
     scratch.write("crdsmith.yaml", WAIVER);
     let findings = diff(&scratch, &["old.json", "new.json"]).exits(0).findings();
     assert_eq!(
@@ -132,4 +137,20 @@ fn a_new_field_of_a_kubernetes_type_is_named_and_not_listed() {
         json!([{"path": ".", "type": "object (Kubernetes' PodSpec)", "required": false}])
     );
     assert!(findings.iter().all(|finding| finding["path"] == "spec.pod"), "{findings:?}");
+}
+
+#[test]
+fn a_projects_own_fields_and_limits_come_and_go_by_themselves() {
+    let mut own = new_pod();
+    own["properties"]["hostname"]["maxLength"] = 5.into();
+    own["properties"]["nodeName"]["x-kubernetes-validations"] = json!([{"rule": "self != ''"}]);
+    own["properties"]["subdomain"]["nullable"] = true.into();
+    own["properties"]["priority"]["type"] = "string".into();
+    own["properties"]["tolerations"]["items"]["properties"]["team"] = string();
+    for (old, new) in [(own.clone(), new_pod()), (new_pod(), own)] {
+        let scratch = pair(object(json!({"pod": old})), object(json!({"pod": new})));
+        let findings = diff(&scratch, &["old.json", "new.json"]).findings();
+        assert_eq!(findings.len(), 5);
+        assert!(findings.iter().all(|it| it["kubernetesType"].is_null()), "{findings:#?}");
+    }
 }

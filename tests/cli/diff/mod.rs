@@ -1,6 +1,8 @@
 //! `crdsmith diff`.
 
+mod access;
 mod baseline;
+mod choices;
 mod embedded;
 mod git;
 mod moves;
@@ -12,6 +14,7 @@ mod rules;
 mod settling;
 mod sides;
 mod truth;
+mod typed;
 mod waivers;
 
 use serde_json::{Value, json};

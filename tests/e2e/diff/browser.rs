@@ -93,11 +93,16 @@ impl Browser {
 
     pub fn open(&mut self, file: &Path, fragment: &str) {
         for url in ["about:blank".to_owned(), format!("file://{}{fragment}", file.display())] {
-            self.events.clear();
-            self.call("Page.navigate", json!({"url": url}));
-            while self.events.iter().all(|event| event["method"] != "Page.loadEventFired") {
-                self.receive();
-            }
+            self.load("Page.navigate", json!({"url": url}));
+        }
+    }
+
+    /// Makes a call that loads a page, and waits for that.
+    pub fn load(&mut self, method: &str, params: Value) {
+        self.events.clear();
+        self.call(method, params);
+        while self.events.iter().all(|event| event["method"] != "Page.loadEventFired") {
+            self.receive();
         }
     }
 

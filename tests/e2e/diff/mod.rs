@@ -1,6 +1,7 @@
 //! `diff` against the real server: its witnesses, and `cluster:` sides.
 
 mod browser;
+mod large_page;
 mod page;
 mod sources;
 mod witnesses;

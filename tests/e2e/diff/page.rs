@@ -4,16 +4,16 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
 use super::browser::Browser;
-use crate::support::Scratch;
+use crate::support::{Scratch, repository};
 
 const MARKUP: &str = r#"<img src="picture.png" onerror="window.ran=1"></script><script>window.ran=1</script> [x](javascript:window.ran=1)"#;
 const MOVED: &str = "widgets.example.com/v1.spec.tolerations";
 
-fn object(properties: Value) -> Value {
+pub fn object(properties: Value) -> Value {
     json!({"type": "object", "properties": properties})
 }
 
-fn crd(kind: &str, spec: Value) -> Value {
+pub fn crd(kind: &str, spec: Value) -> Value {
     let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": object(json!({"spec": spec}))});
     json!({
@@ -157,4 +157,19 @@ fn a_move_is_drawn_in_light_and_dark_and_on_a_phone() {
     assert_ne!(backgrounds[0], backgrounds[1]);
     browser.click("#theme");
     assert_eq!(browser.evaluate("getComputedStyle(document.body).backgroundColor"), backgrounds[0]);
+    browser.load("Page.reload", json!({}));
+    assert_eq!(browser.evaluate("getComputedStyle(document.body).backgroundColor"), backgrounds[0]);
+}
+
+#[test]
+fn a_key_with_a_dot_is_not_taken_for_a_nested_field() {
+    let (scratch, mut browser) = (Scratch::new(), Browser::start());
+    scratch.copy(&repository("tests/fixtures/diff/cases/dotted-key"), "");
+    let run = scratch.run(&["diff", "dotted-old.json", "dotted-new.json", "--format", "html"]);
+    scratch.write("page.html", run.exits(1).stdout);
+    browser.open(&scratch.path("page.html"), "#widgets.example.com/v1.spec.a.b");
+    assert_eq!(browser.visible(":focus b"), ["b"]);
+    assert!(!browser.visible(".changed > p > b").contains(&"a.b".into()));
+    let ids = "[...document.querySelectorAll('[id]')].map(it => it.id)";
+    assert_eq!(browser.evaluate(&format!("new Set({ids}).size === {ids}.length")), true);
 }

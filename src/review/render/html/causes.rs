@@ -3,14 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crdsmith_core::finding::{Rule, file_position, subject};
-use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::{count, cut};
 use crdsmith_diff::new_api::NewField;
 use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 use crdsmith_diff::{Change, Kind};
 
-use super::markup::{self, code, description, escape, id, link, prose, sentence};
-use super::panes::{diff_block, move_diagram, next_step, waiver_block, yaml_block};
+use super::markup::{self, code, description, escape, link, prose, sentence};
+use super::panes::{diff_block, move_diagram, next_step, places, waiver_block, yaml_block};
 use crate::review::offer::Offer;
 use crate::review::render::outline::{Cause, Group, Occurrence, Outline, split_move};
 use crate::review::{Note, Review};
@@ -18,11 +17,29 @@ use crate::review::{Note, Review};
 /// Up to this many breaking and risky cards start unfolded.
 const MOST_OPEN: usize = 3;
 
-/// How many places and new fields a card lists on a brief page. The schema has them all.
+/// How many new fields a card lists on a brief page. The schema has them all.
 const MOST_LISTED: usize = 12;
 
-/// The id of the card that tells of each change, by the change's index.
-pub type Links = HashMap<usize, String>;
+/// The card that tells of each change, by the change's index.
+pub type Links = HashMap<usize, Link>;
+
+#[derive(Clone, Copy)]
+pub struct Link {
+    card: usize,
+    /// The parts of an update of Kubernetes' types have cards of their own, and are one cause.
+    is_part: bool,
+}
+
+impl Link {
+    pub fn id(self) -> String {
+        format!("finding-{}", self.card)
+    }
+
+    /// The same for all changes of one cause.
+    pub fn cause(self) -> Option<usize> {
+        (!self.is_part).then_some(self.card)
+    }
+}
 
 pub struct Cards {
     cards: Vec<(Group, String)>,
@@ -45,6 +62,8 @@ struct Writer<'a> {
     most_listed: usize,
     expand: bool,
     opens: bool,
+    /// Whether it is writing the parts of an update of Kubernetes' types.
+    is_in_update: bool,
     links: Links,
     cards: usize,
 }
@@ -53,17 +72,20 @@ impl Cards {
     pub fn new(review: &Review<'_>, outline: &Outline<'_>, is_brief: bool, expand: bool) -> Self {
         let opens = outline.count(Group::Breaking) + outline.count(Group::Risky) <= MOST_OPEN;
         let most_listed = if is_brief { MOST_LISTED } else { usize::MAX };
-        let mut writer =
-            Writer { review, most_listed, expand, opens, links: Links::new(), cards: 0 };
-        let mut cards: Vec<_> = outline
-            .causes
-            .iter()
-            .map(|cause| (cause.group(), writer.cause(cause, false)))
-            .collect();
+        let mut writer = Writer {
+            review,
+            most_listed,
+            expand,
+            opens,
+            is_in_update: false,
+            links: Links::new(),
+            cards: 0,
+        };
+        let mut cards: Vec<_> =
+            outline.causes.iter().map(|cause| (cause.group(), writer.cause(cause))).collect();
         cards.extend(writer.update(outline));
         cards.extend(writer.documentation(outline));
         cards.extend(review.notes.iter().map(|note| (Group::of_note(note), writer.note(note))));
-        cards.sort_by_key(|(group, _)| *group);
         Self { cards, links: writer.links }
     }
 
@@ -71,17 +93,19 @@ impl Cards {
         self.cards.iter().filter(|(own, _)| *own == group).count()
     }
 
+    /// An empty group is there too, since a filter may move the update of Kubernetes' types into it.
     pub fn html(&self) -> String {
-        let section = |cards: &[(Group, String)]| {
-            let (group, number) = (cards[0].0, cards.len());
+        let section = |group: Group| {
+            let cards = self.cards.iter().filter(|(own, _)| *own == group);
+            let cards: String = cards.map(|(_, html)| html.as_str()).collect();
             let open = if group <= Group::Risky || self.cards.len() <= 20 { " open" } else { "" };
-            let cards: String = cards.iter().map(|(_, html)| html.as_str()).collect();
-            let (word, title) = (group.word(), group.title());
+            let hidden = if cards.is_empty() { " hidden" } else { "" };
+            let (word, title, number) = (group.word(), group.title(), self.count(group));
             format!(
-                "<details class=\"group {word}\"{open}><summary><h2>{title} <b>{number}</b></h2></summary>\n<div>{cards}</div></details>\n"
+                "<details class=\"group {word}\" id=\"group-{word}\"{open}{hidden}><summary><h2>{title} <b>{number}</b></h2></summary>\n<div>{cards}</div></details>\n"
             )
         };
-        self.cards.chunk_by(|a, b| a.0 == b.0).map(section).collect()
+        Group::ALL.map(section).concat()
     }
 }
 
@@ -89,24 +113,25 @@ impl Writer<'_> {
     fn card<'c>(&mut self, card: Card<'_>, changes: impl Iterator<Item = &'c Change>) -> String {
         let Card { group, rule, crds, subject, context, what, body } = card;
         self.cards += 1;
-        let id = format!("finding-{}", self.cards);
-        self.links.extend(changes.map(|change| (change.index, id.clone())));
+        let own = Link { card: self.cards, is_part: self.is_in_update };
+        self.links.extend(changes.map(|change| (change.index, own)));
+        let id = own.id();
+        let documents = if rule == &DESCRIPTION_CHANGED { " data-documents" } else { "" };
         let open = if self.opens && group <= Group::Risky { " open" } else { "" };
-        let (word, crds) = (group.word(), escape(&crds.into_iter().collect::<Vec<_>>().join(" ")));
+        let (word, crds) = (group.word(), escape(&crds.into_iter().collect::<Vec<_>>().join("\n")));
         let about =
             if group.is_safe() { String::new() } else { format!(" {}", prose(rule.explanation)) };
         let (context, rule) = (escape(&context), link(&id, "", &code(rule.id)));
         format!(
-            "<details class=\"card {word}\" id=\"{id}\" data-level=\"{word}\" data-crds=\"{crds}\"{open}>\
+            "<details class=\"card {word}\" id=\"{id}\" data-level=\"{word}\" data-crds=\"{crds}\"{documents}{open}>\
              <summary><span class=\"subject\">{subject}</span> <span class=\"context\">{context}</span> \
              <span class=\"what\">{what}</span></summary>\
              <div class=\"body\">{body}<p class=\"rule\">{rule}{about}</p></div></details>\n"
         )
     }
 
-    /// With `is_part`, it is one part of an update of Kubernetes' types.
-    fn cause(&mut self, cause: &Cause<'_>, is_part: bool) -> String {
-        let change = cause.first();
+    fn cause(&mut self, cause: &Cause<'_>) -> String {
+        let (change, is_part) = (cause.first(), self.is_in_update);
         let (subject, context) = match (cause.shared_path(), cause.only()) {
             _ if is_part => (cause.kubernetes_field(), cause.extent()),
             (Some(path), Some(only)) => {
@@ -131,8 +156,7 @@ impl Writer<'_> {
             }
             _ => change.what.clone(),
         };
-        let mut body =
-            format!("<p>{}</p>{}", sentence(&change.consequence()), move_diagram(change));
+        let mut body = format!("<p>{}</p>{}", sentence(&change.consequence()), move_diagram(cause));
         body.extend(change.detail.iter().map(|detail| diff_block(detail)));
         body += &self.fields(&change.fields);
         let mut panes = String::new();
@@ -141,11 +165,10 @@ impl Writer<'_> {
         {
             panes += &format!("<div><h3>Witness</h3><p>{caption}</p>{}</div>", yaml_block(&yaml));
         }
-        let places = self.places(&cause.occurrences);
+        let places = places(&cause.occurrences);
         let step =
             if is_part { String::new() } else { next_step(cause) + &self.waiver(cause.offer()) };
-        body +=
-            &format!("<div class=\"panes\">{panes}<div>{step}<h3>Where</h3>{places}</div></div>");
+        body += &format!("<div class=\"panes\">{panes}<div>{places}{step}</div></div>");
         let crds = cause.occurrences.iter().map(Occurrence::crd).collect();
         let card = Card {
             group: cause.group(),
@@ -163,7 +186,9 @@ impl Writer<'_> {
         let group = outline.update.first()?.group();
         let (context, what) = outline.update_headline();
         let step = self.waiver(outline.update_offer());
-        let parts: String = outline.update.iter().map(|cause| self.cause(cause, true)).collect();
+        self.is_in_update = true;
+        let parts: String = outline.update.iter().map(|cause| self.cause(cause)).collect();
+        self.is_in_update = false;
         let crds = outline
             .update
             .iter()
@@ -215,37 +240,6 @@ impl Writer<'_> {
         waiver_block(offer, &self.review.config_file)
     }
 
-    fn places(&self, occurrences: &[Occurrence<'_>]) -> String {
-        let all: Vec<_> = occurrences
-            .iter()
-            .flat_map(|one| one.in_versions.iter().map(move |change| (one, *change)))
-            .collect();
-        let place = |(one, change): &(&Occurrence<'_>, &Change)| {
-            let (version, path) =
-                (change.version.as_deref(), one.field().cloned().unwrap_or_default());
-            let label = one.field().map_or_else(|| change.crd.clone(), FieldPath::to_string);
-            let position =
-                change.source.as_ref().or(change.position.as_ref()).filter(|_| all.len() == 1);
-            let position = position.map(|it| {
-                format!(
-                    " · {}{}",
-                    it.file,
-                    it.line.map(|line| format!(":{line}")).unwrap_or_default()
-                )
-            });
-            let plural = change.crd.split('.').next().unwrap_or_default();
-            let context =
-                format!("{plural} {}{}", version.unwrap_or_default(), position.unwrap_or_default());
-            format!(
-                "<li>{} <small>{}</small>",
-                link(&id(&change.crd, version, &path), "", &code(&label)),
-                escape(&context)
-            )
-        };
-        let shown: String = all.iter().take(self.most_listed).map(place).collect();
-        format!("<ul class=\"places\">{shown}</ul>{}", self.rest(all.len(), "more place"))
-    }
-
     fn fields(&self, fields: &[NewField]) -> String {
         let row = |field: &NewField| {
             let name = if field.path.is_root() {
@@ -253,10 +247,7 @@ impl Writer<'_> {
             } else {
                 markup::path(&field.path.to_string())
             };
-            let terms: String = field
-                .terms()
-                .map(|term| format!(" <span class=\"term\">{}</span>", prose(&term)))
-                .collect();
+            let terms: String = field.terms().map(|term| markup::term("span", &term)).collect();
             let text = cut(
                 field.description.as_deref().unwrap_or_default(),
                 self.most_listed.saturating_mul(60),
@@ -268,17 +259,13 @@ impl Writer<'_> {
             )
         };
         let rows: String = fields.iter().take(self.most_listed).map(row).collect();
-        if rows.is_empty() {
-            rows
-        } else {
-            format!("<dl>{rows}</dl>{}", self.rest(fields.len(), "more field"))
-        }
-    }
-
-    fn rest(&self, all: usize, noun: &str) -> String {
-        match all.saturating_sub(self.most_listed) {
-            0 => String::new(),
-            rest => format!("<p><small>The schema below has {}.</small></p>", count(rest, noun)),
+        match fields.len().saturating_sub(self.most_listed) {
+            _ if rows.is_empty() => rows,
+            0 => format!("<dl>{rows}</dl>"),
+            rest => format!(
+                "<dl>{rows}</dl><small>The schema below has {}.</small>",
+                count(rest, "more field")
+            ),
         }
     }
 }

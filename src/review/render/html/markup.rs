@@ -6,6 +6,9 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::report::description::{Piece, percent_encoded, pieces};
 
+/// Between two paragraphs.
+const BREAK: &str = "<span class=\"break\"> </span>";
+
 /// For an element's content or a quoted attribute.
 pub fn escape(text: &str) -> String {
     inert(text)
@@ -44,7 +47,7 @@ pub fn sentence(text: &str) -> String {
 
 pub fn description(text: &str) -> String {
     let piece = |piece| match piece {
-        Piece::Text(text) => escape(&text).replace("\n\n", "<br>"),
+        Piece::Text(text) => escape(&text).replace("\n\n", BREAK),
         Piece::Code(text) => code(&text),
         Piece::Link(url) => {
             format!("<a rel=\"noreferrer\" href=\"{}\">", escape(&percent_encoded(&url)))
@@ -56,12 +59,12 @@ pub fn description(text: &str) -> String {
 
 /// Both texts in one, with at most `context` unchanged words around each difference.
 pub fn word_diff(old: &str, new: &str, context: usize) -> String {
-    let [old, new] = [old, new].map(|text| text.split_whitespace().collect::<Vec<_>>());
+    let [old, new] = [old, new].map(words);
     let diff = TextDiff::from_slices(&old, &new);
     let words: Vec<_> = diff.iter_all_changes().map(|word| (word.tag(), word.value())).collect();
     let runs: Vec<_> = words.chunk_by(|a, b| a.0 == b.0).collect();
     let text = |run: &[(ChangeTag, &str)]| {
-        escape(&run.iter().map(|word| word.1).collect::<Vec<_>>().join(" "))
+        escape(&run.iter().map(|word| word.1).collect::<Vec<_>>().join(" ")).replace("\n\n", BREAK)
     };
     let run = |(index, run): (usize, &&[(ChangeTag, &str)])| match run[0].0 {
         ChangeTag::Delete => format!("<del>{}</del>", text(run)),
@@ -76,11 +79,34 @@ pub fn word_diff(old: &str, new: &str, context: usize) -> String {
     runs.iter().enumerate().map(run).collect::<Vec<_>>().join(" ")
 }
 
+/// The end of a paragraph counts as one.
+fn words(text: &str) -> Vec<&str> {
+    let paragraphs = text.split("\n\n").filter(|it| !it.trim().is_empty());
+    paragraphs.flat_map(|it| ["\n\n"].into_iter().chain(it.split_whitespace())).skip(1).collect()
+}
+
+/// Whether a constraint gets a line of its own, as CEL rules do.
+pub fn is_long(term: &str) -> bool {
+    term.len() > 60 || term.contains("self")
+}
+
+/// A constraint, in an element named `tag`.
+pub fn term(tag: &str, term: &str) -> String {
+    let class = if is_long(term) { "term long" } else { "term" };
+    format!(" <{tag} class=\"{class}\">{}</{tag}>", prose(term))
+}
+
 /// The id of a CRD, a version or a field, whose path is spelled as for `kubectl explain`.
 pub fn id(crd: &str, version: Option<&str>, path: &FieldPath) -> String {
     let Some(version) = version else { return crd.to_owned() };
     let keys = path.segments().iter().filter_map(|step| step.as_key());
-    keys.fold(format!("{crd}/{version}"), |id, key| id + "." + key)
+    keys.fold(format!("{crd}/{version}"), |id, key| id + &id_step(key))
+}
+
+/// `.key`, or `["a.b"]` for a key that needs quotes in a path.
+pub fn id_step(key: &str) -> String {
+    let step = FieldPath::root().key(key).to_string();
+    if step.starts_with('[') { step } else { format!(".{step}") }
 }
 
 pub fn link(id: &str, attributes: &str, content: &str) -> String {

@@ -20,12 +20,13 @@ use crate::review::Review;
 /// Above this many fields, the page is brief about what did not change or repeats.
 const MOST_FIELDS: usize = 2_500;
 
-pub fn render(review: &Review<'_>, outline: &Outline<'_>, summary: &str, expand: bool) -> String {
+pub fn render(review: &Review<'_>, outline: &Outline<'_>, expand: bool) -> String {
     let is_brief = !expand && field_count(review) > MOST_FIELDS;
     let cards = Cards::new(review, outline, is_brief, expand);
     let schemas = schemas::render(review, &cards.links, is_brief);
     let (group, verdict) = verdict(review, outline);
-    let (group, summary, sides) = (group.word(), escape(summary), review.sides_line(code));
+    let summary = review.summary(|group| cards.count(group));
+    let (group, summary, sides) = (group.word(), escape(&summary), review.sides_line(code));
     let (toolbar, causes) = (toolbar(review, &cards), cards.html());
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
     format!(
@@ -51,7 +52,6 @@ pub fn render(review: &Review<'_>, outline: &Outline<'_>, summary: &str, expand:
 <h2>Schema <span class="legend"><span class="added">added</span><span class="removed">removed</span><span class="changed">changed</span><span class="moved">moved</span></span></h2>
 {schemas}</section>
 </main>
-<footer hidden><kbd>/</kbd> search <kbd>j</kbd><kbd>k</kbd> next and previous change <kbd>←</kbd><kbd>→</kbd> fold and unfold <kbd>Esc</kbd> clear filters</footer>
 <script type="module">
 {script}</script>
 </html>
@@ -74,7 +74,11 @@ fn verdict(review: &Review<'_>, outline: &Outline<'_>) -> (Group, String) {
     let (breaking, risky) =
         (outline.count(Group::Breaking), outline.count(Group::Risky) + notes(Group::Risky));
     match (breaking, notes(Group::Breaking), risky) {
-        (1.., ..) => (Group::Breaking, count(breaking, "breaking change")),
+        (1.., 0, _) => (Group::Breaking, count(breaking, "breaking change")),
+        (1.., errors, _) => {
+            let (breaking, errors) = (count(breaking, "breaking change"), count(errors, "error"));
+            (Group::Breaking, format!("{breaking} and {errors}"))
+        }
         (_, errors @ 1.., _) => {
             (Group::Breaking, format!("No breaking changes, but {}", count(errors, "error")))
         }
@@ -91,22 +95,23 @@ fn verdict(review: &Review<'_>, outline: &Outline<'_>) -> (Group, String) {
 fn toolbar(review: &Review<'_>, cards: &Cards) -> String {
     let button = |group: Group| {
         let (word, title, number) = (group.word(), group.title(), cards.count(group));
-        (number > 0).then(|| format!(r#"<button class="{word}" value="{word}" aria-pressed="false">{title} <b>{number}</b></button>"#))
+        format!(r#"<button class="{word}" value="{word}">{title} <b>{number}</b></button>"#)
     };
-    let buttons: String = Group::ALL.into_iter().filter_map(button).collect();
+    let buttons = Group::ALL.map(button).concat();
     let sides = [&review.sides.old, &review.sides.new];
-    let names: BTreeSet<_> =
-        sides.iter().flat_map(|side| side.crds()).map(|crd| crd.name()).collect();
+    let crds = sides.iter().flat_map(|side| side.crds()).map(|crd| crd.name());
+    let names: BTreeSet<_> = crds.chain(review.changes.iter().map(|it| it.crd.as_str())).collect();
     let options: String =
         names.iter().map(|name| format!("<option>{}</option>", escape(name))).collect();
     let is_hidden = if names.len() > 1 { "" } else { " hidden" };
     format!(
         r##"<nav hidden aria-label="Filters">
-<input id="search" type="search" placeholder="Search fields and findings" aria-label="Search">
+<input id="search" type="search" placeholder="Search fields and findings" aria-label="Search" autocomplete="off">
 <span id="levels" role="group" aria-label="Levels">{buttons}</span>
-<select id="crd" aria-label="CRD"{is_hidden}><option value="">All CRDs</option>{options}</select>
+<select id="crd" aria-label="CRD" autocomplete="off"{is_hidden}><option value="">All CRDs</option>{options}</select>
 <a href="#schemas">Schema ↓</a>
 <button id="theme" aria-label="Switch between light and dark" title="Light or dark">◐</button>
+<p class="status"><span id="status" role="status"></span><span class="keys"><kbd>/</kbd> search <kbd>j</kbd><kbd>k</kbd> next and previous <kbd>←</kbd><kbd>→</kbd> fold and unfold <kbd>Esc</kbd> clear filters</span></p>
 </nav>"##
     )
 }

@@ -1,13 +1,16 @@
 //! The parts of a card: a move's diagram, the next step, and blocks of YAML or of a diff.
 
 use crdsmith_core::path::FieldPath;
-use crdsmith_diff::{Change, Kind};
+use crdsmith_core::wording::count;
+use crdsmith_diff::{Kind, access};
 
 use super::markup::{self, escape, id, link, sentence};
 use crate::review::offer::Offer;
-use crate::review::render::outline::{Cause, Group, split_move};
+use crate::review::render::outline::{Cause, Group, Occurrence, split_move};
 
-pub fn move_diagram(change: &Change) -> String {
+/// Its ends are links if the move has one place. Otherwise a filter may hide the first.
+pub fn move_diagram(cause: &Cause<'_>) -> String {
+    let change = cause.first();
     let (Kind::Moved { from, to }, version) = (&change.kind, change.version.as_deref()) else {
         return String::new();
     };
@@ -15,7 +18,12 @@ pub fn move_diagram(change: &Change) -> String {
     let start = if shared.is_root() { String::new() } else { markup::path(&format!("{shared}.")) };
     let end = |class: &str, path: &FieldPath, rest: &FieldPath| {
         let content = format!("{start}<b>{}</b>", markup::path(&rest.to_string()));
-        link(&id(&change.crd, version, path), &format!("class=\"{class}\""), &content)
+        match cause.only() {
+            Some(_) => {
+                link(&id(&change.crd, version, path), &format!("class=\"{class}\""), &content)
+            }
+            None => format!("<span class=\"{class}\">{content}</span>"),
+        }
     };
     format!(
         "<p class=\"move\">{}<span role=\"img\" aria-label=\"moves to\"></span>{}</p>",
@@ -37,6 +45,7 @@ pub fn next_step(cause: &Cause<'_>) -> String {
         Group::Risky => {
             "check that users and the controller cope with it, and say so in the release notes"
         }
+        Group::Safe if access::is_subject(&change.crd) => "check that it is intended",
         Group::Accepted => "tell users of it in the release notes",
         Group::New => {
             "check its name, type and limits now; once it is released they cannot be tightened"
@@ -44,6 +53,39 @@ pub fn next_step(cause: &Cause<'_>) -> String {
         Group::Unreleased | Group::Safe => "nothing to do",
     });
     format!("<h3>Next step</h3><p>{}</p>", sentence(step))
+}
+
+/// Every place, with a link to it in each version.
+pub fn places(occurrences: &[Occurrence<'_>]) -> String {
+    let place = |one: &Occurrence<'_>| {
+        let (change, path) = (one.change, one.field().cloned().unwrap_or_default());
+        let to =
+            |version: Option<&str>, label: &str| link(&id(one.crd(), version, &path), "", label);
+        let label = one.field().map_or_else(|| one.crd().to_owned(), FieldPath::to_string);
+        let mut context = vec![escape(one.crd().split('.').next().unwrap_or_default())];
+        context.extend(one.versions().into_iter().enumerate().map(
+            |(index, version)| match index {
+                0 => escape(version),
+                _ => to(Some(version), &escape(version)),
+            },
+        ));
+        let position = change.source.as_ref().or(change.position.as_ref());
+        context.extend(position.filter(|_| occurrences.len() == 1).map(|it| {
+            let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
+            format!("· {}{line}", escape(&it.file))
+        }));
+        let name = to(change.version.as_deref(), &markup::code(&label));
+        format!(
+            "<li data-crd=\"{}\">{name} <small>{}</small>",
+            escape(one.crd()),
+            context.join(" ")
+        )
+    };
+    let (extent, list) = (count(occurrences.len(), "place"), occurrences.iter().map(place));
+    format!(
+        "<h3>Where · <span class=\"extent\">{extent}</span></h3><ul class=\"places\">{}</ul>",
+        list.collect::<String>()
+    )
 }
 
 pub fn waiver_block(offer: Option<Offer>, file: &str) -> String {

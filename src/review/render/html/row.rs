@@ -74,7 +74,7 @@ impl Row<'_> {
         }
         let below = children.iter().filter_map(|child| child.worst).min();
         let worst = below.into_iter().chain(groups.first().copied()).min();
-        let findings_below: usize = children.iter().map(|child| child.findings).sum();
+        let mut causes: BTreeSet<_> = children.iter().flat_map(|it| &it.causes).copied().collect();
         let is_own_change = self.state != State::Kept || is_reworded || !groups.is_empty();
         let is_changed = is_own_change || children.iter().any(|child| child.is_changed);
         groups.extend(self.inherited.into_iter().chain(is_reworded.then_some(Group::Safe)));
@@ -84,15 +84,17 @@ impl Row<'_> {
         if !self.is_root {
             head += &types([old, new]);
         }
-        if (!is_brief && !is_changed) || self.state != State::Kept || !self.changes.is_empty() {
-            head += &terms([old, new]);
-        }
+        let has_terms =
+            (!is_brief && !is_changed) || self.state != State::Kept || !self.changes.is_empty();
+        let [short_terms, long_terms] =
+            if has_terms { terms([old, new]) } else { Default::default() };
+        head += &short_terms;
         head += &self.other_end(tree);
-        if let Some(group) = below.filter(|_| findings_below > 0) {
+        if let Some(group) = below.filter(|_| !causes.is_empty()) {
             head += &format!(
                 " <span class=\"tally below {}\">{}</span>",
                 group.word(),
-                count(findings_below, "change")
+                count(causes.len(), "change")
             );
         }
         // On a brief page the script adds the other links and ids.
@@ -102,6 +104,7 @@ impl Row<'_> {
         }
         if !is_brief
             || self.is_root
+            || self.id.ends_with(']')
             || !self.changes.is_empty()
             || matches!(self.state, State::MovedFrom(..))
         {
@@ -112,7 +115,10 @@ impl Row<'_> {
             attributes +=
                 &format!(" class=\"{}\" data-level=\"{}\"", self.class(), levels.join(" "));
         }
-        let about = self.about(texts, is_brief, is_changed, tree.page.links);
+        // What may be long comes last, so that a link shows the name and the findings.
+        let about = finding_links(&self.changes, tree.page.links)
+            + &long_terms
+            + &self.text(texts, is_brief, is_changed);
         let html = if children.is_empty() {
             format!("<li{attributes}><p>{head}</p>{about}")
         } else {
@@ -133,7 +139,8 @@ impl Row<'_> {
                 list(children)
             )
         };
-        Subtree { html, is_changed, worst, findings: findings_below + self.changes.len() }
+        causes.extend(self.changes.iter().map(|change| tree.page.links[&change.index].cause()));
+        Subtree { html, is_changed, worst, causes }
     }
 
     fn class(&self) -> &'static str {
@@ -160,14 +167,7 @@ impl Row<'_> {
         )
     }
 
-    /// Its findings and its description.
-    fn about(
-        &self,
-        [old, new]: [&str; 2],
-        is_brief: bool,
-        is_changed: bool,
-        links: &Links,
-    ) -> String {
+    fn text(&self, [old, new]: [&str; 2], is_brief: bool, is_changed: bool) -> String {
         let text = match self.state {
             State::MovedTo(_) => String::new(),
             _ if old != new => word_diff(old, new, if is_brief { BRIEF_WORDS } else { usize::MAX }),
@@ -175,8 +175,7 @@ impl Row<'_> {
             _ if is_brief => description(&cut(new, BRIEF_CHARS)),
             _ => description(new),
         };
-        let text = if text.is_empty() { text } else { format!("<div class=\"text\">{text}</div>") };
-        finding_links(&self.changes, links) + &text
+        if text.is_empty() { text } else { format!("<div class=\"text\">{text}</div>") }
     }
 }
 
@@ -185,9 +184,8 @@ pub fn finding_links(changes: &[&Change], links: &Links) -> String {
     let one = |change: &&Change| {
         let group = Group::of(change).word();
         let what = if change.moved_to().is_some() { &change.effect } else { &change.what };
-        let card = links.get(&change.index).map_or("", String::as_str);
         link(
-            card,
+            &links[&change.index].id(),
             &format!("class=\"finding {group}\""),
             &format!("<em>{group}</em> {}", prose(&change.title(what))),
         )
@@ -202,11 +200,14 @@ fn types(fields: [Option<Field<'_>>; 2]) -> String {
     }
 }
 
-fn terms(fields: [Option<Field<'_>>; 2]) -> String {
+/// The short constraints, and the long ones.
+fn terms(fields: [Option<Field<'_>>; 2]) -> [String; 2] {
     let [old, new] = fields.map(|field| field.map(Field::terms).unwrap_or_default());
     let lost = old.iter().filter(|term| !new.contains(term)).map(|term| ("del", term));
     let now = new.iter().map(|term| (if old.contains(term) { "span" } else { "ins" }, term));
-    lost.chain(now)
-        .map(|(tag, term)| format!(" <{tag} class=\"term\">{}</{tag}>", prose(term)))
-        .collect()
+    let (mut short, mut long) = (String::new(), String::new());
+    for (tag, term) in lost.chain(now) {
+        *(if markup::is_long(term) { &mut long } else { &mut short }) += &markup::term(tag, term);
+    }
+    [short, if long.is_empty() { long } else { format!("<div class=\"terms\">{long}</div>") }]
 }

@@ -11,10 +11,10 @@ use crdsmith_diff::{Change, Kind};
 use rayon::prelude::*;
 
 use super::causes::Links;
-use super::markup::{escape, id};
+use super::markup::{escape, id, id_step};
 use super::row::{Field, Row, State, finding_links};
-use crate::review::Review;
 use crate::review::render::outline::Group;
+use crate::review::{Note, Review};
 
 /// With up to this many changes, all that changed starts unfolded. With more, only what is severe.
 const MOST_UNFOLDED: usize = 60;
@@ -25,7 +25,7 @@ pub fn render(review: &Review<'_>, links: &Links, is_brief: bool) -> String {
         old.keys().chain(new.keys()).map(|name| (*name, Vec::new())).collect();
     review.changes.iter().for_each(|change| changes.entry(&change.crd).or_default().push(change));
     let unfolds = if review.changes.len() <= MOST_UNFOLDED { Group::Safe } else { Group::Risky };
-    let page = Page { links, is_brief, unfolds };
+    let page = Page { links, notes: &review.notes, is_brief, unfolds };
     let crd = |(name, changes): (&str, Vec<&Change>)| {
         page.crd(name, [old.get(name).copied(), new.get(name).copied()], &changes)
     };
@@ -36,6 +36,7 @@ pub fn render(review: &Review<'_>, links: &Links, is_brief: bool) -> String {
 
 pub struct Page<'a> {
     pub links: &'a Links,
+    notes: &'a [Note],
     pub is_brief: bool,
     /// The mildest changes that start unfolded.
     pub unfolds: Group,
@@ -64,26 +65,39 @@ impl Page<'_> {
         };
         let trees: String = versions.into_iter().map(tree).collect();
         let worst = changes.iter().map(|change| Group::of(change)).min();
-        let tally = Group::ALL.into_iter().filter_map(|group| {
-            let number = changes.iter().filter(|change| Group::of(change) == group).count();
-            (number > 0)
-                .then(|| format!(" <span class=\"tally {0}\">{number} {0}</span>", group.word()))
-        });
-        let tally = if changes.is_empty() {
-            " <small>unchanged</small>".into()
-        } else {
-            tally.collect::<String>()
+        let tally = match changes {
+            [] => " <small>unchanged</small>".into(),
+            _ => self.tally(name, changes),
         };
-        let kind = escape(sides.iter().flatten().last().map_or("", |crd| &crd.spec.names.kind));
+        let role_kind = name.split('/').next().unwrap_or_default();
+        let kind =
+            escape(sides.iter().flatten().last().map_or(role_kind, |crd| &crd.spec.names.kind));
         let open = if worst.is_some_and(|group| group <= self.unfolds) { " open" } else { "" };
         let (name, findings) = (escape(name), finding_links(&own, self.links));
-        let levels: BTreeSet<_> = own.iter().map(|change| Group::of(change).word()).collect();
-        let levels = levels.into_iter().collect::<Vec<_>>().join(" ");
         let html = format!(
-            "<details class=\"crd\" id=\"{name}\" data-level=\"{levels}\"{open}><summary><h3>{kind}</h3> <small>{name}</small>{tally}</summary>\
+            "<details class=\"crd\" id=\"{name}\"{open}><summary><h3>{kind}</h3> <small>{name}</small>{tally}</summary>\
              <div class=\"tree\">{findings}<ul>{trees}</ul></div></details>\n"
         );
         (worst, html)
+    }
+
+    /// How many cards of each group are about a CRD.
+    fn tally(&self, crd: &str, changes: &[&Change]) -> String {
+        let mut causes = BTreeMap::new();
+        for change in changes {
+            let worst = causes.entry(self.links[&change.index].cause()).or_insert(Group::Safe);
+            *worst = Group::of(change).min(*worst);
+        }
+        let notes = self.notes.iter().filter(|note| note.finding.crd.as_deref() == Some(crd));
+        let groups: Vec<_> = causes.into_values().chain(notes.map(Group::of_note)).collect();
+        let one = |group: Group| {
+            let (word, number) = (group.word(), groups.iter().filter(|it| **it == group).count());
+            let hidden = if number == 0 { " hidden" } else { "" };
+            format!(
+                " <span class=\"tally {word}\" data-level=\"{word}\"{hidden}>{number} {word}</span>"
+            )
+        };
+        Group::ALL.map(one).concat()
     }
 }
 
@@ -105,7 +119,7 @@ pub struct Subtree {
     pub is_changed: bool,
     /// Of the findings in it. Changed descriptions do not count.
     pub worst: Option<Group>,
-    pub findings: usize,
+    pub causes: BTreeSet<Option<usize>>,
 }
 
 impl<'a> Tree<'a> {
@@ -201,7 +215,7 @@ impl<'a> Tree<'a> {
             }
             self.subtree(
                 key,
-                ids.each_ref().map(|id| format!("{id}.{key}")),
+                ids.each_ref().map(|id| id.clone() + &id_step(key)),
                 fields,
                 inherited,
                 false,
