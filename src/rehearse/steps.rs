@@ -191,7 +191,7 @@ impl Rehearsal<'_> {
         }
         // What the operator has left as it is, it may keep so on purpose.
         outdated.retain(|crd| {
-            !(release.keeps_crds_up && has_run) || !self.cluster.lacks(crd).is_empty()
+            !(release.keeps_crds_up && has_run && self.cluster.lacks(crd).is_empty())
         });
         if !outdated.is_empty() {
             let by = if stands_in { "as the operator would" } else { "by hand" };
