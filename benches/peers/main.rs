@@ -7,6 +7,7 @@ mod diff;
 mod generate;
 mod measure;
 mod migrate;
+mod operator;
 mod peer;
 #[path = "../../tests/e2e/server.rs"]
 mod server;
@@ -15,12 +16,16 @@ mod support;
 mod validate;
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [
+    if let Ok(task) = std::env::var(operator::TASK) {
+        return operator::act(&task);
+    }
+    let parts: [(&str, fn()); 6] = [
         ("generate", generate::run),
         ("diff", diff::run),
         ("validate", validate::run),
         ("migrate", migrate::run),
         ("cluster", cluster::run),
+        ("operator", operator::run),
     ];
     let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for name in &chosen {

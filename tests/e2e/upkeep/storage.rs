@@ -6,7 +6,7 @@ use crdsmith_operator::Error;
 use serde_json::json;
 
 use super::site::Release::*;
-use super::site::{Site, fields};
+use super::site::{Replica, Site, fields};
 use crate::server::wait_until;
 
 #[test]
@@ -67,7 +67,14 @@ fn who_skips_to_the_last_release_is_caught_up_or_stopped() {
     assert_eq!(problems[0].path.as_deref(), Some("spec.size"));
     assert_eq!(site.installed(), before);
 
-    let _replica = site.restart(replica, Dropped);
+    let replicas = [replica.restarted(), Replica::new()];
+    let url = format!("https://{}", replicas[0].address);
+    std::thread::scope(|scope| {
+        for replica in &replicas {
+            let operator = site.operator(replica, Dropped).url(&url);
+            scope.spawn(move || replica.start(operator).unwrap());
+        }
+    });
     site.assert_tolerates("a");
     site.wait_for_versions(&["v2"], &["v2"]);
     assert_eq!(site.stored_as("a"), "v2");
@@ -109,7 +116,7 @@ fn a_version_that_alone_has_a_stored_value_is_kept() {
     let site = Site::new("keeping");
     let replica = site.start(Served).restarted();
     site.apply("v1", "a", json!({"size": 2}));
-    let start = |replica: &super::site::Replica, release| {
+    let start = |replica: &Replica, release| {
         let mut crd = site.crd(release);
         let v2 = crd["spec"]["versions"].as_array_mut().unwrap().last_mut().unwrap();
         let spec = &mut v2["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];

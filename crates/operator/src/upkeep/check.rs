@@ -11,6 +11,9 @@ use super::{Error, Problem, Result};
 
 /// Fails if the operator must not run, and otherwise gives the warnings.
 pub fn check(kind: &Kind, installed: &Installed, age: Age) -> Result<Vec<Problem>> {
+    if installed.crd.spec.versions == kind.crd.spec.versions && !kind.converts() {
+        return Ok(Vec::new());
+    }
     let (own, live) = (upkeep::without_old_paths(&kind.crd, &kind.migrations), &installed.crd);
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
     for version in own.spec.versions.iter().filter(|version| version.served) {

@@ -57,6 +57,9 @@ pub fn age(live: &Crd, kind: &Kind, release: &Version) -> Result<Age> {
 
 /// APIs gain versions and fields, store newer versions, and drop old versions and old paths.
 fn by_content(live: &Crd, kind: &Kind, otherwise: Age) -> Result<Age> {
+    if live.spec.versions == kind.crd.spec.versions {
+        return Ok(otherwise);
+    }
     let versions = |crd: &Crd| {
         let all = || crd.spec.versions.iter();
         let served = || all().filter(|it| it.served).map(|it| version_order(&it.name));
