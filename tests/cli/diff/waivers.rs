@@ -122,3 +122,13 @@ fn every_rules_findings_take_the_waivers_that_are_offered() {
         }
     }
 }
+
+#[test]
+fn a_released_waiver_still_names_its_finding() {
+    let scratch = Scratch::new();
+    for directory in ["diff/review", "released/exact-waiver"] {
+        scratch.copy(&repository("tests/fixtures").join(directory), "");
+    }
+    let findings = brief(&diff(&scratch, &["old.yaml", "new.yaml"]));
+    assert!(findings.contains(&"info bound-tightened spec.size".into()), "{findings:?}");
+}
