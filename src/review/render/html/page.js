@@ -446,6 +446,8 @@ for (const button of buttons) {
 search.addEventListener("input", () => choose({ query: search.value.trim() }));
 crdChoice.addEventListener("input", () => choose({ crd: crdChoice.value }));
 for (const name of ["pageshow", "popstate", "hashchange"]) addEventListener(name, restore);
+// Firefox takes the focus away after loading, when it finds an id that this script has added.
+addEventListener("load", () => setTimeout(() => document.activeElement === document.body && focusOn(document.getElementById(view.at))));
 addEventListener("scroll", saveSoon);
 addEventListener("beforeunload", save);
 
