@@ -56,6 +56,9 @@ fn try_cases(node: &Node<'_>, mut new: Schema) -> Option<bool> {
         let before = node.old.properties.get(&key).filter(|it| it.default == after.default)?;
         let (mut values, schema_type) = match listed(before) {
             Some(values) => (values, before.schema_type.clone()),
+            // Only its presence counts, but the items of a CEL list must have one type.
+            None if before.is(SchemaType::String) => (vec!["a".into()], before.schema_type.clone()),
+            None if before.is(SchemaType::Integer) => (vec![1.into()], before.schema_type.clone()),
             None => (vec![true.into()], Some(SchemaType::Boolean)),
         };
         values.extend(before.nullable.then_some(Value::Null));
