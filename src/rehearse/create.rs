@@ -41,7 +41,7 @@ pub fn users_objects(paths: &[PathBuf], releases: &[Release]) -> Result<Vec<Subj
                 subjects.push(Subject {
                     crd: crd.name().to_owned(),
                     version: version.to_owned(),
-                    manifest: values_of(with_metadata(object.value.clone())),
+                    manifest: values_of(with_metadata(without_nulls(object.value))),
                     born,
                     source: Some((file.path().to_owned(), object.layout.clone())),
                     ..Subject::default()
@@ -55,6 +55,18 @@ pub fn users_objects(paths: &[PathBuf], releases: &[Release]) -> Result<Vec<Subj
         );
     }
     Ok(subjects)
+}
+
+/// A key without a value, which `kubectl apply` drops and server-side apply refuses.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let set = fields.iter().filter(|(_, value)| !value.is_null());
+            set.map(|(key, value)| (key, without_nulls(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        scalar => scalar.clone(),
+    }
 }
 
 fn with_metadata(mut object: Value) -> Value {

@@ -40,6 +40,9 @@ impl Cluster {
             let _values = chart.rendering.pass_to(&mut upgrade)?;
             unless_refused!(self.helm(&mut upgrade, chart));
             unless_refused!(self.settle(release));
+            if chart.manifests.iter().any(|it| it.kind() == "ValidatingAdmissionPolicyBinding") {
+                self.plane.wait_for_policy_changes()?;
+            }
         }
         Ok(Ok(()))
     }

@@ -4,6 +4,7 @@ mod cluster;
 mod compare;
 mod conversion;
 mod create;
+mod findings;
 mod install;
 mod log;
 mod operator;
@@ -20,15 +21,17 @@ mod writes;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
 use serde_json::json;
 
 use self::cluster::Cluster;
+use self::findings::went_through;
 use self::log::Log;
 use self::oracle::Oracle;
 use self::release::Release;
-use self::steps::{Rehearsal, went_through};
+use self::steps::Rehearsal;
 use crate::config::Project;
 use crate::report::{self, Report};
 use crate::review::Source;
@@ -77,6 +80,12 @@ pub fn rehearse(
         went_through(&mut log, outcome);
     }
 
+    if releases.iter().all(|release| release.crds.is_empty()) {
+        let finding =
+            Finding::new(&rules::NOT_REHEARSED, "no release has a CRD, so no value was compared");
+        let help = "if a value switches the CRDs on, set it in the chart's `values` in the config";
+        log.findings.push(finding.level(Level::Error).file(&project.file).help(help));
+    }
     let findings = log.findings.into_iter().map(|finding| newest.locate(finding)).collect();
     let (steps, objects) = (count(log.steps.len(), "step"), count(created, "object"));
     let summary = format!("{steps} with {objects} on Kubernetes {server}");

@@ -1,24 +1,20 @@
 //! The steps of a rehearsal, in order.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
-use crdsmith_core::wording::first_few;
 use rayon::prelude::*;
 
 use super::cluster::{Cluster, stored_versions};
 use super::compare::compare;
 use super::create::Creation;
+use super::findings::{hidden_by_rollback, not_upgraded, went_through};
 use super::log::Log;
 use super::operator::Operator;
 use super::oracle::Oracle;
 use super::release::Release;
-use super::rules::{
-    CRD_NOT_UPGRADED, NOT_REHEARSED, RELEASE_REFUSED, ROLLBACK_HIDES_FIELDS, STORED_OBJECT_DELETED,
-};
+use super::rules::{NOT_REHEARSED, STORED_OBJECT_DELETED};
 use super::subject::Subject;
 use super::{surroundings, writes};
 use crate::control_plane::CRDS;
@@ -37,26 +33,6 @@ pub struct Rehearsal<'a> {
     pub subjects: Vec<Subject>,
     pub created: usize,
     pub log: &'a mut Log,
-}
-
-/// Reports a refusal, and says whether there was none.
-pub fn went_through(log: &mut Log, outcome: Result<(), String>) -> bool {
-    let Err(said) = outcome else { return true };
-    let help = if said.contains("invalid ownership metadata") {
-        Some("keep it where the old release had it, or every user has to pass `--take-ownership`")
-    } else if said.contains("storedVersions") {
-        Some(
-            "store a version only a release after it is first served, and drop one only after \
-              storage is migrated",
-        )
-    } else if said.contains("ensure CRDs are installed first") {
-        Some("ship the CRD in `crds/` or in a chart of its own, or make the object a hook")
-    } else {
-        None
-    };
-    let finding = Finding::new(&RELEASE_REFUSED, "it fails").detail(said);
-    log.add(Finding { help: help.map(str::to_owned), ..finding });
-    false
 }
 
 impl Rehearsal<'_> {
@@ -141,9 +117,11 @@ impl Rehearsal<'_> {
         let is_migrated = |wanted: &Crd| {
             let installed = self.cluster.api().get(&format!("{CRDS}/{}", wanted.name()))?.body;
             let installed = Crd::from_value(&installed).unwrap_or_default();
-            let storage = |crd: &Crd| crd.storage_version().map(|version| version.name.clone());
+            let versions = |crd: &Crd| {
+                Vec::from_iter(crd.spec.versions.iter().map(|it| (it.name.clone(), it.storage)))
+            };
             anyhow::Ok(
-                storage(&installed) == storage(wanted) && stored_versions(&installed).len() == 1,
+                versions(&installed) == versions(wanted) && stored_versions(&installed).len() == 1,
             )
         };
         let kept_up = if release.keeps_crds_up { release.crds.as_slice() } else { &[] };
@@ -190,9 +168,8 @@ impl Rehearsal<'_> {
             self.log.extend(findings);
         }
         // What the operator has left as it is, it may keep so on purpose.
-        outdated.retain(|crd| {
-            !(release.keeps_crds_up && has_run && self.cluster.lacks(crd).is_empty())
-        });
+        let is_settled = release.keeps_crds_up && has_run;
+        outdated.retain(|crd| !is_settled || !self.cluster.lacks(crd).is_empty());
         if !outdated.is_empty() {
             let by = if stands_in { "as the operator would" } else { "by hand" };
             self.log.begin(format!("apply the chart's crds/ {by}"));
@@ -264,43 +241,4 @@ fn compare_all(cluster: &Cluster, oracle: &Oracle, all: &mut Vec<Subject>) -> Re
     let found: Result<Vec<_>> = all.par_iter_mut().map(|it| compare(cluster, oracle, it)).collect();
     all.retain(|subject| !subject.views.is_empty());
     Ok(found?.concat())
-}
-
-fn not_upgraded(cluster: &Cluster, release: &Release, crd: &Crd) -> Option<Finding> {
-    let lacking = Some(cluster.lacks(crd)).filter(|lacking| !lacking.is_empty())?;
-    let message = format!("the cluster still lacks {}", first_few(&lacking, 3));
-    let help = "`helm upgrade` leaves `crds/` alone; let the operator keep its CRDs up with \
-                crdsmith-operator";
-    let finding = Finding::new(&CRD_NOT_UPGRADED, message).crd(crd.name()).help(help);
-    let hook = release.manifests().map(|(_, manifest)| manifest).find(|manifest| {
-        surroundings::is_hook_with_containers(manifest)
-            && manifest.hooks().any(|hook| hook.ends_with("-upgrade"))
-            && manifest.value.to_string().to_lowercase().contains("crd")
-    });
-    Some(match hook {
-        Some(hook) => finding.level(Level::Warning).detail(format!("{hook} may deliver it")),
-        None => finding,
-    })
-}
-
-/// One warning for each kind, out of the findings about objects that the last release created.
-fn hidden_by_rollback(findings: Vec<Finding>) -> Vec<Finding> {
-    let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    findings.into_iter().for_each(|it| by_kind.entry(it.crd.clone()).or_default().push(it));
-    let warning = |all: Vec<Finding>| {
-        let paths = all.iter().filter_map(|it| Some(it.path.as_ref()?.generalized().to_string()));
-        let mut paths: Vec<_> = paths.collect();
-        paths.sort();
-        paths.dedup();
-        let first = all.into_iter().next()?;
-        let message = match paths.is_empty() {
-            true => first.message,
-            false => format!("it hides {}, which the next write erases", first_few(&paths, 5)),
-        };
-        let help = "tell users to roll back only the operator's image, and to leave the CRDs as \
-                    they are; or let crdsmith-operator keep them up, which goes forward only";
-        let (rule, level) = (&ROLLBACK_HIDES_FIELDS, Level::Warning);
-        Some(Finding { rule, level, message, ..first }.help(help).with("fields", paths))
-    };
-    by_kind.into_values().filter_map(warning).collect()
 }
