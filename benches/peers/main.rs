@@ -9,6 +9,7 @@ mod measure;
 mod migrate;
 mod operator;
 mod peer;
+mod rehearse;
 #[path = "../../tests/e2e/server.rs"]
 mod server;
 #[path = "../../tests/support/mod.rs"]
@@ -19,13 +20,14 @@ fn main() {
     if let Ok(task) = std::env::var(operator::TASK) {
         return operator::act(&task);
     }
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
         ("generate", generate::run),
         ("diff", diff::run),
         ("validate", validate::run),
         ("migrate", migrate::run),
         ("cluster", cluster::run),
         ("operator", operator::run),
+        ("rehearse", rehearse::run),
     ];
     let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for name in &chosen {
