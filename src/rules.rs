@@ -6,7 +6,7 @@ use crdsmith_core::apiserver::{cel, lint, validate};
 use crdsmith_core::finding::{Failure, Rule};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::did_you_mean;
-use crdsmith_core::{document, migration};
+use crdsmith_core::{conversion, document, migration};
 use crdsmith_diff as diff;
 use crdsmith_rust::{import, lower};
 
@@ -25,7 +25,13 @@ pub fn groups() -> [(&'static str, Vec<&'static Rule>); 11] {
         ),
         (
             "generate, check and fmt",
-            [crdsmith_rust::rules::RULES, lower::rules::RULES, generate::rules::RULES].concat(),
+            [
+                crdsmith_rust::rules::RULES,
+                lower::rules::RULES,
+                generate::rules::RULES,
+                conversion::rules::RULES,
+            ]
+            .concat(),
         ),
         ("RBAC and webhooks", generate::from_markers::rules::RULES.to_vec()),
         ("lint", lint::rules::RULES.to_vec()),

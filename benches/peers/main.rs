@@ -15,12 +15,13 @@ mod server;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod validate;
+mod webhook;
 
 fn main() {
     if let Ok(task) = std::env::var(operator::TASK) {
         return operator::act(&task);
     }
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("generate", generate::run),
         ("diff", diff::run),
         ("validate", validate::run),
@@ -28,6 +29,7 @@ fn main() {
         ("cluster", cluster::run),
         ("operator", operator::run),
         ("rehearse", rehearse::run),
+        ("webhook", webhook::run),
     ];
     let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for name in &chosen {

@@ -66,6 +66,7 @@ impl Fresh {
     pub fn checked(project: &Project, kube: KubeVersion) -> Result<Self> {
         let mut fresh = Self::new(project, kube)?;
         fresh.judge(|crd| project.config.lint.apply(lint::admission(crd, kube)));
+        fresh.prove_conversion(project, kube, &project.config.lint)?;
         Ok(fresh)
     }
 
@@ -271,6 +272,23 @@ impl Fresh {
         }
     }
 
+    fn prove_conversion(
+        &mut self,
+        project: &Project,
+        kube: KubeVersion,
+        settings: &lint::Settings,
+    ) -> Result<()> {
+        if !has_errors(&self.findings) {
+            let found = versions::prove_conversion(&self.crds(), migrate::listed(project)?, kube)?;
+            for finding in settings.apply(found) {
+                let own =
+                    self.crds.values().find(|it| Some(it.crd.name()) == finding.crd.as_deref());
+                self.findings.extend(own.map(|built| built.origin.locate(finding)));
+            }
+        }
+        Ok(())
+    }
+
     pub fn crds(&self) -> Vec<&Crd> {
         self.crds.values().map(|built| &built.crd).collect()
     }
@@ -305,5 +323,6 @@ pub fn fresh_lint(
 ) -> Result<(Vec<Finding>, usize)> {
     let mut fresh = Fresh::new(project, kube)?;
     fresh.judge(|crd| lint::all(crd, kube, settings));
+    fresh.prove_conversion(project, kube, settings)?;
     Ok((fresh.findings, fresh.crds.len()))
 }

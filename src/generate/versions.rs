@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::conversion::{self, Converter, ErrorKind};
 use crdsmith_core::finding::Finding;
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Listed;
 use crdsmith_core::model::{Crd, Schema, Version};
 
 use super::rules::{CONVERSION_MISSING, CRD_REPEATED, STORAGE_VERSION_UNCLEAR, VERSIONS_DISAGREE};
@@ -106,6 +109,23 @@ pub fn unconverted(crd: &Crd) -> Vec<Finding> {
             Finding::new(&CONVERSION_MISSING, message).crd(crd.name()).version(name).help(help)
         })
         .collect()
+}
+
+/// What is wrong with the conversion of the kinds that have a migration across versions.
+pub fn prove_conversion(
+    crds: &[&Crd],
+    listed: Vec<Listed>,
+    kube: KubeVersion,
+) -> Result<Vec<Finding>, conversion::Error> {
+    let migrations = listed.into_iter().map(|listed| listed.migration);
+    let migrations: Vec<_> = migrations.filter(|it| it.target.to_version.is_some()).collect();
+    let converted = crds.iter().filter(|crd| migrations.iter().any(|it| it.target.names(crd)));
+    let converted = converted.map(|crd| (*crd).clone()).collect();
+    match Converter::of(migrations, converted) {
+        Ok(converter) => Ok(crdsmith_diff::conversion::prove(&converter, kube)),
+        Err(error) if error.kind() == ErrorKind::NoMigration => Ok(Vec::new()),
+        Err(error) => Err(error),
+    }
 }
 
 fn shape(version: &Version) -> Option<Schema> {

@@ -65,7 +65,9 @@ pub fn cluster_crds(context: Option<&str>) -> Result<Vec<Crd>> {
     let (context, mut crds) = (context.map(str::to_owned), Vec::new());
     let (client, _) = Connection { kubeconfig: None, context, rate: NonZeroU32::MAX }.connect()?;
     Installed::for_each(&client, |Installed { mut crd, .. }| {
-        crd.metadata.extra.clear();
+        // Who owns a webhook's `caBundle` decides whether the webhook can be dropped.
+        let has_webhook = crd.has_webhook();
+        crd.metadata.extra.retain(|key, _| has_webhook && key == "managedFields");
         crds.push(crd);
         Ok(())
     })?;

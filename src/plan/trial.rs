@@ -7,21 +7,20 @@ use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::apiserver::validate::rules::{
     FIELD_MISSING, FIELD_UNKNOWN, VALUE_NOT_IN_ENUM, VALUE_WRONG_TYPE,
 };
+use crdsmith_core::conversion::place::Way;
 use crdsmith_core::document::Text;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Migration;
 use crdsmith_core::migration::engine::tree::plant;
-use crdsmith_core::migration::{Direction, Migration};
-use crdsmith_core::model::{Crd, Schema, Version};
-use crdsmith_core::path::{FieldPath, Segment};
+use crdsmith_core::model::{Crd, Schema, Version, VersionSchema};
+use crdsmith_core::path::FieldPath;
 use crdsmith_core::yaml::Encoding;
-use crdsmith_diff::shape::Shape;
+use crdsmith_diff::conversion::{self, Break};
+use crdsmith_diff::witness::fill;
 use serde_json::{Value, json};
 
 use super::proposal::Proposal;
-
-/// Each object takes another value of every enum.
-const OBJECTS: usize = 4;
 
 /// The new version, as the judge of migrated objects.
 pub struct Trial {
@@ -83,28 +82,25 @@ impl Trial {
         let open = proposals.iter().filter(|one| one.is_undecided()).flat_map(Proposal::paths);
         let open: Vec<_> = open.chain(known).collect();
         let (mut asked, mut questions) = (BTreeSet::new(), Vec::new());
-        for variant in 0..OBJECTS {
-            let filled = Some(fill(old, "", variant, &mut 0)).filter(Value::is_object);
-            let mut object = self.labelled(filled.unwrap_or_default(), from);
-            let faults = match migration.apply(&mut object, Direction::Forward) {
-                Err(conflict) => vec![(conflict.path, conflict.message)],
-                Ok(_) => {
-                    // The values are made up, so only what they share with real ones counts.
-                    let telling =
-                        [&FIELD_UNKNOWN, &FIELD_MISSING, &VALUE_WRONG_TYPE, &VALUE_NOT_IN_ENUM];
-                    let errors = self
-                        .errors(object)
-                        .into_iter()
-                        .filter(|error| telling.contains(&error.rule));
-                    errors.filter_map(|error| Some((error.path?, error.message))).collect()
-                }
-            };
-            for (at, message) in faults {
-                let any_item = |one: &Segment| {
-                    if matches!(one, Segment::Index(_)) { Segment::Items } else { one.clone() }
-                };
-                let path: FieldPath = at.segments().iter().map(any_item).collect();
-                if !open.iter().any(|open| open.covers(&at)) && asked.insert(path.clone()) {
+        let way = Way::forward(&migration.steps);
+        let judge = Validator::new(&self.crd, KubeVersion::default());
+        let trial = conversion::Trial { way: &way, from: old, judge: &judge };
+        let schema = Some(VersionSchema { root: Some(old.clone()), ..VersionSchema::default() });
+        let from = Version { name: from.to_owned(), schema, ..Version::default() };
+        // Limits are a matter of their own, which `diff` reports.
+        let telling = [&FIELD_UNKNOWN, &FIELD_MISSING, &VALUE_WRONG_TYPE, &VALUE_NOT_IN_ENUM];
+        // No step can name an item that has no name. A run reports each such object.
+        let lacks_its_key = |item: &FieldPath| {
+            let mut keyed = migration.steps.iter().filter(|step| step.item_key().is_some());
+            keyed.any(|step| item.parent().as_ref() == Some(step.path()))
+        };
+        for object in fill::objects(&self.crd, &from, KubeVersion::default()) {
+            for Break { rule, path: at, message } in trial.breaks(&object) {
+                let path = at.generalized();
+                if rule.map_or(!lacks_its_key(&path), |rule| telling.contains(&rule))
+                    && !open.iter().any(|open| open.covers(&at))
+                    && asked.insert(path.clone())
+                {
                     questions.push(ask(&format!(
                         "After these steps an object fails at {path}: {message}"
                     )));
@@ -112,36 +108,5 @@ impl Trial {
             }
         }
         questions
-    }
-}
-
-/// A value with every field that the schema names. `serial` keeps the scalars apart.
-fn fill(node: &Schema, key: &str, variant: usize, serial: &mut usize) -> Value {
-    *serial += 1;
-    let listed: Vec<_> = node.enum_values.iter().filter(|value| !value.is_null()).collect();
-    if !listed.is_empty() {
-        return listed[variant % listed.len()].clone();
-    }
-    let mut inner = |node: Option<&Schema>| node.map(|node| fill(node, key, variant, serial));
-    match Shape::of(node) {
-        Shape::List => inner(node.item_schema()).into_iter().collect(),
-        Shape::Map => inner(node.value_schema()).into_iter().map(|value| ("x", value)).collect(),
-        Shape::Any if node.item_schema().is_some() => {
-            inner(node.item_schema()).into_iter().collect()
-        }
-        Shape::Object | Shape::Any => {
-            let identity =
-                [("apiVersion", json!("v1")), ("kind", json!("A")), ("metadata", json!({}))];
-            let fields = node
-                .properties
-                .iter()
-                .map(|(key, child)| (key.as_str(), fill(child, key, variant, serial)));
-            fields.chain(identity.into_iter().filter(|_| node.embedded_resource)).collect()
-        }
-        Shape::String if key == "apiVersion" => json!("example.com/v1"),
-        // Any string may be a duration.
-        Shape::String => format!("{serial}s").into(),
-        Shape::Boolean => true.into(),
-        Shape::Integer | Shape::Number | Shape::IntOrString => (*serial).into(),
     }
 }

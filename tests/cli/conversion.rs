@@ -1,6 +1,6 @@
 //! The library's conversion, and what `webhook` and `migrate restore` say to bad input.
 
-use crdsmith_core::conversion::Converter;
+use crdsmith_core::conversion::{Converter, ErrorKind};
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ fn fixture(name: &str) -> String {
 }
 
 fn converter() -> Converter {
-    Converter::new([fixture("to-v1.yaml")]).unwrap()
+    Converter::new([fixture("to-v1.yaml")]).unwrap().with_crds(&fixture("crd.yaml")).unwrap()
 }
 
 fn widget(version: &str, spec: Value) -> Value {
@@ -60,9 +60,8 @@ fn kept_values_follow_their_items_through_edits() {
 fn an_edit_wins_over_a_kept_value() {
     let spec = json!({"host": ["a", "b"], "zone": "south"});
     assert_eq!(after_edit(&converter(), "v1", spec.clone(), |_| {}), spec);
-    let edited =
-        after_edit(&converter(), "v1", spec, |spec| *spec = json!({"host": "c", "zone": "north"}));
-    assert_eq!(edited, json!({"host": ["c"], "zone": "north"}));
+    let edited = after_edit(&converter(), "v1", spec, |spec| *spec = json!({"host": "c"}));
+    assert_eq!(edited, json!({"host": ["c"], "zone": "south"}));
 }
 
 #[test]
@@ -72,8 +71,8 @@ fn a_defaulted_field_that_the_server_prunes_comes_back() {
 }
 
 #[test]
-fn with_crds_a_field_that_no_step_names_survives() {
-    let converter = converter().with_crds(&fixture("crd.yaml")).unwrap();
+fn a_field_that_no_step_names_survives() {
+    let converter = converter();
     let spec = |tolerations: Option<&str>| {
         let mut spec = json!({"zone": "south", "scheduling": {"priority": 3}});
         tolerations.into_iter().for_each(|key| spec["scheduling"]["tolerations"] = json!([key]));
@@ -89,6 +88,13 @@ fn with_crds_a_field_that_no_step_names_survives() {
 }
 
 #[test]
+fn nothing_is_converted_without_the_schemas() {
+    let bare = Converter::new([fixture("to-v1.yaml")]).unwrap();
+    let error = bare.convert(widget("v1", json!({})), "example.com/v1beta1").unwrap_err();
+    assert_eq!([error.kind(), bare.check().unwrap_err().kind()], [ErrorKind::MissingSchema; 2]);
+}
+
+#[test]
 fn no_annotation_can_fail_a_conversion_or_rename_its_object() {
     let renaming = json!({"version": 1, "kept": {"v1": [{"at": ["metadata", "name"], "expect": "a", "value": "b"}]}});
     for (text, stays) in [
@@ -96,7 +102,7 @@ fn no_annotation_can_fail_a_conversion_or_rename_its_object() {
         (r#"{"version":2}"#.to_owned(), true),
         (renaming.to_string(), false),
     ] {
-        let mut object = widget("v1beta1", json!({"pools": [{"legacy": 1}]}));
+        let mut object = widget("v1beta1", json!({"pools": [{"name": "a", "legacy": 1}]}));
         let plain = object.clone();
         object["metadata"]["annotations"] = json!({ANNOTATION: text});
         let new = converter().convert(object.clone(), "example.com/v1").unwrap();
@@ -111,16 +117,13 @@ fn no_annotation_can_fail_a_conversion_or_rename_its_object() {
 #[test]
 fn a_review_takes_mixed_and_partial_objects_in_order() {
     let partial = json!({"apiVersion": "example.com/v1beta1", "kind": "Widget", "metadata": {}});
-    let objects = json!([
-        widget("v1", json!({})),
-        partial,
-        widget("v1beta1", json!({"zone": "x", "host": "h"}))
-    ]);
+    let objects =
+        json!([widget("v1", json!({})), partial, widget("v1beta1", json!({"host": "h"}))]);
     let answer = converter().review(review(objects, "v1")).unwrap();
     let converted = json!([
         widget("v1", json!({})),
         {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {}},
-        widget("v1", json!({"zone": "x", "host": ["h"]})),
+        widget("v1", json!({"zone": "north", "host": ["h"]})),
     ]);
     let response =
         json!({"uid": "7", "result": {"status": "Success"}, "convertedObjects": converted});
@@ -156,17 +159,19 @@ fn the_webhook_does_not_start_on_bad_input() {
         scratch.run(&[&start, more].concat()).exits(2)
     };
     scratch.write("m.yaml", fixture("to-v1.yaml"));
-    run(&[]).says("there is no CRD of Widget");
+    run(&[]).says("cannot convert without the schemas");
     scratch.write("crd.yaml", fixture("crd.yaml"));
     run(&["--crds", "crd.yaml"]).says("cannot read tls.crt");
     let [one, other] =
         [(); 2].map(|()| rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap());
     scratch.write("tls.crt", one.cert.pem()).write("tls.key", other.signing_key.serialize_pem());
     run(&["--crds", "crd.yaml"]).says("tls.key is not a usable key for tls.crt");
+    scratch.write("crd.yaml", fixture("crd.yaml").replace("name: v1\n", "name: v2\n"));
+    run(&["--crds", "crd.yaml"]).says("no CRD serves two versions");
     scratch.write("crd.yaml", fixture("crd.yaml").replace("Widget", "Gadget"));
     run(&["--crds", "crd.yaml"]).says("there is no CRD of Widget");
     scratch.write("m.yaml", fixture("to-v1.yaml").replace(", toVersion: v1", ""));
-    run(&[]).says("give its target a `toVersion`");
+    run(&["--crds", "crd.yaml"]).says("give its target a `toVersion`");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod cel;
 mod chart;
 mod config;
 mod conversion;
+mod conversion_proof;
 mod diff;
 mod fmt;
 mod from_markers;

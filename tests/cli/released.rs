@@ -127,7 +127,8 @@ fn a_backup_of_a_later_version_is_refused() {
 
 fn convert(object: Value, version: &str) -> Value {
     let converter = Converter::new([samples().read("to-v1.yaml")]).unwrap();
-    converter.convert(object, &format!("example.com/{version}")).unwrap()
+    let crd = std::fs::read_to_string(repository("tests/fixtures/conversion/crd.yaml")).unwrap();
+    converter.with_crds(&crd).unwrap().convert(object, &format!("example.com/{version}")).unwrap()
 }
 
 fn object(file: &str) -> Value {
@@ -153,7 +154,21 @@ fn a_version_1_conversion_annotation_opens_whole() {
     let new = convert(stored, "v1");
     assert_eq!(new["spec"], json!({"host": ["a", "b"], "zone": "south"}));
     let annotation = new["metadata"]["annotations"][ANNOTATION].as_str().unwrap();
-    assert!(annotation.ends_with(r#""unread":"edited by hand"}"#), "{annotation}");
+    assert_eq!(annotation, "edited by hand");
+
+    // The server has filled in defaults since the digests were taken.
+    let mut stored = object("converted.json");
+    (0..2).for_each(|index| stored["spec"]["rules"][index]["protocol"] = "TCP".into());
+    assert_eq!(convert(stored, "v1beta1")["spec"]["rules"][0]["note"], "n");
+}
+
+#[test]
+fn a_refused_value_stays_in_the_annotation_and_out_of_the_object() {
+    let stored: Value =
+        serde_json::from_str(&samples_in("refused").read("converted.json")).unwrap();
+    let old = convert(stored.clone(), "v1beta1");
+    assert_eq!(old["spec"], json!({"rules": [{"port": 1, "note": "n"}, {"port": 2}]}));
+    assert_eq!(convert(old, "v1"), stored);
 }
 
 /// Failing instead would fail every list of the kind.

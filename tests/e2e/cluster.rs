@@ -16,4 +16,4 @@ mod restore;
 mod scale;
 mod shapes;
 mod values;
-mod versions;
+pub mod versions;

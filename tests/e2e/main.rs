@@ -3,6 +3,7 @@
 mod cel;
 mod chart;
 mod cluster;
+mod conversion;
 mod diff;
 mod install;
 mod kustomize;

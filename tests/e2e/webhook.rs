@@ -1,5 +1,6 @@
 //! `webhook`, and `migrate cluster` across versions.
 
+use std::io::{Read, Write};
 use std::process::Command;
 
 use pretty_assertions::assert_eq;
@@ -163,7 +164,7 @@ fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
         "uid": "1", "desiredAPIVersion": format!("{}/v1", fleets.group),
         "objects": [object],
     }});
-    let answer = post_around(&webhook.url, &renewed, &review.to_string(), || {
+    let answer = post_around(webhook.connect(&renewed), &review.to_string(), || {
         let script = format!("kill -TERM {}", webhook.process.id());
         assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
         let address = webhook.url.trim_start_matches("https://");
@@ -232,20 +233,7 @@ fn the_manifests_in_the_docs_are_accepted_and_fit_together() {
 }
 
 /// Posts `body`, and runs `between` once the server has asked for it.
-fn post_around(url: &str, certificate: &str, body: &str, between: impl FnOnce()) -> String {
-    use std::io::{Read, Write};
-
-    use rustls::pki_types::{CertificateDer, pem::PemObject};
-
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
-    #[allow(deprecated, reason = "ring is the provider that the tool is built with")]
-    let config =
-        rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-    let session =
-        rustls::ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
-    let socket = std::net::TcpStream::connect(url.trim_start_matches("https://")).unwrap();
-    let mut stream = rustls::StreamOwned::new(session, socket);
+fn post_around(mut stream: impl Read + Write, body: &str, between: impl FnOnce()) -> String {
     let head = format!(
         "POST / HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
         body.len()

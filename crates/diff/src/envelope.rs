@@ -154,10 +154,7 @@ fn conversion(old: &Crd, new: &Crd) -> Option<Change> {
     }
     Some(match (old.has_webhook(), new.has_webhook()) {
         (false, true) => Change::new(rule, "conversion webhook added", depends),
-        (true, false) if super::divergence::all(new).is_empty() => {
-            let effect = "objects still stored in another version are relabelled, not converted";
-            Change::new(rule, "conversion webhook removed", effect)
-        }
+        (true, false) if super::divergence::all(new).is_empty() => webhook_removed(old, new),
         (true, false) => {
             let effect = "the versions differ, so objects lose fields between them";
             Change::new(rule, "conversion webhook removed", effect).level(Level::Error)
@@ -171,6 +168,45 @@ fn conversion(old: &Crd, new: &Crd) -> Option<Change> {
         }
         (false, false) => Change::unclassified("conversion", Some(&before), Some(&after)),
     })
+}
+
+/// Server-side apply leaves another manager's `caBundle` in place, and the server refuses what is
+/// then left of the webhook.
+fn webhook_removed(old: &Crd, new: &Crd) -> Change {
+    let (effect, level) = match ca_injector(old) {
+        Some(manager) => {
+            let manager = quote_text(manager);
+            (
+                format!("server-side apply is refused while {manager} owns its `caBundle`"),
+                Level::Error,
+            )
+        }
+        None if new.spec.versions.len() > 1 => {
+            let effect = "objects still stored in another version are relabelled, not converted";
+            (effect.into(), Level::Warning)
+        }
+        None => (
+            "server-side apply is refused where its `caBundle` was injected".into(),
+            Level::Warning,
+        ),
+    };
+    let help = format!(
+        "where another manager owns the `caBundle`, stop its injection, and before the upgrade run \
+         `kubectl patch crd {} --type=merge -p '{}'`",
+        old.name(),
+        json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}})
+    );
+    Change::new(&CONVERSION_CHANGED, "conversion webhook removed", effect).level(level).help(help)
+}
+
+/// The manager that owns the `caBundle` and not the rest of the webhook. Only a cluster tells.
+fn ca_injector(crd: &Crd) -> Option<&str> {
+    let injects = |entry: &&Value| {
+        let owned = &entry["fieldsV1"]["f:spec"]["f:conversion"];
+        owned["f:webhook"]["f:clientConfig"].get("f:caBundle").is_some()
+            && owned.get("f:strategy").is_none()
+    };
+    crd.metadata.extra.get("managedFields")?.as_array()?.iter().find(injects)?["manager"].as_str()
 }
 
 fn preserved(old: &Crd, new: &Crd) -> Option<Change> {

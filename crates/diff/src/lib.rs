@@ -6,6 +6,7 @@ pub mod access;
 pub mod change;
 pub mod compare;
 pub mod constraints;
+pub mod conversion;
 mod divergence;
 mod endpoints;
 mod envelope;

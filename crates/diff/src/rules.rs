@@ -32,7 +32,8 @@ crdsmith_core::finding::rules! {
         "The conversion webhook was added, changed or removed.",
         "Every request for a version other than the stored one goes through the webhook, so \
          deploy it before the CRD. Removing it while the versions differ is an error: the server \
-         then only relabels objects, and prunes what does not fit.";
+         then only relabels objects, and prunes what does not fit. So is removing it while another \
+         manager owns its `caBundle`, since server-side apply is then refused.";
     VERSION_ADDED: "version-added", Info,
         "A version is new.",
         "Clients may start to use it. If it disagrees with the other versions, `versions-diverge` \
@@ -57,7 +58,13 @@ crdsmith_core::finding::rules! {
     STORAGE_VERSION_CHANGED: "storage-version-changed", Warning,
         "Another version is now stored.",
         "Objects keep their old stored version until they are written. From the first write on, a \
-         release that lacks the new version cannot be restored.";
+         release that lacks the new version cannot be restored. So store a version only one \
+         release after it is first served.";
+    STORAGE_VERSION_LOSSY: "storage-version-lossy", Error,
+        "The new storage version cannot hold the stored objects, and no webhook converts them.",
+        "Without a webhook the server only relabels an object and prunes it, so the next write of \
+         any kind erases the values. A rollback is refused by then. Where a kustomization adds \
+         the webhook, compare with `-k`.";
     DEPRECATION_CHANGED: "deprecation-changed", Info,
         "A version's deprecation flag or warning changed.",
         "Requests still work; only the warning that comes back differs.";

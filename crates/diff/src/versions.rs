@@ -6,7 +6,7 @@ use crdsmith_core::wording::count;
 
 use super::change::{Change, Trigger, unclassified_keys};
 use super::rules::*;
-use super::{divergence, endpoints, tree};
+use super::{Kind, divergence, endpoints, tree};
 
 pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
     let mut changes = Vec::new();
@@ -31,13 +31,40 @@ pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
             && version.storage
             && !old.version(&version.name).is_some_and(|it| it.storage)
         {
-            let (from, to) = (&before.name, &version.name);
-            let what = format!("now the storage version, in place of {from}");
-            let effect =
-                format!("objects stay stored as {from} until written, and a rollback needs {to}");
-            let help = format!("keep {from} in the CRD until every object is rewritten");
-            add(version, vec![Change::new(&STORAGE_VERSION_CHANGED, what, effect).help(help)]);
+            add(version, stored_instead(old, before, version, new));
         }
+    }
+    changes
+}
+
+fn stored_instead(old: &Crd, before: &Version, version: &Version, new: &Crd) -> Vec<Change> {
+    let (from, to) = (&before.name, &version.name);
+    let what = format!("now the storage version, in place of {from}");
+    let effect = format!("objects stay stored as {from} until written, and a rollback needs {to}");
+    let help = match old.version(to).is_some_and(|it| it.served) {
+        true => format!("keep {from} in the CRD until every object is rewritten"),
+        false => format!(
+            "serve {to} in this release and store it in the next, or the server refuses a rollback"
+        ),
+    };
+    let mut changes = vec![Change::new(&STORAGE_VERSION_CHANGED, what, effect).help(help)];
+
+    let mut lost = if new.has_webhook() { Vec::new() } else { divergence::breaks(before, version) };
+    lost.retain(|change| {
+        use Kind::{AmbiguousMove, Moved, Removed, Retyped};
+        matches!(change.kind, Removed | Moved { .. } | AmbiguousMove { .. } | Retyped(_))
+            || change.rule == &UNKNOWN_FIELDS_PRUNED
+    });
+    if !lost.is_empty() {
+        let what = format!(
+            "cannot hold {} of {from}, and no webhook converts",
+            count(lost.len(), "field")
+        );
+        let change =
+            Change::new(&STORAGE_VERSION_LOSSY, what, "the next write of an object erases them");
+        let help =
+            "give the CRD a conversion webhook; if a kustomization adds one, compare with -k";
+        changes.push(Change { detail: Some(divergence::lines(&lost)), ..change.help(help) });
     }
     changes
 }

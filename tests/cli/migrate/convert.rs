@@ -98,6 +98,7 @@ fn a_value_comes_back_as_it_was_spelled_unless_it_was_edited() {
     let one_way = SECONDS.replace("    reverse: string(self) + 's'\n", "");
     for steps in [SECONDS, &one_way] {
         let converter = Converter::new([format!("{ACROSS}{steps}")]).unwrap();
+        let converter = converter.with_crds(&two_versions()).unwrap();
         let mut new = converter.convert(old.clone(), "example.com/v2").unwrap();
         assert_eq!(new["spec"], json!({"drain": {"timeoutSeconds": 600}}));
         assert_eq!(converter.convert(new.clone(), "example.com/v1").unwrap(), old);

@@ -1,9 +1,11 @@
 //! `crdsmith webhook` for one test's kind, and requests in its old version.
 
-use std::io::{BufRead, BufReader, Lines};
+use std::io::{BufRead, BufReader, Lines, Read, Write};
 use std::process::{Child, ChildStderr, Stdio};
 
 use base64::Engine;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use super::fleet::Fleets;
@@ -49,6 +51,20 @@ impl Webhook {
             "request": {"uid": "1", "desiredAPIVersion": api_version, "objects": [object]},
         });
         Client::new(self.url.clone(), &self.certificate, "").post("/", &review)
+    }
+
+    /// A connection for a request that is sent in pieces.
+    pub fn connect(&self, certificate: &str) -> impl Read + Write + use<> {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()).unwrap();
+        #[allow(deprecated, reason = "ring is the provider that the tool is built with")]
+        let config =
+            rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let session =
+            rustls::ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
+        let socket = std::net::TcpStream::connect(self.url.trim_start_matches("https://")).unwrap();
+        socket.set_nodelay(true).unwrap();
+        rustls::StreamOwned::new(session, socket)
     }
 
     fn conversion(&self) -> Value {

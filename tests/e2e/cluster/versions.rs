@@ -10,9 +10,9 @@ use crate::server::{Server, SlowWatch};
 
 const RENAME: &str = "move: {from: spec.old, to: spec.new}";
 const TARGET: &str = "kind: Fleet, version: v1beta1, toVersion: v1";
-const PLAN: &str = "migrate cluster -m move.yaml --crds new.json";
 const ACCEPTED: &str = "--rule value-only-in-annotation=warning";
-const CONTRACT: &str = "migrate contract -m move.yaml --apply";
+pub const PLAN: &str = "migrate cluster -m move.yaml --crds new.json";
+pub const CONTRACT: &str = "migrate contract -m move.yaml --apply";
 
 /// Installs v1beta1 alone, and writes new.json with v1 stored.
 pub fn between<'a>(
@@ -45,7 +45,7 @@ pub fn start_webhook(fleets: &Fleets<'_>) -> Webhook {
     webhook
 }
 
-fn stored_versions(fleets: &Fleets<'_>) -> Value {
+pub fn stored_versions(fleets: &Fleets<'_>) -> Value {
     fleets.server.get(&fleets.crd_path()).ok()["status"]["storedVersions"].take()
 }
 

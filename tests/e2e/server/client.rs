@@ -57,6 +57,10 @@ impl Client {
         Self { agent: config.build().into(), url, authorization: format!("Bearer {token}") }
     }
 
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { authorization: format!("Bearer {token}"), ..self.clone() }
+    }
+
     pub fn url(&self) -> &str {
         &self.url
     }

@@ -47,7 +47,7 @@ impl Note {
 
     pub fn restore(&self, stripped: &Crd) -> Result<Crd> {
         let mut value = stripped.to_value();
-        kept::restore(&mut value, &self.lifted, &[]);
+        kept::restore(&mut value, &self.lifted);
         Crd::from_value(&value).map_err(|error| Error::Invalid(format!("{ANNOTATION}: {error}")))
     }
 

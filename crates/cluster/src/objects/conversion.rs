@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crdsmith_core::conversion::{ANNOTATION, Converter};
+use crdsmith_core::conversion::{ANNOTATION, Converter, FaultKind};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::{Change, Migration, steps_of};
 use crdsmith_core::model::{Crd, Version};
@@ -17,10 +17,8 @@ use crate::rules::{OBJECT_UNCONVERTIBLE, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};
 
 pub struct Conversion {
-    /// Runs the steps, and prunes nothing.
-    pub steps: Converter,
-    /// Converts as `crdsmith webhook --crds` does.
-    webhook: Converter,
+    /// Converts as `crdsmith webhook` does.
+    pub converter: Converter,
     /// The CRD in the end.
     pub crd: Crd,
     storage: Collection,
@@ -35,8 +33,7 @@ impl Conversion {
         let targets = migrations.iter().map(|migration| &migration.target);
         let removing = steps_of(migrations).filter(|step| step.may_drop());
         Ok(Self {
-            steps: Converter::of(migrations.to_vec(), Vec::new())?,
-            webhook: Converter::of(migrations.to_vec(), vec![crd.clone()])?,
+            converter: Converter::of(migrations.to_vec(), vec![crd.clone()])?,
             crd: crd.clone(),
             storage: storage.clone(),
             linked: targets
@@ -56,22 +53,31 @@ impl Conversion {
         self.linked.iter().any(|linked| linked == version)
     }
 
-    /// The object as it will be stored. Fails for one that would fail every list in some version.
+    /// The object as it will be stored. Fails for one that has a value with no form there, or that
+    /// would fail every list in some version.
     pub fn to_storage(&self, source: &Collection, object: &Value) -> Result<Value, Box<Finding>> {
         let convert = |object: &Value, to: &Collection| {
-            if !self.has_webhook() || !self.links(version_of(object)) || !self.links(to.version()) {
+            let is_known = |version| self.links(version) && self.crd.version(version).is_some();
+            if !self.has_webhook() || !is_known(version_of(object)) || !is_known(to.version()) {
                 let mut object = object.clone();
                 object["apiVersion"] = to.api_version().into();
                 return Ok(object);
             }
-            self.webhook
-                .convert_for_server(object.clone(), &to.api_version())
-                .map(|it| it.object)
-                .map_err(|error| {
-                    let message = format!("it cannot be converted to {}: {error}", to.version());
-                    let help = "shrink or correct the object; it would fail every list of its kind";
-                    Box::new(source.finding(&OBJECT_UNCONVERTIBLE, object, message).help(help))
-                })
+            let refusal = |why: &dyn std::fmt::Display| {
+                let message = format!("it cannot be converted to {}: {why}", to.version());
+                source.finding(&OBJECT_UNCONVERTIBLE, object, message)
+            };
+            let help = "shrink or correct the object; it would fail every list of its kind";
+            let converted = (self.converter.convert_for_server(object.clone(), &to.api_version()))
+                .map_err(|error| refusal(&error).help(help))?;
+            let mut faults = converted.faults.into_iter();
+            match faults.find(|fault| fault.kind == FaultKind::Unconvertible) {
+                Some(fault) if to.version() == self.storage.version() => {
+                    let help = "correct the value, or the step that should convert it";
+                    Err(Box::new(refusal(&fault).path(fault.path).help(help)))
+                }
+                _ => Ok(converted.object),
+            }
         };
         let stored = convert(object, &self.storage)?;
         Collection::all_served(&self.crd).try_for_each(|to| convert(&stored, &to).map(drop))?;
@@ -83,7 +89,7 @@ impl Conversion {
     pub fn without_annotation(&self, source: &Collection, object: &Value) -> Option<Value> {
         let path = FieldPath::root().key("metadata").key("annotations").key(ANNOTATION);
         let convert =
-            |object, to: &Collection| self.webhook.convert(object, &to.api_version()).ok();
+            |object, to: &Collection| self.converter.convert(object, &to.api_version()).ok();
         let mut stored = convert(object.clone(), &self.storage).filter(|_| self.has_webhook())?;
         exact::take(&mut stored, path.segments())?;
         let mut bare = convert(stored, source)?;
@@ -106,21 +112,20 @@ impl Conversion {
         if object["metadata"]["annotations"].get(ANNOTATION).is_none() {
             return Vec::new();
         }
-        let (Ok(restored), Ok((bare, _))) = (
-            self.steps.convert(object.clone(), &old.api_version()),
-            self.steps.apply_steps(object.clone(), &old.api_version()),
-        ) else {
+        let Ok(view) = self.converter.convert_for_server(object.clone(), &old.api_version()) else {
             return Vec::new();
         };
-        let ((restored, set_aside), (bare, _)) = (self.by_steps(restored), self.by_steps(bare));
-        let lost = differences(&restored, &bare).into_iter().filter(|found| found.is_lost);
-        let lost = lost.map(|found| found.path).filter(|path| path.select(object).is_empty());
-        lost.chain(set_aside).collect()
+        let storage = self.storage.api_version();
+        let refused = view.refused.into_iter();
+        let refused =
+            refused.filter_map(|path| self.converter.place_of(&view.object, path, &storage));
+        let unset = refused.filter(|path| path.select(object).is_empty());
+        unset.chain(self.without_field(&view.object)).collect()
     }
 
     /// The object after the steps to the storage version, and the values that they had no place for.
     fn by_steps(&self, object: Value) -> (Value, Vec<FieldPath>) {
-        let converted = self.steps.apply_steps(object.clone(), &self.storage.api_version());
+        let converted = self.converter.apply_steps(object.clone(), &self.storage.api_version());
         let (converted, changes) = converted.unwrap_or((object, Vec::new()));
         let set_aside = changes.into_iter().filter_map(|change| match change {
             Change::Removed { path, .. } if !self.is_removed(&path) => Some(path),
@@ -173,7 +178,7 @@ impl Conversion {
         view: Value,
     ) -> Result<(), Stop> {
         let convert = |object, to: &Collection| {
-            self.webhook.convert(object, &to.api_version()).map_err(Error::from)
+            self.converter.convert(object, &to.api_version()).map_err(Error::from)
         };
         let unlike = differences(&convert(object.clone(), to)?, &view).into_iter();
         let lost = differences(object, &convert(view, from)?).into_iter();
@@ -182,7 +187,7 @@ impl Conversion {
         let fault = if is_lost { "loses" } else { "changes" };
         let message = format!("reading it as {} {fault} {path}", to.version());
         let help =
-            "check that the webhook runs these migrations, with --crds; or add a `remove` step";
+            "check that the webhook runs these migrations, with this CRD; or add a `remove` step";
         Err(from.finding(&VALUE_WOULD_BE_LOST, object, message).path(path).help(help).into())
     }
 }

@@ -99,7 +99,7 @@ impl Relabel<'_> {
         if let Some(manifest) = last_applied::read(&object)
             && let Some(old) = manifest["apiVersion"].as_str().filter(|old| self.is_old(old))
             && let Ok((converted, changes)) =
-                self.conversion.steps.apply_steps(manifest.clone(), &self.storage.api_version())
+                self.conversion.converter.apply_steps(manifest.clone(), &self.storage.api_version())
         {
             let needs_old_version = changes.iter().any(|it| matches!(it, Change::Removed { .. }))
                 || !self.pruned(&converted).is_empty();
@@ -112,14 +112,16 @@ impl Relabel<'_> {
 
     /// Where no migration leads from a version, its fields are taken to be where they were.
     fn in_version(&self, object: &Value, api_version: &str) -> Value {
-        self.conversion
-            .steps
-            .convert(object.clone(), api_version)
+        let converter = &self.conversion.converter;
+        // Once the version has left the CRD, only the steps tell where its fields were.
+        (converter.convert(object.clone(), api_version))
+            .or_else(|_| converter.apply_steps(object.clone(), api_version).map(|it| it.0))
             .unwrap_or_else(|_| object.clone())
     }
 
     fn converted(&self, old: &Value) -> (Value, Vec<Change>) {
-        let converted = self.conversion.steps.apply_steps(old.clone(), &self.storage.api_version());
+        let converted =
+            self.conversion.converter.apply_steps(old.clone(), &self.storage.api_version());
         converted.unwrap_or_else(|_| (old.clone(), Vec::new()))
     }
 

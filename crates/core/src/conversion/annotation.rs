@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 #[serde(deny_unknown_fields)]
 pub struct Annotation {
     version: u32,
-    /// By the version that they belong to.
+    /// By the version that they belong to. Those under `v1/refused` are never restored.
     pub kept: BTreeMap<String, Vec<Entry>>,
     /// Text that this release cannot read. Failing on it would fail every list of the kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,6 +38,22 @@ impl Annotation {
 
     fn read(text: &str) -> Option<Self> {
         serde_json::from_str::<Self>(text).ok().filter(|read| read.version == VERSION)
+    }
+
+    pub fn refuse(&mut self, version: &str, entry: &Entry) {
+        let refused = self.kept.entry(format!("{version}/refused")).or_default();
+        if !refused.contains(entry) {
+            refused.push(entry.clone());
+        }
+    }
+
+    pub fn refused(&self, version: &str) -> Vec<FieldPath> {
+        self.kept
+            .get(&format!("{version}/refused"))
+            .into_iter()
+            .flatten()
+            .map(Entry::path)
+            .collect()
     }
 
     pub fn put(mut self, object: &mut Value) {

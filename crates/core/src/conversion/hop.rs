@@ -1,151 +1,224 @@
-//! One conversion between neighbouring versions.
-//!
-//! It converts, tries the way back, and keeps whatever that would not bring back.
+//! The steps between two neighbouring versions, and what the API server makes of their result.
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::annotation::Annotation;
-use super::kept::{self, Entry};
-use crate::apiserver::validate;
-use crate::migration::{Change, Conflict, Direction, Effect, Step};
-use crate::model::Schema;
-use crate::path::{FieldPath, exact};
+use super::kept::{self, Met};
+use super::place::Way;
+use crate::apiserver::validate::{self, Validator};
+use crate::migration::engine::Entry;
+use crate::migration::{Account, Change, Conflict, Direction, Effect, Fate, Step};
+use crate::model::{Crd, Schema, Version};
+use crate::path::{FieldPath, Segment, exact};
 
 /// How many values of one object may be set aside because a step has no place for them.
 const MOST_SET_ASIDE: usize = 1000;
 
-#[derive(Clone, Copy)]
+/// The only parts of `metadata` that the server takes from a conversion.
+pub const WRITABLE_METADATA: [&str; 2] = ["labels", "annotations"];
+
+#[derive(Clone, Copy, Default)]
 pub struct Side<'a> {
-    pub version: &'a str,
-    pub schema: Option<&'a Schema>,
+    pub name: &'a str,
+    /// Nothing for a version that has left the CRD, and that objects only pass through.
+    pub version: Option<&'a Version>,
+    pub judge: Option<&'a Validator<'static>>,
 }
 
+impl<'a> Side<'a> {
+    pub fn schema(&self) -> Option<&'a Schema> {
+        self.version?.root()
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.version.is_some_and(|version| version.served || version.storage)
+    }
+
+    pub fn fill_defaults(&self, object: &mut Value) {
+        self.decode(object, validate::decode);
+    }
+
+    /// Gives the paths that were pruned. Metadata stays as it was written.
+    fn decode(
+        &self,
+        object: &mut Value,
+        how: fn(&mut Value, &Schema) -> validate::Decoding,
+    ) -> Vec<FieldPath> {
+        let Some(schema) = self.schema() else { return Vec::new() };
+        let metadata = exact::take(object, &[Segment::key("metadata")]);
+        let pruned = how(object, schema).pruned;
+        metadata.into_iter().for_each(|metadata| object["metadata"] = metadata);
+        pruned
+    }
+}
+
+#[derive(Clone)]
 pub struct Hop<'a> {
-    pub older: Side<'a>,
-    pub newer: Side<'a>,
-    pub steps: Vec<&'a Step>,
-    pub is_forward: bool,
+    pub from: Side<'a>,
+    pub to: Side<'a>,
+    pub way: Way<'a>,
+}
+
+/// An object after a hop.
+pub struct Arrival {
+    pub object: Value,
+    pub account: Account,
+    /// The values that a step should have taken along, and could not.
+    pub unconvertible: Vec<FieldPath>,
+    /// Why a step refused some of those. A message may quote its value.
+    pub conflicts: Vec<Conflict>,
 }
 
 impl Hop<'_> {
-    pub fn take(
-        &self,
-        object: Value,
-        annotation: &mut Annotation,
-        changes: &mut Vec<Change>,
-    ) -> Result<Value, Conflict> {
-        let (from, to) =
-            if self.is_forward { (self.older, self.newer) } else { (self.newer, self.older) };
-        let mut made = Vec::new();
-        let mut converted = self.run(object.clone(), self.is_forward, &mut made)?;
-        let entries = annotation.kept.remove(to.version).unwrap_or_default();
-        let (mut guesses, entries): (Vec<_>, Vec<_>) =
-            entries.into_iter().partition(|entry| entry.is_guess);
-        for path in self.defaulted_paths() {
-            let filled = made.iter().filter(
-                |change| matches!(change, Change::Added { path: at, .. } if path.covers(at)),
-            );
-            if path.select(&converted).len() > filled.count() {
-                guesses.retain(|guess| !path.covers(&guess.path()));
-            }
-        }
-        kept::restore(&mut converted, &guesses, &[]);
-        kept::restore(&mut converted, &entries, &self.unseen_parents(from));
-        changes.append(&mut made);
-
-        let returned = self.run(converted.clone(), !self.is_forward, &mut Vec::new())?;
-        let mut entries = kept::entries(&object, &returned, from.schema, &self.key_hints());
-        if to.schema.is_none() && !self.is_forward {
-            entries.extend(self.guesses(&returned)?);
-        }
-        annotation.kept.insert(from.version.to_owned(), entries);
-        Ok(converted)
+    pub fn reversed(&self) -> Self {
+        Self { from: self.to, to: self.from, way: self.way.reversed() }
     }
 
-    /// The object as the API server has it after the steps.
-    pub fn run(
-        &self,
-        mut object: Value,
-        forward: bool,
-        changes: &mut Vec<Change>,
-    ) -> Result<Value, Conflict> {
-        let (direction, side) = match forward {
-            true => (Direction::Forward, self.newer),
-            false => (Direction::ReverseLossy, self.older),
-        };
-        let mut steps = self.steps.clone();
-        if !forward {
-            steps.reverse();
+    /// The object as the API server has it after the steps. The server fills in defaults only
+    /// when it next decodes the object. Filling them in here would keep server-side apply from
+    /// resetting a field.
+    pub fn run(&self, object: &Value) -> Result<Arrival, Conflict> {
+        let mut arrival = self.way.apply(object)?;
+        let Arrival { object: converted, unconvertible, .. } = &mut arrival;
+        if self.way.steps().flat_map(Step::paths).any(|path| is_under("metadata", path)) {
+            unconvertible.extend(settle_metadata(converted, &object["metadata"]));
         }
-        for step in steps {
-            object = apply_or_set_aside(step, object, direction, changes)?;
+        let selective = self
+            .way
+            .steps()
+            .filter(|step| matches!(step.effect(), Effect::Computes(it) if it.when.is_some()));
+        let passed_over: Vec<_> =
+            selective.flat_map(|step| step.path().select(converted)).map(|it| it.0).collect();
+        let pruned = self.to.decode(converted, validate::prune);
+        let is_pruned = |path: &FieldPath| pruned.iter().any(|pruned| path.starts_with(pruned));
+        unconvertible.extend(passed_over.into_iter().filter(is_pruned));
+        if let Some((group, _)) = object["apiVersion"].as_str().and_then(|it| it.split_once('/')) {
+            converted["apiVersion"] = format!("{group}/{}", self.to.name).into();
         }
-        if let Some(schema) = side.schema {
-            for path in validate::decode(&mut object.clone(), schema).pruned {
-                exact::take(&mut object, path.segments());
-            }
-        }
-        Ok(object)
+        Ok(arrival)
     }
 
-    fn defaulted_paths(&self) -> impl Iterator<Item = &FieldPath> {
-        self.steps.iter().filter(|step| step.effect() == Effect::SetsField).map(|step| step.path())
-    }
-
-    /// Without a schema, the older version may lack the fields that `default` fills in, whose
-    /// values would then come back as the default. The guess is dropped if it turns out to have them.
-    fn guesses(&self, returned: &Value) -> Result<Vec<Entry>, Conflict> {
-        let mut refilled = returned.clone();
-        for step in self.steps.iter().filter(|step| step.effect() == Effect::SetsField) {
-            Step::Remove { path: step.path().clone() }.apply(&mut refilled, Direction::Forward)?;
-            step.apply(&mut refilled, Direction::Forward)?;
-        }
-        let mut entries = kept::entries(returned, &refilled, None, &self.key_hints());
-        entries.iter_mut().for_each(|entry| entry.is_guess = true);
-        Ok(entries)
-    }
-
-    /// The parents that a move creates on the way from `side`, which does not have them.
-    fn unseen_parents(&self, side: Side<'_>) -> Vec<FieldPath> {
-        let places = self.steps.iter().filter_map(|step| {
-            step.destination().map(|to| if self.is_forward { to } else { step.path() })
-        });
-        let parents =
-            places.flat_map(|place| std::iter::successors(place.parent(), FieldPath::parent));
-        parents
-            .filter(|parent| side.schema.is_some_and(|schema| schema.at(parent).is_none()))
-            .collect()
-    }
-
-    fn key_hints(&self) -> Vec<String> {
-        self.steps.iter().filter_map(|step| step.item_key()).map(str::to_owned).collect()
+    /// What the hop makes of `object` without the values that equal a default of some version. It
+    /// is the same before and after the server has filled those in.
+    pub fn run_plain(&self, object: &Value, crd: &Crd) -> Option<Value> {
+        let mut plain = object.clone();
+        let roots = crd.spec.versions.iter().filter_map(Version::root);
+        roots.for_each(|root| drop_defaults(&mut plain, root));
+        (plain != *object).then(|| self.run(&plain).ok())?.map(|arrival| arrival.object)
     }
 }
 
-/// One object that fails would fail every list of its kind. So a value for which the step has no
-/// place is left out, and thereby ends up in the annotation.
-fn apply_or_set_aside(
-    step: &Step,
-    mut object: Value,
-    direction: Direction,
-    changes: &mut Vec<Change>,
-) -> Result<Value, Conflict> {
-    let mut set_aside = 0;
-    loop {
-        let mut attempt = object.clone();
-        let conflict = match step.apply(&mut attempt, direction) {
-            Ok(made) => {
-                changes.extend(made.changes);
-                return Ok(attempt);
-            }
-            Err(conflict) => conflict,
+impl Way<'_> {
+    /// Runs the steps, and knows no schema.
+    pub fn apply(&self, object: &Value) -> Result<Arrival, Conflict> {
+        self.apply_each(object, false).or_else(|_| self.apply_each(object, true))
+    }
+
+    /// One object that fails would fail every list of its kind. So a value for which a step has no
+    /// place is set aside, and thereby ends up in the annotation. That takes a copy for each step.
+    fn apply_each(&self, object: &Value, sets_aside: bool) -> Result<Arrival, Conflict> {
+        let mut arrival = Arrival {
+            object: object.clone(),
+            account: Account::default(),
+            unconvertible: vec![],
+            conflicts: vec![],
         };
-        set_aside += 1;
-        match exact::take(&mut object, conflict.path.segments())
-            .filter(|_| set_aside <= MOST_SET_ASIDE)
-        {
-            Some(value) => changes.push(Change::Removed { path: conflict.path, value }),
-            None => return Err(conflict),
+        for &(step, direction) in &self.0 {
+            let account = loop {
+                let before = sets_aside.then(|| arrival.object.clone());
+                match (step.apply(&mut arrival.object, direction), before) {
+                    (Ok(account), _) => break account,
+                    (Err(conflict), None) => return Err(conflict),
+                    (Err(conflict), Some(before)) => arrival.set_aside(before, conflict, step)?,
+                }
+            };
+            // The annotation makes up for an inexact way back, but it never holds a status.
+            if matches!(step.effect(), Effect::Computes(it) if it.reverse.is_some() && !it.lossy)
+                && direction != Direction::Forward
+            {
+                let cut = account.entries.iter().filter(|entry| entry.fate == Fate::Dropped);
+                let cut = cut.map(|entry| entry.path.clone());
+                arrival.unconvertible.extend(cut.filter(|path| is_under("status", path)));
+            }
+            arrival.account.append(account);
         }
+        Ok(arrival)
+    }
+
+    /// `stored` after an edit that is made at the other end of the way. Gives nothing if a value
+    /// that the other end lacks cannot be put back.
+    pub fn edit(&self, stored: &Value, edit: impl FnOnce(&Value) -> Value) -> Option<Value> {
+        let (there, back) = (self.apply(stored).ok()?.object, self.reversed());
+        let keys = |list: &FieldPath| vec![self.follow(list).item_key.unwrap_or("name").into()];
+        let entries = kept::entries(stored, &back.apply(&there).ok()?.object, &keys, &|_| None);
+        let mut edited = back.apply(&edit(&there)).ok()?.object;
+        (!kept::restore(&mut edited, &entries).contains(&Met::UnsureItem)).then_some(edited)
+    }
+}
+
+impl Arrival {
+    fn set_aside(
+        &mut self,
+        before: Value,
+        conflict: Conflict,
+        step: &Step,
+    ) -> Result<(), Conflict> {
+        self.object = before;
+        let value = exact::take(&mut self.object, conflict.path.segments());
+        let Some(value) = value.filter(|_| self.unconvertible.len() < MOST_SET_ASIDE) else {
+            return Err(conflict);
+        };
+        let path = conflict.path.clone();
+        let entry = Entry { path: path.clone(), step: step.name(), fate: Fate::Dropped };
+        // The account traces the path back to where the object had the value.
+        let mut removal = Account::from(vec![Change::Removed { path, value }]);
+        removal.entries.push(entry);
+        self.account.append(removal);
+        let path = self.account.entries.last().map_or(conflict.path, |entry| entry.path.clone());
+        self.unconvertible.push(path.clone());
+        self.conflicts.push(Conflict { path, ..conflict });
+        Ok(())
+    }
+}
+
+pub fn is_under(key: &str, path: &FieldPath) -> bool {
+    path.segments().first().and_then(Segment::as_key) == Some(key)
+}
+
+/// Takes out the labels and annotations that the server would refuse, and says which those were.
+/// The rest of the metadata becomes what it was `before`.
+fn settle_metadata(object: &mut Value, before: &Value) -> Vec<FieldPath> {
+    let (mut settled, mut refused) = (before.as_object().cloned().unwrap_or_default(), Vec::new());
+    for part in WRITABLE_METADATA {
+        settled.remove(part);
+        let Some(mut entries) = object["metadata"][part].as_object().cloned() else { continue };
+        entries.retain(|key, value| {
+            let is_fine = before[part].get(key) == Some(value)
+                || validate::metadata_faults(json!({"name": "a", part: {key: value}})).is_empty();
+            refused
+                .extend((!is_fine).then(|| FieldPath::root().key("metadata").key(part).key(key)));
+            is_fine
+        });
+        settled.extend((!entries.is_empty()).then(|| (part.to_owned(), entries.into())));
+    }
+    if !(before.is_null() && settled == Map::new()) {
+        object["metadata"] = settled.into();
+    }
+    refused
+}
+
+fn drop_defaults(value: &mut Value, schema: &Schema) {
+    match (value, schema.item_schema()) {
+        (Value::Object(fields), _) => fields.retain(|key, value| {
+            let Some(child) = schema.child(&Segment::key(key)) else { return true };
+            drop_defaults(value, child);
+            child.default.clone().is_none_or(|mut default| {
+                drop_defaults(&mut default, child);
+                default != *value
+            })
+        }),
+        (Value::Array(items), Some(item)) => {
+            items.iter_mut().for_each(|it| drop_defaults(it, item))
+        }
+        _ => {}
     }
 }

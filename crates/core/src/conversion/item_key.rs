@@ -19,14 +19,14 @@ pub fn key_fields(
     let declared =
         schema.map(|schema| schema.list_map_keys.clone()).filter(|keys| !keys.is_empty());
     let guessed = hints.iter().map(String::as_str).chain(["name"]).map(|key| vec![key.to_owned()]);
-    declared.into_iter().chain(guessed).find(|fields| {
-        lists.iter().all(|items| {
-            let mut seen = HashSet::new();
-            items.iter().all(|item| {
-                let key = key_of(item, fields);
-                !key.is_empty() && seen.insert(key)
-            })
-        })
+    declared.into_iter().chain(guessed).find(|fields| are_keyed_by(lists, fields))
+}
+
+/// Whether these fields tell the items of each list apart.
+pub fn are_keyed_by(lists: &[&[Value]], fields: &[String]) -> bool {
+    lists.iter().all(|items| {
+        let mut seen = HashSet::new();
+        items.iter().map(|item| key_of(item, fields)).all(|key| !key.is_empty() && seen.insert(key))
     })
 }
 

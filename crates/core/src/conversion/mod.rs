@@ -14,6 +14,14 @@
 //! steps:
 //!   - move: {from: spec.pod.tolerations, to: spec.tolerations}
 //! "])?;
+//! # let version = |name, field| json!({"name": name, "served": true, "storage": name == "v1",
+//! #     "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": {"type": "object",
+//! #         "properties": {field: {"x-kubernetes-preserve-unknown-fields": true}}}}}}});
+//! # let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+//! #     "metadata": {"name": "widgets.example.com"}, "spec": {"group": "example.com",
+//! #     "scope": "Namespaced", "names": {"kind": "Widget", "plural": "widgets"},
+//! #     "versions": [version("v1beta1", "pod"), version("v1", "tolerations")]}}).to_string();
+//! let converter = converter.with_crds(&crd)?;
 //!
 //! let answer = converter.review(json!({
 //!     "apiVersion": "apiextensions.k8s.io/v1",
@@ -44,67 +52,98 @@ pub mod item_key;
 #[doc(hidden)]
 pub mod kept;
 #[doc(hidden)]
+pub mod layout;
+#[doc(hidden)]
+pub mod place;
+#[doc(hidden)]
 pub mod reader;
 mod review;
 mod route;
+#[doc(hidden)]
+pub mod rules;
 mod server_limits;
 #[cfg(test)]
 mod tests;
+mod trip;
+mod vetting;
 
+use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 #[doc(hidden)]
 pub use self::annotation::ANNOTATION;
-use self::annotation::Annotation;
+use self::annotation::{Annotation, unreadable_annotation};
 pub use self::error::{Error, ErrorKind, Fault, FaultKind};
+use self::layout::{Hazard, Leg, Remedy};
 #[doc(inline)]
 pub use self::reader::{Migrated, Reader};
 pub use self::review::Answer;
 #[doc(hidden)]
 pub use self::server_limits::too_deeply_nested;
+use self::trip::Trip;
+use crate::apiserver::validate::Validator;
 use crate::document::{CrdSet, Text};
 use crate::finding::Failure;
+use crate::kube_version::KubeVersion;
 use crate::migration::{Change, Migration};
 use crate::model::Crd;
+use crate::path::{FieldPath, Segment, exact};
 
 /// Converts objects both ways along a chain of migrations.
 ///
 /// What the wanted version cannot hold is kept in the `crdsmith/conversion` annotation, and comes
-/// back when the object returns to the version that had it.
+/// back when the object returns to the version that had it. It converts nothing without the CRDs.
 #[derive(Clone, Debug)]
 pub struct Converter {
     migrations: Vec<Migration>,
     crds: Vec<Crd>,
+    judges: Arc<Judges>,
+    hazards: Vec<Hazard>,
+}
+
+/// For each CRD, one for each version.
+struct Judges(Vec<Vec<Validator<'static>>>);
+
+impl fmt::Debug for Judges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Judges")
+    }
 }
 
 #[doc(hidden)]
 pub struct Converted {
     pub object: Value,
     pub faults: Vec<Fault>,
+    /// The values that the annotation holds for this version, and that will never be restored.
+    pub refused: Vec<FieldPath>,
 }
 
 impl Converter {
     /// Reads the text of migration files. Those without a `toVersion` are passed over.
+    /// [`with_crds`](Self::with_crds) has to follow.
     pub fn new(migrations: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
         Self::of(parse_all(migrations)?, Vec::new())
     }
 
-    /// Adds the CRDs in a YAML or JSON text. With a kind's CRD, the annotation also keeps the
-    /// fields that a version lacks and no migration mentions, which the API server would prune.
+    /// Adds the CRDs in a YAML or JSON text. Fails if one has a field that no conversion can keep
+    /// safe, such as a status field that only one version has.
     pub fn with_crds(mut self, crds: &str) -> Result<Self, Error> {
         let file =
             named_text("CRDs", crds)?.parse().map_err(|error| bad_input(Failure::from(error)))?;
         let crds = CrdSet::of(file).complete().map_err(bad_input)?;
         if crds.is_empty() {
-            return Err(ErrorKind::Input.because("the text holds no CustomResourceDefinition"));
+            return Err(bad_input("the text holds no CustomResourceDefinition"));
         }
         self.crds.extend(crds.into_iter().map(|file| file.crd));
-        Self::of(self.migrations, self.crds)
+        let converter = Self::of(self.migrations, self.crds)?;
+        converter.refuse_hazards().map(|()| converter)
     }
 
-    /// Fails unless the converter has the CRD of each kind that its migrations name.
+    /// Fails unless the converter has the CRD of each kind that its migrations name, and can
+    /// convert each safely. Call it before serving.
     pub fn check(&self) -> Result<(), Error> {
         for migration in &self.migrations {
             let target = &migration.target;
@@ -116,28 +155,20 @@ impl Converter {
                 }
             }
         }
-        Ok(())
+        self.refuse_hazards()
     }
 
-    /// Converts an empty object along each migration, for a health check.
+    /// Converts an empty object between each two versions, for a health check.
     pub fn probe(&self) -> Result<(), Error> {
-        for (migration, crd) in
-            self.migrations.iter().flat_map(|one| self.crds.iter().map(move |crd| (one, crd)))
-        {
-            let target = &migration.target;
-            let ends =
-                [&target.version, &target.to_version].map(|name| crd.version(name.as_ref()?));
-            if let [Some(from), Some(to)] = ends.map(|end| end.filter(|_| target.names(crd))) {
-                let [from, to] = [from, to].map(|end| format!("{}/{}", crd.spec.group, end.name));
-                self.convert(json!({"apiVersion": from, "kind": crd.spec.names.kind}), &to)?;
-            }
-        }
-        Ok(())
+        self.legs().into_iter().try_for_each(|Leg { crd, from, to, .. }| {
+            let [from, to] = [from, to].map(|end| format!("{}/{}", crd.spec.group, end.name));
+            self.convert(json!({"apiVersion": from, "kind": crd.spec.names.kind}), &to).map(drop)
+        })
     }
 
     /// Converts one object, whole or partial, to an `apiVersion` such as `example.com/v1`.
     pub fn convert(&self, object: Value, api_version: &str) -> Result<Value, Error> {
-        self.convert_with_changes(object, api_version).map(|(object, _)| object)
+        self.convert_for_server(object, api_version).map(|converted| converted.object)
     }
 
     #[doc(hidden)]
@@ -156,39 +187,90 @@ impl Converter {
         {
             migration.check_expressions(crd).map_err(|found| bad_input(Failure::from(found)))?;
         }
-        Ok(Self { migrations, crds })
+        let judges_of = |crd: &Crd| {
+            let judge = |version| Validator::of_version(crd, version, KubeVersion::default());
+            crd.spec.versions.iter().map(judge).collect()
+        };
+        let judges = Judges(crds.iter().map(judges_of).collect()).into();
+        let converter = Self { migrations, crds, judges, hazards: Vec::new() };
+        let hazards = converter.legs().iter().flat_map(Leg::hazards).collect();
+        Ok(Self { hazards, ..converter })
     }
 
-    /// Converts without keeping or restoring anything, and says what the steps changed.
+    #[doc(hidden)]
+    pub fn hazards(&self) -> &[Hazard] {
+        &self.hazards
+    }
+
+    fn refuse_hazards(&self) -> Result<(), Error> {
+        let fatal = self.hazards.iter().filter(|hazard| hazard.remedy == Remedy::RefuseToStart);
+        let findings: Vec<_> = fatal.map(|hazard| hazard.finding.clone()).collect();
+        match findings.is_empty() {
+            true => Ok(()),
+            false => Err(ErrorKind::UnsafeLayout.because(Failure(findings))),
+        }
+    }
+
+    /// Runs the steps without pruning, keeping or restoring anything, and says what they changed.
     #[doc(hidden)]
     pub fn apply_steps(
         &self,
         mut object: Value,
         api_version: &str,
     ) -> Result<(Value, Vec<Change>), Error> {
+        let mut changes = Vec::new();
         Annotation::take(&mut object);
-        let (mut object, changes) = self.convert_with_changes(object, api_version)?;
-        Annotation::take(&mut object);
+        for hop in self.route(&object, api_version)?.1 {
+            let arrival = hop.way.apply(&object).map_err(Error::of)?;
+            object = arrival.object;
+            changes.extend(arrival.account.changes);
+        }
+        object["apiVersion"] = api_version.into();
         Ok((object, changes))
     }
 
-    fn convert_with_changes(
+    /// Where the steps take a field of `object`, unless they drop it.
+    #[doc(hidden)]
+    pub fn place_of(
+        &self,
+        object: &Value,
+        path: FieldPath,
+        api_version: &str,
+    ) -> Option<FieldPath> {
+        let (_, hops) = self.route(object, api_version).ok()?;
+        hops.iter().try_fold(path, |path, hop| hop.way.follow(&path).to)
+    }
+
+    /// Like `convert`, and says which values did not come through.
+    #[doc(hidden)]
+    pub fn convert_for_server(
         &self,
         mut object: Value,
         api_version: &str,
-    ) -> Result<(Value, Vec<Change>), Error> {
-        let hops = self.route(&object, api_version)?;
-        let mut changes = Vec::new();
-        if hops.is_empty() {
-            return Ok((object, changes));
+    ) -> Result<Converted, Error> {
+        let ((index, hops), levels) =
+            (self.route(&object, api_version)?, server_limits::depth(&object));
+        let (Some(first), Some(last)) = (hops.first(), hops.last()) else {
+            server_limits::check(&object, levels)?;
+            return Ok(Converted { object, faults: Vec::new(), refused: Vec::new() });
+        };
+        let crd = &self.crds[index];
+        if let Some(unknown) = [first.from, last.to].iter().find(|side| side.schema().is_none()) {
+            let message =
+                format!("the converter's {} has no schema for {}", crd.name(), unknown.name);
+            return Err(ErrorKind::MissingSchema.because(message));
         }
-        let mut annotation = Annotation::take(&mut object);
-        for hop in hops {
-            object = hop.take(object, &mut annotation, &mut changes).map_err(Error::of)?;
-        }
-        annotation.put(&mut object);
-        object["apiVersion"] = api_version.into();
-        Ok((object, changes))
+        // They are often most of an object, and no step may touch them.
+        let managers = exact::take(&mut object, &["metadata", "managedFields"].map(Segment::key));
+        let faults = unreadable_annotation(&object).into_iter().collect();
+        let annotation = Annotation::take(&mut object);
+        let mut trip = Trip { crd, hazards: &self.hazards, hops: &hops, annotation, faults };
+        let mut object = trip.take(&object)?;
+        let refused = trip.annotation.refused(last.to.name);
+        trip.annotation.put(&mut object);
+        managers.into_iter().for_each(|managers| object["metadata"]["managedFields"] = managers);
+        server_limits::check(&object, levels)?;
+        Ok(Converted { object, faults: trip.faults, refused })
     }
 }
 
@@ -201,7 +283,7 @@ fn parse_all(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Mig
     Ok(all)
 }
 
-fn bad_input(cause: impl std::fmt::Display) -> Error {
+fn bad_input(cause: impl fmt::Display) -> Error {
     ErrorKind::Input.because(cause)
 }
 

@@ -8,9 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::annotation::Annotation;
 use super::edits::with_edits;
-use super::hop::{Hop, Side};
+use super::place::Way;
 use super::{Error, parse_all};
 use crate::migration::{Change, Direction, Migration};
 
@@ -49,16 +48,14 @@ impl Reader {
         Ok(Migrated { object, stored: (migrated != stored).then_some((self, stored)) })
     }
 
-    fn hop(&self, object: &Value, is_forward: bool) -> Hop<'_> {
+    fn way(&self, object: &Value) -> Way<'_> {
         let own =
             self.migrations.iter().filter(|one| one.target.matches(object, Direction::Forward));
-        let side = |version| Side { version, schema: None };
-        let steps = own.flat_map(|migration| &migration.steps).collect();
-        Hop { older: side("old"), newer: side("new"), steps, is_forward }
+        Way::forward(own.flat_map(|migration| &migration.steps))
     }
 
     fn migrated(&self, stored: &Value) -> Result<Value, Error> {
-        self.hop(stored, true).run(stored.clone(), true, &mut Vec::new()).map_err(Error::of)
+        Ok(self.way(stored).apply(stored).map_err(Error::of)?.object)
     }
 
     /// `stored`, with the edits that `object` has had since it was read from that.
@@ -66,16 +63,15 @@ impl Reader {
     where
         T: Serialize + DeserializeOwned,
     {
-        let (mut kept, mut changes) = (Annotation::default(), Vec::new());
-        let migrated = self.hop(stored, true).take(stored.clone(), &mut kept, &mut changes);
-        let migrated = migrated.map_err(Error::of)?;
+        let arrival = self.way(stored).apply(stored).map_err(Error::of)?;
+        let (migrated, changes) = (arrival.object, arrival.account.changes);
         let as_read =
             T::deserialize(&migrated).and_then(serde_json::to_value).map_err(Error::of)?;
         let edited =
             with_edits(&migrated, &as_read, serde_json::to_value(object).map_err(Error::of)?);
-        let old_shape = self.hop(stored, false).take(edited.clone(), &mut kept, &mut Vec::new());
+        let old_shape = self.way(stored).edit(stored, |_| edited.clone());
         let reads_back = |old: &Value| self.migrated(old).is_ok_and(|read| read == edited);
-        if let Some(old_shape) = old_shape.ok().filter(reads_back) {
+        if let Some(old_shape) = old_shape.filter(reads_back) {
             return Ok(old_shape);
         }
         match changes.iter().find(|change| matches!(change, Change::Removed { .. })) {

@@ -1,10 +1,15 @@
 //! The way from one version to another. Migrations join a kind's versions into a tree.
 
+use std::ptr;
+
 use serde_json::Value;
 
 use super::hop::{Hop, Side};
+use super::layout::Leg;
+use super::place::Way;
 use super::{Converter, Error, ErrorKind};
 use crate::migration::Migration;
+use crate::model::{Crd, Version};
 
 /// An older and a newer version.
 type Link<'a> = (&'a str, &'a str);
@@ -18,7 +23,12 @@ fn link(migration: &Migration) -> Link<'_> {
 }
 
 impl Converter {
-    pub(super) fn route(&self, object: &Value, api_version: &str) -> Result<Vec<Hop<'_>>, Error> {
+    /// The position of the object's CRD, and the hops that take the object to `api_version`.
+    pub(super) fn route(
+        &self,
+        object: &Value,
+        api_version: &str,
+    ) -> Result<(usize, Vec<Hop<'_>>), Error> {
         let own = object["apiVersion"].as_str().and_then(|own| own.split_once('/'));
         let (Some((group, from)), Some(kind)) = (own, object["kind"].as_str()) else {
             return Err(Error::of("the object needs a `kind`, and an `apiVersion` with a group"));
@@ -26,30 +36,87 @@ impl Converter {
         let to = api_version.strip_prefix(group).and_then(|rest| rest.strip_prefix('/'));
         let to =
             to.ok_or_else(|| Error::of(format!("{api_version} is not in the group {group}")))?;
-        if from == to {
-            return Ok(Vec::new());
-        }
-        let migrations: Vec<_> =
-            self.migrations.iter().filter(|one| one.target.has_kind(group, kind)).collect();
-        let links: Vec<_> = migrations.iter().map(|migration| link(migration)).collect();
-        let legs = legs(&links, from, to, &mut Vec::new()).ok_or_else(|| {
+        let is_own = |crd: &Crd| crd.spec.group == group && crd.spec.names.kind == kind;
+        let index = self.crds.iter().position(is_own).ok_or_else(|| {
+            ErrorKind::MissingSchema
+                .because(format!("the converter has no CRD of {kind} in {group}"))
+        })?;
+        let hops = self.hops(index, from, to).ok_or_else(|| {
             Error::of(format!(
                 "no migration leads {kind} in {group} from {from} to {to}; add one, with \
                  `steps: []` if the two versions are alike"
             ))
         })?;
-        let crd =
-            self.crds.iter().find(|crd| crd.spec.group == group && crd.spec.names.kind == kind);
-        let side =
-            |version| Side { version, schema: crd.and_then(|crd| crd.version(version)?.root()) };
+        Ok((index, hops))
+    }
+
+    fn migrations_of(&self, crd: &Crd) -> Vec<&Migration> {
+        let (group, kind) = (&crd.spec.group, &crd.spec.names.kind);
+        self.migrations.iter().filter(|one| one.target.has_kind(group, kind)).collect()
+    }
+
+    fn hops(&self, index: usize, from: &str, to: &str) -> Option<Vec<Hop<'_>>> {
+        let crd = &self.crds[index];
+        let migrations = self.migrations_of(crd);
+        let links: Vec<_> = migrations.iter().map(|migration| link(migration)).collect();
+        let side = |name| {
+            let mut versions = crd.spec.versions.iter().zip(&self.judges.0[index]);
+            let (version, judge) = versions.find(|(version, _)| version.name == name).unzip();
+            Side { name, version, judge }
+        };
         let hop = |(from, to): Link<'_>| {
             let joins = |one: &&&Migration| [(from, to), (to, from)].contains(&link(one));
             let (older, newer) = link(migrations.iter().find(joins)?);
-            let steps = migrations.iter().filter(joins).flat_map(|one| &one.steps).collect();
-            Some(Hop { older: side(older), newer: side(newer), steps, is_forward: from == older })
+            let way = Way::forward(migrations.iter().filter(joins).flat_map(|one| &one.steps));
+            let forward = Hop { from: side(older), to: side(newer), way };
+            Some(if from == older { forward } else { forward.reversed() })
         };
-        Ok(legs.into_iter().rev().filter_map(hop).collect())
+        legs(&links, from, to, &mut Vec::new())?.into_iter().rev().map(hop).collect()
     }
+
+    /// Each leg that objects travel between the versions that are in use.
+    #[doc(hidden)]
+    pub fn legs(&self) -> Vec<Leg<'_>> {
+        let mut found: Vec<Leg<'_>> = Vec::new();
+        for (index, crd) in self.crds.iter().enumerate() {
+            let links: Vec<_> = self.migrations_of(crd).into_iter().map(link).collect();
+            for (start, end) in pairs_in_use(crd) {
+                let hops = self.hops(index, &start.name, &end.name).unwrap_or_default();
+                // A version that has left the CRD is no stop.
+                for hops in hops.split_inclusive(|hop| hop.to.version.is_some()) {
+                    let (first, last) = (&hops[0], &hops[hops.len() - 1]);
+                    let Some((from, to)) = first.from.version.zip(last.to.version) else {
+                        continue;
+                    };
+                    if !found.iter().any(|leg| ptr::eq(leg.from, from) && ptr::eq(leg.to, to)) {
+                        let way = Way(hops.iter().flat_map(|hop| hop.way.0.clone()).collect());
+                        let is_forward = links.contains(&(first.from.name, first.to.name));
+                        found.push(Leg { crd, from, to, way, is_forward });
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    /// The versions in use that no migration joins to the storage version, where some do join.
+    #[doc(hidden)]
+    pub fn unjoined(&self) -> Vec<(&Crd, &Version)> {
+        let converted =
+            self.crds.iter().enumerate().filter(|it| !self.migrations_of(it.1).is_empty());
+        let pairs = converted.flat_map(|(index, crd)| {
+            let is_unjoined = move |(from, to): &(&Version, &Version)| {
+                to.storage && self.hops(index, &from.name, &to.name).is_none()
+            };
+            pairs_in_use(crd).filter(is_unjoined).map(move |(from, _)| (crd, from))
+        });
+        pairs.collect()
+    }
+}
+
+fn pairs_in_use(crd: &Crd) -> impl Iterator<Item = (&Version, &Version)> {
+    let in_use = || crd.spec.versions.iter().filter(|version| version.served || version.storage);
+    in_use().flat_map(move |from| in_use().map(move |to| (from, to)))
 }
 
 /// The links from `from` to `to`, last first, each turned in the direction of travel.

@@ -5,8 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use serde_path_to_error::Segment;
 
-use super::annotation::unreadable_annotation;
-use super::{Converted, Converter, Error};
+use super::Error;
 use crate::apiserver::validate::ANNOTATION_BYTES;
 use crate::migration::object_name;
 
@@ -15,33 +14,25 @@ const JSON_DEPTH: usize = 127;
 /// A ConversionReview holds its objects in `request.objects[]`.
 const REVIEW_DEPTH: usize = 3;
 
-impl Converter {
-    /// Like `convert`, but refuses an object that could not make the way there and back.
-    #[doc(hidden)]
-    pub fn convert_for_server(&self, object: Value, api_version: &str) -> Result<Converted, Error> {
-        let faults = unreadable_annotation(&object).into_iter().collect();
-        let levels = depth(&object);
-        let converted = self.convert(object, api_version)?;
-        let (levels, most) = (levels.max(depth(&converted)), JSON_DEPTH - REVIEW_DEPTH);
-        if levels > most {
-            return Err(Error::of(format!(
-                "it nests {levels} levels deep, and {most} are the most"
-            )));
-        }
-        let annotations = converted["metadata"]["annotations"].as_object().into_iter().flatten();
-        let bytes: usize =
-            annotations.map(|(key, text)| key.len() + text.as_str().map_or(0, str::len)).sum();
-        if bytes > ANNOTATION_BYTES {
-            return Err(Error::of(format!(
-                "with the values that {api_version} cannot hold, its annotations would take \
-                 {bytes} bytes, and the server allows {ANNOTATION_BYTES}"
-            )));
-        }
-        Ok(Converted { object: converted, faults })
+/// Refuses an object that could not make the way there and back. `levels` is how deep it was.
+pub fn check(converted: &Value, levels: usize) -> Result<(), Error> {
+    let (levels, most) = (levels.max(depth(converted)), JSON_DEPTH - REVIEW_DEPTH);
+    if levels > most {
+        return Err(Error::of(format!("it nests {levels} levels deep, and {most} are the most")));
     }
+    let annotations = converted["metadata"]["annotations"].as_object().into_iter().flatten();
+    let bytes: usize =
+        annotations.map(|(key, text)| key.len() + text.as_str().map_or(0, str::len)).sum();
+    if bytes > ANNOTATION_BYTES {
+        return Err(Error::of(format!(
+            "with the values that the version cannot hold, its annotations would take {bytes} \
+             bytes, and the server allows {ANNOTATION_BYTES}"
+        )));
+    }
+    Ok(())
 }
 
-fn depth(value: &Value) -> usize {
+pub fn depth(value: &Value) -> usize {
     match value {
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),

@@ -23,6 +23,20 @@ steps:
   - ensure: {path: spec.tags, item: base, at: start}
 ";
 
+/// Its schemas take anything, so only the steps lose values.
+fn converter() -> Converter {
+    let root = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    let versions = ["v1alpha1", "v1beta1", "v1"].map(|name| {
+        json!({"name": name, "served": true, "storage": name == "v1", "schema": {"openAPIV3Schema": root}})
+    });
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "widgets.example.com"},
+        "spec": {"group": "example.com", "names": {"kind": "Widget"}, "versions": versions},
+    });
+    Converter::new([STEPS]).unwrap().with_crds(&crd.to_string()).unwrap()
+}
+
 fn random_spec(random: &mut fastrand::Rng, version: &str) -> Value {
     let item = |random: &mut fastrand::Rng| {
         let size = random.u8(..3);
@@ -62,7 +76,7 @@ fn some_of(random: &mut fastrand::Rng, mut object: Value) -> Value {
 
 #[test]
 fn every_round_trip_gives_the_object_back() {
-    let converter = Converter::new([STEPS]).unwrap();
+    let converter = converter();
     let versions = ["v1alpha1", "v1beta1", "v1"];
     let mut random = fastrand::Rng::with_seed(6);
     let mut annotated = 0;
@@ -77,10 +91,6 @@ fn every_round_trip_gives_the_object_back() {
             travelled = converter.convert(travelled, &format!("example.com/{version}")).unwrap();
             annotated += usize::from(travelled["metadata"]["annotations"].is_object());
         }
-        // Without schemas, nothing tells whether the older versions have the defaulted field.
-        if home != "v1" && object["spec"].get("zone").is_some() {
-            travelled["metadata"].as_object_mut().unwrap().remove("annotations");
-        }
         assert_eq!(travelled, object, "by way of {first} and {second}");
     }
     assert!(annotated > 100, "only {annotated} conversions had anything to keep");
@@ -88,7 +98,7 @@ fn every_round_trip_gives_the_object_back() {
 
 /// The items after a trip to v1beta1, which lacks `legacy`, where they become `edited`.
 fn after_edit(items: &Value, edited: Value) -> Value {
-    let converter = Converter::new([STEPS]).unwrap();
+    let converter = converter();
     let object = json!({
         "apiVersion": "example.com/v1alpha1", "kind": "Widget",
         "metadata": {"name": "a"}, "spec": {"items": items},
@@ -112,21 +122,11 @@ fn a_kept_value_returns_to_its_own_item_and_no_other() {
             "[{p: z}, {p: a, legacy: 1}, {p: a, legacy: 2}]",
         ),
         ("[{p: a}, {p: a, legacy: 2}]", "[{p: z}, {p: a}, {p: a, legacy: 2}]"),
-        // Edited, in a write that also adds, deletes or reorders.
-        ("[{p: a, q: 1, legacy: 1}]", "[{p: a, q: 2, legacy: 1}, {p: z, q: 3}]"),
-        ("[{p: a, q: 1, legacy: 1}]", "[{p: z}, {p: a, q: 2, legacy: 1}]"),
-        ("[{p: {k: a, q: 1}, legacy: 1}, {p: b}]", "[{p: {k: a, q: 2}, legacy: 1}]"),
-        (
-            "[{p: a, q: 1, legacy: 1}, {p: b, q: 2, legacy: 2}]",
-            "[{p: b, q: 4, legacy: 2}, {p: a, q: 3, legacy: 1}]",
-        ),
-        // Edited beyond recognition, where its neighbours tell which it is.
-        ("[{p: a, legacy: 1}]", "[{p: z, legacy: 1}]"),
-        ("[{p: a, legacy: 1}, {p: b}]", "[{p: x, legacy: 1}, {p: b}, {p: z}]"),
-        ("[{p: a}, {p: b, legacy: 1}]", "[{p: z}, {p: a}, {p: x, legacy: 1}]"),
-        // Nothing tells.
-        ("[{p: a, legacy: 1}]", "[{p: x}, {p: z}]"),
-        ("[{p: a, q: 1, legacy: 1}]", "[{p: z, q: 1}, {p: a, q: 2}]"),
+        // Nothing tells an edited item from a new one, nor which of two equal ones is left.
+        ("[{p: a, q: 1, legacy: 1}]", "[{p: a, q: 2}]"),
+        ("[{p: a, legacy: 1}, {p: b}]", "[{p: x}, {p: b}]"),
+        ("[{name: a, p: a, legacy: 1}]", "[{name: a, p: x}]"),
+        ("[{p: a, legacy: 1}, {p: a}]", "[{p: a}]"),
     ] {
         let mut edited = yaml(after);
         for item in edited.as_array_mut().unwrap() {
@@ -137,7 +137,7 @@ fn a_kept_value_returns_to_its_own_item_and_no_other() {
 }
 
 #[test]
-fn a_list_too_long_to_sketch_still_gets_its_values_back() {
+fn a_list_that_is_long_gets_its_values_back() {
     let mut items: Vec<_> = (0..5000).map(|number| json!({"p": number})).collect();
     let edited = items.iter().rev().cloned().collect();
     items[7]["legacy"] = 1.into();
@@ -146,7 +146,7 @@ fn a_list_too_long_to_sketch_still_gets_its_values_back() {
 
 #[test]
 fn no_place_in_an_annotation_is_out_of_range() {
-    let converter = Converter::new([STEPS]).unwrap();
+    let converter = converter();
     let numbers = [0, 1, 2, u64::MAX - 1, u64::MAX];
     for (index, of) in numbers.into_iter().flat_map(|index| numbers.map(|of| (index, of))) {
         let entry = |index| {

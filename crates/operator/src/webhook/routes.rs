@@ -81,7 +81,10 @@ impl State {
                 failure.into_iter().for_each(|error| self.log.tell(Event::ReviewFailed(error)));
                 (outcome, reply(StatusCode::OK, "application/json", charge.hold(json, hang_up)))
             }
-            Some((Err(error), _)) => (Outcome::BadRequest, text(StatusCode::BAD_REQUEST, error)),
+            Some((Err(error), _)) => {
+                self.log.tell(Event::ReviewFailed(error.clone()));
+                (Outcome::BadRequest, text(StatusCode::BAD_REQUEST, error))
+            }
             None => {
                 (Outcome::Failed, text(StatusCode::INTERNAL_SERVER_ERROR, "a fault in crdsmith"))
             }

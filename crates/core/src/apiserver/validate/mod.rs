@@ -23,7 +23,7 @@ mod uniqueness;
 mod validator;
 
 pub use catalog::Catalog;
-pub use decode::{ETCD_BYTES, decode, is_resource_key, is_resource_metadata};
+pub use decode::{Decoding, ETCD_BYTES, decode, is_resource_key, is_resource_metadata, prune};
 pub use defaults::DefaultChecker;
 pub use describe::json_bytes;
 pub use metadata::{ANNOTATION_BYTES, faults as metadata_faults};

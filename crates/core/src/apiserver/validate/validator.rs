@@ -9,7 +9,7 @@ use super::endpoint::{Endpoint, Prepared, Write};
 use super::rules::{OBJECT_VERSION_DEPRECATED, OBJECT_VERSION_UNSERVED};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
-use crate::model::{Crd, Schema, split_api_version};
+use crate::model::{Crd, Schema, Version, split_api_version};
 use crate::path::FieldPath;
 use crate::secret;
 
@@ -34,6 +34,16 @@ pub struct Validator<'a> {
 impl<'a> Validator<'a> {
     pub fn new(crd: &'a Crd, release: KubeVersion) -> Self {
         Self::of(Cow::Borrowed(crd), release)
+    }
+
+    /// Judges whole objects of one version, status included, whether or not it is served.
+    pub fn of_version(crd: &Crd, version: &Version, release: KubeVersion) -> Self {
+        let mut only = Crd { metadata: crd.metadata.clone(), ..Crd::default() };
+        let (spec, version) = (&mut only.spec, version.clone());
+        (spec.group, spec.names) = (crd.spec.group.clone(), crd.spec.names.clone());
+        spec.scope = crd.spec.scope.clone();
+        spec.versions = vec![Version { served: true, subresources: None, ..version }];
+        Self::of(Cow::Owned(only), release)
     }
 
     pub(super) fn of(mut crd: Cow<'a, Crd>, release: KubeVersion) -> Self {

@@ -4,26 +4,68 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
-use super::{Entry, Step, unkeyed};
-use crate::conversion::item_key::{ItemKey, key_of, positions};
+use super::unkeyed::{self, Found};
+use super::{Entry, Plain, Step};
+use crate::conversion::item_key::{ItemKey, key_of};
 use crate::path::{FieldPath, Segment};
 
-/// Puts back what `entries` kept. `unseen_parents` are objects that the other version does not
-/// have, so that their absence is nobody's edit.
-pub fn restore(object: &mut Value, entries: &[Entry], unseen_parents: &[FieldPath]) {
-    let allowed: Vec<_> = entries.iter().filter(|entry| entry.is_allowed()).collect();
-    if let Value::Object(fields) = object {
-        Walk { unseen_parents, at: FieldPath::root() }.fields(fields, &allowed);
+/// What an entry met at its place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Met {
+    /// Its place is gone.
+    Nothing,
+    Expected,
+    /// An object that has other values for some of the entry's fields.
+    Overlap,
+    Other,
+    /// A list in which its item may or may not be.
+    UnsureItem,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Mode {
+    Skip,
+    /// What someone has set since stays.
+    Gently,
+    Overwrite,
+}
+
+pub struct Restorer<'a> {
+    /// Objects that the other version does not have, so that their absence is nobody's edit.
+    pub unseen_parents: &'a [FieldPath],
+    pub plain: Plain<'a>,
+}
+
+/// Puts back what `entries` kept, where nobody has set another value.
+pub fn restore(object: &mut Value, entries: &[Entry]) -> Vec<Met> {
+    let restorer = Restorer { unseen_parents: &[], plain: &|_| None };
+    restorer.restore(object, entries, &vec![Mode::Gently; entries.len()])
+}
+
+impl Restorer<'_> {
+    /// There is one mode, and one result, for each entry.
+    pub fn restore(&self, object: &mut Value, entries: &[Entry], modes: &[Mode]) -> Vec<Met> {
+        let allowed: Vec<_> = entries.iter().enumerate().filter(|it| it.1.is_allowed()).collect();
+        let met = vec![Met::Nothing; entries.len()];
+        let mut walk = Walk { restorer: self, modes, at: FieldPath::root(), met };
+        if let Value::Object(fields) = object {
+            walk.fields(fields, &allowed);
+        }
+        walk.met
     }
 }
 
+type Numbered<'a> = (usize, &'a Entry);
+
 /// Each method gets the entries at and below `at`.
-struct Walk<'a> {
-    unseen_parents: &'a [FieldPath],
+struct Walk<'a, 'p> {
+    restorer: &'a Restorer<'p>,
+    modes: &'a [Mode],
     at: FieldPath,
+    met: Vec<Met>,
 }
 
-impl Walk<'_> {
+impl Walk<'_, '_> {
     fn depth(&self) -> usize {
         self.at.segments().len()
     }
@@ -32,12 +74,13 @@ impl Walk<'_> {
         &mut self,
         step: Segment,
         mut now: Option<Value>,
-        entries: &[&Entry],
+        entries: &[Numbered<'_>],
     ) -> Option<Value> {
         self.at.push(step);
-        let (own, inner): (Vec<&Entry>, Vec<&Entry>) =
-            entries.iter().partition(|entry| entry.at.len() == self.depth());
-        if now.is_none() && self.is_unseen_parent_of(&inner) {
+        let (own, inner): (Vec<Numbered<'_>>, Vec<_>) =
+            entries.iter().partition(|(_, entry)| entry.at.len() == self.depth());
+        let is_made = now.is_none() && !inner.is_empty() && self.is_unseen_parent();
+        if is_made {
             now = Some(Map::new().into());
         }
         match &mut now {
@@ -45,24 +88,28 @@ impl Walk<'_> {
             Some(Value::Array(items)) => self.items(items, &inner),
             _ => {}
         }
+        now.take_if(|now| is_made && now.as_object().is_some_and(Map::is_empty));
         self.at.pop();
-        own.into_iter().fold(now, |now, entry| entry.applied_to(now))
+        for (number, entry) in own {
+            self.met[number] = entry.meets(now.as_ref());
+            match (self.modes[number], self.met[number]) {
+                (Mode::Skip, _) | (Mode::Gently, Met::Other) => {}
+                (mode, _) => entry.apply(&mut now, mode),
+            }
+        }
+        now
     }
 
-    fn is_unseen_parent_of(&self, entries: &[&Entry]) -> bool {
-        let depth = self.depth();
-        let is_here = |path: &FieldPath| path.segments().len() == depth && path.covers(&self.at);
-        let adds_field = |entry: &&Entry| {
-            entry.expect.is_none()
-                && entry.at[depth - 1..].iter().all(|step| matches!(step, Step::Field(_)))
-        };
-        self.unseen_parents.iter().any(is_here) && entries.iter().any(adds_field)
+    fn is_unseen_parent(&self) -> bool {
+        let is_here =
+            |path: &FieldPath| path.segments().len() == self.depth() && path.covers(&self.at);
+        self.at.last_key().is_some() && self.restorer.unseen_parents.iter().any(is_here)
     }
 
-    fn fields(&mut self, fields: &mut Map<String, Value>, entries: &[&Entry]) {
+    fn fields(&mut self, fields: &mut Map<String, Value>, entries: &[Numbered<'_>]) {
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for entry in entries {
-            if let Step::Field(name) = &entry.at[self.depth()] {
+            if let Step::Field(name) = &entry.1.at[self.depth()] {
                 by_name.entry(name).or_default().push(*entry);
             }
         }
@@ -72,39 +119,66 @@ impl Walk<'_> {
         }
     }
 
-    fn items(&mut self, items: &mut Vec<Value>, entries: &[&Entry]) {
+    fn items(&mut self, items: &mut Vec<Value>, entries: &[Numbered<'_>]) {
         if entries.is_empty() {
             return;
         }
         let depth = self.depth();
         let (mut keys, mut places) = (Vec::new(), Vec::new());
-        for entry in entries {
+        for (_, entry) in entries {
             match &entry.at[depth] {
                 Step::Keyed { key } => keys.push(key),
                 Step::Unkeyed(place) => places.push(place),
                 Step::Field(_) => {}
             }
         }
-        let (by_key, by_place) =
-            (positions(items, &fields_of(keys)), unkeyed::pair(&places, items));
+        let (by_key, by_place) = (by_key(items, &fields_of(keys)), self.by_place(items, &places));
         let mut slots: Vec<_> = items.drain(..).map(|item| (Some(item), Vec::new())).collect();
         for entry in entries {
-            let step = &entry.at[depth];
-            let index = match step {
-                Step::Keyed { key } => by_key.get(key),
-                Step::Unkeyed(place) => by_place.get(&place.index),
-                Step::Field(_) => None,
+            let found = match &entry.1.at[depth] {
+                Step::Keyed { key } => by_key.get(key).copied().unwrap_or_else(|| {
+                    slots.push((None, Vec::new()));
+                    Found::At(slots.len() - 1)
+                }),
+                Step::Unkeyed(place) => by_place[&place.index],
+                Step::Field(_) => Found::Deleted,
             };
-            match index {
-                Some(index) => slots[*index].1.push(*entry),
-                None if matches!(step, Step::Keyed { .. }) => slots.push((None, vec![*entry])),
-                None => {}
+            match found {
+                Found::At(index) => slots[index].1.push(*entry),
+                Found::Unsure => self.met[entry.0] = Met::UnsureItem,
+                Found::Deleted => {}
             }
         }
-        for (item, entries) in slots {
-            items.extend(self.child(Segment::Items, item, &entries));
+        for (index, (item, entries)) in slots.into_iter().enumerate() {
+            items.extend(self.child(Segment::Index(index), item, &entries));
         }
     }
+
+    /// Earlier releases took their digests from items with defaults and all.
+    fn by_place(
+        &self,
+        items: &[Value],
+        places: &[&unkeyed::ItemPosition],
+    ) -> BTreeMap<usize, Found> {
+        if places.is_empty() {
+            return BTreeMap::new();
+        }
+        let plain = (self.restorer.plain)(&self.at).filter(|plain| plain.len() == items.len());
+        let found = [items].into_iter().chain(plain).map(|items| unkeyed::find(places, items));
+        let count = |found: &BTreeMap<usize, Found>| {
+            found.values().filter(|found| matches!(found, Found::At(_))).count()
+        };
+        found.max_by_key(count).unwrap_or_default()
+    }
+}
+
+fn by_key(items: &[Value], fields: &[String]) -> HashMap<ItemKey, Found> {
+    let mut found = HashMap::new();
+    for (index, item) in items.iter().enumerate() {
+        let slot = found.entry(key_of(item, fields));
+        slot.and_modify(|found| *found = Found::Unsure).or_insert(Found::At(index));
+    }
+    found
 }
 
 fn fields_of<'a>(keys: impl IntoIterator<Item = &'a ItemKey>) -> Vec<String> {
@@ -113,8 +187,7 @@ fn fields_of<'a>(keys: impl IntoIterator<Item = &'a ItemKey>) -> Vec<String> {
 }
 
 impl Entry {
-    /// Anyone who can write the object can write its annotations, and the server fails a whole
-    /// list whose conversion changes an object's identity.
+    /// The server fails a whole list whose conversion changes an object's identity.
     fn is_allowed(&self) -> bool {
         let field = |index: usize| match self.at.get(index) {
             Some(Step::Field(name)) => name.as_str(),
@@ -127,29 +200,40 @@ impl Entry {
         }
     }
 
-    fn applied_to(&self, mut now: Option<Value>) -> Option<Value> {
-        match (&mut now, &self.value) {
+    fn meets(&self, now: Option<&Value>) -> Met {
+        match (now, &self.value) {
+            _ if !self.order.is_empty() || now == self.expect.as_ref() => Met::Expected,
+            (Some(Value::Object(_)), Some(Value::Object(_))) if self.expect.is_none() => {
+                Met::Overlap
+            }
+            _ => Met::Other,
+        }
+    }
+
+    fn apply(&self, now: &mut Option<Value>, mode: Mode) {
+        match (now, &self.value) {
             (Some(Value::Array(items)), _) if !self.order.is_empty() => {
                 let (fields, ranks): (_, HashMap<_, usize>) =
                     (fields_of(&self.order), self.order.iter().zip(0..).collect());
                 let rank = |item: &Value| ranks.get(&key_of(item, &fields)).copied();
                 items.sort_by_cached_key(|item| rank(item).unwrap_or(usize::MAX));
             }
-            (Some(now), Some(kept)) if self.expect.is_none() => fill_gaps(now, kept.clone()),
-            (now, kept) if *now == self.expect => now.clone_from(kept),
-            _ => {}
+            _ if !self.order.is_empty() => {}
+            (Some(now), Some(kept)) if self.expect.is_none() => merge(now, kept, mode),
+            (now, kept) => now.clone_from(kept),
         }
-        now
     }
 }
 
-/// An object that was kept whole meets one that an edit has created since.
-fn fill_gaps(now: &mut Value, kept: Value) {
-    let (Value::Object(now), Value::Object(kept)) = (now, kept) else { return };
-    for (key, value) in kept {
-        match now.get_mut(&key) {
-            Some(now) => fill_gaps(now, value),
-            None => drop(now.insert(key, value)),
+/// An object that was kept whole meets one that an edit or a default has created since.
+fn merge(now: &mut Value, kept: &Value, mode: Mode) {
+    match (now, kept) {
+        (Value::Object(now), Value::Object(kept)) => {
+            for (key, value) in kept {
+                merge(now.entry(key).or_insert_with(|| value.clone()), value, mode);
+            }
         }
+        (now, kept) if mode == Mode::Overwrite => now.clone_from(kept),
+        _ => {}
     }
 }

@@ -1,0 +1,237 @@
+//! The proof that a kind's migrations carry every field between its versions.
+
+mod trial;
+
+use std::collections::BTreeSet;
+
+use crdsmith_core::apiserver::validate::rules::{FIELD_MISSING, FIELD_UNKNOWN};
+use crdsmith_core::apiserver::validate::{Validator, decode, is_resource_key};
+use crdsmith_core::conversion::Converter;
+use crdsmith_core::conversion::layout::{Field, Leg};
+use crdsmith_core::conversion::rules::CONVERSION_INCOMPLETE;
+use crdsmith_core::finding::{Finding, Level, has_errors};
+use crdsmith_core::json::{Lists, differences};
+use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::Effect;
+use crdsmith_core::model::{Schema, SchemaType, Version};
+use crdsmith_core::path::{FieldPath, Segment};
+use rayon::prelude::*;
+use serde_json::Value;
+
+pub use self::trial::{Break, Trial};
+use crate::tree;
+use crate::witness::fill;
+
+/// Down to which depth an object is tried without its optional fields.
+const MOST_THINNED: usize = 12;
+
+const SAME_LIMITS: &str = "give the field the same limits in both versions, or add a step that \
+                           makes each value fit";
+
+/// Each field that is lost, missing, invalid or changed, or that no conversion can keep safe.
+pub fn prove(converter: &Converter, kube: KubeVersion) -> Vec<Finding> {
+    let mut findings: Vec<_> = converter.hazards().iter().map(|it| it.finding.clone()).collect();
+    for (crd, version) in converter.unjoined() {
+        let message = format!("no migration joins {} to the storage version", version.name);
+        let finding = Finding::new(&CONVERSION_INCOMPLETE, message).crd(crd.name());
+        let help = "list one, with `steps: []` if the versions are alike";
+        findings.push(finding.version(&version.name).help(help));
+    }
+    let legs = converter.legs();
+    findings.par_extend(legs.par_iter().flat_map_iter(|leg| Proof { converter, leg }.run(kube)));
+    let mut places = BTreeSet::new();
+    findings.retain(|it| places.insert((it.crd.clone(), it.version.clone(), it.path.clone())));
+    findings
+}
+
+struct Proof<'a> {
+    converter: &'a Converter,
+    leg: &'a Leg<'a>,
+}
+
+impl Proof<'_> {
+    fn run(&self, kube: KubeVersion) -> Vec<Finding> {
+        let Leg { crd, from, to, way, .. } = self.leg;
+        let Some(root) = from.root() else { return Vec::new() };
+        let fields = self.leg.fields();
+        let of_field = |field| self.lost(field).or_else(|| self.stricter(field));
+        let mut findings: Vec<_> = fields.iter().filter_map(of_field).collect();
+
+        let [source, judge] = [from, to].map(|version| Validator::of_version(crd, version, kube));
+        let trial = Trial { way, from: root, judge: &judge };
+        let mut objects = fill::objects(crd, from, kube);
+        let fullest = objects.iter().max_by_key(|object| object.to_string().len());
+        let thinned = fullest.map(|fullest| thinned(fullest, root)).unwrap_or_default();
+        objects
+            .extend(thinned.into_iter().filter(|it| !has_errors(&source.judge(it, None).findings)));
+        for object in &objects {
+            let breaks = trial.breaks(object).into_iter();
+            findings.extend(breaks.filter_map(|found| self.broken(found, &fields)));
+            findings.extend(self.changed(object, &trial.made_up(object)));
+        }
+        findings
+    }
+
+    /// A field that only the newer version has is no loss: the annotation keeps it.
+    fn lost(&self, field: &Field<'_>) -> Option<Finding> {
+        let (Field { path, trail, .. }, Leg { from, to, is_forward, .. }) = (field, self.leg);
+        if field.is_carried || trail.may_drop || !is_forward {
+            return None;
+        }
+        let message = match trail.to.as_ref().filter(|place| *place != path) {
+            Some(place) => format!("the steps take {path} to {place}, which {} lacks", to.name),
+            None => format!("{} lacks {path} of {}, and no step carries it", to.name, from.name),
+        };
+        let help = "add or correct a `move` or `convert` step, or add a `remove` if it may be lost";
+        Some(self.finding(from, path, message, help))
+    }
+
+    /// The server checks a write only against the version that it names.
+    fn stricter(&self, field: &Field<'_>) -> Option<Finding> {
+        let Leg { from, to, .. } = self.leg;
+        let place = field.trail.to.as_ref().filter(|_| field.trail.changed_by.is_empty())?;
+        let (own, other) = (field.schema, to.root().filter(|_| from.served)?.at(place)?);
+        let is_plain = own.validations.is_empty() && own.pattern.is_none();
+        let changes = tree::compare(&limits_of(own), &limits_of(other));
+        let change = changes
+            .iter()
+            .find(|it| it.level == Level::Error && (is_plain || !it.needs_witness))?;
+        let message = format!(
+            "{} allows values of {} that {} does not: {}",
+            from.name, field.path, to.name, change.what
+        );
+        Some(self.finding(to, place, message, SAME_LIMITS))
+    }
+
+    fn broken(&self, found: Break, fields: &[Field<'_>]) -> Option<Finding> {
+        let (Leg { from, to, is_forward, .. }, path) = (self.leg, found.path.generalized());
+        let Some(rule) = found.rule else {
+            let help = "correct the step, or let the schema refuse such a value";
+            return Some(self.finding(from, &path, found.message, help));
+        };
+        let mut uncarried = fields.iter().filter(|it| !it.is_carried).flat_map(|it| &it.trail.to);
+        let is_judged = !is_forward || uncarried.any(|it| it.covers(&path) || path.covers(it));
+        let help = match rule {
+            _ if rule == &FIELD_UNKNOWN && is_judged => return None,
+            _ if rule == &FIELD_UNKNOWN => "correct the step that leaves a value there",
+            _ if rule == &FIELD_MISSING && *is_forward => {
+                "add a step that sets it, such as `move` or `default`, or make it optional"
+            }
+            _ if rule == &FIELD_MISSING => "make it optional, or give both versions the field",
+            _ => SAME_LIMITS,
+        };
+        let message =
+            format!("an object of {} fails at {path} as {}: {}", from.name, to.name, found.message);
+        Some(self.finding(to, &path, message, help))
+    }
+
+    /// Takes the object there and back as the webhook does, and lets the server fill in defaults.
+    fn changed(&self, object: &Value, made_up: &[FieldPath]) -> Vec<Finding> {
+        let Leg { crd, from, to, way, .. } = self.leg;
+        let help = "correct the steps, so that each value comes back as it was";
+        let is_made_up = |path: &FieldPath| made_up.iter().any(|own| own.covers(path));
+        let Ok(there) = way.apply(object) else { return Vec::new() };
+        let back = way.reversed();
+        let conflicts = back.apply(&there.object).map_or_else(|it| vec![it], |it| it.conflicts);
+        let mut findings = Vec::new();
+        for conflict in conflicts {
+            let path = back.follow(&conflict.path.generalized()).to.unwrap_or(conflict.path);
+            if !is_made_up(&path) {
+                let message =
+                    format!("{path} does not come back from {}: {}", to.name, conflict.message);
+                findings.push(self.finding(from, &path, message, help));
+            }
+        }
+        let convert = |object, version: &Version| {
+            self.converter.convert(object, &format!("{}/{}", crd.spec.group, version.name))
+        };
+        let returned = convert(object.clone(), to).and_then(|mut there| {
+            to.root().into_iter().for_each(|root| drop(decode(&mut there, root)));
+            convert(there, from)
+        });
+        let returned = match returned {
+            Ok(returned) => returned,
+            // Each of these has been judged on its own.
+            Err(_) if !there.conflicts.is_empty() || !findings.is_empty() => return findings,
+            Err(error) => {
+                let path = there.unconvertible.first().map(FieldPath::generalized);
+                return vec![self.finding(
+                    from,
+                    &path.unwrap_or_default(),
+                    error.to_string(),
+                    help,
+                )];
+            }
+        };
+        for difference in differences(object, &returned, Lists::ByIndex) {
+            let path = difference.path.generalized();
+            let trail = way.follow(&path);
+            let is_allowed = trail.may_drop
+                || trail.changed_by.iter().any(|step| {
+                    step.loss().is_some() || matches!(step.effect(), Effect::Reshapes(_))
+                });
+            let has_value = |it: &Value| it.as_object().is_none_or(|fields| !fields.is_empty());
+            // A parent that is gone is judged by its fields, in the layout.
+            let is_leaf_or_changed =
+                difference.new.is_some() || !difference.old.is_some_and(Value::is_object);
+            if difference.old.is_some_and(has_value)
+                && is_leaf_or_changed
+                && !is_allowed
+                && !is_made_up(&path)
+            {
+                let message = format!("{path} changes on its way to {} and back", to.name);
+                findings.push(self.finding(from, &path, message, help));
+            }
+        }
+        findings
+    }
+
+    fn finding(&self, version: &Version, path: &FieldPath, message: String, help: &str) -> Finding {
+        let finding = Finding::new(&CONVERSION_INCOMPLETE, message).crd(self.leg.crd.name());
+        finding.version(&version.name).path(path.clone()).help(help)
+    }
+}
+
+/// A root schema with one field, which has what `node` asks of its own value and no more.
+fn limits_of(node: &Schema) -> Schema {
+    let own = Schema {
+        schema_type: node.schema_type.clone(),
+        min_items: node.min_items,
+        max_items: node.max_items,
+        max_properties: node.max_properties,
+        ..Schema::default()
+    };
+    let own = if node.children().next().is_some() { own } else { node.clone() };
+    let mut root = Schema::of_type(SchemaType::Object);
+    root.properties.insert("value".into(), Schema { default: None, ..own });
+    root
+}
+
+/// The object without its optional scalars, cut off at each depth. A field that only the other
+/// version requires is missing from one of them.
+fn thinned(object: &Value, root: &Schema) -> Vec<Value> {
+    let mut all: Vec<Value> = Vec::new();
+    for depth in 1..=MOST_THINNED {
+        let mut thin = object.clone();
+        thin_out(&mut thin, root, depth);
+        if all.last() != Some(&thin) {
+            all.push(thin);
+        }
+    }
+    all
+}
+
+fn thin_out(value: &mut Value, schema: &Schema, depth: usize) {
+    match (value, schema.item_schema()) {
+        (Value::Object(fields), _) => fields.retain(|key, value| {
+            let child = schema.child(&Segment::key(key)).filter(|_| !is_resource_key(key));
+            let Some(child) = child else { return true };
+            thin_out(value, child, depth.saturating_sub(1));
+            schema.requires(key) || (depth > 0 && (value.is_object() || value.is_array()))
+        }),
+        (Value::Array(items), Some(item)) => {
+            items.iter_mut().for_each(|it| thin_out(it, item, depth))
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,214 @@
+//! What `generate` and `check` prove about a kind's versions, and what the webhook will not serve.
+
+use crdsmith_core::conversion::{Converter, ErrorKind};
+use pretty_assertions::assert_eq;
+use serde_json::{Value, json};
+
+use crate::support::Scratch;
+
+const INCOMPLETE: &str = "conversion-incomplete";
+const UNSAFE: &str = "conversion-unsafe";
+const TEXT: &str = "{type: string}";
+const IMMUTABLE: &str = "{type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}";
+const SECONDS: &str = "convert: {from: spec.a, to: spec.b, value: duration(self).getSeconds(), \
+                       reverse: string(self) + 's'}";
+
+fn object(fields: &str) -> String {
+    format!("{{type: object, properties: {{{fields}}}}}")
+}
+
+fn spec(fields: &str) -> String {
+    format!("spec: {}", object(fields))
+}
+
+fn with(schema: &str, keywords: &str) -> String {
+    schema.replacen("{type:", &format!("{{{keywords}, type:"), 1)
+}
+
+/// `old` and `new` are the fields of the root. v1 is stored.
+fn project(old: &str, new: &str, steps: &[&str]) -> Scratch {
+    let version = |name, fields| {
+        let root: Value = serde_yaml::from_str(&object(fields)).unwrap();
+        json!({
+            "name": name, "served": true, "storage": name == "v1", "subresources": {"status": {}},
+            "schema": {"openAPIV3Schema": root},
+        })
+    };
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": "lamps.example.com"},
+        "spec": {
+            "group": "example.com", "scope": "Namespaced", "names": {"kind": "Lamp", "plural": "lamps"},
+            "versions": [version("v1beta1", old), version("v1", new)],
+        },
+    });
+    let steps: Vec<_> = steps.iter().map(|step| format!("{{{step}}}")).collect();
+    let target = "{group: example.com, kind: Lamp, version: v1beta1, toVersion: v1}";
+    let scratch = Scratch::new();
+    scratch.write("crd.json", crd.to_string());
+    scratch
+        .write("m.yaml", format!("version: 1\ntarget: {target}\nsteps: [{}]\n", steps.join(", ")));
+    let config = "{version: 1, sources: [{files: crd.json}], outputs: [{dir: out}], migrations: [{file: m.yaml}]}";
+    scratch.write("crdsmith.yaml", config);
+    scratch
+}
+
+/// The rule, version and path of each error.
+#[track_caller]
+fn assert_errors(scratch: &Scratch, expected: &[(&str, &str)]) {
+    let run = scratch.run(&["generate", "--format", "json"]);
+    let errors = run.findings().into_iter().filter(|found| found["level"] == "error");
+    let brief = |found: Value| {
+        ["rule", "version", "path"]
+            .map(|key| found[key].as_str().unwrap_or("").to_owned())
+            .join(" ")
+    };
+    let mut found: Vec<_> = errors.map(brief).collect();
+    found.sort();
+    let expected: Vec<_> = expected.iter().map(|(rule, place)| format!("{rule} {place}")).collect();
+    assert_eq!(found, expected, "{run}");
+    assert_eq!(scratch.path("out").exists(), expected.is_empty());
+}
+
+fn starts(scratch: &Scratch) -> bool {
+    let converter = Converter::new([scratch.read("m.yaml")]).unwrap();
+    let error = converter.with_crds(&scratch.read("crd.json")).err();
+    error.map(|error| assert_eq!(error.kind(), ErrorKind::UnsafeLayout)).is_none()
+}
+
+#[test]
+fn a_migration_that_lacks_a_step_fails() {
+    let old = with(&spec(&format!("colour: {TEXT}, room: {TEXT}")), "required: [colour]");
+    let new = with(&spec(&format!("tint: {TEXT}, place: {TEXT}")), "required: [tint]");
+    let steps =
+        ["move: {from: spec.room, to: spec.place}", "move: {from: spec.colour, to: spec.tint}"];
+    let lacking = project(&old, &new, &steps[..1]);
+    assert_errors(&lacking, &[(INCOMPLETE, "v1 spec.tint"), (INCOMPLETE, "v1beta1 spec.colour")]);
+    for command in ["check", "lint"] {
+        lacking.run(&[command]).says("no step carries it");
+    }
+    assert_errors(&project(&old, &new, &steps), &[]);
+    let renamed = project(&old, &new.replace("place", "spot"), &steps);
+    assert_errors(&renamed, &[("migration-unmatched", "v1 spec.place")]);
+}
+
+#[test]
+fn a_field_that_is_missing_invalid_or_changed_fails() {
+    let number = |more: &str| spec(&format!("a: {{type: integer{more}}}"));
+    let levels = |values: &str| spec(&format!("a: {{type: string, enum: [{values}]}}"));
+    let nested = |inner: &str| spec(&format!("p: {inner}"));
+    let (text, seconds) = (spec(&format!("a: {TEXT}")), spec("b: {type: integer}"));
+    let optional = object(&format!("a: {TEXT}"));
+    let wrong_way_back = SECONDS.replace("'s'", "'m'");
+    for (old, new, steps, place) in [
+        (number(""), number(", maximum: 1000"), vec![], Some("v1 spec.a")),
+        (number(", maximum: 1000"), number(""), vec![], Some("v1beta1 spec.a")),
+        (nested(&optional), nested(&with(&optional, "required: [a]")), vec![], Some("v1 spec.p.a")),
+        (
+            levels("a, b"),
+            levels("x"),
+            vec!["mapValues: {path: spec.a, values: {a: x}}"],
+            Some("v1 spec.a"),
+        ),
+        (
+            levels("a, b"),
+            levels("x"),
+            vec!["mapValues: {path: spec.a, values: {a: x, b: x}}"],
+            None,
+        ),
+        (text.clone(), seconds.clone(), vec![&wrong_way_back], Some("v1 spec.b")),
+        (text.clone(), seconds.clone(), vec![SECONDS], None),
+        (
+            text.clone(),
+            seconds.clone(),
+            vec!["convert: {from: spec.a, to: spec.b, value: int(self), reverse: string(self)}"],
+            None,
+        ),
+        (text.clone(), seconds.clone(), vec!["remove: {path: spec.a}"], None),
+        (text, seconds, vec!["move: {from: spec.a, to: metadata.labels.a}"], None),
+    ] {
+        let expected = Vec::from_iter(place.map(|place| (INCOMPLETE, place)));
+        assert_errors(&project(&old, &new, &steps), &expected);
+    }
+}
+
+#[test]
+fn what_an_annotation_cannot_keep_safe_needs_a_field_in_both_versions() {
+    let status = |fields: &str| format!("status: {}", object(fields));
+    let (a, both) = (format!("a: {TEXT}"), format!("a: {TEXT}, b: {TEXT}"));
+    let list = |fields: &str| {
+        spec(&format!("rules: {{type: array, items: {}}}", with(&object(fields), "required: [a]")))
+    };
+    let keyed = |list: String| {
+        list.replace(
+            "type: array",
+            "type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]",
+        )
+    };
+    let ruled = |fields: &str, rule: &str| {
+        with(&spec(fields), &format!("x-kubernetes-validations: [{{rule: '{rule}'}}]"))
+    };
+    let (whole, one) = ("self == oldSelf", "self.a == oldSelf.a");
+    let hosts = status(&format!("a: {{type: array, items: {TEXT}}}"));
+    for (old, new, steps, place, does_start) in [
+        (status(&a), status(&both), vec![], Some("v1 status.b"), false),
+        (status(&both), status(&a), vec![], Some("v1beta1 status.b"), false),
+        (status(&both), status(&a), vec!["remove: {path: status.b}"], None, true),
+        (status(&a), hosts, vec!["wrapList: {path: status.a}"], Some("v1 status.a"), false),
+        (spec(&a), spec(&format!("{a}, b: {IMMUTABLE}")), vec![], Some("v1 spec.b"), false),
+        (spec(&a), spec(&format!("a: {IMMUTABLE}")), vec![], Some("v1 spec.a"), true),
+        (ruled(&a, whole), ruled(&both, whole), vec![], Some("v1 spec.b"), false),
+        (ruled(&a, one), ruled(&both, one), vec![], None, true),
+        (list(&a), list(&both), vec![], Some("v1 spec.rules[].b"), true),
+        (list(&both), list(&a), vec![], Some("v1beta1 spec.rules[].b"), false),
+        (list(&both), list(&a), vec!["remove: {path: 'spec.rules[].b'}"], None, true),
+        (list(&a), keyed(list(&both)), vec![], None, true),
+        (
+            format!("{}, {}", spec(&both), status(&a)),
+            format!("{}, {}", spec(&a), status(&both)),
+            vec!["move: {from: spec.b, to: status.b}"],
+            Some("v1beta1 spec.b"),
+            false,
+        ),
+    ] {
+        let scratch = project(&old, &new, &steps);
+        assert_errors(&scratch, &Vec::from_iter(place.map(|place| (UNSAFE, place))));
+        assert_eq!(starts(&scratch), does_start, "{old} to {new}");
+    }
+    let open = project(&status(&a), &status(&a), &[]);
+    open.write("crd.json", open.read("crd.json").replacen(r#"{"status":{}}"#, "{}", 1));
+    assert_errors(&open, &[(UNSAFE, "v1 status")]);
+}
+
+#[test]
+#[cfg(feature = "webhook")]
+fn the_webhook_takes_its_schemas_from_the_config_and_refuses_an_unsafe_one() {
+    let status = |fields: &str| format!("status: {}", object(fields));
+    let scratch = project(&status(""), &status(&format!("volumeID: {TEXT}")), &[]);
+    let run = scratch.run(&["webhook", "--tls-cert", "tls.crt", "--tls-key", "tls.key"]).exits(2);
+    run.says("status.volumeID").says("give both versions the field");
+}
+
+#[test]
+fn a_rename_in_one_version_is_an_error_at_its_rust_line() {
+    let module = |version: &str, field: &str, marker: &str| {
+        format!(
+            "pub mod {version} {{\n\
+             use serde::{{Deserialize, Serialize}};\n{marker}\n\
+             #[derive(kube::CustomResource, Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]\n\
+             #[kube(group = \"example.com\", version = \"{version}\", kind = \"Lamp\", namespaced)]\n\
+             pub struct LampSpec {{\n pub {field}: Option<String>,\n}}\n}}\n"
+        )
+    };
+    let scratch = project("", "", &[]);
+    scratch.rust_crate(
+        &(module("v1beta1", "colour", "")
+            + &module("v1", "tint", "/// +kubebuilder:storageversion")),
+    );
+    scratch.rust_config(&["v1beta1::Lamp", "v1::Lamp"]);
+    scratch
+        .write("crdsmith.yaml", scratch.read("crdsmith.yaml") + "\nmigrations: [{file: m.yaml}]\n");
+    let line =
+        scratch.read("src/lib.rs").lines().position(|line| line.contains("colour")).unwrap() + 1;
+    scratch.run(&["generate"]).says(INCOMPLETE).says(&format!("src/lib.rs:{line}"));
+}
