@@ -152,3 +152,37 @@ fn versions_that_are_alike_need_no_webhook_and_no_migration() {
     assert_eq!(site.stored_as("a"), "v2");
     assert!(!site.take_requests().concat().contains("secrets"));
 }
+
+#[test]
+fn the_release_that_drops_a_version_may_add_a_status_field() {
+    let site = Site::new("statused");
+    let start = |replica: Replica, release| {
+        let (replica, mut crd) = (replica.restarted(), site.crd(release));
+        for version in crd["spec"]["versions"].as_array_mut().unwrap() {
+            version["subresources"] = json!({"status": {}});
+            let mut status =
+                json!({"type": "object", "properties": {"ready": {"type": "boolean"}}});
+            if release == Dropped {
+                status["properties"]["phase"] = json!({"type": "string"});
+            }
+            version["schema"]["openAPIV3Schema"]["properties"]["status"] = status;
+        }
+        let operator = site.bare(&replica).crds([crd.to_string()]).migrations([site.migration()]);
+        let started = replica.start(operator.release(format!("1.{}.0", release as u8)));
+        (replica, started)
+    };
+    let (replica, started) = start(Replica::new(), Served);
+    started.unwrap();
+    site.apply_tolerating("a");
+    let (replica, started) = start(replica, Dropped);
+    assert!(matches!(started, Err(Error::ReleaseSkipped { .. })), "{started:?}");
+    let (replica, started) = start(replica, Stored);
+    started.unwrap();
+    site.wait_for_versions(&["v1", "v2"], &["v2"]);
+    site.apply_tolerating("b");
+    let (_replica, started) = start(replica, Dropped);
+    started.unwrap();
+    site.wait_for_versions(&["v2"], &["v2"]);
+    site.assert_tolerates("a");
+    assert_eq!(site.apply("v2", "b", json!({"size": 1}))["spec"], json!({"size": 1}));
+}

@@ -58,7 +58,9 @@ impl Kind {
         let mut recorded = upkeep::recorded(&crd).map_err(Error::input)?;
         recorded.retain(|one| {
             let is_same = |other: &Migration| {
-                (&other.target.to_version, &other.steps) == (&one.target.to_version, &one.steps)
+                (&other.target.version, &other.target.to_version)
+                    == (&one.target.version, &one.target.to_version)
+                    && (one.target.to_version.is_some() || other.steps == one.steps)
             };
             !migrations.iter().any(is_same)
         });

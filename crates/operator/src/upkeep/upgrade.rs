@@ -2,7 +2,9 @@
 
 use crdsmith_cluster::Installed;
 use crdsmith_cluster::upkeep::{self, Storage};
+use crdsmith_core::conversion::{Converter, ErrorKind};
 use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::Migration;
 use crdsmith_core::model::{Crd, Version};
 
 use super::keeper::Keeper;
@@ -88,16 +90,7 @@ impl Keeper {
         let dropped = live.spec.versions.iter().filter(|it| kind.crd.version(&it.name).is_none());
         crd.spec.versions.extend(dropped.map(|old| Version { storage: false, ..old.clone() }));
         let links = upkeep::links(&crd, &self.known_links(kind, live, false)?, &[]);
-        let mut stored = live.status.iter().flat_map(|status| &status.stored_versions);
-        if let Some(version) = stored.find(|version| {
-            let is_linked = links.iter().any(|link| link.target.version.as_ref() == Some(version));
-            kind.crd.version(version).is_none() && !is_linked
-        }) {
-            return Err(Error::ReleaseSkipped {
-                crd: kind.name().to_owned(),
-                version: version.clone(),
-            });
-        }
+        keep_old_versions(&mut crd, kind, live, &links)?;
         let has_steps = links.iter().any(|link| !link.steps.is_empty());
         if !links.is_empty() && (has_steps || crd.has_webhook() || live.has_webhook()) {
             // That makes the certificate. A running converter waits for the proof.
@@ -132,6 +125,27 @@ impl Keeper {
         crd.metadata.annotations.insert(stamp::ANNOTATION.into(), stamp);
         Ok(crd)
     }
+}
+
+/// Fails unless the release can convert each stored version that `crd` has only from `live`.
+fn keep_old_versions(crd: &mut Crd, kind: &Kind, live: &Crd, links: &[Migration]) -> Result<()> {
+    let is_old = |version: &Version| kind.crd.version(&version.name).is_none();
+    if !crd.spec.versions.iter().any(is_old) {
+        return Ok(());
+    }
+    // A release may gain fields, as in the status, that cannot travel through a version it lacks.
+    let checked = Converter::of(links.to_vec(), vec![crd.clone()]).and_then(|it| it.check());
+    let is_unsafe = checked.is_err_and(|error| error.kind() == ErrorKind::UnsafeLayout);
+    for old in crd.spec.versions.iter_mut().filter(|version| is_old(version)) {
+        let is_stored = live.status.iter().any(|status| status.stored_versions.contains(&old.name));
+        let is_linked = links.iter().any(|link| link.target.version.as_ref() == Some(&old.name));
+        if is_stored && (is_unsafe || !is_linked) {
+            let (crd, version) = (kind.name().to_owned(), old.name.clone());
+            return Err(Error::ReleaseSkipped { crd, version });
+        }
+        old.served &= !is_unsafe;
+    }
+    Ok(())
 }
 
 /// `crd`, storing and serving what this release's does.
