@@ -7,7 +7,8 @@ use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
 use crate::access::Installed;
-use crate::backup::History;
+use crate::backup::{History, Stage};
+use crate::crds::emptied::Emptied;
 use crate::crds::phases::Contracted;
 use crate::crds::record;
 use crate::crds::{CrdMigration, Scope};
@@ -69,4 +70,17 @@ fn a_version_1_contract_annotation_opens_whole_and_a_later_one_is_refused() {
 
     let later = contracted(&crd.replace(r#"\"version\":1"#, r#"\"version\":2"#)).unwrap_err();
     assert!(later.to_string().ends_with("reads version 1; upgrade crdsmith"), "{later}");
+}
+
+#[test]
+fn a_backup_that_names_its_run_and_a_version_1_emptied_annotation_open_whole() {
+    let store = BackupDirectory(".".into());
+    let history = History::read(&store, &released("../emptied-v1/backup.jsonl")).unwrap();
+    assert_eq!(history.header.stage, Some(Stage::Rewrite));
+    assert_eq!(history.crds[0].migration().unwrap().steps[0].to_string(), "move spec.x to spec.z");
+
+    let crd = std::fs::read_to_string(released("../emptied-v1/crd.json")).unwrap();
+    let installed = Installed::of(serde_json::from_str(&crd).unwrap()).unwrap();
+    let paths = Emptied::on(&installed.crd).unwrap().paths;
+    assert_eq!(json!(paths), json!({"spec.l[].a": "2026-12-31T10:28:47Z"}));
 }

@@ -32,6 +32,21 @@ fn a_value_is_rounded_only_if_the_step_says_so() {
 }
 
 #[test]
+fn a_stored_default_gives_way_to_the_users_value_and_a_chosen_one_does_not() {
+    let mut pool = object_of(json!({"most": {"type": "integer", "default": 10}}));
+    pool["default"] = json!({});
+    let old = object_of(json!({"most": {"type": "integer"}, "pool": pool}));
+    let new = object_of(json!({"pool": pool}));
+    let step = "move: {from: spec.most, to: spec.pool.most, keepExisting: true}";
+    let fleets = Fleets::between(Server::shared(), "defaulted", old, new, &[step]);
+    fleets.apply("a", json!({"most": 500})).ok();
+    fleets.apply("b", json!({"most": 500, "pool": {"most": 20}})).ok();
+    fleets.run(&format!("{PLAN} --apply")).exits(0);
+    fleets.run(MIGRATE).exits(0).reports("value-dropped", "1 object (first default/b)");
+    assert_eq!(fleets.specs(), [500, 20].map(|most| json!({"pool": {"most": most}})));
+}
+
+#[test]
 fn a_value_that_when_passes_over_holds_up_the_tombstone() {
     let fleets = seconds("when", "when: self != 'never'");
     fleets.apply("b", json!({"t": "never"})).ok();
