@@ -14,7 +14,7 @@ const UNITS: &str = "seconds sec millis milliseconds ms micros nanos minutes hou
 /// A path that gains or loses one of these may say the opposite.
 const OPPOSITES: &str = "enable disable allow deny block include exclude whitelist blacklist min \
     max minimum maximum no not skip ignore insecure ingress egress read write source destination \
-    target request limit soft hard start end";
+    target request limit soft hard start end anti non pre post";
 
 /// Why the values of `old` may not mean the same in `new`. With `is_converted`, the step takes
 /// care of the unit and of the last name.
@@ -43,14 +43,10 @@ pub fn doubt(old: &Field<'_>, new: &Field<'_>, is_converted: bool) -> Option<Str
     // `passwordFile` is a file and no password, even if nobody has updated its description.
     let is_extended = !loses_a_word && differing(new_name.last_chunk::<1>()?, &from).count() > 0;
     let is_shortened = !gains_a_word && differing(old_name.last_chunk::<1>()?, &to).count() > 0;
-    let may_differ = match is_plain_value(old) {
-        true => {
-            is_extended
-                || is_shortened
-                || (!old.says_the_same(new) && (loses_a_word || gains_a_word))
-        }
-        false => loses_a_word && gains_a_word && !old.says_the_same(new),
-    };
+    let is_unexplained = !old.says_the_same(new) && (loses_a_word || gains_a_word);
+    // `client` and `server` may well share a type, and with it a description.
+    let may_differ = (loses_a_word && gains_a_word)
+        || (is_plain_value(old) && (is_extended || is_shortened || is_unexplained));
     may_differ.then(|| format!("`{}` and `{}` may mean different things.", old.key(), new.key()))
 }
 
