@@ -159,6 +159,7 @@ impl<'a> Case<'a> {
     /// Runs a command on the way to `release`. Whatever it says, each value is read or still stored.
     fn run(&self, release: usize, command: &str) -> Result<(), Refused> {
         let run = self.fleets.run(command);
+        let asks_for_all = run.stdout.contains("value-may-be-hidden") && self.version == "v1";
         let report = if run.code == Some(0) { String::new() } else { run.stdout };
         self.log.borrow_mut().push(format!("{command}: {:?} {report}", run.code));
         for (number, seen) in self.seen.iter().enumerate() {
@@ -167,7 +168,20 @@ impl<'a> Case<'a> {
             let gone = self.releases[release].kept(seen).find(|(.., stem)| !held.contains(stem));
             assert_eq!(gone, None, "o{number} has only {held}");
         }
-        if run.code == Some(0) { Ok(()) } else { Err(Refused) }
+        if run.code == Some(0) {
+            return Ok(());
+        }
+        // The user takes the advice to name every migration, and the CRDs.
+        let files: String = (1..=release).map(|number| format!(" -m m{number}.yaml")).collect();
+        let all = format!("migrate cluster{files} --crds r{release}.json");
+        match command.split_once(" --apply") {
+            Some((start, flags))
+                if asks_for_all && start != all && !start.contains("move.yaml") =>
+            {
+                self.run(release, &format!("{all} --apply{flags}"))
+            }
+            _ => Err(Refused),
+        }
     }
 
     /// Runs a command after which every value has to be in its place.
@@ -204,7 +218,11 @@ impl<'a> Case<'a> {
             let mut own = backups(&self.fleets);
             own.retain(|name| !earlier.contains(name));
             let backup = self.random.choice(own).unwrap();
-            self.finish(from, &format!("migrate restore {backup} --apply"))?;
+            let restored = self.finish(from, &format!("migrate restore {backup} --apply"));
+            // Such a default gives the new shape to what users wrote between the runs.
+            if !self.releases[to].has_wrapped_default() {
+                restored?;
+            }
             self.finish(to, &last)?;
         }
         Ok(())

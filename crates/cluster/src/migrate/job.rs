@@ -12,9 +12,7 @@ use crate::access::{Tally, pass};
 use crate::api::{Client, Collection};
 use crate::backup::Backup;
 use crate::crds::phases::Phases;
-use crate::crds::{
-    ChangedDefaults, CrdMigration, CrdState, emptied, phases, preflight, scale, served,
-};
+use crate::crds::{ChangedDefaults, CrdMigration, emptied, phases, preflight, scale, served};
 use crate::object::Difference;
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::same_version;
@@ -190,17 +188,10 @@ impl Job {
     fn store_defaults(&mut self, client: &Client) -> Result<Tally> {
         let defaults = ChangedDefaults::between(&self.crd_migration.installed, self.during());
         // These writes would erase what the CRD hides now, and not every such value leaves a trace.
-        if self
-            .crd_migration
-            .layers()
-            .any(|one| matches!(one.state, CrdState::Done | CrdState::RolledBack))
-        {
-            let showing =
-                defaults.kept_in(self.during(), self.crd_migration.as_stored()?.version());
-            let purpose = "installed a CRD that shows hidden values";
-            self.crd_migration.installed.install(client, &showing, purpose)?;
-            self.wait_until_served(client)?;
-        }
+        let showing = defaults.kept_in(self.during(), self.crd_migration.as_stored()?.version());
+        let purpose = "installed a CRD that shows hidden values";
+        self.crd_migration.installed.install(client, &showing, purpose)?;
+        self.wait_until_served(client)?;
         same_version::store_defaults(client, &self.crd_migration, &defaults)
     }
 

@@ -30,8 +30,14 @@ pub fn findings(
     pass::read(client, &at, "looking for the new shape", |object| {
         let mut paths = in_new_shape(migration, &object);
         if let Some(saved) = saved.filter(|_| !paths.is_empty()) {
+            // The old schema may have taken a new value too, but not a new container.
             let before = saved.first_state(uid(&object))?.map(|it| in_new_shape(migration, &it));
-            paths.retain(|path| !before.iter().flatten().any(|earlier| earlier == path));
+            let is_reshaped = |path: &FieldPath| {
+                migration.steps.iter().any(|step| step.needs_two_shapes() && step.path() == path)
+            };
+            paths.retain(|path| {
+                is_reshaped(path) || !before.iter().flatten().any(|earlier| earlier == path)
+            });
         }
         left.add(&object, paths);
         Ok(())

@@ -135,6 +135,10 @@ impl Release {
         Self { fields, steps }
     }
 
+    pub fn has_wrapped_default(&self) -> bool {
+        self.present().any(|(_, field)| field.is_wrapped && field.default.is_some())
+    }
+
     pub fn without_defaults(&self) -> Self {
         let mut release = self.clone();
         release.fields.iter_mut().for_each(|field| field.default = None);
