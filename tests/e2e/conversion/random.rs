@@ -3,6 +3,7 @@
 //!
 //! `CONVERSION_CASES=300` runs more cases, and `CONVERSION_SEED=N` starts at another.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
@@ -18,6 +19,8 @@ use crate::server::{Client, Server, collection_path};
 
 const AT_ONCE: usize = 6;
 const WRITES: u64 = 14;
+/// A third version's default fills the gap that a value left between the other two.
+const HARD_SEEDS: [u64; 2] = [204, 379];
 
 struct Case<'a> {
     fleets: Fleets<'a>,
@@ -164,7 +167,10 @@ impl Case<'_> {
 fn what_was_written_reads_back_and_nothing_gets_past_the_server() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (first, cases) = (number("CONVERSION_SEED", 0), number("CONVERSION_CASES", 18));
-    let (seeds, failures) = (Mutex::new(first..first + cases), Mutex::new(Vec::new()));
+    let (seeds, failures) = (
+        Mutex::new(BTreeSet::from_iter((first..first + cases).chain(HARD_SEEDS)).into_iter()),
+        Mutex::new(Vec::new()),
+    );
     // So many changes to CRDs would slow down every test on the shared server.
     let server = Server::start();
     let tenant = &tenant(&server);

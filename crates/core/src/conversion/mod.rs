@@ -264,7 +264,7 @@ impl Converter {
         let managers = exact::take(&mut object, &["metadata", "managedFields"].map(Segment::key));
         let faults = unreadable_annotation(&object).into_iter().collect();
         let annotation = Annotation::take(&mut object);
-        let mut trip = Trip { crd, hazards: &self.hazards, hops: &hops, annotation, faults };
+        let mut trip = Trip { converter: self, crd, hops: &hops, annotation, faults };
         let mut object = trip.take(&object)?;
         let refused = trip.annotation.refused(last.to.name);
         trip.annotation.put(&mut object);

@@ -41,7 +41,7 @@ impl Converter {
             ErrorKind::MissingSchema
                 .because(format!("the converter has no CRD of {kind} in {group}"))
         })?;
-        let hops = self.hops(index, from, to).ok_or_else(|| {
+        let hops = self.hops(&self.crds[index], from, to).ok_or_else(|| {
             Error::of(format!(
                 "no migration leads {kind} in {group} from {from} to {to}; add one, with \
                  `steps: []` if the two versions are alike"
@@ -55,8 +55,9 @@ impl Converter {
         self.migrations.iter().filter(|one| one.target.has_kind(group, kind)).collect()
     }
 
-    fn hops(&self, index: usize, from: &str, to: &str) -> Option<Vec<Hop<'_>>> {
-        let crd = &self.crds[index];
+    /// `crd` is one of the converter's own.
+    pub(super) fn hops(&self, crd: &Crd, from: &str, to: &str) -> Option<Vec<Hop<'_>>> {
+        let (index, crd) = self.crds.iter().enumerate().find(|(_, own)| ptr::eq(*own, crd))?;
         let migrations = self.migrations_of(crd);
         let links: Vec<_> = migrations.iter().map(|migration| link(migration)).collect();
         let side = |name| {
@@ -78,10 +79,10 @@ impl Converter {
     #[doc(hidden)]
     pub fn legs(&self) -> Vec<Leg<'_>> {
         let mut found: Vec<Leg<'_>> = Vec::new();
-        for (index, crd) in self.crds.iter().enumerate() {
+        for crd in &self.crds {
             let links: Vec<_> = self.migrations_of(crd).into_iter().map(link).collect();
             for (start, end) in pairs_in_use(crd) {
-                let hops = self.hops(index, &start.name, &end.name).unwrap_or_default();
+                let hops = self.hops(crd, &start.name, &end.name).unwrap_or_default();
                 // A version that has left the CRD is no stop.
                 for hops in hops.split_inclusive(|hop| hop.to.version.is_some()) {
                     let (first, last) = (&hops[0], &hops[hops.len() - 1]);
@@ -102,11 +103,10 @@ impl Converter {
     /// The versions in use that no migration joins to the storage version, where some do join.
     #[doc(hidden)]
     pub fn unjoined(&self) -> Vec<(&Crd, &Version)> {
-        let converted =
-            self.crds.iter().enumerate().filter(|it| !self.migrations_of(it.1).is_empty());
-        let pairs = converted.flat_map(|(index, crd)| {
+        let converted = self.crds.iter().filter(|crd| !self.migrations_of(crd).is_empty());
+        let pairs = converted.flat_map(|crd| {
             let is_unjoined = move |(from, to): &(&Version, &Version)| {
-                to.storage && self.hops(index, &from.name, &to.name).is_none()
+                to.storage && self.hops(crd, &from.name, &to.name).is_none()
             };
             pairs_in_use(crd).filter(is_unjoined).map(move |(from, _)| (crd, from))
         });

@@ -12,14 +12,14 @@ use super::hop::{Hop, Side, is_under};
 use super::kept::{self, Entry, list_at};
 use super::layout::{Hazard, Remedy, has_status_subresource};
 use super::vetting::{Refusal, Vetting};
-use super::{ANNOTATION, Error, Fault, FaultKind};
+use super::{ANNOTATION, Converter, Error, Fault, FaultKind};
 use crate::finding::Finding;
 use crate::model::Crd;
 use crate::path::FieldPath;
 
 pub struct Trip<'a> {
+    pub converter: &'a Converter,
     pub crd: &'a Crd,
-    pub hazards: &'a [Hazard],
     pub hops: &'a [Hop<'a>],
     pub annotation: Annotation,
     pub faults: Vec<Fault>,
@@ -64,12 +64,18 @@ impl Trip<'_> {
     }
 
     fn restore(&mut self, index: usize, source: &Value, converted: Value) -> Result<Value, Error> {
-        let (behind, hop, ahead) =
-            (&self.hops[..index], &self.hops[index], &self.hops[index + 1..]);
+        let (hop, ahead) = (&self.hops[index], &self.hops[index + 1..]);
         let Some(entries) = self.annotation.kept.remove(hop.to.name) else { return Ok(converted) };
         let of_status = |entry: &Entry| self.is_status(&entry.path()).then_some(Refusal::Status);
         let mut refusals: Vec<_> = entries.iter().map(of_status).collect();
-        let vetting = Vetting { crd: self.crd, hop, behind, ahead, source, converted: &converted };
+        let vetting = Vetting {
+            converter: self.converter,
+            crd: self.crd,
+            hop,
+            ahead,
+            source,
+            converted: &converted,
+        };
         let restored = vetting.restore(&entries, &mut refusals).map_err(Error::of)?;
         for (entry, refusal) in entries.into_iter().zip(refusals) {
             refusal.into_iter().try_for_each(|refusal| self.refuse(hop, &entry, refusal))?;
@@ -107,7 +113,7 @@ impl Trip<'_> {
     }
 
     fn refuses_write(&self, version: &str, path: &FieldPath) -> bool {
-        self.hazards.iter().any(|Hazard { finding, remedy }| {
+        self.converter.hazards.iter().any(|Hazard { finding, remedy }| {
             *remedy == Remedy::RefuseWrite
                 && finding.crd.as_deref() == Some(self.crd.name())
                 && finding.version.as_deref() == Some(version)

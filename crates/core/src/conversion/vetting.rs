@@ -8,6 +8,7 @@ use std::cell::{Cell, LazyCell};
 
 use serde_json::Value;
 
+use super::Converter;
 use super::hop::{Hop, Side};
 use super::kept::{Entry, Met, Mode, Restorer, list_at};
 use super::layout::guard_of;
@@ -33,10 +34,10 @@ pub enum Refusal {
 }
 
 pub struct Vetting<'a> {
+    pub converter: &'a Converter,
     pub crd: &'a Crd,
     pub hop: &'a Hop<'a>,
-    /// The hops of the same conversion before and after this one.
-    pub behind: &'a [Hop<'a>],
+    /// The hops of the same conversion after this one.
     pub ahead: &'a [Hop<'a>],
     /// The object before the hop, and after its steps.
     pub source: &'a Value,
@@ -112,7 +113,10 @@ impl Vetting<'_> {
         let are_alike =
             |[seen, shown, source]: [&Value; 3]| agrees(Some(seen), Some(shown), Some(source));
         let views = [&seen, shown, self.source];
-        if !are_alike(views) && !are_alike(views.map(|it| self.with_defaults(it)).each_ref()) {
+        let differ_by_defaults = |detour: Vec<Hop<'_>>| {
+            are_alike(views.map(|it| self.with_defaults(it, &detour)).each_ref())
+        };
+        if !are_alike(views) && !self.detours().any(differ_by_defaults) {
             return Err(Refusal::Expressible);
         }
         let mut errors = self.findings(&candidate).ok_or(Refusal::Invalid)?;
@@ -155,15 +159,25 @@ impl Vetting<'_> {
         side.schema().is_some_and(|root| paths.any(|path| guard_of(root, path).is_some()))
     }
 
-    /// An object of the hop's first version, with the defaults of each version that it came through.
-    fn with_defaults(&self, object: &Value) -> Value {
-        let there = self.behind.iter().rev().map(Hop::reversed);
-        let travelled =
-            there.chain(self.behind.iter().cloned()).try_fold(object.clone(), |it, hop| {
-                let mut arrived = hop.run(&it).ok()?.object;
+    /// The ways from the hop's first version to each one on its side, itself included. A write in
+    /// any of those may have filled in that version's defaults.
+    fn detours(&self) -> impl Iterator<Item = Vec<Hop<'_>>> {
+        let versions = self.crd.spec.versions.iter();
+        let routes =
+            versions.filter_map(|it| self.converter.hops(self.crd, self.hop.from.name, &it.name));
+        routes.filter(|route| route.first().is_none_or(|first| first.to.name != self.hop.to.name))
+    }
+
+    /// An object of the hop's first version, with the defaults that it gets at the end of `detour`.
+    fn with_defaults(&self, object: &Value, detour: &[Hop<'_>]) -> Value {
+        let there_and_back = detour.iter().cloned().chain(detour.iter().rev().map(Hop::reversed));
+        let travelled = there_and_back.zip(1..).try_fold(object.clone(), |it, (hop, count)| {
+            let mut arrived = hop.run(&it).ok()?.object;
+            if count >= detour.len() {
                 hop.to.fill_defaults(&mut arrived);
-                Some(arrived)
-            });
+            }
+            Some(arrived)
+        });
         let mut filled = object.clone();
         travelled.into_iter().for_each(|travelled| fill_gaps(&mut filled, travelled));
         self.hop.from.fill_defaults(&mut filled);
