@@ -5,7 +5,7 @@ CONTROLLER_GEN ?= controller-gen
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 CRDSMITH := $(CARGO) run --bin crdsmith --
 
-.PHONY: generate check test lint lint-page e2e e2e-1.32 conformance parity rule-coverage dist example kubernetes-facts bench fuzz
+.PHONY: generate check test lint lint-page e2e e2e-1.32 gitops conformance parity rule-coverage dist example kubernetes-facts bench fuzz
 
 generate:
 	$(CRDSMITH) generate
@@ -41,6 +41,22 @@ e2e-1.32:
 	E2E_KUBE_VERSION=1.32.3 $(CARGO) test --workspace --test e2e -- --test-threads=4 \
 	  validate::corner_cases validate::objects lint::mutated lint::the_cel_cost \
 	  cel::random_rules_compile cel::estimates cel::whole_schemas
+
+# The matrix of a move under Flux and Argo CD. Argo's controller listens on every interface, so it
+# and its cluster get a network namespace, in which nothing can be installed.
+GITOPS := $(abspath $(TARGET_DIR))/tmp/gitops
+GITOPS_TEST := $(CARGO) test --workspace --test e2e -- --ignored
+gitops: $(GITOPS)/flux/fluxapply $(GITOPS)/argo/bin/argocd
+	$(GITOPS_TEST) shipping::matrix::flux
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(GITOPS_TEST) shipping::matrix::argo'
+
+$(GITOPS)/flux/fluxapply: $(wildcard tests/e2e/shipping/flux/*)
+	test -z "$$(gofmt -l tests/e2e/shipping/flux)"
+	mkdir -p $(@D) && cp $^ $(@D)
+	cd $(@D) && go mod tidy && go build -gcflags='all=-N -l' -ldflags=-w
+
+$(GITOPS)/argo/bin/argocd:
+	micromamba create --yes --quiet --channel conda-forge --prefix $(GITOPS)/argo argocd-cli=3 redis-server
 
 # A static binary for this machine's architecture. Naming the target keeps the flag from proc macros.
 ARCH = $(shell uname -m)

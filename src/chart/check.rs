@@ -60,6 +60,7 @@ pub fn check(
         let manifests: Vec<_> = releases.iter().flat_map(|release| &release.manifests).collect();
         findings.extend(rights::check(project, &manifests)?);
     }
+    findings.extend(crate::generate::arrival::obstacles(project, &Vec::from_iter(fresh), kube));
     Ok(findings)
 }
 

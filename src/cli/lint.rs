@@ -7,6 +7,7 @@ use crdsmith_core::apiserver::lint::{self, Settings};
 use crdsmith_core::document::{CrdFile, CrdSet};
 use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
+use crdsmith_core::migration::overlay::tombstone_too_early;
 use crdsmith_core::wording::count;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -90,7 +91,9 @@ pub fn listed(paths: &[PathBuf]) -> String {
 
 fn lint_files(crds: &[CrdFile], release: KubeVersion, settings: &Settings) -> Vec<Finding> {
     let of_one = |CrdFile { crd, layout, .. }: &CrdFile| {
-        [settings.apply(lint::empty_lists(crd, layout)), lint::all(crd, release, settings)].concat()
+        let mut own = lint::empty_lists(crd, layout);
+        own.extend(tombstone_too_early(crd, release));
+        [settings.apply(own), lint::all(crd, release, settings)].concat()
     };
     let mut per_crd: Vec<_> = crds.par_iter().map(of_one).collect();
     for (index, finding) in lint::taken_names(crds.iter().map(|one| &one.crd)) {

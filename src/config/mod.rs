@@ -84,6 +84,17 @@ pub struct Config {
     /// Helm charts that follow the types.
     #[serde(default)]
     pub charts: Vec<chart::Chart>,
+    /// Says that the operator keeps its CRDs up with crdsmith-operator.
+    pub operator: Option<Operator>,
+}
+
+/// An operator that links crdsmith-operator.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Operator {
+    /// The name that its code gives to crdsmith-operator.
+    #[expect(dead_code, reason = "so far it matters only that there is an operator")]
+    pub name: String,
 }
 
 /// A migration file, and how far its rollout has come.

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
-use super::{command, package, versions};
+use super::{arrival, command, package, versions};
 use crate::config::{Project, Source, SourceKind};
 use crate::input::read_crds;
 use crate::migrate;
@@ -123,6 +123,7 @@ impl Fresh {
         }
         if !has_errors(&fresh.findings) {
             fresh.overlay_migrations(project)?;
+            fresh.findings.extend(arrival::obstacles(project, &fresh.crds(), kube));
         }
         // The config may re-level a warning. An error here leaves no CRD to go on with.
         let (errors, warnings) = fresh.findings.into_iter().partition(Finding::is_error);

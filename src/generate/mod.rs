@@ -3,6 +3,7 @@
 //! `Fresh` holds the CRDs that the sources give, and renders the outputs. A `Plan` compares files
 //! with the disk; `generate` applies it, and `check` prints it.
 
+pub mod arrival;
 mod canonical;
 mod command;
 pub mod crd_text;

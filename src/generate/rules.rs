@@ -39,6 +39,15 @@ crdsmith_core::finding::rules! {
         "Without a conversion webhook the API server only changes `apiVersion`, and drops the \
          fields that the storage version lacks. Set the source's `conversion`; `crdsmith webhook` \
          can serve it. `strategy: None` says that this is intended.";
+    PHASE_NOT_DELIVERED: "phase-not-delivered", Warning,
+        "A CRD with an open migration is written to a chart's `crds/`.",
+        "`helm upgrade` never touches that directory, so clusters keep the CRD of their first \
+         install and refuse or drop the new paths. Let the operator keep its CRDs up. Moving them \
+         to `templates/` works too, but each user's next upgrade then needs `--take-ownership`.";
+    CRD_SELF_APPLIED: "crd-self-applied", Warning,
+        "The operator applies `crd()` of a kind that has an open migration.",
+        "`crd()` knows only the Rust types. Applied over the generated CRD, it takes the old paths \
+         away, and the next write erases their values. Apply the generated file instead.";
     COPY_NOT_ADOPTED: "copy-not-adopted", Warning,
         "A committed copy of a CRD cannot be an output, so nothing keeps it in step.",
         "crdsmith writes whole files that hold only CRDs of its sources. The message says what \

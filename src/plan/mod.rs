@@ -4,8 +4,10 @@ mod conversions;
 mod draft;
 mod field;
 mod moves;
+mod old_fields;
 mod proposal;
 mod removals;
+mod save;
 mod sense;
 mod steps;
 mod trial;
@@ -15,9 +17,11 @@ use std::collections::BTreeMap;
 use crdsmith_core::migration::Migration;
 use crdsmith_core::migration::format::FORMAT_VERSION;
 use crdsmith_core::model::{Crd, Version};
+use heck::ToKebabCase;
 
 use self::draft::Draft;
 use self::proposal::{Proposal, comment, scalar};
+pub use self::save::save;
 use self::trial::Trial;
 
 /// A migration file, with one document for each kind and version that needs one, and after those
@@ -32,6 +36,7 @@ pub struct Plan {
 struct Document {
     target: Target,
     proposals: Vec<Proposal>,
+    old_fields: String,
     remarks: String,
 }
 
@@ -86,14 +91,25 @@ impl Plan {
         (all().count(), all().filter(|proposal| proposal.is_undecided()).count())
     }
 
+    /// For the file: the kind, and the first field or the new version.
+    fn name(&self) -> String {
+        let words =
+            self.documents.iter().take(1).flat_map(|Document { target, proposals, .. }| {
+                let field = proposals.iter().flat_map(Proposal::paths).find_map(|it| it.last_key());
+                let what = field.filter(|_| target.from == target.to).unwrap_or(&target.to);
+                [target.kinds.join("-").to_lowercase(), what.to_kebab_case()]
+            });
+        words.collect::<Vec<_>>().join("-")
+    }
+
     pub fn text(&self) -> String {
         if self.is_empty() {
             return format!("# No object needs a migration.\n{}", self.remarks);
         }
-        let text = |Document { target, proposals, remarks }: &Document| {
+        let text = |Document { target, proposals, old_fields, remarks }: &Document| {
             let steps: String = proposals.iter().map(Proposal::text).collect();
             format!(
-                "{}steps:{}\n{steps}{remarks}",
+                "{}steps:{}\n{steps}{old_fields}{remarks}",
                 target.header(),
                 if steps.is_empty() { " []" } else { "" }
             )
@@ -139,7 +155,11 @@ impl Plan {
         if proposals.is_empty() && from.name == to.name {
             return self.remarks.push_str(&remarks);
         }
-        self.documents.push(Document { target, proposals, remarks });
+        let paths = proposals.iter().flat_map(Proposal::paths);
+        let roots = from.root().zip(to.root()).filter(|_| from.name == to.name);
+        let old_fields =
+            roots.map(|(old, new)| old_fields::text(old, new, paths)).unwrap_or_default();
+        self.documents.push(Document { target, proposals, old_fields, remarks });
     }
 
     /// Moves each question that several kinds have to a document for all of them, unless a later
@@ -180,6 +200,7 @@ impl Plan {
                 None => self.documents.push(Document {
                     target,
                     proposals: Vec::from_iter(shared),
+                    old_fields: String::new(),
                     remarks: String::new(),
                 }),
             }

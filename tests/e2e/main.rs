@@ -16,6 +16,7 @@ mod rehearse;
 mod released;
 mod samples;
 mod server;
+mod shipping;
 #[path = "../support/mod.rs"]
 mod support;
 mod trees;

@@ -1,6 +1,6 @@
-//! The README's walk through a move: each command is run, and must print what the README shows.
+//! The README's and the tutorial's walks through a move: each command is run, and must print what
+//! the page shows.
 
-use std::path::Path;
 use std::process::Command;
 
 use example_api::openstack::v1beta1::OpenStackSpec;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::cluster::controller::Watcher;
-use crate::server::Server;
+use crate::server::{Server, binary};
 use crate::support::{Run, Scratch, assert_golden, repository};
 
 const SAMPLE: &str = "\
@@ -42,8 +42,10 @@ struct Spec {
     spec: OpenStackSpec,
 }
 
-crdsmith_core::migrated! {
-    struct AnyOpenStack(OpenStack) = [include_str!("../../migrations/move-tolerations.yaml")];
+#[derive(Clone, Debug, Deserialize, Serialize, kube_derive::CustomResource)]
+#[kube(group = "example.com", version = "v1", kind = "Lamp", namespaced, schema = "disabled")]
+struct LampSpec {
+    bulb: serde_json::Value,
 }
 
 /// A committed project and a cluster from before the move, with the move made in the Rust source.
@@ -63,10 +65,16 @@ fn just_after_the_edit(server: &Server) -> Scratch {
 }
 
 fn output_of(line: &str, scratch: &Scratch, server: &Server) -> String {
-    let bin = Path::new(env!("CARGO_BIN_EXE_crdsmith")).parent().unwrap().display();
+    let programs = [env!("CARGO_BIN_EXE_crdsmith").into(), binary("helm"), binary("kubectl")];
+    let bin = programs.map(|it| it.parent().unwrap().display().to_string()).join(":");
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("exec 2>&1; {line}")]).current_dir(scratch.root());
-    for (name, value) in scratch.command().get_envs() {
+    for who in ["AUTHOR", "COMMITTER"] {
+        shell
+            .env(format!("GIT_{who}_NAME"), "test")
+            .env(format!("GIT_{who}_EMAIL"), "test@example.com");
+    }
+    for (name, value) in scratch.command().get_envs().chain(server.helm().get_envs()) {
         match value {
             Some(value) => shell.env(name, value),
             None => shell.env_remove(name),
@@ -90,32 +98,69 @@ fn output_of(line: &str, scratch: &Scratch, server: &Server) -> String {
     })
 }
 
+/// Runs the page's `console` blocks, and saves each block whose file the line before it names.
+fn walk(page: &str, scratch: &Scratch, server: &Server, mut after_each: impl FnMut(&str)) {
+    let (page, named) = (repository(page), Regex::new(r"`([\w/]+\.\w+)`:\n\n$").unwrap());
+    let mut real = String::new();
+    for (index, part) in std::fs::read_to_string(&page).unwrap().split("```").enumerate() {
+        let block = part.split_once('\n').filter(|_| index % 2 == 1);
+        if let Some((file, (_, content))) = named.captures(&real).zip(block) {
+            scratch.write(&file[1], content);
+        }
+        real += if index > 0 { "```" } else { "" };
+        let Some(("console", lines)) = block else {
+            real += part;
+            continue;
+        };
+        real += "console\n";
+        for command in lines.lines().filter_map(|line| line.strip_prefix("$ ")) {
+            real += &format!("$ {command}\n{}", output_of(command, scratch, server));
+            after_each(command);
+        }
+    }
+    assert_golden(&page, &real);
+}
+
 #[test]
 fn the_readme_shows_real_output() {
     let server = Server::start();
     let scratch = just_after_the_edit(&server);
-    let controller = Watcher::start(&server, |object: &AnyOpenStack| {
+    walk("README.md", &scratch, &server, |_| server.wait_for_crd_changes());
+
+    let crds = [scratch.read("generated/operator.openstack.org_openstacks.yaml")];
+    server.install_crd(&serde_yaml::from_str(&crds[0]).unwrap());
+    let controller = Watcher::start(&server, &crds, |object: &OpenStack| {
         json!(object.spec.spec.operator_overrides[0].tolerations)
     });
     let tolerations = json!([{"key": "infra", "operator": "Exists"}]);
-    let (mut readme, mut in_console) = (String::new(), false);
-    for line in std::fs::read_to_string(repository("README.md")).unwrap().lines() {
-        if line.starts_with("```") {
-            in_console = line == "```console";
-            readme += &format!("{line}\n");
-        } else if !in_console {
-            readme += &format!("{line}\n");
-        } else if let Some(command) = line.strip_prefix("$ ") {
-            readme += &format!("{line}\n{}", output_of(command, &scratch, &server));
-            let seen = controller.history_up_to(&server.get(STORED).ok());
-            assert_eq!(seen, Ok(vec![tolerations.clone()]), "after {command}");
-        }
-    }
-    assert_golden(&repository("README.md"), &readme);
-
-    let stored = server.get(STORED).ok();
+    let before = server.get(STORED).ok();
     assert_eq!(
-        stored["spec"]["operatorOverrides"],
-        json!([{"name": "nova", "tolerations": [{"key": "infra", "operator": "Exists"}]}])
+        before["spec"]["operatorOverrides"][0]["controllerManager"]["tolerations"],
+        tolerations
     );
+    assert_eq!(controller.history_up_to(&before), Ok(vec![tolerations.clone()]));
+
+    Run::of(server.kubectl().args(["apply", "--server-side", "-f"]).arg(scratch.path("samples")))
+        .exits(0);
+    let after = server.get(STORED).ok();
+    assert_eq!(
+        after["spec"]["operatorOverrides"],
+        json!([{"name": "nova", "tolerations": tolerations}])
+    );
+    assert_eq!(controller.history_up_to(&after), Ok(vec![tolerations]));
+}
+
+#[test]
+fn the_tutorial_shows_real_output() {
+    let (server, scratch) = (Server::start(), Scratch::new());
+    scratch.seed_lock_file(".");
+    walk("docs/guides/tutorial.md", &scratch, &server, |command| {
+        if command.starts_with("helm") {
+            server.wait_for_crd_changes();
+        }
+    });
+    let controller =
+        Watcher::start(&server, &[scratch.read("crds.yaml")], |lamp: &Lamp| lamp.spec.bulb.clone());
+    let stored = server.get("/apis/example.com/v1/namespaces/default/lamps/desk").ok();
+    assert_eq!(controller.history_up_to(&stored), Ok(vec![json!({"colour": "red"})]));
 }

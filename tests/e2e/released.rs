@@ -41,3 +41,26 @@ fn an_expanded_crd_and_a_version_1_migrations_annotation_open_whole() {
     server.install_crd(&recorded);
     assert_eq!(status(&[]), json!(["move.yaml", "tombstone", true, 0]));
 }
+
+#[test]
+fn old_fields_and_the_version_1_records_of_open_migrations_open_whole() {
+    let (server, scratch) = (Server::shared(), Scratch::new());
+    scratch.copy(&repository("tests/fixtures/released/open-migrations-v1"), ".");
+    let widget = json!({"apiVersion": "open.example.com/v1", "kind": "Widget", "spec": {}});
+    for (file, default) in [("move.yaml", 2), ("expanded.yaml", 3)] {
+        let reader = crdsmith_core::conversion::Reader::new([scratch.read(file)]).unwrap();
+        let read = Box::leak(Box::new(reader)).read::<Value>(widget.clone()).unwrap();
+        assert_eq!(read["spec"], json!({"replicas": default}), "{file}");
+    }
+
+    let mut crd: Value = serde_yaml::from_str(&scratch.read("expanded.yaml")).unwrap();
+    crd["metadata"]["annotations"]["crdsmith/old-senders"] =
+        scratch.read("old-senders.json").into();
+    server.install_crd(&crd);
+    let mut status = scratch.command();
+    status.env("KUBECONFIG", server.kubeconfig());
+    let report =
+        Run::of(status.args(["migrate", "status", "-m", "move.yaml", "--format=json"])).json();
+    let migration = &report["kinds"][0]["migrations"][0];
+    assert_eq!(json!([migration["phase"], migration["oldSenders"]]), json!(["expand", ["gitops"]]));
+}

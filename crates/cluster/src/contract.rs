@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::access::{Tally, pass};
 use crate::api::{Client, Collection, Writes, permissions};
 use crate::crds::phases::Contracted;
+use crate::crds::senders::Senders;
 use crate::crds::{ChangedDefaults, CrdMigration, Scope, emptied, guard, layers};
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::goal::has_new_shape;
@@ -18,7 +19,9 @@ use crate::objects::relabel::Relabel;
 use crate::objects::unfinished::{Untraced, untraced};
 use crate::objects::validity::{final_fault, is_near};
 use crate::ownership::Managers;
-use crate::rules::{CRD_PHASE_MISSING, OBJECT_UNMIGRATED, VALUE_ONLY_IN_ANNOTATION};
+use crate::rules::{
+    CRD_PHASE_MISSING, MANAGER_OUTDATED, OBJECT_UNMIGRATED, VALUE_ONLY_IN_ANNOTATION,
+};
 use crate::{Outcome, Result, State};
 
 const MIGRATE_FIRST: &str = "run `crdsmith migrate cluster --apply` to the end first";
@@ -29,13 +32,15 @@ struct Job {
     cross_version: Option<CrossVersion>,
 }
 
-pub fn contract(client: &Client, scope: &Scope<'_>) -> Result<Outcome> {
+/// `manifests_ready` is the user's word that no client still sends the old shape.
+pub fn contract(client: &Client, scope: &Scope<'_>, manifests_ready: bool) -> Result<Outcome> {
     let writes = |_| Writes { crd: true, ..Writes::default() };
     let (crd_migrations, findings) = CrdMigration::find(client, scope, |_| true, writes)?;
     let mut outcome = Outcome { findings, ..Outcome::default() };
     let mut ready = Vec::new();
     for crd_migration in crd_migrations {
-        let job = Job::prepare(crd_migration, &mut outcome)?;
+        let job = Job::prepare(crd_migration, scope.apply, &mut outcome)?;
+        outcome.findings.extend(job.old_senders()?.filter(|_| !manifests_ready));
         let tally = job.check(client)?;
         if !scope.apply {
             let headline =
@@ -66,16 +71,17 @@ pub fn contract(client: &Client, scope: &Scope<'_>) -> Result<Outcome> {
 }
 
 impl Job {
-    fn prepare(crd_migration: CrdMigration, outcome: &mut Outcome) -> Result<Self> {
+    fn prepare(crd_migration: CrdMigration, apply: bool, outcome: &mut Outcome) -> Result<Self> {
         let Contracted { mut crd, is_exact, warnings } = Contracted::of(&crd_migration)?;
         outcome.findings.extend(warnings.into_iter().chain(crd_migration.out_of_step()));
         let finding =
             |message: String| Finding::new(&CRD_PHASE_MISSING, message).crd(crd_migration.name());
         if !is_exact && !crd_migration.same_version.is_empty() {
             let message = "nothing records the defaults and constraints that were lifted while the CRD held both shapes";
-            outcome.findings.push(finding(message.into()).level(Level::Warning).help(
-                "generate the CRD with `phase: done`, and pass it with --crds or apply it afterwards",
-            ));
+            // Without `--apply`, the question is only whether Git may deliver the final CRD.
+            let level = if apply { Level::Error } else { Level::Warning };
+            let help = "generate the CRD with `phase: done`, and deliver it or pass it with --crds";
+            outcome.findings.push(finding(message.into()).level(level).help(help));
         }
         for old in crd_migration
             .cross_version
@@ -88,12 +94,30 @@ impl Job {
             }
             crd.spec.versions.retain(|version| version.name != *old);
         }
+        let mut senders = Senders::on(&crd_migration.installed.crd)?;
+        senders.forget(&crd_migration.same_version);
+        senders.write(&mut crd);
         let mut cross_version = None;
         if !crd_migration.cross_version.is_empty() {
             crd.spec.conversion.take_if(|_| crd.spec.versions.len() == 1);
             cross_version = Some(CrossVersion::new(&crd_migration, &crd_migration.installed.crd)?);
         }
         Ok(Self { crd_migration, wanted: crd, cross_version })
+    }
+
+    fn old_senders(&self) -> Result<Option<Finding>> {
+        let CrdMigration { installed, same_version, .. } = &self.crd_migration;
+        let senders = Senders::on(&installed.crd)?.of(same_version);
+        let names: Vec<_> = senders.iter().map(|name| format!("`{name}`")).collect();
+        let message = format!(
+            "a run has seen {} send the old shape; without the old path, such a write fails or \
+             erases the migrated value",
+            names.join(" and ")
+        );
+        let help = "run `crdsmith migrate files` on those manifests and deliver them, then pass \
+                    --manifests-ready";
+        let finding = Finding::new(&MANAGER_OUTDATED, message).level(Level::Error).help(help);
+        Ok((!names.is_empty()).then(|| finding.crd(installed.crd.name())))
     }
 
     fn final_relabel(&self) -> Option<Relabel<'_>> {

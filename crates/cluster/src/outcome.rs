@@ -1,5 +1,6 @@
 //! How a run ended, and what it found.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crdsmith_core::apiserver::cel::rules::NOT_CHECKED;
@@ -56,6 +57,9 @@ pub struct Outcome {
     /// Written, or in a plan, to be written.
     pub changed: usize,
     pub failed: usize,
+    /// The field managers that this run or an earlier one has seen send an old shape.
+    #[serde(rename = "oldSenders", skip_serializing_if = "BTreeSet::is_empty")]
+    pub old_senders: BTreeSet<String>,
     #[serde(skip)]
     pub backup: Option<PathBuf>,
 }
@@ -67,6 +71,8 @@ pub enum State {
     Planned,
     /// The CRD holds both shapes, and the controller has yet to be ready.
     Waiting,
+    /// The cluster lacked the CRDs, and so had no objects.
+    Installed,
     Migrated,
     Contracted,
     Restored,

@@ -35,7 +35,12 @@ crdsmith_core::finding::rules! {
         "The run waits for you to roll out a controller that knows the new shape.",
         "An old controller does not see a value at the new path, and writing an object through \
          its types erases that value. Roll out one that reads both shapes, as \
-         `crdsmith_core::migrated!` makes it do, then run the command again with `--controller-ready`.";
+         `crdsmith_core::migrating_client!` makes it do, then run the command again with `--controller-ready`.";
+    CHECK_LIFTED: "check-lifted", Warning,
+        "The CRD that a run installs lacks a default or a rule of the new one.",
+        "A default at one end of a move would hide the value at the other, and a field with two \
+         shapes takes no rule. A controller that reads through `migrating_client!` gets the default \
+         all the same. `migrate contract` brings both back.";
     MANAGER_OUTDATED: "manager-outdated", Warning,
         "A field manager writes the old shape or the old version.",
         "Its next write would bring the old shape back, or meet the tombstone. Run \

@@ -1,13 +1,16 @@
 //! `migrate status`: where each kind is with its migrations.
 
+use std::collections::BTreeSet;
+
 use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::migration::{Direction, Phase};
+use crdsmith_core::migration::{Direction, Phase, Step};
 use crdsmith_core::model::split_api_version;
 use serde::Serialize;
 
 use crate::Result;
 use crate::access::{ByPath, Installed, pass};
 use crate::api::{Client, Collection};
+use crate::crds::senders::Senders;
 use crate::crds::{CrdMigration, CrdState, Scope, Tracked, discover};
 use crate::objects::hidden::Hidden;
 use crate::objects::unfinished::{in_old_form, untraced, untraced_findings};
@@ -33,6 +36,9 @@ pub struct MigrationStatus {
     pub recorded: bool,
     /// How many objects it has yet to rewrite.
     pub unmigrated: usize,
+    /// The field managers that a run has seen send its old shape.
+    #[serde(rename = "oldSenders", skip_serializing_if = "BTreeSet::is_empty")]
+    pub old_senders: BTreeSet<String>,
     #[serde(skip)]
     pub is_cross_version: bool,
     /// Its phase in the config.
@@ -58,7 +64,28 @@ pub fn status(client: &Client, scope: &Scope<'_>) -> Result<Vec<KindStatus>> {
             )?);
         }
     }
+    crd_migrations.iter_mut().try_for_each(|one| notice_rollback(client, one))?;
     crd_migrations.iter().map(|one| kind_status(client, one)).collect()
+}
+
+/// A rollback takes the delivered record with it. An object that has used a new path still tells.
+fn notice_rollback(client: &Client, crd_migration: &mut CrdMigration) -> Result<()> {
+    let is_pending = |one: &Tracked| one.state == CrdState::Pending && !one.is_cross_version();
+    if !crd_migration.tracked.iter().any(is_pending) {
+        return Ok(());
+    }
+    let mut hidden = BTreeSet::new();
+    pass::read(client, &crd_migration.as_stored()?, "reading", |object| {
+        hidden.extend(Hidden::default().under(&crd_migration.installed.crd, &object));
+        Ok(())
+    })?;
+    for one in crd_migration.tracked.iter_mut().filter(|one| is_pending(one)) {
+        let mut new_paths = one.migration.steps.iter().filter_map(Step::destination);
+        if new_paths.any(|to| hidden.iter().any(|path| path.covers(to))) {
+            one.state = CrdState::RolledBack;
+        }
+    }
+    Ok(())
 }
 
 fn kind_status(client: &Client, crd_migration: &CrdMigration) -> Result<KindStatus> {
@@ -77,11 +104,13 @@ fn kind_status(client: &Client, crd_migration: &CrdMigration) -> Result<KindStat
     findings.extend(untraced_findings(&crd, never));
     // Any edit between two upgrades leads here, so only a run that would write fails on it.
     findings.extend(untraced_findings(&crd, once).map(|finding| finding.level(Level::Warning)));
+    let senders = Senders::on(&crd_migration.installed.crd)?;
     let status = |(one, unmigrated): (&Tracked, usize)| MigrationStatus {
         name: one.name().to_string(),
         phase: one.state,
         recorded: one.recorded.is_some(),
         unmigrated,
+        old_senders: senders.of(std::slice::from_ref(&one.migration)),
         is_cross_version: one.is_cross_version(),
         listed: one.listed,
     };

@@ -297,15 +297,29 @@ crdsmith_core::finding::rules! {
     OBJECT_LOSES_DATA: "object-loses-data", Error,
         "An object given with `--objects` has a value that the new CRD prunes.",
         "Stored, it loses the value at its next write, also a write of its status or labels.";
-    MIGRATION_SKIPS_PHASES: "migration-skips-phases", Warning,
-        "A listed migration goes straight to `done`.",
-        "The old CRD has only the old path and the new CRD only the new one, so applying it \
-         erases stored values before anything can move them. Release `phase: expand` first. \
-         Ignore this only if no cluster holds such objects.";
+    MIGRATION_SKIPS_PHASES: "migration-skips-phases", Error,
+        "A migration is listed as open, and the new CRD does not keep the old shape.",
+        "Applying that CRD erases stored values. Run `crdsmith generate`, and compare its output.";
+    GUARANTEE_LIFTED: "guarantee-lifted", Error,
+        "While the CRD holds both shapes, the server cannot check something that it did check.",
+        "A migration stays in `expand` as long as its API version lives, so the check would be \
+         gone for good. A field that changes its type needs a new name. A rule that cannot read \
+         both paths, or a list that stops merging, needs a new API version.";
+    OLD_SHAPE_REFUSED: "old-shape-refused", Error,
+        "A migration of released API goes to `tombstone`.",
+        "An operator's users never run `migrate cluster`, and keep their old manifests. They can \
+         no longer edit the field or create objects, and Flux and Argo CD fail. Stay in `expand`. \
+         A team that has migrated all its clusters and manifests accepts this with a waiver.";
+    OLD_SHAPE_DROPPED: "old-shape-dropped", Error,
+        "A migration of released API goes to `done`.",
+        "In a cluster that was not migrated, the values at the old path are hidden, and the next \
+         write erases them, also after a release in `tombstone`. Stay in `expand`, and drop the \
+         path in a new API version. A team that has migrated all its clusters and manifests \
+         accepts this with a waiver.";
     OLD_SHAPE_UNREADABLE: "old-shape-unreadable", Warning,
         "The new types cannot read objects that a listed migration has yet to rewrite.",
         "A required field has moved, or a value has changed its type or name. One such object fails \
-         a controller's whole list. Read through `crdsmith_core::migrated!` until they are rewritten.";
+         a controller's whole list. Wrap its client in `crdsmith_core::migrating_client!`.";
     WAIVER_UNUSED: "waiver-unused", Warning,
         "A waiver in crdsmith.yaml matches no finding.",
         "Once the break has been merged, the waiver has done its job, and could only hide a later \

@@ -8,7 +8,7 @@ use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
 use super::MigrationArgs;
-use super::session::{Session, with_advice};
+use super::session::{Session, migrate_manifests_of, with_advice};
 use crate::cli::{Context, Exit, Levels};
 use crate::input::kustomize::render_crds;
 use crate::input::read_crds;
@@ -80,12 +80,15 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     };
     let session = Session::start(&args.connection)?;
     let outcome = migrate(&session.client, &options).map_err(with_advice)?;
+    let waiting_for_manifests = format!("Next, {}", migrate_manifests_of(&outcome.old_senders));
     let next = match outcome.state {
         State::Planned => "Nothing was written; add --apply to start",
         State::Refused => "Nothing was written",
         State::Stopped => "No object was migrated",
         State::Waiting => "No object was migrated; add --controller-ready to go on",
         State::Incomplete => "Fix what is reported, and run the command again",
+        State::Installed => "The cluster lacked the CRD, so there was no object to migrate",
+        _ if !outcome.old_senders.is_empty() => &waiting_for_manifests,
         _ if new.is_some() => {
             "Once no client uses the old shape, `crdsmith migrate contract` drops it"
         }

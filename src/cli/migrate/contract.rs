@@ -33,6 +33,9 @@ pub struct Args {
     /// Give up the values that the CRD hides at or below this path, such as spec.legacy
     #[arg(long, value_name = "FIELD")]
     erase_hidden: Vec<FieldPath>,
+    /// Confirm that no client still sends the old shape, where a run has seen one do so
+    #[arg(long)]
+    manifests_ready: bool,
     /// Change the cluster
     #[arg(long)]
     apply: bool,
@@ -46,7 +49,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let scope =
         Scope { migrations, new: new.as_deref(), erasable: &args.erase_hidden, apply: args.apply };
     let session = Session::start(&args.connection)?;
-    let outcome = contract(&session.client, &scope).map_err(with_advice)?;
+    let outcome = contract(&session.client, &scope, args.manifests_ready).map_err(with_advice)?;
     let next = match outcome.state {
         State::Planned => "Nothing was written; add --apply to contract",
         State::Refused => "Nothing was written",

@@ -85,7 +85,7 @@ impl MigrationArgs {
 #[derive(Debug, clap::Subcommand)]
 #[command(after_help = "\
 Examples:
-  crdsmith migrate plan > move.yaml                     Write the migration that the diff implies
+  crdsmith migrate plan --write                         Save the migration that the diff implies
   crdsmith migrate files -m move.yaml --write deploy    Rewrite manifests")]
 pub enum Command {
     Plan(plan::Args),

@@ -1,5 +1,7 @@
 //! What the commands that work on a cluster share: connecting, and reporting how a run ended.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, anyhow};
 use crdsmith_cluster::{Client, Error, Outcome, State};
 use crdsmith_core::wording::count;
@@ -46,6 +48,16 @@ impl Session {
         report.data.extend(backup.map(|backup| ("backup".into(), backup.into())));
         self.about_cluster(report.with_fields(outcome)?)
     }
+}
+
+/// The only next step while clients are known to send the old shape.
+pub fn migrate_manifests_of(senders: &BTreeSet<String>) -> String {
+    let names: Vec<_> = senders.iter().map(|name| format!("`{name}`")).collect();
+    format!(
+        "run `crdsmith migrate files` on the manifests of {}, which sent the old shape; \
+         `crdsmith migrate contract --manifests-ready` takes your word that this is done",
+        names.join(" and ")
+    )
 }
 
 /// Adds the next step, in the terms of the command line.

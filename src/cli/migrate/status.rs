@@ -9,7 +9,7 @@ use crdsmith_core::wording::count;
 use serde_json::json;
 
 use super::MigrationArgs;
-use super::session::{Session, with_advice};
+use super::session::{Session, migrate_manifests_of, with_advice};
 use crate::cli::{Context, Exit, Levels};
 use crate::kubeconfig::Connection;
 use crate::migrate;
@@ -88,6 +88,7 @@ const RECOVER: &str = "stop the controller, and run `crdsmith migrate cluster --
                        with the newest CRD, which brings hidden values back";
 
 fn step_for(one: &MigrationStatus) -> Option<(u8, String)> {
+    let manifests = migrate_manifests_of(&one.old_senders);
     let (order, step) = match one.phase {
         CrdState::RolledBack => (0, RECOVER),
         CrdState::Pending if one.is_cross_version => {
@@ -108,11 +109,17 @@ fn step_for(one: &MigrationStatus) -> Option<(u8, String)> {
             "move every client to the new version; then run `crdsmith migrate cluster --apply` and \
              `crdsmith migrate contract --apply`",
         ),
+        CrdState::Expand if one.unmigrated > 0 => (
+            2,
+            "nothing has to change while the controller reads both shapes. To close the old path, \
+             run `crdsmith migrate cluster --apply --controller-ready`",
+        ),
         _ if one.unmigrated > 0 => (
             2,
             "roll out a controller that reads both shapes, and run `crdsmith migrate cluster \
              --apply --controller-ready`",
         ),
+        CrdState::Expand | CrdState::Tombstone if !one.old_senders.is_empty() => (2, &*manifests),
         CrdState::Expand => (
             3,
             "run `crdsmith migrate cluster --crds PATH --apply --controller-ready`, or deliver \

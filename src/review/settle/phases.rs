@@ -1,10 +1,11 @@
 //! What a migration's overlay does to the schema, from one phase to the next.
 
 use crdsmith_core::finding::{Level, Rule};
-use crdsmith_core::migration::overlay::overlay;
-use crdsmith_core::migration::{Listed, Phase, Step};
-use crdsmith_core::model::Crd;
-use crdsmith_diff::change::{Change, Kind};
+use crdsmith_core::migration::overlay::record::{self, Open};
+use crdsmith_core::migration::overlay::{is_carried_over, keeps_rules, overlay, refuse_two_values};
+use crdsmith_core::migration::{Listed, Migration, Phase, Step};
+use crdsmith_core::model::{Crd, Schema};
+use crdsmith_diff::change::{Change, Kind, Trigger};
 use crdsmith_diff::compare::compare;
 use crdsmith_diff::rules::*;
 
@@ -19,16 +20,18 @@ pub enum Transition {
 
 impl Transition {
     pub fn of(old: &Crd, new: &Crd, Listed { migration, phase }: &Listed) -> Self {
-        let laid = |crd: &Crd, phase| {
-            let mut crd = crd.clone();
-            overlay(&mut crd, migration, phase, None).ok().map(|()| crd)
+        let laid = |crd, phase| laid(crd, migration, phase);
+        // The rules against two values go with the old path.
+        let guarded = |mut crd| {
+            if let Some(open) = open_in(old, migration) {
+                refuse_two_values(&mut crd, &[&open.migration]);
+            }
+            crd
         };
-        let is_installed = |phase: &Phase| laid(old, *phase).is_some_and(|laid| laid == *old);
-        let sides = match ([Phase::Tombstone, Phase::Expand].into_iter().find(is_installed), phase)
-        {
+        let sides = match (phase_of(old, migration), phase) {
             (None, Phase::Expand | Phase::Tombstone) => return Self::Starts,
             (Some(Phase::Expand), Phase::Tombstone) => laid(old, *phase).zip(Some(new.clone())),
-            (Some(earlier), Phase::Done) => Some(old.clone()).zip(laid(new, earlier)),
+            (Some(earlier), Phase::Done) => Some(old.clone()).zip(laid(new, earlier).map(guarded)),
             _ => None,
         };
         sides.map_or(Self::None, |(old, new)| Self::Advances(compare([&old], [&new])))
@@ -62,6 +65,38 @@ impl Transition {
                     && !remaining.iter().any(|it| is_same(it) && it.level > Level::Info)
             }
         }
+    }
+}
+
+fn laid(crd: &Crd, migration: &Migration, phase: Phase) -> Option<Crd> {
+    let mut crd = crd.clone();
+    overlay(&mut crd, migration, phase, None).ok().map(|_| crd)
+}
+
+/// What a generated CRD says of the migration, if that is open there.
+pub fn open_in(crd: &Crd, migration: &Migration) -> Option<Open> {
+    let is_same = |open: &Open| {
+        let own = &open.migration;
+        own.steps == migration.steps && own.target.version == migration.target.version
+    };
+    record::read(crd).ok()?.into_iter().find(is_same)
+}
+
+/// Nothing for a CRD from before the migration, or from after it.
+pub fn phase_of(crd: &Crd, migration: &Migration) -> Option<Phase> {
+    let is_laid = |phase: &Phase| laid(crd, migration, *phase).is_some_and(|laid| laid == *crd);
+    let in_schema = || [Phase::Tombstone, Phase::Expand].into_iter().find(is_laid);
+    open_in(crd, migration).map(|open| open.phase).or_else(in_schema)
+}
+
+/// Whether a change only puts the rules of `old` in terms of both paths, or guards those paths.
+pub fn restates_rules(steps: &[Step], change: &Change, old: &Schema, new: &Schema) -> bool {
+    match (&change.path, &change.trigger) {
+        (Some(path), Some(Trigger::Rule(rule))) => {
+            steps.iter().any(|step| is_carried_over(rule, path, step, old))
+        }
+        (Some(path), _) => change.rule == &CEL_RULE_REMOVED && keeps_rules(path, steps, old, new),
+        _ => false,
     }
 }
 

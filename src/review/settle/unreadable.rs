@@ -8,8 +8,8 @@ use crdsmith_diff::rules::OLD_SHAPE_UNREADABLE;
 
 use super::steps::Context;
 
-const HELP: &str = "read objects through `crdsmith_core::migrated!`, which runs this migration on \
-                    each, until the cluster's are rewritten";
+const HELP: &str = "wrap the controller's client in `crdsmith_core::migrating_client!`, which \
+                    runs this migration on each object that it reads";
 
 /// Warns in the change that starts a migration. `all` are the CRD's migrations.
 pub fn warning(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Option<Finding> {

@@ -1,4 +1,4 @@
-//! Listed migrations settle their findings, and only theirs, in every phase.
+//! Listed migrations settle their findings, and only theirs. Only `expand` passes the gate.
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
@@ -35,7 +35,7 @@ fn with(mut schema: Value, key: &str, value: Value) -> Value {
     schema
 }
 
-/// Old spec, new spec, the step, and whether skipping to `done` is a warning.
+/// Old spec, new spec, the step, and whether it changes a type in place.
 fn cases() -> Vec<(Value, Value, &'static str, bool)> {
     let field = |schema| object(json!({"a": schema}));
     let modes = |values| field(json!({"type": "string", "enum": values}));
@@ -49,19 +49,19 @@ fn cases() -> Vec<(Value, Value, &'static str, bool)> {
             frozen(object(json!({"logLevel": level}))),
             frozen(object(json!({"log": object(json!({"logLevel": level}))}))),
             "move: {from: spec.logLevel, to: spec.log.logLevel}",
-            true,
+            false,
         ),
         (
             required(strings(&["owner"]), "owner"),
             required(strings(&["team"]), "team"),
             "move: {from: spec.owner, to: spec.team}",
-            true,
+            false,
         ),
         (
             object(json!({"pod": strings(&["image"]), "a": string()})),
             strings(&["image", "a"]),
             "move: {from: spec.pod.image, to: spec.image}",
-            true,
+            false,
         ),
         (
             object(json!({"a": string(), "b": strings(&["c"])})),
@@ -69,7 +69,12 @@ fn cases() -> Vec<(Value, Value, &'static str, bool)> {
             "remove: {path: spec.b}",
             false,
         ),
-        (modes(["auto"]), modes(["Auto"]), "mapValues: {path: spec.a, values: {auto: Auto}}", true),
+        (
+            modes(["auto"]),
+            modes(["Auto"]),
+            "mapValues: {path: spec.a, values: {auto: Auto}}",
+            false,
+        ),
         (field(string()), field(list(string())), "wrapList: {path: spec.a}", true),
         (
             field(string()),
@@ -100,41 +105,82 @@ fn cases() -> Vec<(Value, Value, &'static str, bool)> {
 }
 
 #[test]
-fn every_step_is_settled_through_every_phase() {
-    for (old, new, step, warns) in cases() {
+fn every_step_is_settled_and_only_expand_passes() {
+    for (old, new, step, is_in_place) in cases() {
         let scratch = project(old, new, step);
         diff(&scratch, &["released", "api.json"]).exits(1);
+        let name = step.split_once(':').unwrap().0;
         for (old, phase) in [
             ("released", "expand"),
             ("released", "tombstone"),
+            ("released", "done"),
             ("expand", "tombstone"),
             ("expand", "done"),
             ("tombstone", "done"),
         ] {
+            let starts = old == "released" && phase != "done";
             // The new types read an object that lacks an optional field, but no other old shape.
-            let unreadable = match step.split_once(':').unwrap().0 {
-                _ if old != "released" => None,
-                "move" => {
-                    step.contains("owner").then_some("warning old-shape-unreadable spec.owner")
-                }
-                "remove" | "default" => None,
-                _ => Some("warning old-shape-unreadable spec.a"),
-            };
+            let is_unreadable = is_in_place || name == "mapValues" || step.contains("owner");
+            let expected = [
+                ("error guarantee-lifted", starts && is_in_place),
+                ("error old-shape-dropped", phase == "done"),
+                ("error old-shape-refused", phase == "tombstone" && name != "default"),
+                ("warning old-shape-unreadable", starts && is_unreadable),
+            ];
+            let expected: Vec<_> = expected.iter().filter(|it| it.1).map(|it| it.0).collect();
+            let mut found = unsettled(&release(&scratch, old, phase));
+            found.iter_mut().for_each(|line| line.truncate(line.rfind(' ').unwrap()));
+            found.sort();
+            assert_eq!(found, expected, "{step}: {old} to {phase}");
+        }
+        for phase in ["expand", "tombstone", "done"] {
             assert_eq!(
-                unsettled(&release(&scratch, old, phase)),
-                Vec::from_iter(unreadable),
-                "{step}: {old} to {phase}"
+                unsettled(&release(&scratch, phase, phase)),
+                [""; 0],
+                "{step} stays in {phase}"
             );
         }
-        let skipping = release(&scratch, "released", "done").exits(0);
-        assert!(skipping.findings().iter().any(|finding| finding["settledBy"] == "migration.yaml"));
-        let warnings = skipping.rules().into_iter().filter(|rule| rule == "migration-skips-phases");
-        assert_eq!(
-            (warnings.count(), unsettled(&skipping).len()),
-            (warns.into(), warns.into()),
-            "{step}"
-        );
     }
+}
+
+#[test]
+fn each_closing_phase_needs_its_own_waiver_once_the_field_is_released() {
+    let step = "move: {from: spec.api_url, to: spec.apiURL}";
+    let scratch = project(strings(&["api_url"]), strings(&["apiURL"]), step);
+    let with_line = |phase, line: &str| {
+        release(&scratch, "released", phase);
+        scratch.write("crdsmith.yaml", scratch.read("crdsmith.yaml") + line);
+        diff(&scratch, &["expand"])
+    };
+    release(&scratch, "released", "expand").exits(0);
+    let waiver = |rule| format!("waivers: [{{rule: {rule}, crd: Widget, reason: Ours.}}]");
+    with_line("tombstone", &waiver("old-shape-refused")).exits(0);
+    with_line("done", &waiver("old-shape-refused")).exits(1).says("erased by the next write");
+    with_line("done", &waiver("old-shape-dropped")).exits(0);
+
+    with_line("done", "released: released").exits(1).says("old-shape-dropped");
+    scratch.write("earlier/widget.json", widget(strings(&[])).to_string());
+    with_line("done", "released: earlier").exits(0);
+}
+
+#[test]
+fn a_rule_that_the_move_tightens_or_lifts_is_not_settled() {
+    let ruled = |name: &str, rule: &str| {
+        let fields = object(json!({name: {"type": "integer"}}));
+        with(fields, "x-kubernetes-validations", json!([{"rule": rule}]))
+    };
+    let step = "move: {from: spec.a, to: spec.b}";
+    let moved = |rule| project(ruled("a", "self.a <= 50"), ruled("b", rule), step);
+    assert_eq!(unsettled(&release(&moved("self.b <= 50"), "released", "expand")), [""; 0]);
+    release(&moved("self.b <= 5"), "released", "expand").exits(1).says("validation tightened");
+
+    let listed = |name: &str| {
+        let items = with(list(object(json!({name: {"type": "integer"}}))), "maxItems", json!(9));
+        let rule = json!([{"rule": format!("self.all(it, it.{name} > 0)")}]);
+        object(json!({"l": with(items, "x-kubernetes-validations", rule)}))
+    };
+    let scratch = project(listed("a"), listed("b"), "move: {from: 'spec.l[].a', to: 'spec.l[].b'}");
+    release(&scratch, "released", "expand").exits(1).says("cannot hold for both shapes");
 }
 
 #[test]
@@ -149,22 +195,16 @@ fn a_migration_settles_nothing_else() {
     );
     assert_eq!(
         unsettled(&release(&scratch, "released", "done")),
-        [
-            "error field-removed spec.pod",
-            tightened,
-            "warning migration-skips-phases spec.pod.image"
-        ]
+        ["error field-removed spec.pod", tightened, "error old-shape-dropped spec.pod.image"]
     );
     // Neither a change of phase nor a finished migration hides a later break.
     let rule = r#""x-kubernetes-validations":[{"rule":"has(self.size)"}],"properties":{"image""#;
     scratch.edit("api.json", r#""properties":{"image""#, rule);
     std::fs::rename(scratch.path("done"), scratch.path("finished")).unwrap();
     for old in ["expand", "finished"] {
-        assert_eq!(
-            unsettled(&release(&scratch, old, "done")),
-            ["error cel-rule-added spec"],
-            "{old}"
-        );
+        let mut found = unsettled(&release(&scratch, old, "done"));
+        found.retain(|line| old == "finished" || !line.contains("old-shape-dropped"));
+        assert_eq!(found, ["error cel-rule-added spec"], "{old}");
     }
 }
 
@@ -185,15 +225,15 @@ fn a_migration_that_does_not_repair_the_break_settles_nothing() {
 }
 
 #[test]
-fn a_crd_that_lacks_the_listed_phase_is_a_warning() {
+fn a_crd_that_lacks_the_listed_phase_is_an_error() {
     let scratch = project(
         strings(&["api_url"]),
         strings(&["apiURL"]),
         "move: {from: spec.api_url, to: spec.apiURL}",
     );
     scratch.write("crdsmith.yaml", "version: 1\nmigrations: [{file: migration.yaml}]\n");
-    let run = diff(&scratch, &["released", "api.json"]).exits(0).says("does not keep");
-    assert_eq!(unsettled(&run), ["warning migration-skips-phases spec.api_url"]);
+    let run = diff(&scratch, &["released", "api.json"]).exits(1).says("does not keep");
+    assert_eq!(unsettled(&run), ["error migration-skips-phases spec.api_url"]);
 }
 
 #[test]
@@ -204,9 +244,13 @@ fn a_list_that_stops_merging_is_not_settled() {
     let map = json!({"type": "object", "additionalProperties": strings(&["value"])});
     let [old, new] = [keyed, map].map(|schema| object(json!({"a": schema})));
     let scratch = project(old, new, "listToMap: {path: spec.a, key: name}");
-    let run = release(&scratch, "released", "expand").says("erases the others' items");
+    let run = release(&scratch, "released", "expand").says("give the field a new name");
     assert_eq!(
         unsettled(&run),
-        ["warning list-type-changed spec.a", "warning old-shape-unreadable spec.a"]
+        [
+            "error list-type-changed spec.a",
+            "warning old-shape-unreadable spec.a",
+            "error guarantee-lifted spec.a"
+        ]
     );
 }

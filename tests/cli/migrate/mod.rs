@@ -7,6 +7,7 @@ mod loading;
 mod phases;
 mod plan;
 mod secrets;
+mod shipping;
 mod trees;
 
 use std::fs;

@@ -38,26 +38,35 @@ fn both_paths_are_optional_and_undefaulted_until_done() {
     let integer = json!({"type": "integer"});
     let mut expected =
         json!({"type": "object", "default": {}, "properties": {"new": integer, "old": integer}});
-    assert_eq!(spec_schema(new, &[("expand", RENAME)]), expected);
+    expected["properties"]["old"]["description"] =
+        "Deprecated: spec.old has moved to spec.new.".into();
+    // tests/e2e/shipping has the server's verdict on the rule that refuses two values.
+    let laid = |phase| {
+        let mut schema = spec_schema(new, &[(phase, RENAME)]);
+        let rules = schema.as_object_mut().unwrap().remove("x-kubernetes-validations").unwrap();
+        assert_eq!(rules[0]["message"], "spec.old has moved to spec.new; set only one of them");
+        schema
+    };
+    assert_eq!(laid("expand"), expected);
     expected["properties"]["old"]["x-kubernetes-validations"] =
         json!([{"rule": "false", "message": "spec.old has moved to spec.new"}]);
-    assert_eq!(spec_schema(new, &[("tombstone", RENAME)]), expected);
+    assert_eq!(laid("tombstone"), expected);
     assert_eq!(spec_schema(new, &[("done", RENAME)]), spec_schema(new, &[]));
 }
 
 #[test]
-fn rules_that_need_the_new_path_wait_for_the_old_one_to_go() {
+fn a_rule_reads_the_path_that_an_object_has() {
     let new =
         "properties: {new: {type: integer}, other: {type: integer}}, x-kubernetes-validations:
-               [{rule: self.new > 0}, {rule: self == oldSelf}, {rule: self.other > 0}]";
+               [{rule: self.new > 0}, {rule: self.other > 0}]";
     let rules = spec_schema(new, &[("expand", RENAME)])["x-kubernetes-validations"].take();
     let rules: Vec<_> = rules.as_array().unwrap().iter().map(|rule| &rule["rule"]).collect();
     assert_eq!(
         rules,
         [
-            "has(self.old) || (self.new > 0)",
-            "has(oldSelf.old) || (self == oldSelf)",
-            "self.other > 0"
+            "self.other > 0",
+            "has(self.old) ? (self.old > 0) : (self.new > 0)",
+            "!(has(self.old) && has(self.new)) || self.old == self.new",
         ]
     );
 }
@@ -115,9 +124,12 @@ fn diff_counts_converted_values_as_settled_in_every_phase() {
         let (scratch, _) = generate(new, &[(phase, steps)]);
         let run =
             scratch.write("before.yaml", &before).run(&["diff", "--format=json", "before.yaml"]);
-        let findings = run.exits(0).findings();
-        // That warning is about the controller, which no step can settle.
-        let is_open = |one: &Value| one["level"] != "info" && one["rule"] != "old-shape-unreadable";
+        let findings = run.exits(1).findings();
+        // These are about the migration itself, and no step can settle them.
+        let own =
+            ["old-shape-unreadable", "guarantee-lifted", "old-shape-refused", "old-shape-dropped"];
+        let is_open =
+            |one: &Value| one["level"] != "info" && own.iter().all(|it| one["rule"] != *it);
         assert!(!findings.iter().any(is_open), "{phase}: {findings:?}");
         assert!(findings.iter().any(|one| one["settledBy"] == "0.yaml"), "{phase}: {findings:?}");
         before = scratch.read("out.yaml");

@@ -21,6 +21,21 @@ use crate::server::{Server, wait_until};
 /// What a watcher has seen: for each object and resourceVersion, one of its values.
 type Seen = BTreeMap<(String, String), Value>;
 
+/// A client that reads through the open migrations of these generated CRDs.
+pub fn connect(server: &Server, crds: &[String]) -> (Runtime, kube::Client) {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.worker_threads(1).enable_all().build().unwrap();
+    let client = runtime.block_on(async {
+        let kubeconfig = Kubeconfig::read_from(server.kubeconfig()).unwrap();
+        let config =
+            Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+        let mut config = config.unwrap();
+        config.proxy_url = None;
+        crdsmith_core::migrating_client!(kube::Client::try_from(config).unwrap(), crds).unwrap()
+    });
+    (runtime, client)
+}
+
 pub struct Watcher {
     runtime: Runtime,
     client: kube::Client,
@@ -29,23 +44,11 @@ pub struct Watcher {
 
 impl Watcher {
     /// Watches a kind in all namespaces, and notes what `value` makes of each state of an object.
-    pub fn start<K>(server: &Server, value: fn(&K) -> Value) -> Self
+    pub fn start<K>(server: &Server, crds: &[String], value: fn(&K) -> Value) -> Self
     where
         K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
     {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .enable_all()
-            .build()
-            .unwrap();
-        let client = runtime.block_on(async {
-            let kubeconfig = Kubeconfig::read_from(server.kubeconfig()).unwrap();
-            let config =
-                Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-            let mut config = config.unwrap();
-            config.proxy_url = None;
-            kube::Client::try_from(config).unwrap()
-        });
+        let (runtime, client) = connect(server, crds);
         let seen = Arc::new(Mutex::new(Ok(Seen::new())));
         let (api, notes) = (Api::<K>::all(client.clone()), seen.clone());
         runtime.spawn(async move {
@@ -156,7 +159,7 @@ fn a_required_field_is_read_and_required_at_every_stage() {
     new["spec"]["versions"][0]["additionalPrinterColumns"] = json!([column]);
     fleets.scratch.write("new.json", new.to_string());
     let stored = fleets.apply("a", json!({"pod": {"image": "x", "tolerations": ["gpu"]}})).ok();
-    let plain = Watcher::start(fleets.server, |fleet: &Fleet| json!(fleet.spec.tolerations));
+    let plain = Watcher::start(fleets.server, &[], |fleet: &Fleet| json!(fleet.spec.tolerations));
     assert!(plain.history_up_to(&stored).unwrap_err().contains("missing field `tolerations`"));
     drop(plain);
 
@@ -166,15 +169,17 @@ fn a_required_field_is_read_and_required_at_every_stage() {
     let warnings = diff.findings().into_iter().filter(|finding| finding["level"] != "info");
     assert_eq!(Vec::from_iter(warnings.map(|it| it["rule"].clone())), ["old-shape-unreadable"]);
 
-    let watcher = Watcher::start(fleets.server, |fleet: &AnyFleet| json!(fleet.spec.tolerations));
-    let api: Api<AnyFleet> = Api::namespaced(watcher.client.clone(), "default");
+    let crds = [fleets.scratch.read("out.yaml")];
+    let watcher =
+        Watcher::start(fleets.server, &crds, |fleet: &Fleet| json!(fleet.spec.tolerations));
+    let api: Api<Fleet> = Api::namespaced(watcher.client.clone(), "default");
     let stages: [&dyn Fn(); 6] = [
         &|| (),
         &|| fleets.deliver("expand"),
         &|| drop(fleets.run("migrate cluster -m move.yaml --crds new.json --apply").exits(0)),
         &|| drop(fleets.run(MIGRATE).exits(0).reports("column-on-old-path", "`First`")),
         &|| fleets.deliver("tombstone"),
-        &|| drop(fleets.run("migrate contract -m move.yaml --apply").exits(0)),
+        &|| drop(fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0)),
     ];
     for (number, stage) in stages.into_iter().enumerate() {
         stage();
@@ -189,6 +194,11 @@ fn a_required_field_is_read_and_required_at_every_stage() {
             api.patch("a", &PatchParams::apply("controller"), &Patch::Merge(&fleet)).await.unwrap();
         });
         let after = fleets.get("a");
+        let any: AnyFleet = serde_json::from_value(after.clone()).unwrap();
+        assert_eq!(
+            (json!(any.spec.tolerations), &json!(any)["spec"]),
+            (json!(["gpu"]), &after["spec"])
+        );
         assert_eq!(
             (&after["spec"], managers(&after)),
             (&before["spec"], vec!["controller", "gitops"])

@@ -173,6 +173,18 @@ impl<'a> Fleets<'a> {
         self.install("delivered.json");
     }
 
+    /// Stores an object with two values, as CRDs from before the rule against that let one do.
+    pub fn store_despite_rules(&self, name: &str, spec: Value) -> Value {
+        let mut crd = self.server.get(&self.crd_path()).ok();
+        let mut versions: Vec<crdsmith_core::model::Version> =
+            serde_json::from_value(crd["spec"]["versions"].take()).unwrap();
+        versions[0].root_mut().unwrap().for_each_mut(&mut |node| node.validations.clear());
+        crd["spec"]["versions"] = json!(versions);
+        self.server.put(&self.crd_path(), &crd).ok();
+        self.server.wait_for_crd_changes();
+        self.apply(name, spec).ok()
+    }
+
     pub fn installed_versions(&self) -> Value {
         self.server.get(&self.crd_path()).ok()["spec"]["versions"].take()
     }

@@ -58,10 +58,10 @@ fn edit_record(fleets: &Fleets<'_>, text: Value) {
 fn status_follows_a_migration_and_names_the_next_step() {
     let fleets = two_releases("progress");
     let run = "migrate cluster -m m1.yaml --crds r1.json --apply";
-    let contract = "migrate contract -m m1.yaml --apply";
+    let contract = "migrate contract -m m1.yaml --apply --manifests-ready";
     for (phase, next, command) in [
         ("pending 1", "deliver `phase: expand`", run),
-        ("expand 1", "roll out a controller", &format!("{run} --controller-ready")),
+        ("expand 1", "nothing has to change", &format!("{run} --controller-ready")),
         ("tombstone 0", "crdsmith migrate contract", contract),
     ] {
         assert_eq!(status(&fleets, "-m m1.yaml", 0), [format!("m1.yaml {phase}")]);
@@ -113,7 +113,7 @@ fn chains_run_from_files_and_from_the_config() {
         fleets.generate("new.json", &[("move.yaml", "done"), ("next.yaml", "done")]);
         let files = if from_config { "" } else { " -m move.yaml -m next.yaml" };
         fleets.run(&format!("migrate cluster{files} --crds out.yaml {READY}")).exits(0);
-        fleets.run(&format!("migrate contract{files} --apply")).exits(0);
+        fleets.run(&format!("migrate contract{files} --apply --manifests-ready")).exits(0);
         assert_eq!(fleets.get("one")["spec"], *expected);
         assert_eq!(fleets.installed_versions(), fleets.file("new.json")["spec"]["versions"]);
         assert_eq!(status(&fleets, "", 0), ["move.yaml done 0", "next.yaml done 0"]);
@@ -134,7 +134,7 @@ fn a_skipped_change_of_type_is_pending_although_the_config_calls_it_done() {
     fleets.generate("new.json", &[("move.yaml", "done")]);
     assert_eq!(status(&fleets, "", 1), ["move.yaml pending 1"]);
     fleets.run(&format!("migrate cluster --crds out.yaml {READY}")).exits(0);
-    fleets.run("migrate contract --apply").exits(0);
+    fleets.run("migrate contract --apply --manifests-ready").exits(0);
     assert_eq!(fleets.specs(), [json!({"grace": 90})]);
     assert_eq!(status(&fleets, "", 0), ["move.yaml done 0"]);
 }
@@ -171,7 +171,7 @@ fn a_later_migration_keeps_an_earlier_tombstone() {
             edit_record(&fleets, Value::Null);
         }
         let second = "migrate cluster -m m2.yaml --crds r2.json";
-        let contract = "migrate contract -m m2.yaml --apply".to_owned();
+        let contract = "migrate contract -m m2.yaml --apply --manifests-ready".to_owned();
         for command in [format!("{second} --apply"), format!("{second} {READY}"), contract] {
             fleets.run(&command).exits(0);
             let refused = fleets.apply("stale", json!({"a": "A"}));
@@ -180,7 +180,7 @@ fn a_later_migration_keeps_an_earlier_tombstone() {
                 "{command}: {refused:?}"
             );
         }
-        fleets.run("migrate contract -m m1.yaml --apply").exits(0);
+        fleets.run("migrate contract -m m1.yaml --apply --manifests-ready").exits(0);
         assert_eq!(fleets.specs(), [json!({"b": "A", "z": "X"})]);
         assert_eq!(fleets.installed_versions(), fleets.file("r2.json")["spec"]["versions"]);
     }

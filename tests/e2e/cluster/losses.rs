@@ -225,7 +225,7 @@ fn the_record_does_not_outlive_a_rollback() {
     {
         let (fleets, spec) = two_releases(test, is_listed);
         fleets.run(&format!("{FROM_GIT} -m m1.yaml --crds r1.json")).exits(0);
-        fleets.run("migrate contract -m m1.yaml --apply").exits(0);
+        fleets.run("migrate contract -m m1.yaml --apply --manifests-ready").exits(0);
         fleets.install("r0.json");
         fleets.apply("two", spec("a", "x")).ok();
         deliver_second_release(&fleets);

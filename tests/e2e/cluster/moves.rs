@@ -26,7 +26,7 @@ fn a_plain_apply_loses_values_that_migrate_cluster_keeps() {
     let fleets = Fleets::new(server, "kept");
     fleets.apply("a", spec(Old, "gpu")).ok();
     fleets.run(MIGRATE).exits(0);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     fleets.install("new.json");
     assert_eq!(write_status(&fleets)["spec"], spec(New, "gpu"));
 }
@@ -61,7 +61,7 @@ fn each_stage_does_its_part_and_no_more() {
     assert_eq!(server.put(&fleets.path("csa"), &typed).ok()["spec"], spec(Old, "arm"));
     fleets.apply("late", spec(Old, "ssd")).ok();
     fleets
-        .run("migrate contract -m move.yaml --apply")
+        .run("migrate contract -m move.yaml --apply --manifests-ready")
         .exits(1)
         .reports("object-unmigrated", "default/late");
 
@@ -77,14 +77,14 @@ fn each_stage_does_its_part_and_no_more() {
 
     let migrated = (fleets.list(), fleets.installed_versions());
     assert_eq!(fleets.run(MIGRATE).exits(0).json()["changed"], 0);
-    fleets.run("migrate contract -m move.yaml").exits(0);
+    fleets.run("migrate contract -m move.yaml --manifests-ready").exits(0);
     assert_eq!(migrated, (fleets.list(), fleets.installed_versions()));
 
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     assert_eq!(fleets.installed_versions(), fleets.file("new.json")["spec"]["versions"]);
     let annotations = server.get(&fleets.crd_path()).ok()["metadata"]["annotations"].take();
     assert_eq!(Vec::from_iter(annotations.as_object().unwrap().keys()), ["crdsmith/migrations"]);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     // The CRD is still its deployer's to change.
     fleets.scratch.edit("new.json", "\"integer\"", "\"number\"");
     fleets.install("new.json");
@@ -102,7 +102,7 @@ fn values_that_the_new_crd_hides_are_recovered() {
         .exits(0)
         .reports("value-hidden", "default/a");
     fleets
-        .run("migrate contract -m move.yaml --apply")
+        .run("migrate contract -m move.yaml --apply --manifests-ready")
         .exits(1)
         .reports("object-unmigrated", "hides");
     fleets.run(MIGRATE).exits(0);
@@ -121,7 +121,9 @@ fn old_crds_bring_back_what_the_new_schema_does_not_imply() {
     fleets.run(MIGRATE).exits(1).reports("value-would-be-lost", "spec.pools[].pod.image");
     fleets.run(&format!("{MIGRATE} --old-crds old.json")).exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
-    let contract = fleets.run("migrate contract -m move.yaml --crds new.json --apply").exits(1);
+    let contract = fleets
+        .run("migrate contract -m move.yaml --crds new.json --apply --manifests-ready")
+        .exits(1);
     contract.reports("value-would-be-lost", "spec.pools[].pod");
 }
 
@@ -137,7 +139,7 @@ fn a_crd_from_git_is_checked_and_left_alone() {
     let crd = fleets.server.get(&fleets.crd_path()).ok();
     fleets.run(migrate).exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
-    assert_eq!(fleets.server.get(&fleets.crd_path()).ok(), crd);
+    assert_eq!(fleets.server.get(&fleets.crd_path()).ok()["spec"], crd["spec"]);
 }
 
 #[test]
@@ -152,6 +154,10 @@ fn a_crd_generated_in_a_later_phase_is_still_installed_in_order() {
     fleets.apply("a", spec(Old, "gpu")).ok();
     fleets.run("migrate cluster --crds out.yaml --apply --controller-ready").exits(0);
     assert_eq!(fleets.apply("a", spec(Old, "gpu")).status, 422);
-    fleets.run("migrate contract --apply").exits(0).reports("crd-phase-missing", "lifted");
+    fleets
+        .run("migrate contract --apply --manifests-ready")
+        .exits(1)
+        .reports("crd-phase-missing", "lifted");
+    fleets.run("migrate contract --crds new.json --apply --manifests-ready").exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
 }

@@ -269,7 +269,7 @@ impl<'a> Case<'a> {
             self.finish(to, &format!("{command} {READY}"))?;
         }
         if self.random.bool() {
-            self.finish(to, &format!("migrate contract{files} --apply"))?;
+            self.finish(to, &format!("migrate contract{files} --apply --manifests-ready"))?;
         }
         Ok(())
     }
@@ -290,7 +290,7 @@ impl<'a> Case<'a> {
         use_webhook(fleets, &webhook);
         self.run(last + 1, "migrate cluster -m move.yaml --crds new.json --apply")?;
         self.version = "v2";
-        self.finish(last + 1, "migrate contract -m move.yaml --apply")
+        self.finish(last + 1, "migrate contract -m move.yaml --apply --manifests-ready")
     }
 
     fn play(&mut self) -> Result<(), Refused> {

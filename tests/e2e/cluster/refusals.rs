@@ -70,7 +70,7 @@ fn objects_that_cannot_be_migrated_are_named_and_left_alone() {
     fleets.run("migrate cluster -m move.yaml --crds new.json --apply").exits(1);
     let mut both = spec(Old, "gpu");
     both["pools"][0]["tolerations"] = json!([{"key": "arm"}]);
-    let untouched = [fleets.apply("both", both).ok(), fleets.get("invalid")];
+    let untouched = [fleets.store_despite_rules("both", both), fleets.get("invalid")];
 
     let run = fleets.run(MIGRATE).exits(1);
     run.reports("object-refused", "default/invalid")

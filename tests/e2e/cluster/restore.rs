@@ -37,7 +37,7 @@ fn restore_undoes_the_migration_and_keeps_later_edits() {
         0o600
     );
     assert_ne!(migrate(&fleets), backup);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     count(&fleets, "ssa");
 
     let migrated = fleets.list();

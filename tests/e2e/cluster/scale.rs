@@ -41,7 +41,7 @@ fn scaling_works_before_and_after_the_rewrite() {
     scale_up(&fleets, "count", 4);
 
     // An object that fails holds the tombstone up, but not the scaling of the others.
-    fleets.apply("both", json!({"count": 1, "size": 2})).ok();
+    fleets.store_despite_rules("both", json!({"count": 1, "size": 2}));
     fleets.run(MIGRATE).exits(1);
     scale_up(&fleets, "size", 5);
     fleets.run(waiting).exits(1);
@@ -49,7 +49,7 @@ fn scaling_works_before_and_after_the_rewrite() {
 
     fleets.server.delete(&fleets.path("both")).ok();
     fleets.run(MIGRATE).exits(0);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     scale_up(&fleets, "size", 7);
     assert_eq!(fleets.installed_versions(), fleets.file("new.json")["spec"]["versions"]);
 }

@@ -56,7 +56,7 @@ fn every_step_leaves_its_fields_with_their_owners() {
     fleets.kubectl_apply(&[fleets.manifest("b", before)]).exits(0);
 
     fleets.run(MIGRATE).exits(0);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     assert_eq!(fleets.installed_versions(), fleets.file("new.json")["spec"]["versions"]);
     let after = json!({
         "mode": "Fast", "host": ["h"], "taint": {"key": "gpu", "operator": "Exists"},
@@ -155,7 +155,7 @@ fn an_immutable_parent_does_not_block_the_move() {
     let fleets = Fleets::between(Server::shared(), "immutable", old, new, &[MOVE]);
     fleets.apply("a", spec(Old, "gpu")).ok();
     fleets.run(MIGRATE).exits(0);
-    fleets.run("migrate contract -m move.yaml --apply").exits(0);
+    fleets.run("migrate contract -m move.yaml --apply --manifests-ready").exits(0);
     assert_eq!(fleets.get("a")["spec"], spec(New, "gpu"));
     assert_eq!(fleets.apply("a", spec(New, "arm")).status, 422);
 }

@@ -9,7 +9,7 @@ use crate::server::{Server, wait_until};
 
 const RENAME: &str = "move: {from: spec.old, to: spec.new}";
 const PLAN: &str = "migrate cluster -m move.yaml --crds new.json";
-const CONTRACT: &str = "migrate contract -m move.yaml --apply";
+const CONTRACT: &str = "migrate contract -m move.yaml --apply --manifests-ready";
 
 fn with_default(field: &str, default: &str) -> Value {
     object_of(json!({field: {"type": "string", "default": default}, "other": {"type": "string"}}))
@@ -72,7 +72,8 @@ fn a_value_that_admission_would_change_stops_the_run_and_the_plan() {
         true => json!([{"op": "add", "path": "/spec/new", "value": 3}]),
         false => json!([]),
     });
-    let (path, patch) = (fleets.path("two") + "?dryRun=All", json!({"spec": {"new": 0}}));
+    let (path, patch) =
+        (fleets.path("two") + "?dryRun=All", json!({"spec": {"old": null, "new": 0}}));
     wait_until("the webhook is called", || {
         fleets.server.merge_patch(&path, &patch).body["spec"]["new"] == 3
     });

@@ -1,7 +1,7 @@
 //! One CRD of the cluster, with the migrations that are for it.
 
 use crdsmith_core::finding::{Failure, Finding, Level};
-use crdsmith_core::migration::{Listed, Migration, Phase, Step, steps_of};
+use crdsmith_core::migration::{Listed, Migration, Phase, Step, learn_defaults, steps_of};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 
@@ -46,6 +46,8 @@ impl CrdMigration {
         };
         let new = scope.new.map(find).transpose()?;
         let mut tracked = state::track(&installed.crd, migrations)?;
+        let all = tracked.iter_mut().map(|one| &mut one.migration);
+        learn_defaults(all, new.as_ref().unwrap_or(&installed.crd), Some(&installed.crd));
         let is_erasable = |path: &FieldPath| scope.erasable.iter().any(|given| given.covers(path));
         tracked.retain(|one| {
             let mut new_paths = one.migration.steps.iter().filter_map(Step::new_path).peekable();

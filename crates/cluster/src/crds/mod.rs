@@ -11,6 +11,7 @@ pub mod phases;
 pub mod preflight;
 pub mod record;
 pub mod scale;
+pub mod senders;
 pub mod served;
 pub mod shared_lists;
 pub mod state;

@@ -1,16 +1,17 @@
 //! The CRDs that a run installs, one after another.
 
 use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::migration::overlay::overlay;
-use crdsmith_core::migration::{Direction, Migration, Phase};
+use crdsmith_core::migration::overlay::record::Check;
+use crdsmith_core::migration::overlay::{overlay, record as open_migrations, refuse_two_values};
+use crdsmith_core::migration::{Direction, Migration, Phase, Step};
 use crdsmith_core::model::Crd;
 
 use super::contract_note::{ANNOTATION as NOTE, Note};
 use super::layers::{finished, laid, tombstoned, without_tombstones};
 use super::scale::{aim_scale, has_same_scale};
-use super::{CrdMigration, CrdState, Tracked, record, served};
+use super::{CrdMigration, CrdState, Tracked, record, served, state};
 use crate::Result;
-use crate::rules::CRD_PHASE_MISSING;
+use crate::rules::{CHECK_LIFTED, CRD_PHASE_MISSING};
 
 pub struct Phases {
     /// Holds both shapes, and stores the version that the cluster stores now.
@@ -27,14 +28,17 @@ impl Phases {
     /// Other migrations that are under way stay as they are.
     pub fn toward(crd_migration: &CrdMigration, new: &Crd, old: Option<&Crd>) -> Result<Self> {
         let (live, new) = (&crd_migration.installed.crd, with_live_webhook(crd_migration, new));
-        let (layers, warnings) = fitting(&new, crd_migration.layers());
+        let (layers, mut warnings) = fitting(&new, crd_migration.layers());
+        warnings.extend(crd_migration.same_version.iter().filter_map(|one| lifted(&new, one)));
         let migrations = migrations_of(layers.iter().copied());
         let at = |phase: fn(&Tracked) -> Phase| {
             let layers = layers.iter().map(|one| (&one.migration, phase(one)));
-            let crd = laid(&new, layers.clone(), old.or(Some(live)))?;
+            let mut crd = laid(&new, layers.clone(), old.or(Some(live)))?;
             let expanding = layers.filter(|(_, phase)| *phase == Phase::Expand);
             let expanding: Vec<_> = expanding.map(|(migration, _)| migration).collect();
-            Result::<_>::Ok(with_live_scale(without_tombstones(crd, &expanding)?, live, &expanding))
+            crd = with_live_scale(without_tombstones(crd, &expanding)?, live, &expanding);
+            refuse_two_values(&mut crd, &migrations);
+            Result::<_>::Ok(crd)
         };
         let mut expanded = at(present_phase)?;
         let mut tombstoned =
@@ -102,11 +106,32 @@ impl Contracted {
         let expanding =
             migrations_of(others.iter().copied().filter(|it| it.state == CrdState::Expand));
         let mut crd = with_live_scale(laid(&done, layers, Some(live))?, live, &expanding);
-        let note = note_for(&done, &crd, &migrations_of(others.into_iter()))?.filter(|_| is_exact);
+        let others = migrations_of(others.into_iter());
+        refuse_two_values(&mut crd, &others);
+        let note = note_for(&done, &crd, &others)?.filter(|_| is_exact);
         crd.metadata.annotations.insert(NOTE.into(), note.unwrap_or_default());
         write_record(&mut crd, crd_migration, |_| Phase::Done);
         Ok(Self { crd, is_exact, warnings })
     }
+}
+
+/// What `new` has, and the CRD will lack for as long as it holds the old shape.
+fn lifted(new: &Crd, migration: &Migration) -> Option<Finding> {
+    let recorded = open_migrations::read(new).ok()?.into_iter();
+    let recorded = recorded.filter(|open| state::is_same(&open.migration, migration));
+    let laid = overlay(&mut new.clone(), migration, Phase::Tombstone, None).unwrap_or_default();
+    let rules = recorded.flat_map(|open| open.lifted).chain(laid).filter_map(|it| match it.check {
+        Check::Rule(rule) => Some(format!("the rule `{rule}`")),
+        Check::Alternatives | Check::OneValue => None,
+    });
+    let new_paths = migration.steps.iter().filter_map(Step::destination);
+    let defaults = new_paths.filter(|path| migration.defaults.contains_key(path));
+    let all: Vec<_> = defaults.map(|path| format!("the default of {path}")).chain(rules).collect();
+    let message =
+        format!("until the old shape is dropped, the server does not apply {}", all.join(", or "));
+    let help = "read through `migrating_client!`, which fills in defaults, and finish with \
+                `crdsmith migrate contract`";
+    (!all.is_empty()).then(|| Finding::new(&CHECK_LIFTED, message).crd(new.name()).help(help))
 }
 
 fn migrations_of<'a>(tracked: impl Iterator<Item = &'a Tracked>) -> Vec<&'a Migration> {
@@ -151,6 +176,29 @@ fn write_record(crd: &mut Crd, crd_migration: &CrdMigration, phase: impl Fn(&Tra
         Some((&one.migration, if one.is_selected { phase(one) } else { one.recorded? }))
     });
     record::write(crd, entries);
+
+    // What `generate` has said of the open migrations has to stay true.
+    let read = |crd: &Crd| open_migrations::read(crd).ok().filter(|open| !open.is_empty());
+    let Some(mut open) = read(crd).or_else(|| read(&crd_migration.installed.crd)) else { return };
+    for one in crd_migration.tracked.iter().filter(|one| one.is_selected) {
+        let own = open.iter_mut().filter(|it| state::is_same(&it.migration, &one.migration));
+        own.for_each(|open| open.phase = phase(one).max(present_phase(one)));
+    }
+    open.retain(|one| one.phase != Phase::Done);
+    open_migrations::write(crd, &open);
+    crd.metadata.annotations.entry(open_migrations::ANNOTATION.into()).or_default();
+}
+
+/// The cluster's CRD as it is, with a record that the selected migrations have begun there. A
+/// rollback by whoever delivers the CRD leaves that record, and is then seen as one.
+pub fn recorded(crd_migration: &CrdMigration) -> Crd {
+    let mut crd = crd_migration.installed.crd.clone();
+    let entries = crd_migration.tracked.iter().filter_map(|one| {
+        let has_begun = one.is_selected && !one.is_cross_version() && one.is_under_way();
+        Some((&one.migration, one.recorded.or(has_begun.then_some(Phase::Expand))?))
+    });
+    record::write(&mut crd, entries);
+    crd
 }
 
 /// The webhook's address is often patched in when the CRD is deployed.
@@ -184,7 +232,7 @@ fn store(crd: &mut Crd, version: &str) {
 pub fn reverted(live: &Crd, mut earlier: Crd) -> Crd {
     let mut crd = live.clone();
     crd.spec.versions = earlier.spec.versions;
-    for key in [NOTE, record::ANNOTATION] {
+    for key in [NOTE, record::ANNOTATION, open_migrations::ANNOTATION, super::senders::ANNOTATION] {
         let text = earlier.metadata.annotations.remove(key);
         crd.metadata.annotations.insert(key.into(), text.unwrap_or_default());
     }

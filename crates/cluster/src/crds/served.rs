@@ -24,7 +24,7 @@ struct Sample<'a> {
 
 fn steps_in<'a>(migrations: &'a [Migration], version: &str) -> impl Iterator<Item = &'a Step> {
     let own = migrations.iter().filter(move |migration| migration.target.has_version(version));
-    own.flat_map(|migration| &migration.steps)
+    own.flat_map(|migration| migration.steps.iter().filter(|step| !migration.is_fed(step)))
 }
 
 fn samples<'a>(migrations: &'a [Migration], version: &str) -> Vec<Sample<'a>> {

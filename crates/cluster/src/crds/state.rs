@@ -2,15 +2,15 @@
 
 use std::fmt;
 
-use crdsmith_core::migration::overlay::overlay;
+use crdsmith_core::migration::overlay::{overlay, record as open_migrations};
 use crdsmith_core::migration::{Container, Effect, Listed, Migration, Phase, Step};
 use crdsmith_core::model::{Crd, Schema, SchemaType, version_order};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde::Serialize;
 
 use super::{record, served, unrecorded};
-use crate::Result;
 use crate::api::Collection;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -89,7 +89,10 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
             )
         })
         .collect();
-    let unrecorded = unrecorded::migrations(live)?.into_iter().map(|migration| (migration, None));
+    let open = open_migrations::read(live).map_err(Error::Invalid)?;
+    let delivered = open.iter().map(|one| one.migration.clone());
+    let unrecorded =
+        delivered.chain(unrecorded::migrations(live)?).map(|migration| (migration, None));
     let others = recorded.iter().map(|one| (one.migration.clone(), Some(one.phase)));
     for (migration, phase) in others.chain(unrecorded) {
         // An edited file takes the place of its earlier text, and a move back that of the move.
@@ -118,6 +121,12 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
         }
     }
 
+    for one in &mut all {
+        let own = open.iter().filter(|it| is_same(&it.migration, &one.migration));
+        let defaults: Vec<_> = own.flat_map(|it| it.migration.defaults.clone()).collect();
+        one.migration.defaults.extend(defaults);
+    }
+
     let states: Vec<_> = (0..all.len()).map(|at| state(live, &all[at], &all[at + 1..])).collect();
     for (index, one) in all.iter_mut().enumerate() {
         // In a chain, neither end of a step need be left in the schema.
@@ -134,7 +143,7 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
     Ok(all)
 }
 
-fn is_same(a: &Migration, b: &Migration) -> bool {
+pub fn is_same(a: &Migration, b: &Migration) -> bool {
     (&a.target.version, &a.target.to_version) == (&b.target.version, &b.target.to_version)
         && (a.target.to_version.is_some() || a.steps == b.steps)
 }
@@ -175,8 +184,9 @@ fn state(live: &Crd, one: &Tracked, later: &[Tracked]) -> Option<CrdState> {
         !path.segments().iter().any(|it| matches!(it, Segment::Index(_) | Segment::Match { .. }))
     };
     let has_old_path = migration.old_paths().filter(is_field).any(|path| root.at(path).is_some());
+    let own_steps = || migration.steps.iter().filter(|step| !migration.is_fed(step));
     let takes_two_shapes =
-        migration.steps.iter().any(|step| step.needs_two_shapes() || step.computes_in_place());
+        own_steps().any(|step| step.needs_two_shapes() || step.computes_in_place());
     // A path that a later migration is vacating keeps its oldest schema.
     let is_vacated = |step: &Step| {
         let later = later.iter().flat_map(|it| &it.migration.steps);
@@ -190,7 +200,7 @@ fn state(live: &Crd, one: &Tracked, later: &[Tracked]) -> Option<CrdState> {
     }
     // Expanding takes the type away. With one, the schema may be from before or from after.
     let is_typed = |step: &Step| root.at(step.path()).is_some_and(|it| it.schema_type.is_some());
-    if migration.steps.iter().any(|step| step.computes_in_place() && is_typed(step)) {
+    if own_steps().any(|step| step.computes_in_place() && is_typed(step)) {
         return has_old_path.then_some(behind);
     }
     if served::unsupported(std::slice::from_ref(migration), own, root).is_some() {

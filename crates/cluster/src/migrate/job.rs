@@ -1,7 +1,7 @@
 //! What each stage of `migrate cluster` does to one CRD and its objects.
 
 use crdsmith_core::apiserver::validate::Validator;
-use crdsmith_core::finding::has_errors;
+use crdsmith_core::finding::{Finding, Level, has_errors};
 use crdsmith_core::migration::steps_of;
 use crdsmith_core::model::Crd;
 use serde_json::Value;
@@ -9,9 +9,10 @@ use serde_json::Value;
 use super::MigrateOptions;
 use super::changed_value::changed_value;
 use crate::access::{Tally, pass};
-use crate::api::{Client, Collection};
+use crate::api::{Client, Collection, Writes, permissions};
 use crate::backup::Backup;
 use crate::crds::phases::Phases;
+use crate::crds::senders::Senders;
 use crate::crds::{ChangedDefaults, CrdMigration, emptied, phases, preflight, scale, served};
 use crate::object::Difference;
 use crate::objects::cross_version::CrossVersion;
@@ -202,6 +203,41 @@ impl Job {
         self.cross_version
             .iter()
             .try_for_each(|cross_version| served::wait_for(client, &cross_version.storage, &[]))
+    }
+
+    /// Notes on the CRD what the rewrite is about to make invisible: that the migration has been
+    /// here, and who sent the old shape.
+    pub fn record_start(
+        &mut self,
+        client: &Client,
+        seen: &[String],
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let CrdMigration { installed, same_version, .. } = &self.crd_migration;
+        let mut senders = Senders::on(&installed.crd)?;
+        senders.add(same_version, seen);
+        outcome.old_senders.extend(senders.of(same_version));
+        let mut crd = phases::recorded(&self.crd_migration);
+        senders.write(&mut crd);
+        let present = &installed.crd.metadata.annotations;
+        let is_there =
+            |(key, text): (&String, &String)| present.get(key).map_or("", |it| it) == text;
+        if crd.metadata.annotations.iter().all(is_there) {
+            return Ok(());
+        }
+        let writes = Writes { crd: true, ..Writes::default() };
+        match permissions::missing(client, crd.name(), writes)?.pop() {
+            None => self.crd_migration.installed.install(client, &crd, "recorded the run")?,
+            Some(denied) => {
+                let message = format!(
+                    "{}, so nothing records this run: `migrate contract` will not know who sent \
+                     the old shape",
+                    denied.message
+                );
+                outcome.findings.push(Finding { message, ..denied }.level(Level::Warning));
+            }
+        }
+        Ok(())
     }
 
     /// With `has_invalid_objects`, it stops short of the tombstone and the new storage version.

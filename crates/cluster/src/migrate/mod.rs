@@ -3,11 +3,13 @@
 //! Every stage works from what the cluster holds, so a run can be stopped and repeated anywhere.
 
 mod changed_value;
+mod first_install;
 mod job;
 mod options;
 mod selection;
 
 use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::Listed;
 use crdsmith_core::wording::count;
 
 use self::job::Job;
@@ -19,9 +21,30 @@ use crate::objects::survey::Verdict;
 use crate::objects::unfinished;
 use crate::outcome::judged;
 use crate::rules::{CONTROLLER_NOT_READY, PERMISSION_MISSING};
-use crate::{Outcome, Progress, Result, State};
+use crate::{Outcome, Progress, Result, Scope, State};
 
 pub fn migrate(client: &Client, options: &MigrateOptions<'_>) -> Result<Outcome> {
+    let absent = first_install::absent(client, &options.scope)?;
+    let migrations = &first_install::others(options.scope.migrations, &absent);
+    let is_custom =
+        |one: &Listed| one.migration.target.group.as_ref().is_none_or(|it| it.contains('.'));
+    let mut outcome = match absent.is_empty() || migrations.iter().any(is_custom) {
+        true => {
+            let scope = Scope { migrations, ..options.scope };
+            migrate_stored(client, &MigrateOptions { scope, ..*options })?
+        }
+        false if options.scope.apply => Outcome::default().ended(State::Installed),
+        false => Outcome::default(),
+    };
+    if outcome.state != State::Refused {
+        for crd in &absent {
+            first_install::install(client, crd, options.scope.apply, &mut outcome)?;
+        }
+    }
+    Ok(outcome)
+}
+
+fn migrate_stored(client: &Client, options: &MigrateOptions<'_>) -> Result<Outcome> {
     let select = |crd_migration: &mut CrdMigration| {
         if options.scope.new.is_some() {
             // If this cannot read, the survey cannot either, or finds the same and refuses.
@@ -106,6 +129,7 @@ fn apply(
     }
 
     for (job, verdict) in jobs.iter_mut().zip(verdicts) {
+        job.record_start(client, &verdict.old_senders, &mut outcome)?;
         let mut tally = job.rewrite(client, &backup, verdict.has_invalid_objects)?;
         tally.objects = tally.objects.max(verdict.tally.objects);
         outcome.add_verdict(Verdict { tally, ..verdict });
@@ -118,7 +142,7 @@ fn apply(
 fn waiting() -> Finding {
     let message = "the CRD holds both shapes and the objects are backed up. Stopping here: an old \
                    controller would not see the new path, and its typed writes would erase it";
-    let help = "roll out a controller that reads both shapes, as `crdsmith_core::migrated!` makes \
+    let help = "roll out a controller that reads both shapes, as `crdsmith_core::migrating_client!` makes \
                 it do, then run this again with --controller-ready";
     Finding::new(&CONTROLLER_NOT_READY, message).help(help)
 }

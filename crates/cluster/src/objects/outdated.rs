@@ -21,6 +21,10 @@ impl Outdated {
         }
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.0.keys().cloned().collect()
+    }
+
     pub fn findings(self, crd: &str, what: &str) -> Vec<Finding> {
         let finding = |(name, objects): (String, usize)| {
             let message = format!("`{name}` writes {what} in {}", count(objects, "object"));

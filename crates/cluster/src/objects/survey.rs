@@ -67,6 +67,8 @@ pub struct Verdict {
     pub refusals: Vec<Finding>,
     pub remarks: Vec<Finding>,
     pub has_invalid_objects: bool,
+    /// The field managers that write the old shape.
+    pub old_senders: Vec<String>,
     pub has_unstored_defaults: bool,
 }
 
@@ -273,9 +275,17 @@ impl Survey {
                 refusals.extend(each(self.without_field, &VALUE_WOULD_BE_LOST, &fault, help));
             }
         }
+        let old_senders = self.old_shape_writers.names();
         remarks.extend(self.old_shape_writers.findings(crd, "the old shape"));
         remarks.extend(self.old_version_writers.findings(crd, "an old version"));
-        Verdict { tally: self.tally, refusals, remarks, has_invalid_objects, has_unstored_defaults }
+        Verdict {
+            tally: self.tally,
+            refusals,
+            remarks,
+            has_invalid_objects,
+            old_senders,
+            has_unstored_defaults,
+        }
     }
 }
 

@@ -2,18 +2,21 @@
 
 use std::cmp::Ordering;
 
+use crdsmith_core::migration::overlay::record as open_migrations;
 use crdsmith_core::migration::{Listed, Migration, Phase};
 use crdsmith_core::model::Crd;
 
-use crate::Result;
 use crate::crds::{CrdState, layers, record, state};
+use crate::{Error, Result};
 
 /// The migrations that the CRD itself knows of.
 pub fn recorded(crd: &Crd) -> Result<Vec<Migration>> {
     // Tracking keeps one migration for each pair of versions, and a file may have several.
     let whole = record::read(crd)?.into_iter().map(|listed| listed.migration).collect();
     let tracked = state::track(crd, &[])?.into_iter().map(|one| one.migration).collect();
-    Ok(merged(whole, tracked))
+    let open = open_migrations::read(crd).map_err(Error::Invalid)?.into_iter();
+    let open = open.map(|one| one.migration).filter(|one| one.target.is_across()).collect();
+    Ok(merged(open, merged(whole, tracked)))
 }
 
 /// The migrations on the way from one of the CRD's versions to another. Between two versions,

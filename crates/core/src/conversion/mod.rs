@@ -1,5 +1,5 @@
 //! Converts objects between API versions, as `crdsmith webhook` does. Within one version, a
-//! controller reads both shapes with [`migrated!`](crate::migrated).
+//! controller reads both shapes with [`migrating_client!`](crate::migrating_client).
 //!
 //! An operator that has a webhook server already passes the body of each request to
 //! [`Converter::review`], and answers with the result.

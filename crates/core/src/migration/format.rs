@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::target::{Names, Target};
 use crate::apiserver::cel::Expression;
+use crate::model::Schema;
 use crate::path::FieldPath;
 
 /// The version of the file's format that this release reads and writes.
@@ -19,7 +20,7 @@ pub const UNDECIDED_VALUE: &str = "UNDECIDED";
 
 /// A crdsmith migration. A file may hold several, as YAML documents.
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct MigrationFile {
     /// The version of this file's format.
     #[schemars(range(min = 1, max = 1))]
@@ -27,6 +28,10 @@ pub struct MigrationFile {
     pub target: Target,
     /// Applied in order.
     pub steps: Vec<Step>,
+    /// The schemas that old paths had, by path. The CRD keeps them while the migration is open.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Map<String, Value>>")]
+    pub old_fields: BTreeMap<FieldPath, Schema>,
     /// Checked whenever the file is loaded.
     #[serde(default)]
     pub examples: Vec<Example>,

@@ -31,9 +31,12 @@ impl Migration {
         for mut document in documents {
             split_removals(&mut document);
             match decode(&document, &text) {
-                Ok(MigrationFile { target, steps, examples: own, .. }) => {
+                Ok(MigrationFile { target, steps, old_fields, examples: own, .. }) => {
                     let (file, text, layout) = (source.path.clone(), text.clone(), document.layout);
-                    let migration = Self { target, steps, file, text, layout };
+                    let defaults = Default::default();
+                    let mut migration =
+                        Self { target, steps, old_fields, defaults, file, text, layout };
+                    migration.note_old_defaults();
                     findings.extend(idempotence::check_alone(&migration).err().map(|one| *one));
                     migrations.push(migration);
                     examples.push(own);
@@ -76,7 +79,7 @@ fn split_removals(Document { value, layout, .. }: &mut Document) {
 
 /// Several documents may lead one kind between the same two versions. Only the last to run may
 /// set `apiVersion`, or the others would no longer match.
-fn join_parts(migrations: &mut [Migration]) {
+pub(super) fn join_parts(migrations: &mut [Migration]) {
     for later in 1..migrations.len() {
         let (earlier, rest) = migrations.split_at_mut(later);
         let later = &mut rest[0].target;

@@ -8,26 +8,32 @@ mod groups;
 pub mod idempotence;
 mod load;
 mod meaning;
+mod old_fields;
 pub mod overlay;
 pub mod rules;
 pub mod target;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::engine::{Account, Change, Conflict, Direction, Fate, Hints, Reshape};
 pub use self::format::{MigrationFile, Step};
 pub use self::meaning::{Container, Effect};
+pub use self::old_fields::{default_at, learn_defaults};
 pub use self::target::Target;
 use crate::finding::Finding;
+use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
 use crate::yaml::Node;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// The CRD keeps the old path beside the new one.
@@ -51,6 +57,9 @@ pub struct Listed {
 pub struct Migration {
     pub target: Target,
     pub steps: Vec<Step>,
+    pub old_fields: BTreeMap<FieldPath, Schema>,
+    /// The defaults at the ends of its moves, as far as they are known. An open CRD has none there.
+    pub defaults: BTreeMap<FieldPath, Value>,
     pub file: PathBuf,
     /// The file's text and this document's layout, for line numbers and the spelling of values.
     pub text: Arc<str>,

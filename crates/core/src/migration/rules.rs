@@ -27,6 +27,10 @@ crate::finding::rules! {
         "A printer column or selectable field reads a path that a migration empties.",
         "It is blank for each object that has been migrated. Point it at the new path, where it is \
          blank only until the objects are rewritten.";
+    TOMBSTONE_TOO_EARLY: "tombstone-too-early", Warning,
+        "A CRD has a tombstone, and is meant for a Kubernetes release before 1.33.",
+        "Such a server forgives a stored value in an update, but not in a write to `/status`. So \
+         the controller cannot report on any object that still has the old shape.";
     MIGRATION_IRREVERSIBLE: "migration-irreversible", Error,
         "A step loses data, so `--reverse` cannot undo it.",
         "`remove` forgets a value, `default` and `ensure` forget whether the value was there, \

@@ -55,7 +55,8 @@ impl Migration {
     /// Migrates an object if the target matches it, `apiVersion` included. After a conflict the
     /// object is as it was.
     pub fn apply(&self, object: &mut Value, direction: Direction) -> Result<Account, Conflict> {
-        self.apply_with(object, direction, &Hints::default())
+        let is_default = |path: &FieldPath, value: &Value| self.is_default(path, value);
+        self.apply_with(object, direction, &Hints { is_default: &is_default, ..Hints::default() })
     }
 
     pub fn apply_with(

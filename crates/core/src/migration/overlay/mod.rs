@@ -2,23 +2,33 @@
 //!
 //! Steps are undone last first, each widening the schema to take that step's input as well.
 
+mod carry;
 mod columns;
+mod frozen;
 mod narrow;
+mod one_value;
+mod origin;
+pub mod record;
 mod relax;
 mod required;
+mod spell;
 #[cfg(test)]
 mod tests;
 mod tombstone;
 mod widen;
 
 pub use self::columns::columns_on_old_paths;
+pub use self::one_value::refuse_two_values;
+pub use self::origin::{checks_field, is_carried_over, keeps_rules};
+use self::record::{Lifted, Open};
 pub use self::required::is_one_of_several;
+pub use self::tombstone::tombstone_too_early;
 use self::widen::Widening;
 use super::Listed;
 use crate::finding::Finding;
 use crate::migration::rules::MIGRATION_UNMATCHED;
-use crate::migration::{Migration, Phase};
-use crate::model::{Crd, Schema, Version};
+use crate::migration::{Migration, Phase, learn_defaults};
+use crate::model::{CelRule, Crd, Schema, Version};
 use crate::path::{FieldPath, Segment};
 use crate::wording::did_you_mean;
 
@@ -47,22 +57,39 @@ pub fn overlay_all(crds: &mut [Crd], migrations: &[Listed]) -> Vec<Finding> {
         // A later migration may have moved an earlier one's new path on, so paths are looked up
         // in a copy that keeps every old one.
         let mut expanded = crd.clone();
-        for Listed { migration, phase } in own.into_iter().rev() {
-            let laid = overlay(&mut expanded, migration, Phase::Expand, None).and_then(|()| {
-                if *phase == Phase::Done { Ok(()) } else { overlay(crd, migration, *phase, None) }
-            });
-            findings.extend(laid.err().map(|finding| *finding));
-            if *phase != Phase::Done {
-                findings.extend(columns_on_old_paths(crd, migration));
+        let mut open: Vec<_> = (own.iter())
+            .map(|one| Open {
+                migration: one.migration.clone(),
+                phase: one.phase,
+                lifted: Vec::new(),
+            })
+            .collect();
+        learn_defaults(open.iter_mut().map(|one| &mut one.migration), crd, None);
+        for Open { migration, phase, lifted } in open.iter_mut().rev() {
+            let laid = overlay(&mut expanded, migration, Phase::Expand, None);
+            if *phase == Phase::Done {
+                findings.extend(laid.err().map(|finding| *finding));
+                continue;
             }
+            match laid.and_then(|_| overlay(crd, migration, *phase, None)) {
+                Ok(found) => *lifted = found,
+                Err(finding) => findings.push(*finding),
+            }
+            findings.extend(columns_on_old_paths(crd, migration));
         }
+        open.retain(|one| one.phase != Phase::Done && one.migration.target.to_group.is_none());
+        let unguarded =
+            refuse_two_values(crd, &Vec::from_iter(open.iter().map(|it| &it.migration)));
+        open.iter_mut().zip(unguarded).for_each(|(one, more)| one.lifted.extend(more));
+        record::write(crd, &open);
     }
     findings
 }
 
 /// Lays one migration over the CRD that it leads to. With `old`, the CRD that it starts from, old
 /// paths get their true schemas. Several migrations are laid last first. A migration across
-/// versions changes nothing, since each version keeps its own schema.
+/// versions changes nothing, since each version keeps its own schema. Gives the checks that it
+/// had to lift.
 ///
 /// Laying a migration again changes nothing more. `Done` takes out the old paths that an earlier
 /// phase kept, but cannot bring back the defaults and constraints that it lifted.
@@ -71,7 +98,7 @@ pub fn overlay(
     migration: &Migration,
     phase: Phase,
     old: Option<&Crd>,
-) -> Result<(), Box<Finding>> {
+) -> Result<Vec<Lifted>, Box<Finding>> {
     let target = &migration.target;
     if !target.names(crd) {
         return Err(no_such_kind(migration, std::slice::from_ref(crd)).into());
@@ -79,7 +106,7 @@ pub fn overlay(
     migration.check_expressions(crd)?;
     let name = crd.name().to_owned();
     let wanted = target.to_version.as_ref().or(target.version.as_ref());
-    let (mut fits, mut misfit) = (false, None);
+    let (mut fits, mut misfit, mut lifted) = (false, None, Vec::new());
     for version in &mut crd.spec.versions {
         if wanted.is_some_and(|wanted| *wanted != version.name) {
             continue;
@@ -93,12 +120,19 @@ pub fn overlay(
                 migration.steps.iter().for_each(|step| narrow::finish(root, step));
                 fits = true;
             }
-            Ok(widened) => (*root, fits) = (widened, true),
+            Ok((widened, found)) => {
+                (*root, fits) = (widened, true);
+                for one in found {
+                    if !lifted.contains(&one) {
+                        lifted.push(one);
+                    }
+                }
+            }
             Err(finding) => misfit = Some(finding.crd(&name).version(&version.name)),
         }
     }
     if fits {
-        return Ok(());
+        return Ok(lifted);
     }
     Err(Box::new(misfit.unwrap_or_else(|| {
         let message = format!("{name} has no version {}", wanted.map_or("with a schema", |v| v));
@@ -112,9 +146,9 @@ pub fn loosened(mut crd: Crd, migration: &Migration) -> Crd {
     let versions = crd.spec.versions.iter_mut();
     let own = versions.filter(|version| migration.target.has_version(&version.name));
     for root in own.filter_map(Version::root_mut) {
-        let (steps, root_before) = (&migration.steps, std::mem::take(root));
-        let mut widening = Widening { root: root_before, old: None, steps, tombstone: false };
-        steps.iter().for_each(|step| widening.undo(step));
+        let before = std::mem::take(root);
+        let mut widening = Widening::new(&before, migration, Phase::Expand, None);
+        migration.steps.iter().for_each(|step| drop(widening.undo(step)));
         *root = widening.root;
     }
     crd
@@ -125,22 +159,17 @@ fn widened(
     migration: &Migration,
     phase: Phase,
     old: Option<&Schema>,
-) -> Result<Schema, Box<Finding>> {
-    let mut widening = Widening {
-        root: root.clone(),
-        old,
-        steps: &migration.steps,
-        tombstone: phase == Phase::Tombstone,
-    };
+) -> Result<(Schema, Vec<Lifted>), Box<Finding>> {
+    let (mut widening, mut lifted) = (Widening::new(root, migration, phase, old), Vec::new());
     let requirements = required::take(&mut widening.root, &migration.steps, old);
     for (index, step) in migration.steps.iter().enumerate().rev() {
         if let Some(finding) = step.new_path().and_then(|path| pruned(&widening.root, path)) {
             return Err(migration.locate(finding, Some(index)).into());
         }
-        widening.undo(step);
+        lifted.extend(widening.undo(step).into_iter().map(|check| Lifted { step: index, check }));
     }
     requirements.into_iter().for_each(|requirement| requirement.put(&mut widening.root));
-    Ok(widening.root)
+    Ok((widening.root, lifted))
 }
 
 /// A finding, if the API server would prune a value at `path`.
@@ -168,6 +197,11 @@ fn pruned(root: &Schema, path: &FieldPath) -> Option<Finding> {
         };
     }
     None
+}
+
+/// Whether the overlay has added the rule for its own ends, and not made it of one in the types.
+fn is_own_rule(rule: &CelRule) -> bool {
+    tombstone::is_tombstone(rule) || one_value::is_one_value_rule(rule)
 }
 
 fn picks_items(path: &FieldPath) -> bool {

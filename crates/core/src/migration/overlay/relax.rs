@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::tombstone::is_tombstone;
+use super::is_own_rule;
 use crate::apiserver::cel::escape;
 use crate::model::Schema;
 use crate::path::{FieldPath, Segment};
@@ -63,12 +63,14 @@ fn make_atomic(list: &mut Schema) {
     list.list_map_keys.clear();
 }
 
+/// Whether a branch of an `allOf`, `anyOf` or `oneOf` says something of `key`.
+pub fn names(branch: &Schema, key: &str) -> bool {
+    branch.requires(key)
+        || branch.properties.contains_key(key)
+        || branch.branches().chain(branch.not.as_deref()).any(|inner| names(inner, key))
+}
+
 fn drop_junctors(node: &mut Schema, key: &str) {
-    fn names(branch: &Schema, key: &str) -> bool {
-        branch.requires(key)
-            || branch.properties.contains_key(key)
-            || branch.branches().chain(branch.not.as_deref()).any(|inner| names(inner, key))
-    }
     node.all_of.retain(|branch| !names(branch, key));
     for branches in [&mut node.any_of, &mut node.one_of] {
         if branches.iter().any(|branch| names(branch, key)) {
@@ -112,10 +114,10 @@ pub fn open(root: &mut Schema, path: &FieldPath) {
 pub fn drop_rules(root: &mut Schema, path: &FieldPath) {
     for_ancestors(root, path, |node, depth| {
         node.validations
-            .retain(|rule| is_tombstone(rule) || !may_read(&rule.rule, &path.segments()[depth..]));
+            .retain(|rule| is_own_rule(rule) || !may_read(&rule.rule, &path.segments()[depth..]));
     });
     if let Some(node) = root.at_mut(path) {
-        node.validations.retain(|rule| is_tombstone(rule) || !rule.rule.contains("oldSelf"));
+        node.validations.retain(|rule| is_own_rule(rule) || !rule.rule.contains("oldSelf"));
     }
 }
 
@@ -126,58 +128,12 @@ pub fn drop_rules_naming(root: &mut Schema, path: &FieldPath) {
     });
 }
 
-/// Suspends the rules above `along` for objects that still use `old`: those that read `new`, and
-/// those that forbid any change. A rule that cannot see `old` from where it stands is dropped.
-pub fn guard_rules(root: &mut Schema, old: &FieldPath, new: Option<&FieldPath>, along: &FieldPath) {
-    let is_visible = root.at(old).is_some_and(|node| !super::is_untyped(node));
-    for_ancestors(root, along, |node, depth| {
-        let to_old = old.segments().strip_prefix(&along.segments()[..depth]).filter(|_| is_visible);
-        node.validations.retain_mut(|rule| {
-            let reads_new = new.is_some_and(|new| may_read(&rule.rule, &new.segments()[depth..]));
-            if is_tombstone(rule) || (!reads_new && !compares_whole(&rule.rule)) {
-                return true;
-            }
-            let sides =
-                [("self", !compares_whole(&rule.rule)), ("oldSelf", rule.rule.contains("oldSelf"))];
-            let tests = sides.into_iter().filter(|(_, needed)| *needed);
-            let guard: Option<Vec<_>> = tests.map(|(side, _)| presence(side, to_old?)).collect();
-            let Some(guard) = guard.filter(|_| rule.optional_old_self != Some(true)) else {
-                return false;
-            };
-            let guard = guard.join(" || ");
-            if !rule.rule.contains(&format!("{guard} || (")) {
-                rule.message.get_or_insert_with(|| {
-                    format!(
-                        "failed rule: {}",
-                        rule.rule.split_whitespace().collect::<Vec<_>>().join(" ")
-                    )
-                });
-                let end_of_comment = if rule.rule.contains("//") { "\n" } else { "" };
-                rule.rule = format!("{guard} || ({}{end_of_comment})", rule.rule);
-            }
-            true
-        });
-    });
-}
-
-/// `has(self.a) && has(self.a.b)`, for a path of keys that CEL can spell.
-fn presence(side: &str, path: &[Segment]) -> Option<String> {
-    let mut field = side.to_owned();
-    let mut tests = Vec::new();
-    for segment in path {
-        let Segment::Key(key) = segment else { return None };
-        field = format!("{field}.{}", escape(key)?);
-        tests.push(format!("has({field})"));
-    }
-    Some(tests.join(" && ")).filter(|test| !test.is_empty())
-}
-
-fn may_read(rule: &str, path: &[Segment]) -> bool {
+pub fn may_read(rule: &str, path: &[Segment]) -> bool {
     names_path(rule, path) || compares_whole(rule)
 }
 
 /// Whether a rule names every key on the way to a value.
-fn names_path(rule: &str, path: &[Segment]) -> bool {
+pub fn names_path(rule: &str, path: &[Segment]) -> bool {
     let names = |segment: &Segment| match segment {
         Segment::Key(key) => {
             let escaped = escape(key).unwrap_or_default();
@@ -194,7 +150,7 @@ fn words(rule: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a rule uses `oldSelf` as a whole, as `self == oldSelf` does.
-fn compares_whole(rule: &str) -> bool {
+pub fn compares_whole(rule: &str) -> bool {
     rule.match_indices("oldSelf").any(|(at, name)| {
         let after = &rule[at + name.len()..];
         !after.starts_with(['.', '['])

@@ -90,7 +90,7 @@ fn take_near(root: &mut Schema, steps: &[Step]) -> Vec<Requirement> {
 }
 
 /// Whether each key on the way from `parent` to `path` is required, and none has a default.
-fn is_required(root: &Schema, parent: &FieldPath, path: &FieldPath) -> bool {
+pub fn is_required(root: &Schema, parent: &FieldPath, path: &FieldPath) -> bool {
     let is_required = |path: FieldPath| {
         let above = path.parent().and_then(|parent| root.at(&parent));
         above.zip(path.last_key()).is_some_and(|(above, key)| above.requires(key))

@@ -21,7 +21,9 @@ fn a_phase_gives_the_same_crd_from_itself_and_from_the_one_before() {
     for old in [None, Some(&old)] {
         let laid = |phases: &[Phase]| {
             let mut crd = new.clone();
-            phases.iter().for_each(|phase| overlay(&mut crd, &migration, *phase, old).unwrap());
+            phases
+                .iter()
+                .for_each(|phase| drop(overlay(&mut crd, &migration, *phase, old).unwrap()));
             crd.to_value()
         };
         let tombstoned = laid(&[Phase::Tombstone]);
@@ -54,5 +56,6 @@ fn the_old_crd_gives_a_removed_field_its_schema() {
     overlay(&mut new, &migration, Phase::Expand, Some(&old)).unwrap();
     let legacy = |crd: &Crd| crd.spec.versions[0].root()?.at(&"spec.legacy".parse().ok()?).cloned();
     assert!(legacy(&old).is_some());
-    assert_eq!(legacy(&new), legacy(&old));
+    let description = Some("Deprecated: spec.legacy has been removed.".into());
+    assert_eq!(legacy(&new), legacy(&old).map(|old| Schema { description, ..old }));
 }

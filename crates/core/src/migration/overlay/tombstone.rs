@@ -6,9 +6,13 @@
 
 use serde_json::Value;
 
-use super::{is_untyped, picks_items};
+use super::{is_untyped, picks_items, record};
 use crate::apiserver::cel::escape;
-use crate::model::{AdditionalProperties, CelRule, Schema, SchemaType};
+use crate::finding::Finding;
+use crate::kube_version::KubeVersion;
+use crate::migration::Phase;
+use crate::migration::rules::TOMBSTONE_TOO_EARLY;
+use crate::model::{AdditionalProperties, CelRule, Crd, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 
 const WAS_THERE: &str = "oldSelf.hasValue()";
@@ -17,10 +21,28 @@ const IS_ABSENT: &str = "!has(dyn(self).";
 /// How many values get a rule each in a list, where a rule is charged for every possible item.
 const RULES_IN_LIST: usize = 4;
 
-/// Whether this is one of the rules below that look at `oldSelf`, which hinder no migration.
+/// Whether this is a rule that refuses an old path. It hinders no migration.
 pub fn is_tombstone(rule: &CelRule) -> bool {
-    rule.optional_old_self == Some(true)
-        && (rule.rule == WAS_THERE || rule.rule.starts_with(IS_ABSENT))
+    rule.rule == "false"
+        || rule.optional_old_self == Some(true)
+            && (rule.rule == WAS_THERE || rule.rule.starts_with(IS_ABSENT))
+}
+
+/// A warning for a generated CRD with a tombstone, if `release` forgives nothing in a status write.
+pub fn tombstone_too_early(crd: &Crd, release: KubeVersion) -> Option<Finding> {
+    let open = record::read(crd).ok().filter(|_| !release.at_least(33))?;
+    let closed = open.iter().filter(|it| it.phase == Phase::Tombstone).map(|it| &it.migration);
+    let migration = closed.into_iter().find(|migration| {
+        let own = crd.spec.versions.iter().filter(|it| migration.target.has_version(&it.name));
+        !migration.target.is_across() && own.into_iter().any(|it| it.has_status_subresource())
+    })?;
+    let message = format!(
+        "{} is in `tombstone`, so Kubernetes {release} refuses every status write to an object \
+         that still has the old shape",
+        migration.file.display()
+    );
+    let help = "stay in `expand` until every cluster has Kubernetes 1.33, or has been migrated";
+    Some(Finding::new(&TOMBSTONE_TOO_EARLY, message).crd(crd.name()).help(help))
 }
 
 fn ancestors<'a>(root: &'a Schema, path: &'a FieldPath) -> impl Iterator<Item = &'a Schema> {

@@ -1,5 +1,9 @@
 //! Reads objects of the old or the new shape into the new types, while a migration is under way.
 
+mod client;
+mod read;
+mod requests;
+
 use std::ops::{Deref, DerefMut};
 
 #[doc(hidden)]
@@ -8,17 +12,22 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::edits::with_edits;
-use super::place::Way;
-use super::{Error, parse_all};
-use crate::migration::{Change, Direction, Migration};
+pub use self::client::Layer;
+use super::{Error, named_text};
+use crate::document::CrdSet;
+use crate::finding::Failure;
+use crate::migration::Migration;
+use crate::migration::overlay::record;
+use crate::model::{CRD_KIND, Crd};
 
 /// Migrations within one version, for a controller to read objects with.
 ///
-/// [`migrated!`](crate::migrated) puts one behind a type that kube can list and watch.
+/// [`migrating_client!`](crate::migrating_client) puts one inside a kube client.
 #[derive(Clone, Debug)]
 pub struct Reader {
     migrations: Vec<Migration>,
+    /// Those that gave some of the migrations.
+    crds: Vec<Crd>,
 }
 
 /// An object in the new types, whichever shape the cluster holds it in.
@@ -33,55 +42,46 @@ pub struct Migrated<T> {
 }
 
 impl Reader {
-    /// Reads the text of migration files, oldest first. Those with a `toVersion` are passed over,
-    /// since the API server converts between versions.
-    pub fn new(migrations: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
-        let mut migrations = parse_all(migrations)?;
+    /// Reads the text of generated CRDs, which name their open migrations, or of migration files,
+    /// oldest first. Those with a `toVersion` are passed over, since the API server converts
+    /// between versions.
+    pub fn new(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        let (mut migrations, mut crds) = (Vec::new(), Vec::new());
+        for (index, text) in texts.into_iter().enumerate() {
+            let text = named_text(&format!("text {}", index + 1), text.as_ref())?;
+            if !text.text.contains(CRD_KIND) || Migration::parse(&text).is_ok() {
+                migrations.extend(Migration::parse(&text).map_err(Error::of)?);
+                continue;
+            }
+            let file = text.parse().map_err(|error| Error::of(Failure::from(error)))?;
+            let found = CrdSet::of(file).complete().map_err(Error::of)?;
+            if found.is_empty() {
+                return Err(Error::of(format!("text {} holds no {CRD_KIND}", index + 1)));
+            }
+            for crd in found.into_iter().map(|file| file.crd) {
+                let open = record::read(&crd).map_err(Error::of)?;
+                crds.extend((!open.is_empty()).then_some(crd));
+                migrations.extend(open.into_iter().map(|open| open.migration));
+            }
+        }
         migrations.retain(|migration| migration.target.to_version.is_none());
-        Ok(Self { migrations })
+        Ok(Self { migrations, crds })
     }
 
-    /// Reads one object. Where it has different values at an old and a new path, the new one counts.
+    /// Reads one object. Where it has different values at an old and a new path, one that is only
+    /// the default gives way, and otherwise the old one. A value that a step cannot take is left
+    /// out, which [`Migrated::fault`] tells.
     pub fn read<T: DeserializeOwned>(&'static self, stored: Value) -> Result<Migrated<T>, Error> {
-        let migrated = self.migrated(&stored)?;
-        let object = T::deserialize(&migrated).map_err(Error::of)?;
-        Ok(Migrated { object, stored: (migrated != stored).then_some((self, stored)) })
+        let reading = self.reading(&stored);
+        let object = T::deserialize(&reading.object).map_err(Error::of)?;
+        Ok(Migrated { object, stored: (reading.object != stored).then_some((self, stored)) })
     }
+}
 
-    fn way(&self, object: &Value) -> Way<'_> {
-        let own =
-            self.migrations.iter().filter(|one| one.target.matches(object, Direction::Forward));
-        Way::forward(own.flat_map(|migration| &migration.steps))
-    }
-
-    fn migrated(&self, stored: &Value) -> Result<Value, Error> {
-        Ok(self.way(stored).apply(stored).map_err(Error::of)?.object)
-    }
-
-    /// `stored`, with the edits that `object` has had since it was read from that.
-    fn write<T>(&self, object: &T, stored: &Value) -> Result<Value, Error>
-    where
-        T: Serialize + DeserializeOwned,
-    {
-        let arrival = self.way(stored).apply(stored).map_err(Error::of)?;
-        let (migrated, changes) = (arrival.object, arrival.account.changes);
-        let as_read =
-            T::deserialize(&migrated).and_then(serde_json::to_value).map_err(Error::of)?;
-        let edited =
-            with_edits(&migrated, &as_read, serde_json::to_value(object).map_err(Error::of)?);
-        let old_shape = self.way(stored).edit(stored, |_| edited.clone());
-        let reads_back = |old: &Value| self.migrated(old).is_ok_and(|read| read == edited);
-        if let Some(old_shape) = old_shape.filter(reads_back) {
-            return Ok(old_shape);
-        }
-        match changes.iter().find(|change| matches!(change, Change::Removed { .. })) {
-            None => Ok(edited),
-            Some(lost) => Err(Error::of(format!(
-                "the edit needs the new shape, which has no place for {}; run `crdsmith migrate \
-                 cluster` first",
-                lost.origin()
-            ))),
-        }
+impl<T> Migrated<T> {
+    /// Why the object lacks a value that is stored. A controller should not act on such an object.
+    pub fn fault(&self) -> Option<Error> {
+        self.stored.as_ref().and_then(|(reader, stored)| reader.reading(stored).fault)
     }
 }
 
@@ -108,7 +108,11 @@ impl<T> DerefMut for Migrated<T> {
 impl<T: Serialize + DeserializeOwned> Serialize for Migrated<T> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Some((reader, stored)) = &self.stored else { return self.object.serialize(serializer) };
-        reader.write(&self.object, stored).map_err(serde::ser::Error::custom)?.serialize(serializer)
+        use serde::ser::Error;
+        let as_read = T::deserialize(&reader.reading(stored).object).and_then(serde_json::to_value);
+        let now = serde_json::to_value(&self.object).map_err(Error::custom)?;
+        let written = reader.write(stored, &as_read.map_err(Error::custom)?, now);
+        written.map_err(Error::custom)?.serialize(serializer)
     }
 }
 
@@ -123,6 +127,9 @@ pub fn deserialize<'de, T: DeserializeOwned, D: serde::Deserializer<'de>>(
 }
 
 /// Declares a kube resource that reads objects of the old or the new shape into the new types.
+///
+/// It is for objects that come through no client, as in an admission webhook. A controller needs
+/// only [`migrating_client!`](crate::migrating_client).
 ///
 /// Use it in place of the kind's own type in `Api`, `watcher` and `Controller`; it dereferences to
 /// that type. It implements the `Resource` trait of your own `kube`, whichever release that is.
@@ -159,6 +166,14 @@ macro_rules! migrated {
             impl serde::Serialize for $name {
                 fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
                     serde::Serialize::serialize(&self.0, to)
+                }
+            }
+
+            impl $name {
+                /// Why the object lacks a value that is stored.
+                #[allow(dead_code)]
+                pub fn fault(&self) -> ::std::option::Option<$crate::conversion::Error> {
+                    self.0.fault()
                 }
             }
 

@@ -1,0 +1,110 @@
+//! What OLD promised of a field, and a CRD that holds both shapes cannot.
+
+use crdsmith_core::finding::Finding;
+use crdsmith_core::migration::overlay::checks_field;
+use crdsmith_core::migration::overlay::record::{Check, Open};
+use crdsmith_core::migration::{Effect, Listed, Step, default_at};
+use crdsmith_core::model::{Crd, Schema, Version};
+use crdsmith_core::wording::cut;
+use crdsmith_diff::rules::GUARANTEE_LIFTED;
+
+use super::phases::open_in;
+use super::steps::Context;
+
+pub const ANOTHER_WAY: &str = "give the field a new name and leave the old one as it is, or make the change in a new API version";
+const NEW_VERSION: &str =
+    "make the change in a new API version, or choose a new name beside the old one";
+const OLD_FIELDS: &str = "give the old path's schema under `oldFields` in the migration, as `crdsmith migrate plan` does";
+
+/// Errors for the change that opens a migration. `all` are the CRD's migrations.
+pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Finding> {
+    let migration = &one.migration;
+    let open = open_in(new, migration).filter(|_| open_in(old, migration).is_none());
+    let Some(open) = open.filter(|_| !migration.target.is_across()) else { return Vec::new() };
+    let mut findings = Vec::new();
+    for version in old.spec.versions.iter().filter(|it| migration.target.has_version(&it.name)) {
+        let Some(context) = Context::of(old, new, &version.name, all) else { continue };
+        for (index, step) in migration.steps.iter().enumerate() {
+            // A CRD from before the record may hold both paths already.
+            if context.old.at(step.path()).is_none()
+                || step.destination().is_some() && !context.is_unprepared(step)
+            {
+                continue;
+            }
+            let lost = of_field(&context, &open, step).into_iter();
+            let lost = lost.chain(of_rules(&context, &open, index)).chain(of_scale(version, step));
+            findings.extend(lost.map(|(message, help)| {
+                let finding = Finding::new(&GUARANTEE_LIFTED, message).crd(new.name()).help(help);
+                let finding = finding.version(&version.name).path(step.path().clone());
+                migration.locate(finding, Some(index))
+            }));
+        }
+    }
+    findings
+}
+
+type Loss = (String, &'static str);
+
+fn of_field(context: &Context<'_>, open: &Open, step: &Step) -> Option<Loss> {
+    let path = step.path();
+    let (old, new) = (context.old.at(path)?, context.new.at(path)?);
+    let is_typed = |node: &Schema| node.schema_type.is_some() || node.int_or_string;
+    let has_limits = |node: &Schema| {
+        !node.enum_values.is_empty()
+            || node.pattern.is_some()
+            || node.max_length.is_some()
+            || node.maximum.is_some()
+    };
+    let default = default_at(context.old, path);
+    match step.destination() {
+        _ if step.effect() == Effect::Drops => None,
+        None if is_typed(old) && !is_typed(new) => Some((
+            format!(
+                "{path} changes its type in place, so the server checks neither the old type and \
+                 its limits nor the new ones"
+            ),
+            ANOTHER_WAY,
+        )),
+        None if has_limits(old) && !has_limits(new) => {
+            let help = if old.enum_values.is_empty() { ANOTHER_WAY } else { OLD_FIELDS };
+            Some((format!("the server no longer limits the values of {path}"), help))
+        }
+        Some(_) if is_typed(old) && !is_typed(new) => {
+            Some((format!("{path} loses its type and its limits"), OLD_FIELDS))
+        }
+        Some(_) if default.is_some() && default.as_ref() != open.migration.defaults.get(path) => {
+            let message = format!(
+                "the default that objects have stored at {path} would pass for a user's value"
+            );
+            Some((message, OLD_FIELDS))
+        }
+        _ => None,
+    }
+}
+
+fn of_rules(context: &Context<'_>, open: &Open, index: usize) -> Vec<Loss> {
+    let path = open.migration.steps[index].path();
+    let lost = |check: &Check| match check {
+        Check::OneValue => {
+            Some(format!("no rule can refuse different values at {path} and its new path"))
+        }
+        _ if !checks_field(context.old, path) => None,
+        Check::Rule(rule) => {
+            Some(format!("the rule `{}` cannot hold for both shapes of {path}", cut(rule, 80)))
+        }
+        Check::Alternatives => Some(format!(
+            "the `oneOf`, `anyOf` or `allOf` that names {path} cannot hold for both shapes"
+        )),
+    };
+    let own = open.lifted.iter().filter(|lifted| lifted.step == index);
+    own.filter_map(|lifted| Some((lost(&lifted.check)?, NEW_VERSION))).collect()
+}
+
+fn of_scale(old: &Version, step: &Step) -> Option<Loss> {
+    let scale = old.subresources.as_ref()?.scale.as_ref()?;
+    let replicas = scale.spec_replicas_path.strip_prefix('.')?.parse().ok()?;
+    let message = format!(
+        "/scale reads one path only, so autoscalers and `kubectl scale` fail for objects that set {replicas}"
+    );
+    step.old_path()?.covers(&replicas).then_some((message, "move the field in a new API version"))
+}
