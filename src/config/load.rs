@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::rules::CONFIG_INVALID;
 use super::{
-    Config, FILE_NAME, FORMAT_VERSION, Output, Problem, Project, Source, header_problem, problem_at,
+    Config, FILE_NAME, FORMAT_VERSION, Problem, Project, Source, header_problem, problem_at,
 };
 use crate::config::chart::Chart;
 use crate::input::read_text;
@@ -88,7 +88,7 @@ fn version_problem(found: &Value) -> Option<Problem> {
 fn problems(config: &Config) -> Vec<Problem> {
     let lists: [(_, Vec<_>); 3] = [
         ("sources", config.sources.iter().map(Source::problem).collect()),
-        ("outputs", config.outputs.iter().map(Output::problem).collect()),
+        ("outputs", config.outputs.iter().map(|output| output.problem(config)).collect()),
         ("charts", config.charts.iter().map(Chart::problem).collect()),
     ];
     let mut all = Vec::from_iter(header_problem(&config.header, &config.header_file));
@@ -97,6 +97,11 @@ fn problems(config: &Config) -> Vec<Problem> {
             let entry = FieldPath::root().key(list).index(index);
             all.extend(problem.map(|(inside, message)| (entry.join(inside.segments()), message)));
         }
+    }
+    // This needs outputs that each have one destination.
+    if let Some(operator) = config.operator.as_ref().filter(|_| all.is_empty()) {
+        let (entry, problem) = (FieldPath::root().key("operator"), operator.problem(config));
+        all.extend(problem.map(|(inside, message)| (entry.join(inside.segments()), message)));
     }
     all
 }

@@ -4,6 +4,7 @@ pub mod chart;
 mod conversion;
 mod diff;
 mod load;
+mod operator;
 mod output;
 pub mod rules;
 mod source;
@@ -28,6 +29,7 @@ use serde::Deserialize;
 
 pub use self::diff::Policy;
 pub use self::load::find;
+pub use self::operator::{Operator, PLACEHOLDER_NAMESPACE};
 pub use self::output::{Destination, Output, Template, is_file_name};
 pub use self::source::{Source, SourceKind};
 pub use self::waiver::Waiver;
@@ -86,15 +88,6 @@ pub struct Config {
     pub charts: Vec<chart::Chart>,
     /// Says that the operator keeps its CRDs up with crdsmith-operator.
     pub operator: Option<Operator>,
-}
-
-/// An operator that links crdsmith-operator.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Operator {
-    /// The name that its code gives to crdsmith-operator.
-    #[expect(dead_code, reason = "so far it matters only that there is an operator")]
-    pub name: String,
 }
 
 /// A migration file, and how far its rollout has come.

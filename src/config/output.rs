@@ -1,6 +1,7 @@
 //! An entry of `outputs`.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 use std::path::{Component, Path, PathBuf};
 
 use crdsmith_core::apiserver::go::names;
@@ -9,10 +10,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Problem, header_problem, problem_at};
+use super::{Config, Problem, header_problem, problem_at};
 
 /// One place that generated files go to. It has one of `dir`, `file`, `reference`, `jsonSchemas`,
-/// `rbac` and `webhooks`.
+/// `rbac`, `webhooks` and `service`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[serde(expecting = "a map such as {dir: generated}")]
@@ -23,6 +24,7 @@ use super::{Problem, header_problem, problem_at};
     {"required": ["jsonSchemas"]},
     {"required": ["rbac"]},
     {"required": ["webhooks"]},
+    {"required": ["service"]},
 ]))]
 pub struct Output {
     /// A directory that gets one `<group>_<plural>.yaml` per CRD.
@@ -37,6 +39,13 @@ pub struct Output {
     rbac: Option<PathBuf>,
     /// One file that gets the configurations of the workspace's `+kubebuilder:webhook` markers.
     webhooks: Option<PathBuf>,
+    /// One file that gets the Service of the `operator`'s conversion webhook.
+    service: Option<PathBuf>,
+    /// For `service`: labels of the operator's pods.
+    #[serde(default)]
+    pub selector: BTreeMap<String, String>,
+    /// For `service`: the port on which the operator listens. The default is 9443.
+    pub target_port: Option<NonZeroU16>,
     /// For `rbac`: the role of markers that name none. The default is `manager-role`.
     pub role_name: Option<String>,
     /// For `rbac` and `webhooks`: only the markers of these cargo packages. The default is all.
@@ -100,6 +109,7 @@ pub enum Destination<'a> {
     JsonSchemas(&'a Path),
     Rbac(&'a Path),
     Webhooks(&'a Path),
+    Service(&'a Path),
 }
 
 impl<'a> Destination<'a> {
@@ -110,7 +120,8 @@ impl<'a> Destination<'a> {
             | Self::Reference(path)
             | Self::JsonSchemas(path)
             | Self::Rbac(path)
-            | Self::Webhooks(path) => path,
+            | Self::Webhooks(path)
+            | Self::Service(path) => path,
         }
     }
 }
@@ -133,20 +144,22 @@ impl Output {
             self.json_schemas.as_deref().map(Destination::JsonSchemas),
             self.rbac.as_deref().map(Destination::Rbac),
             self.webhooks.as_deref().map(Destination::Webhooks),
+            self.service.as_deref().map(Destination::Service),
         ];
         given.into_iter().flatten()
     }
 
     /// The key at fault and what is wrong, if the keys do not go together.
-    pub(super) fn problem(&self) -> Option<Problem> {
+    pub(super) fn problem(&self, config: &Config) -> Option<Problem> {
         if self.destinations().count() != 1 {
             let message = "an output needs exactly one of `dir`, `file`, `reference`, `jsonSchemas`, \
-                           `rbac` and `webhooks`";
+                           `rbac`, `webhooks` and `service`";
             return problem_at("dir", message);
         }
         self.misplaced_key()
             .or_else(|| header_problem(&self.header, &self.header_file))
             .or_else(|| self.role_name_problem())
+            .or_else(|| self.service_problem(config))
             .or_else(|| self.file_names_problem())
             .or_else(|| self.switch_problem())
             .or_else(|| self.template_problem())
@@ -155,8 +168,10 @@ impl Output {
 
     fn misplaced_key(&self) -> Option<Problem> {
         let writes_crds = self.dir.is_some() || self.file.is_some();
+        let in_service = (self.service.is_some(), "a `service` output");
+        let is_of_crds = !self.reads_markers() && self.service.is_none();
         let in_yaml =
-            (writes_crds || self.reads_markers(), "`dir`, `file`, `rbac` and `webhooks` outputs");
+            (writes_crds || !is_of_crds, "`dir`, `file`, `rbac`, `webhooks` and `service` outputs");
         let in_markers = (self.reads_markers(), "`rbac` and `webhooks` outputs");
         let keeps = self.template.as_ref().is_some_and(|template| template.keep.is_some());
         let keys = [
@@ -167,10 +182,12 @@ impl Output {
             ("template", self.template.is_some(), in_yaml),
             ("keep", keeps, (writes_crds, "`dir` and `file` outputs")),
             ("fileNames", !self.file_names.is_empty(), (self.dir.is_some(), "a `dir` output")),
-            ("kinds", !self.kinds.is_empty(), (!self.reads_markers(), "outputs of CRDs")),
+            ("kinds", !self.kinds.is_empty(), (is_of_crds, "outputs of CRDs")),
             ("roleName", self.role_name.is_some(), (self.rbac.is_some(), "an `rbac` output")),
             ("packages", !self.packages.is_empty(), in_markers),
             ("manifestPath", self.manifest_path.is_some(), in_markers),
+            ("selector", !self.selector.is_empty(), in_service),
+            ("targetPort", self.target_port.is_some(), in_service),
         ];
         let (key, _, (_, outputs)) = keys.into_iter().find(|(_, set, (fits, _))| *set && !fits)?;
         let at = if key == "keep" { "template" } else { key };
@@ -186,6 +203,17 @@ impl Output {
         let is_unfit = name.is_empty() || names::path_segment(name).is_err();
         problem_at("roleName", format!("`{name}` cannot name a role; use one like `manager-role`"))
             .filter(|_| is_unfit && !is_action)
+    }
+
+    fn service_problem(&self, config: &Config) -> Option<Problem> {
+        let message = match (&config.operator, self.selector.is_empty()) {
+            (None, _) => {
+                "this Service is the operator's; add `operator: {name: NAME}` to the config"
+            }
+            (_, true) => "add the labels of the operator's pods, as in `selector: {app: widgets}`",
+            _ => return None,
+        };
+        problem_at("service", message).filter(|_| self.service.is_some())
     }
 
     fn file_names_problem(&self) -> Option<Problem> {
@@ -208,14 +236,18 @@ impl Output {
             problem_at(key, format!("`{text}` {}", check(text).err()?))
         };
         let is_action = |value: &&String| self.template.is_some() && value.contains("{{");
-        let mut values = self.labels.values().filter(|value| !is_action(value));
-        (self.labels.keys().find_map(|key| fault("labels", key, names::qualified_name)))
-            .or_else(|| values.find_map(|value| fault("labels", value, names::label_value)))
-            .or_else(|| {
+        let in_labels = |map: &str, labels: &BTreeMap<String, String>| {
+            let mut values = labels.values().filter(|value| !is_action(value));
+            (labels.keys().find_map(|key| fault(map, key, names::qualified_name)))
+                .or_else(|| values.find_map(|value| fault(map, value, names::label_value)))
+        };
+        in_labels("labels", &self.labels).or_else(|| in_labels("selector", &self.selector)).or_else(
+            || {
                 self.annotations.keys().find_map(|key| {
                     fault("annotations", &key.to_lowercase(), names::qualified_name)
                 })
-            })
+            },
+        )
     }
 
     fn template_problem(&self) -> Option<Problem> {

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
-use super::{arrival, command, package, versions};
+use super::{arrival, command, operator, package, versions};
 use crate::config::{Project, Source, SourceKind};
 use crate::input::read_crds;
 use crate::migrate;
@@ -237,9 +237,13 @@ impl Fresh {
         if !mistakes.is_empty() {
             return Err(Failure(mistakes).into());
         }
+        let listed = migrate::listed(project)?;
         for Built { crd, origin, sources: own, claim_storage } in self.crds.values_mut() {
             let own = || own.iter().map(|index| &sources[*index]);
             own().for_each(|source| source_settings::apply(source, crd));
+            if let Some(operator) = &project.config.operator {
+                operator::convert_by(operator, &listed, crd);
+            }
             let configured = own().find_map(|source| entry_for(&source.storage_version, crd));
             let is_ours = matches!(origin, Origin::Types(_));
             let mut findings = Vec::new();

@@ -12,6 +12,7 @@ pub mod drift;
 mod fresh;
 pub mod from_markers;
 mod json_schema;
+pub mod operator;
 mod orphans;
 mod outputs;
 pub mod package;

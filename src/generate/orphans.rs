@@ -23,7 +23,7 @@ pub fn find(project: &Project, is_known: impl Fn(&Path) -> bool) -> Result<Vec<O
     let mut orphans = Vec::new();
     for destination in project.config.outputs.iter().map(|output| output.destination()) {
         let (depth, judge): (_, fn(&Path) -> Option<Orphan>) = match destination {
-            Destination::Bundle(_) => continue,
+            Destination::Bundle(_) | Destination::Service(_) => continue,
             // Without markers, no file is written.
             Destination::Rbac(file) | Destination::Webhooks(file) => {
                 let path = project.path(file);

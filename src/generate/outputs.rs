@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::rules::OUTPUT_UNWRITABLE;
 use super::source_settings::{entry_for, unknown_kind};
-use super::{crd_text, json_schema, reference};
+use super::{crd_text, json_schema, operator, orphans, reference};
 use crate::config::{Destination, Output, Project, is_file_name};
 use crate::input::read_text;
 
@@ -79,6 +79,25 @@ pub fn header(project: &Project, output: Option<&Output>) -> Result<String, Box<
     Ok(crd_text::comment(&text))
 }
 
+/// The one file of an output whose `documents` are objects of the kinds in `own`.
+pub fn objects_file(
+    project: &Project,
+    output: &Output,
+    own: &[&str],
+    documents: &[String],
+) -> Result<FreshFile, Box<Finding>> {
+    let path = project.path(output.destination().path());
+    // Many projects keep their role in one file with its binding and service account.
+    if let Some(kind) = orphans::kinds_in(&path).iter().find(|kind| !own.contains(&kind.as_str())) {
+        let message = format!("the file holds a {kind}, which writing this output would delete");
+        let help = format!("move all but {} objects to another file", own.join(" and "));
+        return Err(Finding::new(&OUTPUT_UNWRITABLE, message).file(&path).help(help).into());
+    }
+    let documents = documents.iter().map(String::as_str);
+    let text = crd_text::file(&header(project, Some(output))?, output.template.as_ref(), documents);
+    Ok(FreshFile { path, text })
+}
+
 struct Renderer<'a> {
     project: &'a Project,
     /// By CRD name. Most outputs share them, and a large CRD is costly to write.
@@ -92,7 +111,10 @@ impl Renderer<'_> {
         for crd in crds {
             let stem = format!("{}_{}", crd.spec.group, crd.spec.names.plural);
             match output.destination() {
-                Destination::Bundle(_) | Destination::Rbac(_) | Destination::Webhooks(_) => {}
+                Destination::Bundle(_)
+                | Destination::Rbac(_)
+                | Destination::Webhooks(_)
+                | Destination::Service(_) => {}
                 Destination::Dir(_) => {
                     let name =
                         entry_for(&output.file_names, crd).cloned().unwrap_or(stem + ".yaml");
@@ -114,8 +136,13 @@ impl Renderer<'_> {
                 }
             }
         }
-        if let Destination::Bundle(_) = output.destination() {
-            files.push(self.crd_file(place, output, crds)?);
+        match (output.destination(), &self.project.config.operator) {
+            (Destination::Bundle(_), _) => files.push(self.crd_file(place, output, crds)?),
+            (Destination::Service(_), Some(operator)) => {
+                let documents = [operator::service(operator, output)?];
+                files.push(objects_file(self.project, output, &["Service"], &documents)?);
+            }
+            _ => {}
         }
         Ok(files)
     }
@@ -142,7 +169,7 @@ impl Renderer<'_> {
         }
         let documents = crds
             .iter()
-            .map(|crd| crd_text::document_for(output, crd))
+            .map(|crd| crd_text::document_for(output, self.project.config.operator.as_ref(), crd))
             .collect::<Result<Vec<_>, _>>()?;
         Ok(crd_text::file(&header, output.template.as_ref(), documents.iter().map(String::as_str)))
     }

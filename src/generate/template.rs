@@ -11,6 +11,8 @@ use serde_json::Value;
 use super::rules::OUTPUT_UNWRITABLE;
 use crate::config::{Output, Template};
 
+pub const RELEASE_NAMESPACE: &str = "{{ .Release.Namespace }}";
+
 /// `object` with the labels and annotations of `output`.
 pub fn with_metadata(output: &Output, mut object: Value) -> Value {
     for (map, key, value) in own_metadata(output) {
@@ -91,7 +93,7 @@ impl<'a> Release<'a> {
             metadata["name"] = format!("{}{name}", self.prefix).into();
         }
         if self.is_home_of(metadata) {
-            metadata["namespace"] = "{{ .Release.Namespace }}".into();
+            metadata["namespace"] = RELEASE_NAMESPACE.into();
         }
     }
 

@@ -135,7 +135,7 @@ impl Release {
 
     fn configured_by(self, project: &Project) -> Result<Self> {
         let migrations = migrate::listed(project)?.into_iter().map(|listed| listed.migration);
-        let keeps_crds_up = false /* OPERATOR */;
+        let keeps_crds_up = project.config.operator.is_some();
         Ok(Self { migrations: migrations.collect(), keeps_crds_up, ..self })
     }
 

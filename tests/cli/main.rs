@@ -15,6 +15,7 @@ mod init;
 mod limits;
 mod lint;
 mod migrate;
+mod operator;
 mod probe;
 mod read;
 mod released;

@@ -2,6 +2,7 @@
 
 mod comments;
 mod marker;
+mod operator_rights;
 mod resources;
 mod role_checks;
 mod role_import;
@@ -27,14 +28,9 @@ pub use self::role_import::markers_for_roles;
 use self::rules::{MARKERS_ABSENT, MARKERS_WITHOUT_OUTPUT};
 pub use self::ungranted::{Ungranted, ungranted};
 use self::workspace::Workspaces;
-use super::outputs::{FreshFile, header};
-use super::rules::OUTPUT_UNWRITABLE;
+use super::outputs::{FreshFile, objects_file};
 use super::template::{self, Release};
-use super::{crd_text, orphans};
-use crate::config::{Destination, Output, Project};
-
-/// The namespace that kubebuilder's manifests have until they are deployed.
-const PLACEHOLDER_NAMESPACE: &str = "system";
+use crate::config::{Destination, Output, PLACEHOLDER_NAMESPACE, Project};
 
 /// The kinds that an `rbac` or `webhooks` output holds.
 pub fn kinds(destination: Destination<'_>) -> &'static [&'static str] {
@@ -62,7 +58,10 @@ pub fn files(project: &Project, crds: &[&Crd]) -> Result<(Vec<FreshFile>, Vec<Fi
             Generator::Rbac => {
                 let markers = roles::parse(&lines, &mut findings);
                 findings.extend(markers.iter().flat_map(|it| role_checks::check(it, &resources)));
-                let roles = roles::build(&markers, output.role_name.as_deref());
+                let own =
+                    operator_rights::in_output(project.config.operator.as_ref(), output, crds);
+                let all = markers.iter().map(|marker| &marker.value).chain(&own);
+                let roles = roles::build(all, output.role_name.as_deref());
                 grants.extend(markers);
                 roles
             }
@@ -91,18 +90,10 @@ fn file(
     output: &Output,
     objects: Vec<Value>,
 ) -> Result<FreshFile, Box<Finding>> {
-    let (path, own) = (project.path(output.destination().path()), kinds(output.destination()));
-    // Many projects keep their role in one file with its binding and service account.
-    if let Some(kind) = orphans::kinds_in(&path).iter().find(|kind| !own.contains(&kind.as_str())) {
-        let message = format!("the file holds a {kind}, which writing this output would delete");
-        let help = format!("move all but {} objects to another file", own.join(" and "));
-        return Err(Finding::new(&OUTPUT_UNWRITABLE, message).file(&path).help(help).into());
-    }
+    let path = project.path(output.destination().path());
     let documents = objects.into_iter().map(|object| document(output, object));
     let documents: Vec<_> = documents.collect::<Result<_, _>>().map_err(|it| it.file(&path))?;
-    let documents = documents.iter().map(String::as_str);
-    let text = crd_text::file(&header(project, Some(output))?, output.template.as_ref(), documents);
-    Ok(FreshFile { path, text })
+    objects_file(project, output, kinds(output.destination()), &documents)
 }
 
 fn document(output: &Output, mut object: Value) -> Result<String, Box<Finding>> {

@@ -71,9 +71,12 @@ pub fn parse(lines: &[Line], findings: &mut Vec<Finding>) -> Vec<Marker<Grant>> 
 }
 
 /// The ClusterRoles, and then the Roles by namespace.
-pub fn build(markers: &[Marker<Grant>], default_name: Option<&str>) -> Vec<Value> {
+pub fn build<'a>(
+    grants: impl Iterator<Item = &'a Grant>,
+    default_name: Option<&str>,
+) -> Vec<Value> {
     let mut roles = BTreeMap::<_, Vec<_>>::new();
-    for Marker { value: grant, .. } in markers {
+    for grant in grants {
         let own_name = Some(grant.role_name.as_str()).filter(|name| !name.is_empty());
         let name = own_name.or(default_name).unwrap_or("manager-role");
         roles.entry((grant.namespace.as_str(), name)).or_default().extend(rule_per_resource(grant));
