@@ -19,7 +19,9 @@ use super::release::{self, Release};
 use super::resources::Resources;
 use super::rules::{KEY_RENDERED_TWICE, VALUE_REFUSED, WORKLOAD_NOT_FOUND};
 use super::workload::Manifest;
-use super::{built_in, lifecycle, probes, quoting, release_size, rights, sample, subchart, values};
+use super::{
+    built_in, lifecycle, probes, quoting, release_size, rights, sample, service, subchart, values,
+};
 use crate::config::Project;
 use crate::config::chart::{Probe, Requirement};
 use crate::config::workloads::Target;
@@ -58,7 +60,8 @@ pub fn check(
         let shipped: Vec<_> = releases.iter().map(Shipped::by).collect();
         findings.extend(crds::missing(project, &shipped, fresh));
         let manifests: Vec<_> = releases.iter().flat_map(|release| &release.manifests).collect();
-        findings.extend(rights::check(project, &manifests)?);
+        findings.extend(rights::check(project, fresh, &manifests)?);
+        findings.extend(service::check(project, &manifests));
     }
     findings.extend(crate::generate::arrival::obstacles(project, &Vec::from_iter(fresh), kube));
     Ok(findings)

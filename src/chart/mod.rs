@@ -21,6 +21,7 @@ mod resources;
 mod rights;
 pub mod rules;
 mod sample;
+mod service;
 mod staging;
 mod subchart;
 mod values;

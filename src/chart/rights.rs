@@ -1,7 +1,8 @@
-//! Whether the roles that charts render grant what the code's markers ask for.
+//! Whether the roles that charts render grant what the code's markers and crdsmith-operator ask for.
 
 use anyhow::Result;
 use crdsmith_core::finding::{Finding, Level};
+use crdsmith_core::model::Crd;
 
 use super::rules::CHART_ROLE_LACKS_RIGHT;
 use super::workload::Manifest;
@@ -9,7 +10,7 @@ use crate::config::Project;
 use crate::generate::from_markers;
 
 /// `manifests` are those of all charts, which may share the roles out.
-pub fn check(project: &Project, manifests: &[&Manifest]) -> Result<Vec<Finding>> {
+pub fn check(project: &Project, crds: &[Crd], manifests: &[&Manifest]) -> Result<Vec<Finding>> {
     let of_kinds = |kinds: [&str; 2]| -> Vec<&Manifest> {
         manifests.iter().copied().filter(|it| kinds.contains(&it.kind())).collect()
     };
@@ -33,7 +34,7 @@ pub fn check(project: &Project, manifests: &[&Manifest]) -> Result<Vec<Finding>>
     let foreign = bindings.iter().find(|binding| !roles.iter().any(|role| binds(binding, role)));
     let finding = |missing: from_markers::Ungranted| {
         let message = format!("no role that the charts render grants {}", missing.right);
-        let help = "add the rule to the chart's role; if a value switches it on, set that in the \
+        let help = "add the rule to the chart's role, and bind that; if a value switches it on, set that in the \
                     chart's `values` in the config";
         let finding = Finding::new(&CHART_ROLE_LACKS_RIGHT, message).help(help);
         let finding = finding.file(missing.file).line(missing.line);
@@ -44,5 +45,5 @@ pub fn check(project: &Project, manifests: &[&Manifest]) -> Result<Vec<Finding>>
             None => finding,
         }
     };
-    Ok(from_markers::ungranted(project, &rules)?.into_iter().map(finding).collect())
+    Ok(from_markers::ungranted(project, crds, &rules)?.into_iter().map(finding).collect())
 }

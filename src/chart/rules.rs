@@ -49,10 +49,15 @@ crdsmith_core::finding::rules! {
          fails. That holds for a CRD in a subchart's `templates/` too. Ship the CRD in `crds/` \
          or in a chart of its own, or make the object a `post-install` hook.";
     CHART_ROLE_LACKS_RIGHT: "chart-role-lacks-right", Error,
-        "The roles that the charts render lack a right that an RBAC marker asks for.",
+        "The roles that the charts render lack a right that an RBAC marker or the `operator` needs.",
         "The operator is then refused in every cluster that installs the chart. Add the rule, or \
          make the chart's role an `rbac` output. It is only a warning if a chart binds a role \
          that it does not render.";
+    CONVERSION_SERVICE_MISSING: "conversion-service-missing", Error,
+        "No Service of the charts leads to the `operator`'s conversion webhook.",
+        "Once a CRD has a second version, every request that needs conversion fails. A release \
+         with one version needs the Service too, since it converts after a rollback. Add a \
+         `service` output whose `selector` has the labels of the operator's pods.";
     KEY_RENDERED_TWICE: "key-rendered-twice", Error,
         "A template writes the same key twice into one map.",
         "Helm installs the later value alone, and kustomize and Flux refuse the manifest. Write \

@@ -3,24 +3,26 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
 use super::marker::{Generator, Marker};
+use super::operator_rights;
 use super::roles::{self, Grant};
 use super::workspace::Workspaces;
 use crate::config::{Destination, Project};
 
-/// What one marker asks for in vain.
+/// What one marker, or the config's `operator`, asks for in vain.
 pub struct Ungranted {
     /// Such as "get, list on endpointslices.discovery.k8s.io".
     pub right: String,
     pub file: PathBuf,
-    pub line: usize,
+    pub line: Option<usize>,
 }
 
-/// Holds the markers of every `rbac` output against `rules`, which are the items of roles' `rules`.
-pub fn ungranted(project: &Project, rules: &[&Value]) -> Result<Vec<Ungranted>> {
+/// Holds the operator and the markers of every `rbac` output against the items of roles' `rules`.
+pub fn ungranted(project: &Project, crds: &[Crd], rules: &[&Value]) -> Result<Vec<Ungranted>> {
     let (mut workspaces, mut lines) = (Workspaces::new(project), Vec::new());
     for (index, output) in project.config.outputs.iter().enumerate() {
         if let Destination::Rbac(_) = output.destination() {
@@ -35,9 +37,15 @@ pub fn ungranted(project: &Project, rules: &[&Value]) -> Result<Vec<Ungranted>> 
     let markers = roles::parse(&lines, &mut Vec::new());
     let of_marker = |Marker { line, value }: Marker<Grant>| {
         let right = missing(&value, rules).join("; ");
-        (!right.is_empty()).then_some(Ungranted { right, file: line.file, line: line.number })
+        Ungranted { right, file: line.file, line: Some(line.number) }
     };
-    Ok(markers.into_iter().filter_map(of_marker).collect())
+    let of_operator = project.config.operator.as_ref().map(|operator| {
+        let grants = operator_rights::grants(operator, operator.namespace(), &Vec::from_iter(crds));
+        let rights: Vec<_> = grants.iter().flat_map(|grant| missing(grant, rules)).collect();
+        Ungranted { right: rights.join("; "), file: project.file.clone(), line: None }
+    });
+    let all = markers.into_iter().map(of_marker).chain(of_operator);
+    Ok(all.filter(|it| !it.right.is_empty()).collect())
 }
 
 fn missing(grant: &Grant, rules: &[&Value]) -> Vec<String> {

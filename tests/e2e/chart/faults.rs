@@ -175,3 +175,25 @@ fn lesser_faults_are_named_too() {
         &["values-table-unmarked chart/README.md"],
     );
 }
+
+#[test]
+fn the_operator_could_not_convert() {
+    let example = Example::new();
+    let service = "chart/templates/conversion.yaml";
+    assert_starts(
+        &example.chart_check((service, "-controller-manager", "-manager")),
+        &[&format!(
+            "conversion-service-missing {service} -: Service example-conversion selects no"
+        )],
+    );
+    assert_starts(
+        &example.chart_check((service, "name: example-conversion", "name: other")),
+        &["conversion-service-missing crdsmith.yaml -: no chart renders"],
+    );
+    let unbound = ("chart/templates/service-account.yaml", r#" "Role""#, "");
+    let lack = "no role that the charts render grants create, get, patch, update on secrets";
+    assert_starts(
+        &example.chart_check(unbound),
+        &[&format!("chart-role-lacks-right crdsmith.yaml -: {lack}")],
+    );
+}
