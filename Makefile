@@ -69,7 +69,7 @@ dist:
 	cd dist && sha256sum crdsmith-$(ARCH)-linux > crdsmith-$(ARCH)-linux.sha256
 
 # Needs helm.
-example: generate
+example:
 	$(CRDSMITH) generate --config examples/operator/crdsmith.yaml
 	$(CRDSMITH) chart check --config examples/operator/crdsmith.yaml
 

@@ -1,14 +1,32 @@
 version: 1
 sources:
-  - files: ../../chart-crds
+  - package: example-api
+    types: [openstack::v1beta1::OpenStack]
+    maxDescLen: 0
+  - package: example-api
+    types: [k8sgpt::v1alpha1::K8sGPT]
+migrations:
+  - {file: ../../migrations/move-tolerations.yaml, phase: expand}
+operator: {name: example}
 outputs:
   # The chart has a K8sGPT resource, so its CRD must be in place before any template is applied.
   - dir: chart/crds
   - rbac: chart/templates/role.yaml
     manifestPath: controller/Cargo.toml
+    packages: [example-controller]
+    template: {}
+  - service: chart/templates/conversion.yaml
+    selector: {app.kubernetes.io/name: "{{ .Release.Name }}-controller-manager"}
     template: {}
   - reference: reference
   - jsonSchemas: schemas
+lint:
+  rules:
+    # Those of the workspace's test fixtures.
+    markers-without-output: off
+  overrides:
+    # A K8sGPT's status has no fields.
+    - {rule: status-not-writable, crd: k8sgpts.core.k8sgpt.ai, level: off}
 charts:
   - dir: chart
     release: example

@@ -69,11 +69,7 @@ fn it_installs_from_git_and_from_its_package() {
     };
     install("from-git", &["--git", &format!("file://{}", source.root().display())]);
 
-    run(
-        "cargo",
-        source.root(),
-        &["package", "--no-verify", "--workspace", "--exclude=example-api"],
-    );
+    run("cargo", source.root(), &["package", "--no-verify", "--workspace", "--exclude=example-*"]);
     let unpack = |package: &str| {
         let name = format!("{package}-{}", env!("CARGO_PKG_VERSION"));
         let archive = source.path(format!("target/package/{name}.crate"));

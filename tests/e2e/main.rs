@@ -5,6 +5,7 @@ mod chart;
 mod cluster;
 mod conversion;
 mod diff;
+mod example;
 mod install;
 mod kustomize;
 mod library;

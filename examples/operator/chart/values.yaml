@@ -1,7 +1,7 @@
 # README.md describes each value.
 nodeSelector: {}
 controllerManager:
-  image: example.com/operator:0.1.0
+  image: example.com/operator:0.2.0
   replicas: 1
   tolerations: []
 agent:

@@ -13,11 +13,40 @@ metadata:
   name: "example-manager-role"
 rules:
 - apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - k8sgpts.core.k8sgpt.ai
+  - openstacks.operator.openstack.org
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - create
+  - get
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - k8sgpts.core.k8sgpt.ai
+  - openstacks.operator.openstack.org
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - update
+- apiGroups:
   - apps
   resources:
   - deployments
   verbs:
   - create
+  - deletecollection
   - get
   - list
   - patch
@@ -29,19 +58,8 @@ rules:
   verbs:
   - get
   - list
+  - update
   - watch
-- apiGroups:
-  - core.k8sgpt.ai
-  resources:
-  - k8sgpts/status
-  verbs:
-  - patch
-- apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
 - apiGroups:
   - operator.openstack.org
   resources:
@@ -49,6 +67,7 @@ rules:
   verbs:
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - operator.openstack.org
@@ -79,12 +98,15 @@ metadata:
   namespace: "default"
 rules:
 - apiGroups:
-  - coordination.k8s.io
+  - ""
+  resourceNames:
+  - example-conversion
   resources:
-  - leases
+  - secrets
   verbs:
   - create
   - get
+  - patch
   - update
 ---
 # Source: example-operator/templates/service-account.yaml
@@ -100,6 +122,21 @@ subjects:
   - kind: ServiceAccount
     name: example-controller-manager
     namespace: "default"
+---
+# Source: example-operator/templates/conversion.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: example-conversion
+  namespace: "default"
+spec:
+  ports:
+  - name: https
+    port: 443
+    targetPort: 9443
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: "example-controller-manager"
 ---
 # Source: example-operator/templates/agent.yaml
 apiVersion: apps/v1
@@ -146,7 +183,7 @@ spec:
       serviceAccountName: example-controller-manager
       containers:
         - name: manager
-          image: "example.com/operator:0.1.0"
+          image: "example.com/operator:0.2.0"
       tolerations:
         - key: components.gke.io/gke-managed-components
           operator: Exists

@@ -21,11 +21,18 @@ impl Example {
         scratch
             .rust_crate("pub mod chart;\n")
             .copy(&repository("api/src/chart.rs"), "src/chart.rs");
-        scratch.edit("crdsmith.yaml", "../../chart-crds", "chart-crds").edit(
-            "crdsmith.yaml",
-            "example-api",
-            "demo",
-        );
+        let config = scratch.read("crdsmith.yaml");
+        let sources =
+            &config[config.find("sources:").unwrap()..config.find("migrations:").unwrap()];
+        scratch
+            .edit("crdsmith.yaml", sources, "sources: [{files: chart-crds}]\n")
+            .edit("crdsmith.yaml", "../../migrations", "migrations")
+            .edit("crdsmith.yaml", "example-api", "demo")
+            .copy(&repository("migrations"), "migrations")
+            .write(
+                "controller/Cargo.toml",
+                scratch.package("example-controller") + "[workspace]\n",
+            );
         Self(scratch)
     }
 

@@ -7,7 +7,17 @@ use serde_json::{Value, json};
 
 use super::Example;
 use crate::server::{Server, wait_until};
-use crate::support::{Run, Scratch, repository};
+use crate::support::{Run, Scratch, files_under, repository};
+
+/// What crdsmith-operator needs, spelled as markers.
+const LIBRARY: [&str; 6] = [
+    "groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get;watch;create;patch;update",
+    "groups=apiextensions.k8s.io,resources=customresourcedefinitions/status,verbs=update",
+    "groups=core.k8sgpt.ai,resources=k8sgpts,verbs=get;list;update",
+    "groups=operator.openstack.org,resources=openstacks,verbs=get;list;update",
+    "groups=,resources=events,verbs=create",
+    "groups=,resources=secrets,verbs=get;create;patch;update,namespace=system",
+];
 
 /// "verb group/resource" for all that the service account may do in `namespace`.
 fn rights(server: &Server, account: &str, namespace: &str) -> BTreeSet<String> {
@@ -36,7 +46,7 @@ fn rights(server: &Server, account: &str, namespace: &str) -> BTreeSet<String> {
 }
 
 #[test]
-fn the_service_account_can_do_what_the_markers_say_and_no_more() {
+fn the_service_account_can_do_what_the_markers_and_the_library_need_and_no_more() {
     let (example, server) = (Example::new(), Server::start());
     let install = ["install", "one", "chart", "--namespace=ops", "--create-namespace"];
     Run::of(server.helm().current_dir(example.0.root()).args(install)).exits(0);
@@ -44,10 +54,14 @@ fn the_service_account_can_do_what_the_markers_say_and_no_more() {
         server.get("/apis/apps/v1/namespaces/ops/deployments/one-controller-manager").ok();
     let account = deployment["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap();
 
-    let source = example.0.read("controller/src/lib.rs");
+    let files = files_under(&example.0.path("controller/src"));
+    let source: String = files.iter().map(|file| example.0.read(file)).collect();
     for namespace in ["ops", "default"] {
         let mut expected = rights(&server, "nobody", namespace);
-        for marker in source.lines().filter_map(|line| line.strip_prefix("// +kubebuilder:rbac:")) {
+        let lines = source.lines().map(str::trim);
+        for marker in
+            lines.filter_map(|line| line.strip_prefix("// +kubebuilder:rbac:")).chain(LIBRARY)
+        {
             let value = |key: &str| marker.split(',').find_map(|it| it.strip_prefix(key));
             if value("namespace=").is_none() || namespace == "ops" {
                 let [group, resource, verbs] =
@@ -55,7 +69,7 @@ fn the_service_account_can_do_what_the_markers_say_and_no_more() {
                 expected.extend(verbs.split(';').map(|verb| format!("{verb} {group}/{resource}")));
             }
         }
-        assert!(expected.contains("patch core.k8sgpt.ai/k8sgpts/status"));
+        assert!(expected.contains("patch operator.openstack.org/openstacks/status"));
         wait_until("the bindings are in force", || {
             rights(&server, account, namespace).len() >= expected.len()
         });

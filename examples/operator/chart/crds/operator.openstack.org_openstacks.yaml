@@ -3,6 +3,10 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    crdsmith/open-migrations: '{"migrations":[{"file":"move-tolerations.yaml","phase":"expand","text":"{version:
+      1, target: {\"group\":\"operator.openstack.org\",\"kind\":\"OpenStack\",\"version\":\"v1beta1\"},
+      steps: [{\"move\":{\"from\":\"spec.operatorOverrides[].controllerManager.tolerations\",\"to\":\"spec.operatorOverrides[].tolerations\"}}]}"}],"version":1}'
   name: openstacks.operator.openstack.org
 spec:
   group: operator.openstack.org
@@ -71,6 +75,24 @@ spec:
                                 x-kubernetes-int-or-string: true
                               type: object
                           type: object
+                        tolerations:
+                          description: 'Deprecated: spec.operatorOverrides[].controllerManager.tolerations
+                            has moved to spec.operatorOverrides[].tolerations.'
+                          items:
+                            properties:
+                              effect:
+                                type: string
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              tolerationSeconds:
+                                format: int64
+                                type: integer
+                              value:
+                                type: string
+                            type: object
+                          type: array
                       type: object
                     name:
                       enum:
@@ -122,6 +144,12 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - message: spec.operatorOverrides[].controllerManager.tolerations
+                      has moved to spec.operatorOverrides[].tolerations; set only
+                      one of them
+                    rule: '!(has(self.controllerManager) && has(self.controllerManager.tolerations)
+                      && has(self.tolerations))'
                 type: array
                 x-kubernetes-list-map-keys:
                 - name

@@ -6,11 +6,40 @@ metadata:
   name: "{{ .Release.Name }}-manager-role"
 rules:
 - apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - k8sgpts.core.k8sgpt.ai
+  - openstacks.operator.openstack.org
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - create
+  - get
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - k8sgpts.core.k8sgpt.ai
+  - openstacks.operator.openstack.org
+  resources:
+  - customresourcedefinitions/status
+  verbs:
+  - update
+- apiGroups:
   - apps
   resources:
   - deployments
   verbs:
   - create
+  - deletecollection
   - get
   - list
   - patch
@@ -22,19 +51,8 @@ rules:
   verbs:
   - get
   - list
+  - update
   - watch
-- apiGroups:
-  - core.k8sgpt.ai
-  resources:
-  - k8sgpts/status
-  verbs:
-  - patch
-- apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
 - apiGroups:
   - operator.openstack.org
   resources:
@@ -42,6 +60,7 @@ rules:
   verbs:
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - operator.openstack.org
@@ -57,10 +76,13 @@ metadata:
   namespace: "{{ .Release.Namespace }}"
 rules:
 - apiGroups:
-  - coordination.k8s.io
+  - ""
+  resourceNames:
+  - example-conversion
   resources:
-  - leases
+  - secrets
   verbs:
   - create
   - get
+  - patch
   - update

@@ -1,13 +1,30 @@
-//! What the example's controller may do. A real operator has each marker beside the code that needs
-//! it; this one has no code, since its image is a placeholder.
+//! Runs a Deployment for each K8sGPT, and for each override of an OpenStack.
+//!
+//! Nothing here knows that a field has moved. main.rs has all that concerns upgrades.
 
-// Reconciling.
-// +kubebuilder:rbac:groups=core.k8sgpt.ai,resources=k8sgpts,verbs=get;list;watch
-// +kubebuilder:rbac:groups=core.k8sgpt.ai,resources=k8sgpts/status,verbs=patch
-// +kubebuilder:rbac:groups=operator.openstack.org,resources=openstacks,verbs=get;list;watch
-// +kubebuilder:rbac:groups=operator.openstack.org,resources=openstacks/status,verbs=patch
-// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create
+mod deployment;
+mod k8sgpt;
+mod openstack;
 
-// Leader election, only in the release's namespace.
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=system
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::Client;
+use kube::runtime::controller::Action;
+
+const MANAGER: &str = "example-operator";
+
+/// Reconciles until SIGTERM. `openstack_version` is the API version in which OpenStacks are read.
+pub async fn run(client: Client, openstack_version: &str) {
+    tokio::join!(k8sgpt::run(client.clone()), openstack::run(client, openstack_version));
+}
+
+fn retry<K, C>(_: Arc<K>, _: &kube::Error, _: Arc<C>) -> Action {
+    Action::requeue(Duration::from_secs(5))
+}
+
+async fn log_failure<T, E: std::error::Error>(outcome: Result<T, E>) {
+    if let Err(error) = outcome {
+        tracing::warn!(cause = error.source().map(ToString::to_string), "{error}");
+    }
+}
