@@ -133,6 +133,61 @@ fn a_field_that_is_missing_invalid_or_changed_fails() {
 }
 
 #[test]
+fn a_limit_that_only_one_version_has_fails() {
+    let a = |schema: &str| spec(&format!("a: {schema}"));
+    let rule = |rule: &str| format!("x-kubernetes-validations: [{{rule: '{rule}'}}]");
+    let list = |item: &str| format!("{{type: array, items: {item}}}");
+    let map = |value: &str| format!("{{type: object, additionalProperties: {value}}}");
+    let (number, short) = ("{type: integer}", with(TEXT, "maxLength: 63"));
+    let up_to = |most: u32| a(&with(number, &format!("minimum: 0, maximum: {most}")));
+    let named = with(&object(&format!("name: {TEXT}, v: {TEXT}")), "required: [name]");
+    let pair = spec(&format!("a: {number}, b: {number}"));
+    let ordered = rule("!has(self.a) || !has(self.b) || self.a <= self.b + 1000");
+    let minutes = "convert: {from: spec.a, value: self * 60, reverse: self / 60, lossy: true}";
+    let here = Some("v1 spec.a");
+    for (old, new, step, place) in [
+        (a(number), a(&with(number, &rule("self <= 500"))), None, here),
+        (a(&list(TEXT)), a(&with(&list(TEXT), &rule("self.size() < 9"))), None, here),
+        (a(&list(TEXT)), a(&with(&list(TEXT), "x-kubernetes-list-type: set")), None, here),
+        (a(&map(TEXT)), a(&with(&map(TEXT), "maxProperties: 20")), None, here),
+        (pair.clone(), with(&pair, &ordered), None, Some("v1 spec")),
+        (with(&pair, &ordered), with(&pair, &ordered), None, None),
+        (a(number), with(&pair, &ordered), None, None),
+        (a(TEXT), a(&short), Some("default: {path: spec.a, value: x}"), here),
+        (a(TEXT), a(&list(&short)), Some("wrapList: {path: spec.a}"), Some("v1 spec.a[]")),
+        (a(&short), a(&list(&short)), Some("wrapList: {path: spec.a}"), None),
+        (
+            a(&list(&named)),
+            a(&map(&object(&format!("v: {short}")))),
+            Some("listToMap: {path: spec.a, key: name}"),
+            Some("v1 spec.a.*.v"),
+        ),
+        (up_to(1000), up_to(6000), Some(minutes), here),
+        (up_to(100), up_to(6000), Some(minutes), None),
+    ] {
+        let expected = Vec::from_iter(place.map(|place| (INCOMPLETE, place)));
+        assert_errors(&project(&old, &new, step.as_slice()), &expected);
+    }
+    let growing = a(&with(TEXT, &rule("self.size() >= oldSelf.size()")));
+    let expected = [(INCOMPLETE, "v1 spec.a"), (INCOMPLETE, "v1beta1 spec.a")];
+    assert_errors(&project(&a(IMMUTABLE), &growing, &[]), &expected);
+}
+
+#[test]
+fn values_of_a_stored_status_may_not_merge() {
+    let status = |values: &str| {
+        format!("status: {}", object(&format!("a: {{type: string, enum: [{values}]}}")))
+    };
+    let merge = "mapValues: {path: status.a, values: {a: x, b: x}}";
+    let scratch = project(&status("a, b"), &status("x"), &[merge]);
+    let mut crd: Value = serde_json::from_str(&scratch.read("crd.json")).unwrap();
+    crd["spec"]["versions"][0]["storage"] = true.into();
+    crd["spec"]["versions"][1]["storage"] = false.into();
+    scratch.write("crd.json", crd.to_string());
+    assert_errors(&scratch, &[(INCOMPLETE, "v1beta1 status.a")]);
+}
+
+#[test]
 fn what_an_annotation_cannot_keep_safe_needs_a_field_in_both_versions() {
     let status = |fields: &str| format!("status: {}", object(fields));
     let (a, both) = (format!("a: {TEXT}"), format!("a: {TEXT}, b: {TEXT}"));

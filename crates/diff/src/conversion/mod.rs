@@ -1,5 +1,6 @@
 //! The proof that a kind's migrations carry every field between its versions.
 
+mod limits;
 mod trial;
 
 use std::collections::BTreeSet;
@@ -9,17 +10,17 @@ use crdsmith_core::apiserver::validate::{Validator, decode, is_resource_key};
 use crdsmith_core::conversion::Converter;
 use crdsmith_core::conversion::layout::{Field, Leg};
 use crdsmith_core::conversion::rules::CONVERSION_INCOMPLETE;
-use crdsmith_core::finding::{Finding, Level, has_errors};
+use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::json::{Lists, differences};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Effect;
-use crdsmith_core::model::{Schema, SchemaType, Version};
+use crdsmith_core::model::{Schema, Version};
 use crdsmith_core::path::{FieldPath, Segment};
 use rayon::prelude::*;
 use serde_json::Value;
 
 pub use self::trial::{Break, Trial};
-use crate::tree;
+use crate::part::Part;
 use crate::witness::fill;
 
 /// Down to which depth an object is tried without its optional fields.
@@ -61,9 +62,9 @@ impl Proof<'_> {
         let trial = Trial { way, from: root, judge: &judge };
         let mut objects = fill::objects(crd, from, kube);
         let fullest = objects.iter().max_by_key(|object| object.to_string().len());
-        let thinned = fullest.map(|fullest| thinned(fullest, root)).unwrap_or_default();
-        objects
-            .extend(thinned.into_iter().filter(|it| !has_errors(&source.judge(it, None).findings)));
+        let mut more = fullest.map(|fullest| thinned(fullest, root)).unwrap_or_default();
+        more.extend(fields.iter().flat_map(|field| limits::extremes(field, &objects)));
+        objects.extend(more.into_iter().filter(|it| !has_errors(&source.judge(it, None).findings)));
         for object in &objects {
             let breaks = trial.breaks(object).into_iter();
             findings.extend(breaks.filter_map(|found| self.broken(found, &fields)));
@@ -88,17 +89,12 @@ impl Proof<'_> {
 
     /// The server checks a write only against the version that it names.
     fn stricter(&self, field: &Field<'_>) -> Option<Finding> {
-        let Leg { from, to, .. } = self.leg;
-        let place = field.trail.to.as_ref().filter(|_| field.trail.changed_by.is_empty())?;
-        let (own, other) = (field.schema, to.root().filter(|_| from.served)?.at(place)?);
-        let is_plain = own.validations.is_empty() && own.pattern.is_none();
-        let changes = tree::compare(&limits_of(own), &limits_of(other));
-        let change = changes
-            .iter()
-            .find(|it| it.level == Level::Error && (is_plain || !it.needs_witness))?;
+        let Leg { from, to, way, .. } = self.leg;
+        let place = field.trail.to.as_ref()?;
+        let what = limits::gained(field, to.root().filter(|_| from.served)?.at(place)?, way)?;
         let message = format!(
-            "{} allows values of {} that {} does not: {}",
-            from.name, field.path, to.name, change.what
+            "{} allows values of {} that {} does not: {what}",
+            from.name, field.path, to.name
         );
         Some(self.finding(to, place, message, SAME_LIMITS))
     }
@@ -166,9 +162,14 @@ impl Proof<'_> {
         for difference in differences(object, &returned, Lists::ByIndex) {
             let path = difference.path.generalized();
             let trail = way.follow(&path);
+            // Nothing keeps a status, so any write in the other version would change this one.
+            let is_stored_status =
+                from.storage && from.has_status_subresource() && Part::of(&path) == Part::Status;
             let is_allowed = trail.may_drop
-                || trail.changed_by.iter().any(|step| {
-                    step.loss().is_some() || matches!(step.effect(), Effect::Reshapes(_))
+                || trail.changed_by.iter().any(|step| match step.effect() {
+                    Effect::Reshapes(_) => true,
+                    Effect::Replaces(_) if is_stored_status => false,
+                    _ => step.loss().is_some(),
                 });
             let has_value = |it: &Value| it.as_object().is_none_or(|fields| !fields.is_empty());
             // A parent that is gone is judged by its fields, in the layout.
@@ -190,21 +191,6 @@ impl Proof<'_> {
         let finding = Finding::new(&CONVERSION_INCOMPLETE, message).crd(self.leg.crd.name());
         finding.version(&version.name).path(path.clone()).help(help)
     }
-}
-
-/// A root schema with one field, which has what `node` asks of its own value and no more.
-fn limits_of(node: &Schema) -> Schema {
-    let own = Schema {
-        schema_type: node.schema_type.clone(),
-        min_items: node.min_items,
-        max_items: node.max_items,
-        max_properties: node.max_properties,
-        ..Schema::default()
-    };
-    let own = if node.children().next().is_some() { own } else { node.clone() };
-    let mut root = Schema::of_type(SchemaType::Object);
-    root.properties.insert("value".into(), Schema { default: None, ..own });
-    root
 }
 
 /// The object without its optional scalars, cut off at each depth. A field that only the other

@@ -1,0 +1,109 @@
+//! The limits that one version has on a field, and a write in the other gets past.
+
+use crdsmith_core::apiserver::cel::escape;
+use crdsmith_core::conversion::layout::Field;
+use crdsmith_core::conversion::place::Way;
+use crdsmith_core::finding::Level;
+use crdsmith_core::migration::Effect;
+use crdsmith_core::model::{AdditionalProperties, CelRule, ListType, Schema, SchemaType};
+use crdsmith_core::path::exact;
+use serde_json::{Number, Value};
+
+use crate::change::quote_text;
+use crate::keywords::json_number;
+use crate::shape::Shape;
+use crate::tree;
+
+/// Stands in for the maximum of a number that has none.
+const LARGE: f64 = 1e6;
+
+/// A limit of `other` that `field` lacks, where the steps leave its values as they are.
+pub fn gained(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String> {
+    let own = field.schema;
+    let is_intact = field.trail.changed_by.iter().all(|step| match step.effect() {
+        Effect::Moves { .. } | Effect::SetsField => true,
+        Effect::AddsItem => !own.is(SchemaType::Array),
+        Effect::Reshapes(_) => Shape::of(own) == Shape::of(other),
+        Effect::Computes(_) | Effect::Drops | Effect::Replaces(_) => false,
+    });
+    if !is_intact {
+        return None;
+    }
+    let is_plain = own.validations.is_empty() && own.pattern.is_none();
+    let mut changes = tree::compare(&limits_of(own), &limits_of(other)).into_iter();
+    let change = changes.find(|it| it.level == Level::Error && (is_plain || !it.needs_witness));
+    change.map(|change| change.what).or_else(|| {
+        let rule = gained_rule(field, other, way)?;
+        Some(format!("CEL rule {} added", quote_text(&rule.rule)))
+    })
+}
+
+/// A rule that reads a field which differs between the versions is left to the sample objects.
+fn gained_rule<'a>(field: &Field<'_>, other: &'a Schema, way: &Way<'_>) -> Option<&'a CelRule> {
+    let own = field.schema;
+    let text = |rule: &CelRule| rule.rule.split_whitespace().collect::<String>();
+    let is_transition = |rule: &CelRule| rule.rule.contains("oldSelf");
+    let reads_a_difference = |rule: &CelRule| {
+        let words: Vec<_> = rule.rule.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let mut found = false;
+        other.walk(&mut |below, node| {
+            let name = below.last_key().and_then(escape);
+            if name.is_some_and(|name| words.contains(&&*name)) {
+                let trail = way.follow(&field.path.join(below.segments()));
+                found |= !trail.changed_by.is_empty()
+                    || own.at(below).is_none_or(|it| it.default != node.default);
+            }
+        });
+        found
+    };
+    other.validations.iter().find(|rule| {
+        // The samples have an enum's values, and the layout reports a lone `oldSelf` rule.
+        let is_judged = match is_transition(rule) {
+            true => !own.validations.iter().any(is_transition),
+            false => !own.enum_values.is_empty(),
+        };
+        !is_judged
+            && !own.validations.iter().any(|it| text(it) == text(rule))
+            && !reads_a_difference(rule)
+    })
+}
+
+/// A root schema with one field, which has what `node` asks of its own value and no more.
+fn limits_of(node: &Schema) -> Schema {
+    let own = Schema {
+        schema_type: node.schema_type.clone(),
+        min_items: node.min_items,
+        max_items: node.max_items,
+        max_properties: node.max_properties,
+        additional_properties: node
+            .value_schema()
+            .map(|_| AdditionalProperties::Schema(Box::default())),
+        // Map keys in one version are enough to tell items apart in both.
+        list_type: node.list_type.clone().filter(|it| *it == ListType::Set),
+        ..Schema::default()
+    };
+    let own = if node.children().next().is_some() { own } else { node.clone() };
+    let mut root = Schema::of_type(SchemaType::Object);
+    root.properties.insert("value".into(), Schema { default: None, ..own });
+    root
+}
+
+/// Objects that have a number which a `convert` reads at each end of its range.
+pub fn extremes(field: &Field<'_>, objects: &[Value]) -> Vec<Value> {
+    let Field { path, schema, trail, .. } = field;
+    if !trail.is_computed() || !(schema.is(SchemaType::Integer) || schema.is(SchemaType::Number)) {
+        return Vec::new();
+    }
+    let end = |limit: &Option<Number>, inward: f64| Some(limit.as_ref()?.as_f64()? + inward);
+    let least = end(&schema.minimum, f64::from(u8::from(schema.exclusive_minimum)));
+    let greatest = end(&schema.maximum, -f64::from(u8::from(schema.exclusive_maximum)));
+    let with = |number: f64| {
+        objects.iter().find_map(|object| {
+            let (at, _) = path.select(object).into_iter().next()?;
+            let mut object = object.clone();
+            *exact::get_mut(&mut object, at.segments())? = json_number(number);
+            Some(object)
+        })
+    };
+    least.into_iter().chain([greatest.unwrap_or(LARGE)]).filter_map(with).collect()
+}
