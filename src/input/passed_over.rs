@@ -63,7 +63,7 @@ pub fn settings<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize,
     (1..).zip(text.lines()).flat_map(move |(number, line)| {
         line.match_indices(key).filter_map(move |(at, _)| {
             let rest = line[at + key.len()..].trim_start_matches(['"', '\'']).strip_prefix(':')?;
-            let mut words = rest.split([' ', '\t', '"', '\'', ',', '}']);
+            let mut words = rest.split([' ', '\t', '"', '\'', ',', '}', ']']);
             Some((number, words.find(|word| !word.is_empty())?))
         })
     })

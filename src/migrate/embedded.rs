@@ -84,9 +84,13 @@ fn texts(
     for (document, Document { value, layout, .. }) in documents.iter().enumerate() {
         search::walk(value, |keys, value| {
             let goes_on = editor::may_hold_objects(search::field(keys), value);
-            let is_secret = || documents[document].value["kind"] == "Secret";
-            let is_encoded = matches!(keys, [Key::Name("data"), _]) && is_secret();
-            let decoded = value.as_str().filter(|_| is_encoded).and_then(decode);
+            let is_secret = || is_in_secret(&documents[document].value, keys);
+            let is_encoded = || match keys {
+                [.., Key::Name("binaryData"), _] => true,
+                [.., Key::Name("data"), _] => is_secret(),
+                _ => false,
+            };
+            let decoded = value.as_str().filter(|_| is_encoded()).and_then(decode);
             let is_yaml = |text: &&str| goes_on && !keys.is_empty() && text.contains(':');
             let Some(text) = decoded.as_deref().or(value.as_str()).filter(is_yaml) else {
                 return goes_on;
@@ -122,8 +126,21 @@ fn texts(
     texts
 }
 
+fn is_in_secret(root: &Value, keys: &[Key<'_>]) -> bool {
+    let mut around = Some(root);
+    keys.iter().any(|key| {
+        let holder = around;
+        around = holder.and_then(|holder| match key {
+            Key::Name(name) => holder.get(name),
+            Key::Index(index) => holder.get(index),
+        });
+        holder.is_some_and(|holder| holder["kind"] == "Secret")
+    })
+}
+
+/// The API server passes over line ends, which `base64` writes every 76 characters.
 fn decode(base64: &str) -> Option<String> {
-    String::from_utf8(STANDARD.decode(base64).ok()?).ok()
+    String::from_utf8(STANDARD.decode(base64.replace(['\r', '\n'], "")).ok()?).ok()
 }
 
 fn rewrite_text<'t>(

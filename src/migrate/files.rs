@@ -199,9 +199,12 @@ impl Job<'_> {
         let near_miss = |object: Object<'_>| {
             let mut targets = self.run.migrations.iter().map(|migration| &migration.target);
             let is_unknown = variables::has_variable(&object.value["apiVersion"]);
+            let may_be_any_kind = variables::has_variable(&object.value["kind"]);
+            let (group, _) = split_api_version(object.api_version());
             let target = targets.find(|target| {
                 let has_kind = target.kinds.iter().any(|kind| kind == object.kind());
                 target.nearly_matches(object.value)
+                    || (may_be_any_kind && target.group.as_deref() == Some(group))
                     || (is_unknown && has_kind && !target.matches(object.value, self.run.direction))
             })?;
             let message =

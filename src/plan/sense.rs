@@ -8,13 +8,17 @@ use heck::ToSnakeCase;
 
 use super::field::Field;
 
-/// A name that gains or loses one of these may have another unit.
+/// A name that gains or loses one of these may have another unit or encoding.
 const UNITS: &str = "seconds sec millis milliseconds ms micros nanos minutes hours days bytes kb \
-    mb gb percent ratio";
+    mb gb percent ratio base64 encoded encrypted hashed";
+/// The units that a description may name.
+const DESCRIBED_UNITS: &str = "nanoseconds microseconds milliseconds seconds minutes hours days \
+    bytes kilobytes megabytes gigabytes kib mib gib";
 /// A path that gains or loses one of these may say the opposite.
 const OPPOSITES: &str = "enable disable allow deny block include exclude whitelist blacklist min \
     max minimum maximum no not skip ignore insecure ingress egress read write source destination \
-    target request limit soft hard start end anti non pre post";
+    target request limit soft hard start end anti non pre post omit except without suppress prevent \
+    forbid";
 
 /// Why the values of `old` may not mean the same in `new`. With `is_converted`, the step takes
 /// care of the unit and of the last name.
@@ -32,6 +36,10 @@ pub fn doubt(old: &Field<'_>, new: &Field<'_>, is_converted: bool) -> Option<Str
     }
     if is_converted {
         return None;
+    }
+    let (old_units, new_units) = (old.described_units(), new.described_units());
+    if !old_units.is_empty() && !new_units.is_empty() && old_units != new_units {
+        return Some("Their descriptions name different units.".into());
     }
     let (old_name, new_name) = (words_of(old.key()), words_of(new.key()));
     let is_plain_value = |field: &Field<'_>| {
@@ -74,6 +82,12 @@ pub fn is_same_word(a: &str, b: &str) -> bool {
 }
 
 impl Field<'_> {
+    fn described_units(&self) -> Vec<&'static str> {
+        let text = self.node.description.as_deref().unwrap_or_default().to_lowercase();
+        let is_named = |unit: &&str| text.split(|c: char| !c.is_alphabetic()).any(|it| it == *unit);
+        DESCRIBED_UNITS.split_whitespace().filter(is_named).collect()
+    }
+
     /// Whether the two have the same enum values, or descriptions with mostly the same words.
     pub fn says_the_same(&self, other: &Self) -> bool {
         let text = |field: &Self| -> BTreeSet<_> {

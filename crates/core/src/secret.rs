@@ -121,7 +121,23 @@ pub fn mask_text(text: &str) -> Cow<'_, str> {
         masked.extend([&text[copied..span.start], &mask_lines(&text[span.clone()])]);
         copied = span.end;
     }
-    (masked + &text[copied..]).into()
+    mask_comments(text, &(masked + &text[copied..])).into()
+}
+
+/// Hides the comments of each document that has a hidden value, since old values stay in them.
+fn mask_comments(text: &str, masked: &str) -> String {
+    let lines: Vec<_> = text.split_inclusive('\n').zip(masked.split_inclusive('\n')).collect();
+    let mut result = String::new();
+    for document in lines.chunk_by(|_, (next, _)| !next.starts_with("---")) {
+        let has_secret = document.iter().any(|(plain, masked)| plain != masked);
+        for (_, line) in document {
+            let mut signs = line.match_indices('#').map(|(at, _)| at);
+            let comment = signs.find(|at| *at == 0 || line[..*at].ends_with([' ', '\t']));
+            let end = comment.filter(|_| has_secret).map_or(line.len(), |at| at + 1);
+            result.extend([&line[..end], &mask_lines(&line[end..])]);
+        }
+    }
+    result
 }
 
 /// Only the indentation of each line.

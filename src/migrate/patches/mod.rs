@@ -96,14 +96,16 @@ impl<'a> Search<'a> {
             (_, "jsonPointers" | "jqPathExpressions") | ("ignore", "paths") => {
                 self.ignore_list(&at(), value, selector());
             }
-            ("parameters" | "fileParameters", "name") | ("valuesFrom", "targetPath") => {
+            ("parameters" | "fileParameters" | "set", "name") | ("valuesFrom", "targetPath") => {
                 let Some(name) = value.as_str() else { return };
-                let set = Partial::at_path(name, entry["value"].clone());
-                let mut steps = self.steps(|one| one.target.is_any());
-                if let Some(step) = steps.find(|step| set.is_outdated(step, self.run.direction)) {
-                    self.report(&at(), None, "Helm parameter", step);
+                self.parameter(&at(), name, &entry["value"]);
+            }
+            ("spec", "set") => {
+                for (name, value) in value.as_object().into_iter().flatten() {
+                    self.parameter(&at().key(name), name, value);
                 }
             }
+            ("spec", "location") if entry["applyTo"].is_array() => self.assignment(&at(), entry),
             ("generate", "data") => self.patch(&at(), value, entry),
             ("rules", "mutate") => self.mutation(&at(), &entry["match"], value),
             ("resources", "patches") => self.composition(&at(), &entry["base"], value),
@@ -120,6 +122,15 @@ impl<'a> Search<'a> {
 
     fn steps_for(&self, selector: &Value) -> Vec<&'a Step> {
         self.steps(|one| may_select(selector, one, self.run.direction)).collect()
+    }
+
+    /// A Helm value that is set by its path, as with `--set`.
+    fn parameter(&mut self, at: &FieldPath, name: &str, value: &Value) {
+        let set = Partial::at_path(name, value.clone());
+        let mut steps = self.steps(|one| one.target.is_any());
+        if let Some(step) = steps.find(|step| set.is_outdated(step, self.run.direction)) {
+            self.report(at, None, "Helm parameter", step);
+        }
     }
 
     /// A patch of either sort, as text or as a value.

@@ -34,7 +34,20 @@ impl Search<'_> {
             true
         });
         for key in ["patchStrategicMerge", "patchesJson6902"] {
-            self.patch(&at.key(key), &mutate[key], &json!({"kind": kinds.join("|")}));
+            let patch = without_anchors(&mutate[key]);
+            self.patch(&at.key(key), &patch, &json!({"kind": kinds.join("|")}));
+        }
+    }
+
+    /// The `location` of a Gatekeeper mutator, which picks items as `[name: x]`.
+    pub(super) fn assignment(&mut self, at: &FieldPath, spec: &Value) {
+        let location = spec["location"].as_str().unwrap_or_default().replace(':', "=");
+        let one = Partial::at_path(&location, spec["parameters"]["assign"]["value"].clone());
+        let targets = spec["applyTo"].as_array().into_iter().flatten();
+        let kinds = targets.filter_map(|target| target["kinds"].as_array()).flatten();
+        let steps: Vec<_> = kinds.flat_map(|kind| self.steps_for(&json!({"kind": kind}))).collect();
+        if let Some(step) = self.at_odds(&one, &[], &steps) {
+            self.report(at, None, "location", step);
         }
     }
 
@@ -61,5 +74,18 @@ impl Search<'_> {
                 self.report(&at.index(index).key(key), None, "field path", step);
             }
         }
+    }
+}
+
+/// Kyverno writes a key as `(key)` or `+(key)` to put a condition on it.
+fn without_anchors(patch: &Value) -> Value {
+    let plain = |(key, value): (&String, &Value)| {
+        let anchored = key.strip_suffix(')').and_then(|key| key.split_once('('));
+        (anchored.map_or(key.as_str(), |(_, name)| name).to_owned(), without_anchors(value))
+    };
+    match patch {
+        Value::Object(fields) => Value::Object(fields.iter().map(plain).collect()),
+        Value::Array(items) => items.iter().map(without_anchors).collect(),
+        other => other.clone(),
     }
 }

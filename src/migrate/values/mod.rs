@@ -1,9 +1,11 @@
 //! Helm values, for a migration with `target: any`: where they stand, and what they override.
 
 mod chart;
+mod holders;
 mod prove;
 mod render;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crdsmith_core::finding::Finding;
@@ -30,6 +32,8 @@ pub struct Charts {
     is_wanted: bool,
     /// Subcharts and their parents too.
     all: Vec<Chart>,
+    /// The keys of ConfigMaps and Secrets that a HelmRelease reads values from.
+    values_keys: BTreeSet<String>,
 }
 
 /// Values that are laid over a chart's. They may be text.
@@ -58,8 +62,14 @@ pub type Correction = (FieldPath, Option<Value>);
 
 impl Charts {
     pub fn of(files: &[PathBuf], migrations: &[Migration]) -> Self {
-        let is_wanted = migrations.iter().any(|one| one.target.is_any());
-        Self { is_wanted, all: if is_wanted { chart::around(files) } else { Vec::new() } }
+        if !migrations.iter().any(|one| one.target.is_any()) {
+            return Self::default();
+        }
+        Self {
+            is_wanted: true,
+            all: chart::around(files),
+            values_keys: holders::values_keys(files),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -119,39 +129,18 @@ impl Charts {
         }
     }
 
-    /// The values inside Flux, Argo CD, kustomize and k3s documents, and inside ConfigMaps.
+    /// The values inside the documents of tools that install charts, and inside ConfigMaps.
     pub fn overrides_within(&self, documents: &[Document]) -> Vec<Override<'_>> {
         let mut found = Vec::new();
         for (document, read) in documents.iter().enumerate().filter(|_| self.is_wanted) {
             search::walk(&read.value, |keys, holder| {
-                let (places, chart): (&[&[&str]], _) =
-                    match (search::field(keys), holder["kind"].as_str()) {
-                        (_, Some("HelmRelease")) => {
-                            (&[&["spec", "values"]], &holder["spec"]["chart"]["spec"]["chart"])
-                        }
-                        (_, Some("HelmChart" | "HelmChartConfig")) => {
-                            (&[&["spec", "valuesContent"]], &holder["spec"]["chart"])
-                        }
-                        (_, Some("ConfigMap" | "Secret")) => (
-                            &[&["data", "values.yaml"], &["stringData", "values.yaml"]],
-                            &Value::Null,
-                        ),
-                        ("source" | "sources", _) => (
-                            &[&["helm", "values"], &["helm", "valuesObject"]],
-                            holder.get("chart").unwrap_or(&holder["path"]),
-                        ),
-                        ("helmCharts", _) => (&[&["valuesInline"]], &holder["name"]),
-                        _ => return true,
-                    };
-                let Some(below) = self.named(chart.as_str()) else { return true };
-                for place in places.iter().filter(|_| holder.is_object()) {
-                    if place.iter().try_fold(holder, |value, key| value.get(key)).is_some() {
-                        let path =
-                            place.iter().fold(search::path(keys), |path, key| path.key(*key));
-                        found.push(Override {
-                            location: Location { document, path },
-                            below: below.clone(),
-                        });
+                let (places, chart) = holders::places(keys, holder, &self.values_keys);
+                for place in places {
+                    if tree::get(holder, place.segments()).is_some()
+                        && let Some(below) = self.named(chart.as_str())
+                    {
+                        let path = search::path(keys).join(place.segments());
+                        found.push(Override { location: Location { document, path }, below });
                     }
                 }
                 true

@@ -161,3 +161,21 @@ fn thousands_of_steps_load_and_one_bad_pair_among_them_is_found() {
         filter(&format!("{HEADER}- {first}\n{few}"), &[], "").exits(2).says("not-idempotent");
     }
 }
+
+#[test]
+fn a_time_or_a_large_number_is_not_rounded() {
+    for (value, exact, inexact) in [
+        ("int(timestamp(self))", "'2020-01-01T00:00:00Z'", "'2020-01-01T00:00:00.5Z'"),
+        ("double(self)", "9007199254740992", "9007199254740993"),
+    ] {
+        let scratch = Scratch::new();
+        let step = format!("- convert: {{from: spec.a, to: spec.b, value: '{value}'}}\n");
+        scratch.write("m.yaml", format!("{HEADER}{step}"));
+        let run = |a: &str| {
+            scratch.write("a.yaml", widget(&format!("a: {a}")));
+            scratch.run(&["migrate", "files", "-m", "m.yaml", "a.yaml"])
+        };
+        run(exact).exits(0);
+        run(inexact).exits(1).says("is rounded");
+    }
+}

@@ -1,6 +1,8 @@
 //! Objects inside other documents, patches and ignore lists, variables, and files that a walk
 //! passes over.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use pretty_assertions::assert_eq;
 
 use super::{HEADER, crd, widget};
@@ -70,6 +72,8 @@ fn other_places_that_name_an_old_path_fail_too() {
         "resources: [{base: {apiVersion: example.com/v1, kind: Widget}, patches: [toFieldPath: spec.pod.replicas]}]\n",
         "patches:\n- patch: |\n    kind: Kustomization\n    spec: {patches: [patch: '[{op: remove, path: /spec/pod/replicas}]']}\n",
         "rules: [{match: {resources: {kinds: [v1/Widget]}}, mutate: {patchStrategicMerge: {spec: {mode: fast}}}}]\n",
+        "rules: [{match: {resources: {kinds: [Widget]}}, mutate: {patchStrategicMerge: {spec: {+(pod): {+(replicas): 1}}}}}]\n",
+        "spec: {applyTo: [{kinds: [Widget]}], location: spec.pod.replicas, parameters: {assign: {value: 1}}}\n",
         &format!("extraDeploy:\n  - |\n    {template}"),
         &format!("{{{{ if .Values.on }}}}\nkind: Template\nobjects:\n  - {template}"),
     ] {
@@ -137,5 +141,47 @@ fn validate_fails_on_a_rule_that_it_could_not_check() {
         let validate = ["validate", "--crds=crd.yaml", "a.yaml", "--rule=cel-not-checked=warning"];
         scratch.run(&validate[..3]).exits(1).says("error[cel-not-checked]");
         scratch.run(&validate).exits(0).says("warning[cel-not-checked]");
+    }
+}
+
+#[test]
+fn an_object_in_any_form_of_base64_is_migrated() {
+    let [old, new] = ["mode: fast", "mode: Fast"].map(|spec| STANDARD.encode(widget(spec)));
+    for text in [
+        format!("kind: Secret\ndata:\n  a: |\n    {}\n    {}\n", &old[..76], &old[76..]),
+        format!("kind: ConfigMap\nbinaryData:\n  a: {old}\n"),
+        format!("kind: Template\nobjects:\n- kind: Secret\n  data:\n    a: {old}\n"),
+    ] {
+        let scratch = project();
+        files(scratch.write("a.yaml", text), &["--write", "a.yaml"]).exits(0);
+        assert!(scratch.read("a.yaml").contains(&new), "{}", scratch.read("a.yaml"));
+    }
+}
+
+#[test]
+fn a_kind_that_is_a_variable_is_not_passed_over() {
+    let text = widget("mode: fast").replace("Widget", "${KIND}");
+    let run = files(project().write("a.yaml", text), &["--check", "a.yaml"]);
+    run.exits(1).says("[target-nearly-matched]");
+}
+
+#[test]
+fn helm_values_are_found_where_each_tool_keeps_them() {
+    let scratch = Scratch::new();
+    scratch.write("m.yaml", "version: 1\ntarget: any\nsteps: [move: {from: a.old, to: a.new}]\n");
+    scratch.write("t/release.yaml", "kind: HelmRelease\nspec: {valuesFrom: [valuesKey: prod]}\n");
+    for text in [
+        "kind: ConfigMap\ndata:\n  prod: |\n    a: {KEY: 1}\n  other: |\n    a: {old: 1}\n",
+        "kind: Release\nspec: {forProvider: {values: {a: {KEY: 1}}}}\n",
+        "releases:\n- chart: repo/app\n  values:\n  - common.yaml\n  - a: {KEY: 1}\n",
+        "helm: {values: {a: {KEY: 1}}}\ntargetCustomizations:\n- helm: {values: {a: {KEY: 2}}}\n",
+    ] {
+        files(scratch.write("t/a.yaml", text.replace("KEY", "old")), &["--write", "t"]).exits(0);
+        assert_eq!(scratch.read("t/a.yaml"), text.replace("KEY", "new"));
+    }
+    for text in ["kind: HelmChart\nspec: {set: {a.KEY: 1}}\n", "releases: [set: [name: a.KEY]]\n"] {
+        let check = |key| files(scratch.write("t/a.yaml", text.replace("KEY", key)), &["t"]);
+        check("old").exits(1).says("[patch-affected]");
+        check("new").exits(0);
     }
 }

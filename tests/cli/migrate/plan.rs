@@ -302,6 +302,16 @@ fn another_unit_or_the_opposite_sense_is_a_question() {
         (strings(&["port"]), strings(&["metricsPort"])),
         (format!("paused: {}", described("boolean")), format!("active: {}", described("boolean"))),
         (format!("affinity: {pair}"), format!("antiAffinity: {pair}")),
+        (
+            format!("cache: {}", described("boolean")),
+            format!("omitCache: {}", described("boolean")),
+        ),
+        (format!("cert: {}", described("string")), format!("base64Cert: {}", described("string"))),
+        (
+            "wait: {type: integer, description: In seconds.}".into(),
+            "x: {type: object, properties: {wait: {type: integer, description: In milliseconds.}}}"
+                .into(),
+        ),
     ] {
         let [old, new] = [old, new].map(|field| crd(&format!("properties: {{{field}}}")));
         assert_eq!(questions(&plan(&old, &new)), 1, "{new}");

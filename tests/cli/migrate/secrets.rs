@@ -91,3 +91,22 @@ fn an_object_in_a_secret_is_migrated_unseen() {
     scratch.write("app/s.yaml", secret("a: 7")).run(&[&FILES[..], &["--write"]].concat()).exits(0);
     assert_eq!(scratch.read("app/s.yaml").replace('"', ""), secret("b: 7"));
 }
+
+#[test]
+fn a_value_in_a_comment_is_hidden_too() {
+    let scratch = for_secrets("move: {from: stringData.a, to: stringData.b}");
+    let data = "stringData:\n  # a: hunter2\n  a: new # Was hunter2.\n#  c: hunter2\n";
+    scratch.write("s.yaml", format!("apiVersion: v1\nkind: Secret\n{data}"));
+    silent(&scratch, &["migrate", "files", "-m", "m.yaml", "s.yaml"], 0).says("# (hidden)");
+}
+
+#[test]
+fn an_object_inside_a_listed_secret_is_not_quoted() {
+    let scratch = Scratch::new();
+    scratch
+        .write("m.yaml", format!("{HEADER}- mapValues: {{path: spec.mode, values: {{a: b}}}}\n"));
+    let secret =
+        serde_json::json!({"kind": "Secret", "stringData": {"w": widget("mode: hunter2")}});
+    scratch.write("s.yaml", format!("apiVersion: v1\nkind: List\nitems: [{secret}]\n"));
+    silent(&scratch, &["migrate", "files", "-m", "m.yaml", "s.yaml"], 1).says("[value-unmapped]");
+}

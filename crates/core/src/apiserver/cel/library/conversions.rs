@@ -29,7 +29,7 @@ pub static FUNCTIONS: &[Function] = &[
             Int(in_range((number.abs() < i64::MAX as f64).then_some(whole))?)
         },
         [Str(text)] => Int(parsed(text, "an int")?),
-        [Timestamp(time)] => Int(time.seconds),
+        [Timestamp(time)] => Int(meter.whole(time.seconds, time.subsecond == 0)),
     }),
     define!("uint(T) uint for int uint double string", Price::Unit, |meter| {
         [Uint(number)] => Uint(*number),
@@ -43,6 +43,9 @@ pub static FUNCTIONS: &[Function] = &[
     }),
     define!("double(T) double for int uint double string", Price::Unit, |meter| {
         [Str(text)] => Double(parse_double(parsing(text, meter)?)?),
+        [Int(number)] => {
+            Double(meter.whole(*number as f64, *number as f64 as i128 == i128::from(*number)))
+        },
         [number] => Double(number.as_double().ok_or(Fault::NoOverload)?),
     }),
     define!("bytes(bytes) bytes", Price::Unit, { [bytes @ Bytes(_)] => bytes.clone() }),

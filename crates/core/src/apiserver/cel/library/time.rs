@@ -58,7 +58,7 @@ pub static FUNCTIONS: &[Function] = &[
 pub struct Timestamp {
     /// From 1970.
     pub seconds: i64,
-    subsecond: u32,
+    pub subsecond: u32,
     /// Seconds east of UTC as it was written, which only `string()` shows.
     offset: i32,
 }
