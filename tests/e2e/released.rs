@@ -56,11 +56,13 @@ fn old_fields_and_the_version_1_records_of_open_migrations_open_whole() {
     let mut crd: Value = serde_yaml::from_str(&scratch.read("expanded.yaml")).unwrap();
     crd["metadata"]["annotations"]["crdsmith/old-senders"] =
         scratch.read("old-senders.json").into();
+    crd["metadata"]["annotations"]["crdsmith/migrations"] = scratch.read("migrations.json").into();
     server.install_crd(&crd);
     let mut status = scratch.command();
     status.env("KUBECONFIG", server.kubeconfig());
     let report =
         Run::of(status.args(["migrate", "status", "-m", "move.yaml", "--format=json"])).json();
     let migration = &report["kinds"][0]["migrations"][0];
+    assert_eq!(migration["recorded"], true);
     assert_eq!(json!([migration["phase"], migration["oldSenders"]]), json!(["expand", ["gitops"]]));
 }

@@ -2,9 +2,12 @@
 //!
 //! It holds the migrations themselves, so that a run needs no earlier release's files.
 
+use std::collections::BTreeMap;
+
 use crdsmith_core::document::Text;
 use crdsmith_core::migration::{Listed, Migration, Phase};
 use crdsmith_core::model::Crd;
+use crdsmith_core::path::FieldPath;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -29,6 +32,9 @@ struct Entry {
     #[serde(with = "PhaseName")]
     phase: Phase,
     text: String,
+    /// Those at the ends of its moves. Once the CRD is expanded, nothing else tells of them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    defaults: BTreeMap<FieldPath, Value>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,8 +55,9 @@ pub fn read(crd: &Crd) -> Result<Vec<Listed>> {
         Error::Invalid(format!("the annotation {ANNOTATION} of {name} is damaged; delete it"))
     };
     let record: Record = versioned(crd, ANNOTATION, VERSION)?.ok_or_else(damaged)?;
-    let listed = |Entry { file, phase, text }| {
-        Ok(Listed { migration: parse(&file, text).ok_or_else(damaged)?, phase })
+    let listed = |Entry { file, phase, text, defaults }| {
+        let migration = Migration { defaults, ..parse(&file, text).ok_or_else(damaged)? };
+        Ok(Listed { migration, phase })
     };
     record.migrations.into_iter().map(listed).collect()
 }
@@ -58,7 +65,7 @@ pub fn read(crd: &Crd) -> Result<Vec<Listed>> {
 pub fn write<'a>(crd: &mut Crd, migrations: impl Iterator<Item = (&'a Migration, Phase)>) {
     let entry = |(migration, phase)| {
         let (file, text) = source(migration);
-        Entry { file, phase, text }
+        Entry { file, phase, text, defaults: migration.defaults.clone() }
     };
     let mut record = Record { version: VERSION, migrations: migrations.map(entry).collect() };
     let text = loop {

@@ -122,9 +122,12 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
     }
 
     for one in &mut all {
-        let own = open.iter().filter(|it| is_same(&it.migration, &one.migration));
-        let defaults: Vec<_> = own.flat_map(|it| it.migration.defaults.clone()).collect();
-        one.migration.defaults.extend(defaults);
+        let known =
+            open.iter().map(|it| &it.migration).chain(recorded.iter().map(|it| &it.migration));
+        let own: Vec<_> = known.filter(|it| is_same(it, &one.migration)).collect();
+        for (path, default) in own.into_iter().flat_map(|it| it.defaults.clone()) {
+            one.migration.defaults.entry(path).or_insert(default);
+        }
     }
 
     let states: Vec<_> = (0..all.len()).map(|at| state(live, &all[at], &all[at + 1..])).collect();
