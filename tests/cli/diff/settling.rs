@@ -170,9 +170,14 @@ fn a_rule_that_the_move_tightens_or_lifts_is_not_settled() {
         with(fields, "x-kubernetes-validations", json!([{"rule": rule}]))
     };
     let step = "move: {from: spec.a, to: spec.b}";
-    let moved = |rule| project(ruled("a", "self.a <= 50"), ruled("b", rule), step);
-    assert_eq!(unsettled(&release(&moved("self.b <= 50"), "released", "expand")), [""; 0]);
-    release(&moved("self.b <= 5"), "released", "expand").exits(1).says("validation tightened");
+    let moved = |rule| project(ruled("a", "!has(self.a) || self.a <= 50"), ruled("b", rule), step);
+    assert_eq!(
+        unsettled(&release(&moved("!has(self.b) || self.b <= 50"), "released", "expand")),
+        [""; 0]
+    );
+    release(&moved("!has(self.b) || self.b <= 5"), "released", "expand")
+        .exits(1)
+        .says("validation tightened");
 
     let listed = |name: &str| {
         let items = with(list(object(json!({name: {"type": "integer"}}))), "maxItems", json!(9));
