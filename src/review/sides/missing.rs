@@ -22,24 +22,38 @@ const NAME_THEM: &str = "give the earlier CRDs as a file, a directory or `cluste
 const MANIFESTS: [&str; 8] =
     ["*.yaml", "*.yml", "*.json", "*.yaml.*", "*.yml.*", "*.tpl", "*.tmpl", "*.gotmpl"];
 
-/// The commit's own form of those of `wanted` that it has, in any file or as Rust types.
+/// The commit's own form of those of `wanted` that it has, in any file or as Rust types. If it
+/// `has_none` in its outputs, its config's sources count too, wherever their kinds come from.
 pub fn find(
     commit: &Commit,
     mut wanted: Vec<&Crd>,
+    has_none: bool,
     project: Option<&Project>,
     kube: KubeVersion,
 ) -> Result<Vec<Crd>> {
     let mut found = copies(commit, &wanted)?;
     wanted.retain(|crd| found.iter().all(|copy| copy.name() != crd.name()));
     let mut declared = Vec::new();
-    for crd in wanted {
-        declared.extend(declaration(commit, crd)?.map(|file| (crd, file)));
+    for crd in &wanted {
+        declared.extend(declaration(commit, crd)?.map(|file| (*crd, file)));
     }
-    let Some((first, file)) = declared.first() else { return Ok(found) };
-    let (label, kind, file) = (&commit.label, &first.spec.names.kind, file.path.display());
-    let problem = format!("{label} declares {kind} in {file}, but its CRD was not committed");
+    let own = match project {
+        Some(project) if has_none && found.is_empty() => at_ref::config_at(commit, project)?,
+        _ => None,
+    };
+    let has_sources = own.is_some_and(|own| !own.config.sources.is_empty());
+    let label = &commit.label;
+    let problem = match declared.first() {
+        Some((first, file)) => {
+            let (kind, file) = (&first.spec.names.kind, file.path.display());
+            format!("{label} declares {kind} in {file}, but its CRD was not committed")
+        }
+        None if has_sources => format!("{label} has `sources`, but their output was not committed"),
+        None => return Ok(found),
+    };
     let project = project.with_context(|| format!("{problem}; {NAME_THEM}"))?;
-    let names: Vec<_> = declared.iter().map(|(crd, _)| crd.name()).collect();
+    wanted.retain(|crd| has_sources || declared.iter().any(|(it, _)| it.name() == crd.name()));
+    let names: Vec<_> = wanted.iter().map(|crd| crd.name()).collect();
     let crds = generated(commit, &names, project, kube).map_err(|why| {
         anyhow!("{problem} and cannot be generated; {NAME_THEM}. To generate it gave: {why:#}")
     })?;

@@ -108,7 +108,7 @@ impl Side {
         let Some(commit) = self.commit.as_ref().filter(|_| !wanted.is_empty()) else {
             return Ok(());
         };
-        let mut all = missing::find(commit, wanted, project, kube)?;
+        let mut all = missing::find(commit, wanted, known.is_empty(), project, kube)?;
         all.extend(known.into_values().cloned());
         self.unfiled = Some(all);
         Ok(())

@@ -147,6 +147,16 @@ fn crds_that_were_in_another_place_are_found() {
 }
 
 #[test]
+fn a_release_whose_kinds_come_from_a_command_is_generated() {
+    let scratch = Scratch::new();
+    let config = "version: 1\nsources: [{command: [cat, api.txt]}]\noutputs: [{dir: gen}]\n";
+    scratch.write("crdsmith.yaml", config);
+    scratch.write("api.txt", widget(strings(&["a", "b"])).to_string()).commit_all();
+    scratch.write("api.txt", widget(strings(&["a"])).to_string());
+    assert_eq!(brief(&diff(&scratch, &["git:HEAD"]).exits(1)), REMOVED);
+}
+
+#[test]
 fn a_projects_first_crds_pass() {
     let scratch = Scratch::new();
     scratch.write("README", "").commit_all();
