@@ -23,6 +23,10 @@ pub fn faults(manifest: &Manifest, kube: KubeVersion) -> Vec<Finding> {
         }
     }
     let mut findings = Vec::new();
+    if ["name", "generateName"].iter().all(|key| manifest.value["metadata"][key].is_null()) {
+        let finding = Finding::new(&METADATA_INVALID, "it has no name").path(named[0].0.clone());
+        findings.push(finding.help("check the value that names it"));
+    }
     for (field, check) in named {
         for (path, name) in field.select(&manifest.value) {
             let Some((name, Err(fault))) = name.as_str().map(|name| (name, check(name))) else {

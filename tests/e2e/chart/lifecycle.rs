@@ -52,6 +52,10 @@ fn names_and_labels_that_the_server_refuses() {
     assert_eq!(findings(&scratch)[0]["rule"], "metadata-invalid");
     scratch.edit("chart/templates/service.yaml", "a+b", "a_b");
     assert_eq!(check(&scratch), [""; 0]);
+
+    scratch.edit("chart/templates/service.yaml", "name: a,", "name: null,");
+    assert_eq!(findings(&scratch)[0]["path"], "metadata.name");
+    run(&scratch, Server::shared().helm(), &install).exits(1).says("name");
 }
 
 #[test]
