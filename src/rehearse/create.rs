@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::cluster::{Cluster, object_path};
+use super::edges;
 use super::release::Release;
 use super::rules::{NOT_REHEARSED, STORED_OBJECT_UNREADABLE};
 use super::subject::{Subject, values_of};
@@ -85,6 +86,8 @@ pub struct Creation<'a> {
     pub cluster: &'a Cluster,
     pub namespace: &'a str,
     pub born: usize,
+    /// The releases that these objects will be upgraded to.
+    pub later: &'a [Release],
     pub kube: KubeVersion,
     pub users_objects: &'a [Subject],
 }
@@ -117,7 +120,11 @@ impl Creation<'_> {
             // The fullest come first, for a kind of which a cluster can have only one object.
             let mut samples = fill::objects(crd, version, self.kube);
             samples.sort_by_cached_key(|sample| std::cmp::Reverse(sample.to_string().len()));
-            for manifest in samples {
+            let later = self.later.iter().filter_map(|release| release.crd(crd.name()));
+            let edges: Vec<_> = later
+                .flat_map(|later| edges::objects([crd, later], &version.name, &samples, self.kube))
+                .collect();
+            for manifest in samples.into_iter().chain(edges) {
                 let (crd_name, version) = (crd.name().to_owned(), version.name.clone());
                 let sample = Subject {
                     crd: crd_name,

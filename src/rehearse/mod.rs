@@ -4,6 +4,7 @@ mod cluster;
 mod compare;
 mod conversion;
 mod create;
+mod edges;
 mod findings;
 mod install;
 mod log;

@@ -98,6 +98,7 @@ impl Rehearsal<'_> {
             cluster,
             namespace,
             born,
+            later: &self.releases[born + 1..],
             kube: self.kube,
             users_objects: self.users_objects,
         };

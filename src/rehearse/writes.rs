@@ -3,6 +3,7 @@
 use anyhow::Result;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::path::exact;
 use serde_json::{Value, json};
 
 use super::cluster::{Cluster, collection_path, object_path};
@@ -108,7 +109,9 @@ fn differences_of_copy(oracle: &Oracle, subject: &Subject, mut copy: Value) -> V
         (object["metadata"], object["status"]) = (json!({}), Value::Null);
     }
     let finding = |loss: Loss| {
+        let is_set = exact::get(&subject.manifest, loss.path.segments()).is_some();
         let (level, what) = match loss.is_replaced {
+            false if is_set => (Level::Error, "loses this value when it is created again"),
             true => (Level::Warning, "gets another default here when it is created again"),
             false => (Level::Error, "gets no default here when it is created again"),
         };

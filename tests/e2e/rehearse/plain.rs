@@ -64,6 +64,34 @@ impl Project {
 }
 
 #[test]
+fn tighter_validation_and_other_defaults_show() {
+    let lamps = |most: u32, required: &[&str], port: Value, mode: &str| {
+        let text = json!({"type": "string"});
+        let spec = json!({
+            "watts": {"type": "integer", "maximum": most},
+            "shade": {"type": "object", "properties": {"a": text, "b": text}, "required": required},
+            "port": port,
+            "mode": {"type": "string", "default": mode},
+        });
+        crd("Lamp", &[version("v1", true, spec)])
+    };
+    let project = Project::plain();
+    let either = json!({"x-kubernetes-int-or-string": true});
+    project.with(&lamps(1000, &["a"], either, "dim")).release("one");
+    project.with(&lamps(500, &["a", "b"], json!({"type": "integer"}), "bright"));
+    let mut found = found(&project.rehearse(&["one"]).exits(1));
+    found.retain(|it| it.contains("old-manifest"));
+    found.sort();
+    let expected = [
+        "error old-manifest-refused spec.port",
+        "error old-manifest-refused spec.shade.b",
+        "error old-manifest-refused spec.watts",
+        "warning old-manifest-differs spec.mode",
+    ];
+    assert_eq!(found, expected.map(|it| format!("{it} (apply the old manifests again)")));
+}
+
+#[test]
 fn a_version_that_is_served_and_then_stored_passes() {
     let project = Project::lamps_before_v2();
     project.with(&converted_lamps("v1")).release("two");
