@@ -1,8 +1,10 @@
 //! What the migrations make of an object, and which of its values another object lacks.
 
-use crdsmith_core::conversion::Converter;
+use anyhow::Result;
+use crdsmith_core::conversion::{Converter, Reader};
 use crdsmith_core::json::{Lists, differences};
 use crdsmith_core::migration::engine::{Account, Fate};
+use crdsmith_core::migration::overlay::record;
 use crdsmith_core::migration::{Direction, Migration};
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
@@ -12,7 +14,9 @@ use super::conversion::across;
 use super::release::Release;
 
 pub struct Oracle {
-    /// The working tree's, by which its controller reads both shapes.
+    /// The installed release's, which also fills in the defaults of moved fields.
+    reader: Option<&'static Reader>,
+    /// The working tree's, in any phase.
     within_versions: Vec<Migration>,
     /// Newest first. A release may no longer list what converted a version that it dropped.
     converters: Vec<Converter>,
@@ -36,7 +40,15 @@ impl Oracle {
                 Converter::of(migrations, vec![crd.clone()]).ok()
             })
         });
-        Self { within_versions, converters: converters.collect() }
+        Self { reader: None, within_versions, converters: converters.collect() }
+    }
+
+    /// Reads as the controller of `release` does from now on.
+    pub fn follow(&mut self, release: &Release) -> Result<()> {
+        let is_open = |crd: &&Crd| crd.metadata.annotations.contains_key(record::ANNOTATION);
+        let texts = release.crds.iter().filter(is_open).map(|crd| crd.to_value().to_string());
+        self.reader = Some(Box::leak(Box::new(Reader::new(texts)?)));
+        Ok(())
     }
 
     /// Nothing if only a webhook of the operator's own knows.
@@ -56,11 +68,10 @@ impl Oracle {
             return Vec::new();
         }
         let as_stored = missing(expected, actual);
-        let (Some((expected, account)), Some((actual, _))) =
-            (self.read(expected), self.read(actual))
-        else {
+        let Some((wanted, got)) = self.read(expected).zip(self.read(actual)) else {
             return as_stored;
         };
+        let account = self.migrated(expected.clone()).unwrap_or_default().1;
         // Users know a value by the path at which they wrote it.
         let at_old_path = |loss: Loss| {
             let leads_there = |old: &&Loss| match account.fate_of(&old.path) {
@@ -74,11 +85,18 @@ impl Oracle {
                 None => loss,
             }
         };
-        missing(&expected, &actual).into_iter().map(at_old_path).collect()
+        missing(&wanted, &got).into_iter().map(at_old_path).collect()
     }
 
-    fn read(&self, object: &Value) -> Option<(Value, Account)> {
-        let (mut object, mut account) = (object.clone(), Account::default());
+    /// Nothing if a step cannot take one of the values.
+    fn read(&self, object: &Value) -> Option<Value> {
+        let read =
+            self.reader?.read::<Value>(object.clone()).ok().filter(|it| it.fault().is_none())?;
+        Some(self.migrated(Value::clone(&read))?.0)
+    }
+
+    fn migrated(&self, mut object: Value) -> Option<(Value, Account)> {
+        let mut account = Account::default();
         for migration in &self.within_versions {
             account.append(migration.apply(&mut object, Direction::Forward).ok()?);
         }

@@ -55,6 +55,7 @@ impl Rehearsal<'_> {
         let (release, is_last) = (&releases[index], index + 1 == releases.len());
         let verb = if index == 0 { "install" } else { "upgrade to" };
         self.log.begin(format!("{verb} {}", release.label));
+        self.oracle.follow(release)?;
         if !went_through(self.log, self.cluster.install(release)?) {
             return Ok(false);
         }

@@ -30,6 +30,13 @@ impl Project {
 fn a_move_in_expand_passes_whatever_else_the_chart_needs() {
     let project = Project::of("rehearse/tolerations");
     project.0.copy(&project.0.path("surroundings.yaml"), "chart/templates/surroundings.yaml");
+    // In `expand`, the default of a moved field comes from the controller's client.
+    let spec = "              workers:";
+    for (file, field) in [("old-crd.yaml", "size"), ("new-crd.yaml", "replicas")] {
+        let defaulted = format!("              {field}: {{type: integer, default: 3}}\n{spec}");
+        project.0.edit(file, spec, &defaulted);
+    }
+    project.0.edit("move.yaml", "steps:", "steps:\n  - move: {from: spec.size, to: spec.replicas}");
     project.tolerations(None, TEMPLATED).release("old").tolerations(Some("expand"), TEMPLATED);
     let mut command = project.command(&["old", "--objects=widget.yaml"]);
     // Helm would obey these over its kubeconfig.
@@ -39,7 +46,7 @@ fn a_move_in_expand_passes_whatever_else_the_chart_needs() {
         found(&run),
         [
             "warning not-rehearsed (upgrade to the working tree)",
-            "warning rollback-hides-fields spec.workers[0].tolerations (roll back to old)",
+            "warning rollback-hides-fields spec.replicas (roll back to old)",
         ]
     );
     run.says("Job migrate").says("ValidatingWebhookConfiguration");

@@ -105,6 +105,17 @@ fn a_version_that_is_served_and_then_stored_passes() {
 }
 
 #[test]
+fn an_operator_that_keeps_its_crds_up_may_drop_the_old_version() {
+    let project = Project::lamps_before_v2();
+    project.0.edit("crdsmith.yaml", "outputs", "operator: {name: lamps}\noutputs");
+    project.with(&converted_lamps("v1")).release("two");
+    project.with(&converted_lamps("v2")).release("three");
+    let v2 = version("v2", true, json!({"tint": {"type": "string"}}));
+    let run = project.with(&crd("Lamp", &[v2])).rehearse(&["one", "two", "three"]).exits(0);
+    assert_eq!(found(&run), ["warning old-manifest-refused (apply the old manifests again)"]);
+}
+
+#[test]
 fn a_version_stored_at_once_and_without_a_webhook_fails() {
     let (project, mut lamps) = (Project::lamps_before_v2(), converted_lamps("v2"));
     lamps["spec"]["conversion"] = json!({"strategy": "None"});
