@@ -29,6 +29,7 @@ pub fn refuse_two_values(crd: &mut Crd, migrations: &[&Migration]) -> Vec<Vec<Li
     for version in &mut crd.spec.versions {
         let name = version.name.clone();
         let Some(root) = version.root_mut() else { continue };
+        drop_stale(root);
         let mut earlier: Vec<(&Migration, &Step)> = Vec::new();
         for (migration, lifted) in migrations.iter().zip(&mut lifted) {
             if migration.target.is_across() || !migration.target.has_version(&name) {
@@ -62,6 +63,23 @@ pub fn refuse_two_values(crd: &mut Crd, migrations: &[&Migration]) -> Vec<Vec<Li
         }
     }
     lifted
+}
+
+/// A migration that is laid afterwards may take the type of a field that such a rule reads. The
+/// rule then no longer compiles, and has to be made again.
+fn drop_stale(root: &mut Schema) {
+    let mut found = Vec::new();
+    root.walk(&mut |path, node| {
+        let own = node.validations.iter().filter(|rule| is_one_value_rule(rule));
+        found.extend(own.map(|rule| (path.clone(), rule.clone())));
+    });
+    for (path, rule) in found {
+        if !fits(root, &path, std::slice::from_ref(&rule))
+            && let Some(node) = root.at_mut(&path)
+        {
+            node.validations.retain(|it| *it != rule);
+        }
+    }
 }
 
 /// With `keepExisting` or `when`, the file says what two values mean. A user cannot empty a path
