@@ -11,6 +11,8 @@ use super::field::Field;
 /// A name that gains or loses one of these may have another unit or encoding.
 const UNITS: &str = "seconds sec millis milliseconds ms micros nanos minutes hours days bytes kb \
     mb gb percent ratio base64 encoded encrypted hashed";
+/// With a small `b`, each of these counts bits.
+const BYTES: [&str; 4] = ["KB", "MB", "GB", "TB"];
 /// The units that a description may name.
 const DESCRIBED_UNITS: &str = "nanoseconds microseconds milliseconds seconds minutes hours days \
     bytes kilobytes megabytes gigabytes kib mib gib";
@@ -37,6 +39,9 @@ pub fn doubt(old: &Field<'_>, new: &Field<'_>, is_converted: bool) -> Option<Str
     if is_converted {
         return None;
     }
+    if has_bits_for_bytes(old.key(), new.key()) || has_bits_for_bytes(new.key(), old.key()) {
+        return Some("One name may count bytes, and the other bits.".into());
+    }
     let (old_units, new_units) = (old.described_units(), new.described_units());
     if !old_units.is_empty() && !new_units.is_empty() && old_units != new_units {
         return Some("Their descriptions name different units.".into());
@@ -56,6 +61,10 @@ pub fn doubt(old: &Field<'_>, new: &Field<'_>, is_converted: bool) -> Option<Str
     let may_differ = (loses_a_word && gains_a_word)
         || (is_plain_value(old) && (is_extended || is_shortened || is_unexplained));
     may_differ.then(|| format!("`{}` and `{}` may mean different things.", old.key(), new.key()))
+}
+
+fn has_bits_for_bytes(name: &str, other: &str) -> bool {
+    BYTES.into_iter().any(|unit| other.contains(unit) && name.contains(&unit.replace('B', "b")))
 }
 
 fn words(path: &FieldPath) -> Vec<String> {

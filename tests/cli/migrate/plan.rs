@@ -300,6 +300,8 @@ fn another_unit_or_the_opposite_sense_is_a_question() {
             format!("caCertPath: {}", described("string")),
         ),
         (strings(&["port"]), strings(&["metricsPort"])),
+        (strings(&["sizeMB"]), strings(&["sizeMb"])),
+        (strings(&["sizeGb"]), strings(&["sizeGB"])),
         (format!("paused: {}", described("boolean")), format!("active: {}", described("boolean"))),
         (format!("affinity: {pair}"), format!("antiAffinity: {pair}")),
         (
