@@ -230,6 +230,9 @@ fn a_conversion_is_exact_unless_the_step_is_lossy() {
         ("value: 'duration(self).getMinutes()'", "2h", "90s"),
         ("value: self / 1024", "2048", "1500"),
         ("value: int(self)", "2.0", "2.5"),
+        (r#"value: "'%.0f'.format([double(self)])""#, "2", "1.5"),
+        (r#"value: "'%.1f'.format([self])""#, "0.1", "1.25"),
+        (r#"value: "'%s'.format([[self]])""#, "1.5", "1.2345678"),
         (
             "value: 'quantity(self).asInteger() / 1024', reverse: \"string(self) + 'Ki'\"",
             "1Mi",

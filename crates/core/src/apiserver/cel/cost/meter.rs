@@ -59,7 +59,7 @@ impl Meter {
         self.has_rounded.get()
     }
 
-    /// Passes on the whole number that an operation gives, and notes whether it is exact.
+    /// Passes on the result of an operation that can round, and notes whether it is exact.
     pub fn whole<T>(&self, result: T, is_exact: bool) -> T {
         self.has_rounded.set(self.has_rounded() || !is_exact);
         result

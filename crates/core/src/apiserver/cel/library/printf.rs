@@ -117,7 +117,7 @@ fn clause(verb: char, precision: Option<usize>, arg: &Val, meter: &Meter) -> Res
         ('x', Str(text)) => hex(text.as_bytes(), meter)?,
         ('x', Bytes(bytes)) => hex(bytes, meter)?,
         ('f', Double(number)) if number.is_finite() && precision < Some(100) => {
-            with_commas(&format!("{number:.*}", precision.unwrap_or(6)))
+            with_commas(&fixed(*number, precision.unwrap_or(6), meter))
         }
         ('f' | 'e', Double(_)) => return unknown(format!("it formats a double with `%{verb}`")),
         ('f' | 'e', Str(text)) if matches!(&**text, "NaN" | "Infinity" | "-Infinity") => {
@@ -125,6 +125,13 @@ fn clause(verb: char, precision: Option<usize>, arg: &Val, meter: &Meter) -> Res
         }
         _ => return error(format!("`%{verb}` cannot format a value of type {}", arg.type_name())),
     })
+}
+
+/// `number` with so many decimals. The meter notes whether that rounds it.
+fn fixed(number: f64, decimals: usize, meter: &Meter) -> String {
+    let text = format!("{number:.decimals$}");
+    let is_exact = text.parse::<f64>() == Ok(number);
+    meter.whole(text, is_exact)
 }
 
 fn hex(bytes: &[u8], meter: &Meter) -> Result<String, Fault> {
@@ -181,7 +188,7 @@ fn nested(value: &Val, meter: &Meter) -> Result<String, Fault> {
         }
         Str(_) => quote(&text),
         Bytes(_) => format!("b{}", quote(&text)),
-        Double(number) if number.is_finite() => format!("{number:.6}"),
+        Double(number) if number.is_finite() => fixed(*number, 6, meter),
         Double(_) => quote(&text),
         Duration(_) => format!("duration({})", quote(&text)),
         Timestamp(_) => format!("timestamp({})", quote(&text)),
