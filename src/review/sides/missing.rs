@@ -22,8 +22,9 @@ const NAME_THEM: &str = "give the earlier CRDs as a file, a directory or `cluste
 const MANIFESTS: [&str; 8] =
     ["*.yaml", "*.yml", "*.json", "*.yaml.*", "*.yml.*", "*.tpl", "*.tmpl", "*.gotmpl"];
 
-/// The commit's own form of those of `wanted` that it has, in any file or as Rust types. If it
-/// `has_none` in its outputs, its config's sources count too, wherever their kinds come from.
+/// The commit's own form of those of `wanted` that it has, in any file or as Rust types. A
+/// command among its config's sources counts too, as only running it shows its kinds. If the commit
+/// `has_none` in its outputs, so does every other source.
 pub fn find(
     commit: &Commit,
     mut wanted: Vec<&Crd>,
@@ -38,18 +39,21 @@ pub fn find(
         declared.extend(declaration(commit, crd)?.map(|file| (*crd, file)));
     }
     let own = match project {
-        Some(project) if has_none && found.is_empty() => at_ref::config_at(commit, project)?,
+        Some(project) if !wanted.is_empty() => at_ref::config_at(commit, project)?,
         _ => None,
     };
-    let has_sources = own.is_some_and(|own| !own.config.sources.is_empty());
+    let is_bare = has_none && found.is_empty();
+    let has_sources =
+        own.is_some_and(|own| own.config.sources.iter().any(|it| is_bare || it.command.is_some()));
     let label = &commit.label;
     let problem = match declared.first() {
         Some((first, file)) => {
             let (kind, file) = (&first.spec.names.kind, file.path.display());
             format!("{label} declares {kind} in {file}, but its CRD was not committed")
         }
-        None if has_sources => format!("{label} has `sources`, but their output was not committed"),
-        None => return Ok(found),
+        None if !has_sources => return Ok(found),
+        None if is_bare => format!("{label} has `sources`, but their output was not committed"),
+        None => format!("{label} has a `command` source, whose output may not all be committed"),
     };
     let project = project.with_context(|| format!("{problem}; {NAME_THEM}"))?;
     wanted.retain(|crd| has_sources || declared.iter().any(|(it, _)| it.name() == crd.name()));

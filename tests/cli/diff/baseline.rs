@@ -6,7 +6,7 @@ use std::process::Command;
 use pretty_assertions::assert_eq;
 
 use super::git::git;
-use super::{brief, case, diff, strings, widget};
+use super::{brief, case, crd, diff, strings, widget};
 use crate::support::{Run, Scratch};
 
 const REMOVED: [&str; 1] = ["error field-removed spec.b"];
@@ -154,6 +154,26 @@ fn a_release_whose_kinds_come_from_a_command_is_generated() {
     scratch.write("api.txt", widget(strings(&["a", "b"])).to_string()).commit_all();
     scratch.write("api.txt", widget(strings(&["a"])).to_string());
     assert_eq!(brief(&diff(&scratch, &["git:HEAD"]).exits(1)), REMOVED);
+}
+
+#[test]
+fn a_kind_from_a_command_is_released_even_if_only_other_crds_were_committed() {
+    let scratch = Scratch::new();
+    let config = "version: 1\nsources: [{command: [cat, api.txt]}]\noutputs: [{dir: gen}]\n";
+    let gadget = crd("Gadget", strings(&["a"]));
+    let both = |fields: &[&str]| format!("{gadget}\n---\n{}", widget(strings(fields)));
+    scratch.write("crdsmith.yaml", config).write("api.txt", gadget.to_string());
+    scratch.run(&["generate"]).exits(0);
+    scratch.commit_all();
+    git(&scratch, &["tag", "without"]);
+    scratch.write("api.txt", both(&["a", "b"]));
+    commit(&scratch);
+    git(&scratch, &["tag", "with"]);
+    scratch.run(&["generate"]).exits(0);
+    commit(&scratch);
+    scratch.write("api.txt", both(&["a"]));
+    assert_eq!(brief(&diff(&scratch, &["--released", "git:with", "git:HEAD"]).exits(1)), REMOVED);
+    diff(&scratch, &["--released", "git:without", "git:HEAD"]).exits(0);
 }
 
 #[test]
