@@ -54,6 +54,10 @@ impl Manager {
         self.text("operation") == "Apply"
     }
 
+    pub fn is_of_status(&self) -> bool {
+        self.text("subresource") == "status"
+    }
+
     /// The server tells appliers apart by name, and updaters by name and version.
     fn is_same(&self, other: &Self) -> bool {
         ["manager", "operation", "subresource"].iter().all(|key| self.text(key) == other.text(key))

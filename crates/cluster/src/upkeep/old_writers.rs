@@ -52,8 +52,10 @@ fn olds<'a>(version: &'a Version, stored: &Collection, all: &'a [Migration]) -> 
 }
 
 impl Old<'_> {
+    /// A status comes from the operator's earlier release, and from no manifest that could change.
     fn is_written_by(&self, manager: &Manager) -> bool {
         !manager.is_ours()
+            && !manager.is_of_status()
             && split_api_version(manager.api_version()).1 == self.version
             && self.path.is_none_or(|path| manager.fields.reaches(path))
     }
@@ -63,5 +65,26 @@ impl Old<'_> {
             Some(path) => format!("the old path {path}"),
             None => format!("the old version {}", self.version),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_writer_of_the_status_is_no_old_writer() {
+        let managers = Managers::of(&json!({"metadata": {"managedFields": [
+            {"manager": "gitops", "apiVersion": "a.io/v1", "fieldsV1": {"f:spec": {}}},
+            {
+                "manager": "operator", "apiVersion": "a.io/v1", "subresource": "status",
+                "fieldsV1": {"f:status": {}},
+            },
+        ]}}));
+        let old = Old { version: "v1", path: None };
+        let writers = managers.0.iter().filter(|one| old.is_written_by(one));
+        assert_eq!(writers.map(Manager::name).collect::<Vec<_>>(), ["gitops"]);
     }
 }
