@@ -61,12 +61,15 @@ pub fn digest(mut value: Value) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     #[test]
     fn the_first_format_still_describes_its_crd() {
+        let file = "../../tests/fixtures/released/operator-v1/operator.json";
         let stamp =
-            r#"{"version":1,"release":"1.2.0","sources":["a","b"],"written":"e5a6de860dba4b6b"}"#;
+            std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap();
         let crd = json!({
             "metadata": {"annotations": {ANNOTATION: stamp}},
             "spec": {"versions": [{"name": "v1", "served": true, "storage": true}]},
