@@ -159,6 +159,7 @@ impl Draft<'_> {
     pub fn remove_the_rest(&mut self) {
         let (pairs, gone, fresh) = (self.pairs(), self.gone(), unmatched(self.new, &self.old));
         let (mut steps, mut taken, mut placeless) = (Vec::new(), Vec::new(), Vec::new());
+        let mut doubtful = Vec::new();
         for old in gone.iter().filter(|old| old.is_topmost()) {
             let own = pairs.iter().filter(|pair| pair.from == old.path && pair.fit.is_sure);
             let places: Vec<_> = own.map(|pair| pair.to.to_string()).collect();
@@ -169,13 +170,16 @@ impl Draft<'_> {
                 );
                 let step = Proposal::step("move").path("from", &old.path).set("to", None);
                 steps.push(step.comment(comment));
-            } else if let Some(step) = self.removal_or_move(old, &fresh) {
+            } else if let Some(step) = self.move_to_successor(old) {
                 steps.push(step);
+            } else if let Some(places) = self.other_places(old, &fresh) {
+                doubtful.push((old.path.clone(), places));
             } else {
                 placeless.push(old.path.clone());
             }
             taken.push(old.path.clone());
         }
+        steps.extend(self.doubtful_removals(&doubtful));
         steps.extend(self.plain_removals(&placeless));
         self.proposals.extend(steps);
         taken.iter().for_each(|path| drop(self.take(path)));

@@ -22,9 +22,8 @@ struct Successor {
 }
 
 impl Draft<'_> {
-    /// The step for a field whose values may belong in another one. Nothing if there is no such
-    /// field.
-    pub fn removal_or_move(&self, old: &Field<'_>, fresh: &[Field<'_>]) -> Option<Proposal> {
+    /// The step for a field that has one likely successor.
+    pub fn move_to_successor(&self, old: &Field<'_>) -> Option<Proposal> {
         let (path, successors) = (&old.path, self.successors(old));
         if let [Successor { path: to, .. }] =
             Vec::from_iter(successors.iter().filter(|one| one.is_likely))[..]
@@ -35,6 +34,12 @@ impl Draft<'_> {
                 "Do the values of {path} belong in {to}, and may they be lost where that is set too?"
             )));
         }
+        None
+    }
+
+    /// The fields in which the values of `old` may belong, as a question names them.
+    pub fn other_places(&self, old: &Field<'_>, fresh: &[Field<'_>]) -> Option<String> {
+        let (path, successors) = (&old.path, self.successors(old));
         let could_take = |new: &&Field<'_>| {
             let mut fits = false;
             old.node.walk(&mut |_, part| fits |= holds(new.node, part));
@@ -55,11 +60,20 @@ impl Draft<'_> {
             named.push(count(places.len() - MOST_NAMED, "other field"));
         }
         let new = if successors.is_empty() { "the new " } else { "" };
-        let question = format!(
-            "May the values of {path} be lost, or do they belong in {new}{}?",
-            named.join(" or ")
-        );
-        (!places.is_empty()).then(|| removal(path).ask(question))
+        (!places.is_empty()).then(|| format!("{new}{}", named.join(" or ")))
+    }
+
+    /// The steps for fields whose values may belong in other places. Across versions, one question
+    /// covers neighbours that have the same places.
+    pub fn doubtful_removals(&self, fields: &[(FieldPath, String)]) -> Vec<Proposal> {
+        let step = |group: &[(FieldPath, String)]| {
+            let paths: Vec<_> = group.iter().map(|(path, _)| path).collect();
+            removal(&paths, &format!(", or do they belong in {}", group[0].1))
+        };
+        fields
+            .chunk_by(|a, b| self.is_across && a.0.parent() == b.0.parent() && a.1 == b.1)
+            .map(step)
+            .collect()
     }
 
     /// The steps for fields whose values have nowhere to go. A new version may drop many, so there
@@ -78,15 +92,9 @@ impl Draft<'_> {
                 .or_default()
                 .extend(fields);
         }
-        let mut groups: Vec<_> = by_names.into_values().collect();
+        let mut groups: Vec<Vec<&FieldPath>> = by_names.into_values().collect();
         groups.sort();
-        let step = |group: Vec<&FieldPath>| match group[..] {
-            [path] => removal(path).ask(format!("May the values of {path} be lost?")),
-            _ => (Proposal::step("remove").path_list("path", &group))
-                .comment("These fields are gone, and their values go with them.")
-                .ask(format!("May the values of these {} fields be lost?", group.len())),
-        };
-        groups.into_iter().map(step).collect()
+        groups.iter().map(|group| removal(group, "")).collect()
     }
 
     fn successors(&self, old: &Field<'_>) -> Vec<Successor> {
@@ -118,8 +126,16 @@ impl Draft<'_> {
     }
 }
 
-fn removal(path: &FieldPath) -> Proposal {
-    Proposal::at("remove", path).comment("The field is gone, and its values go with it.")
+/// `alternative` ends the question.
+fn removal(paths: &[&FieldPath], alternative: &str) -> Proposal {
+    match *paths {
+        [path] => Proposal::at("remove", path)
+            .comment("The field is gone, and its values go with it.")
+            .ask(format!("May the values of {path} be lost{alternative}?")),
+        _ => (Proposal::step("remove").path_list("path", paths))
+            .comment("These fields are gone, and their values go with them.")
+            .ask(format!("May the values of these {} fields be lost{alternative}?", paths.len())),
+    }
 }
 
 /// Whether a sibling has most of the old field's name, has its enum values, or has an enum value

@@ -352,3 +352,15 @@ fn across_versions_one_question_covers_the_same_fields_of_several_parents() {
         json!({"a": {"name": "a"}, "b": {"name": "b"}})
     );
 }
+
+#[test]
+fn across_versions_one_question_covers_siblings_that_may_belong_in_the_same_place() {
+    let node = |fields| format!("node: {}", object(&strings(fields)));
+    let old = format!("properties: {{{}}}", node(&["name", "tag", "uid"]));
+    let new = format!("properties: {{{}, region: {{type: string}}}}", node(&["name"]));
+    let scratch = across(&old, &new);
+    assert_eq!(questions(&scratch), 1);
+    let plan = scratch.read("plan.yaml");
+    let question = "these 2 fields be lost, or do they belong in the new spec.region?";
+    assert!(plan.contains(question), "{plan}");
+}
