@@ -133,6 +133,16 @@ fn a_field_that_is_missing_invalid_or_changed_fails() {
 }
 
 #[test]
+fn a_narrower_integer_in_one_version_fails() {
+    let a = |keywords: &str| spec(&format!("a: {{type: integer, {keywords}}}"));
+    let (wide, narrow) = (a("format: int64"), a("format: int32"));
+    assert_errors(&project(&wide, &narrow, &[]), &[(INCOMPLETE, "v1 spec.a")]);
+    assert_errors(&project(&narrow, &wide, &[]), &[(INCOMPLETE, "v1beta1 spec.a")]);
+    let small = |format: &str| a(&format!("format: {format}, minimum: 0, maximum: 100"));
+    assert_errors(&project(&small("int64"), &small("int32"), &[]), &[]);
+}
+
+#[test]
 fn a_limit_that_only_one_version_has_fails() {
     let a = |schema: &str| spec(&format!("a: {schema}"));
     let rule = |rule: &str| format!("x-kubernetes-validations: [{{rule: '{rule}'}}]");

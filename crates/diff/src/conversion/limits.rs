@@ -10,7 +10,7 @@ use crdsmith_core::path::exact;
 use serde_json::{Number, Value};
 
 use crate::change::quote_text;
-use crate::keywords::json_number;
+use crate::keywords::{is_narrower, json_number};
 use crate::shape::Shape;
 use crate::tree;
 
@@ -28,6 +28,9 @@ pub fn gained(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String
     });
     if !is_intact {
         return None;
+    }
+    if own.is(SchemaType::Integer) && other.is(SchemaType::Integer) && is_narrower(own, other) {
+        return Some(format!("numbers that do not fit {}", other.format.as_ref()?));
     }
     let is_plain = own.validations.is_empty() && own.pattern.is_none();
     let mut changes = tree::compare(&limits_of(own), &limits_of(other)).into_iter();
