@@ -184,6 +184,22 @@ fn a_limit_that_only_one_version_has_fails() {
 }
 
 #[test]
+fn map_keys_that_only_one_version_has_fail() {
+    let list = |key: &str, keywords: &str| {
+        let item = with(&object(&format!("{key}: {TEXT}")), &format!("required: [{key}]"));
+        spec(&format!("a: {{type: array, {keywords} items: {item}}}"))
+    };
+    let keyed = |key: &str| {
+        list(key, &format!("x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [{key}],"))
+    };
+    let plain = list("name", "");
+    assert_errors(&project(&plain, &keyed("name"), &[]), &[(INCOMPLETE, "v1 spec.a")]);
+    assert_errors(&project(&keyed("name"), &plain, &[]), &[(INCOMPLETE, "v1beta1 spec.a")]);
+    let rename = "move: {from: 'spec.a[].name', to: 'spec.a[].id'}";
+    assert_errors(&project(&keyed("name"), &keyed("id"), &[rename]), &[]);
+}
+
+#[test]
 fn values_of_a_stored_status_may_not_merge() {
     let status = |values: &str| {
         format!("status: {}", object(&format!("a: {{type: string, enum: [{values}]}}")))
@@ -227,7 +243,7 @@ fn what_an_annotation_cannot_keep_safe_needs_a_field_in_both_versions() {
         (list(&a), list(&both), vec![], Some("v1 spec.rules[].b"), true),
         (list(&both), list(&a), vec![], Some("v1beta1 spec.rules[].b"), false),
         (list(&both), list(&a), vec!["remove: {path: 'spec.rules[].b'}"], None, true),
-        (list(&a), keyed(list(&both)), vec![], None, true),
+        (keyed(list(&a)), keyed(list(&both)), vec![], None, true),
         (
             format!("{}, {}", spec(&both), status(&a)),
             format!("{}, {}", spec(&a), status(&both)),

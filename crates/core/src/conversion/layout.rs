@@ -145,7 +145,7 @@ impl<'a> Leg<'a> {
                 && self.way.item_keys(list, ends).is_empty()
         })?;
         let message = format!("{lacks}, and nothing tells the items of {list} apart after an edit");
-        let help = format!("give {list} `listType=map` and its keys, or {both}");
+        let help = format!("give {list} `listType=map` and its keys in both versions, or {both}");
         let remedy = if self.from.storage { Remedy::RefuseWrite } else { Remedy::RefuseToStart };
         Some(self.hazard(path, message, &help, remedy))
     }

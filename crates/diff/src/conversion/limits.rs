@@ -6,7 +6,7 @@ use crdsmith_core::conversion::place::Way;
 use crdsmith_core::finding::Level;
 use crdsmith_core::migration::Effect;
 use crdsmith_core::model::{AdditionalProperties, CelRule, ListType, Schema, SchemaType};
-use crdsmith_core::path::exact;
+use crdsmith_core::path::{Segment, exact};
 use serde_json::{Number, Value};
 
 use crate::change::quote_text;
@@ -35,10 +35,23 @@ pub fn gained(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String
     let is_plain = own.validations.is_empty() && own.pattern.is_none();
     let mut changes = tree::compare(&limits_of(own), &limits_of(other)).into_iter();
     let change = changes.find(|it| it.level == Level::Error && (is_plain || !it.needs_witness));
-    change.map(|change| change.what).or_else(|| {
+    change.map(|change| change.what).or_else(|| gained_keys(field, other, way)).or_else(|| {
         let rule = gained_rule(field, other, way)?;
         Some(format!("CEL rule {} added", quote_text(&rule.rule)))
     })
+}
+
+/// Items are unique in `other` if each of the list's own keys is a key there too.
+fn gained_keys(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String> {
+    let (own, keys) = (field.schema, &other.list_map_keys);
+    let stays_a_key = |key: &String| {
+        let place = way.follow(&field.path.child(Segment::Items).key(key)).to;
+        place.is_some_and(|place| keys.iter().any(|it| place.last_key() == Some(it.as_str())))
+    };
+    let is_unique = own.is_map_list() && own.list_map_keys.iter().all(stays_a_key);
+    let may_repeat = own.is(SchemaType::Array) && own.max_items.is_none_or(|most| most > 1);
+    (other.is_map_list() && may_repeat && !is_unique)
+        .then(|| format!("two items with the same map key ({})", keys.join(", ")))
 }
 
 /// A rule that reads a field which differs between the versions is left to the sample objects.
@@ -81,7 +94,7 @@ fn limits_of(node: &Schema) -> Schema {
         additional_properties: node
             .value_schema()
             .map(|_| AdditionalProperties::Schema(Box::default())),
-        // Map keys in one version are enough to tell items apart in both.
+        // Map keys are compared on their own, since a step may rename them.
         list_type: node.list_type.clone().filter(|it| *it == ListType::Set),
         ..Schema::default()
     };
