@@ -214,6 +214,17 @@ fn values_of_a_stored_status_may_not_merge() {
 }
 
 #[test]
+fn any_string_may_not_become_a_number_with_limits() {
+    let parse = ["convert: {from: spec.a, to: spec.b, value: int(self), reverse: string(self)}"];
+    let new = spec("b: {type: integer, minimum: 1, maximum: 2}");
+    assert_errors(
+        &project(&spec(&format!("a: {TEXT}")), &new, &parse),
+        &[(INCOMPLETE, "v1 spec.b")],
+    );
+    assert_errors(&project(&spec("a: {type: string, enum: ['1', '2']}"), &new, &parse), &[]);
+}
+
+#[test]
 fn what_an_annotation_cannot_keep_safe_needs_a_field_in_both_versions() {
     let status = |fields: &str| format!("status: {}", object(fields));
     let (a, both) = (format!("a: {TEXT}"), format!("a: {TEXT}, b: {TEXT}"));

@@ -17,9 +17,13 @@ use crate::tree;
 /// Stands in for the maximum of a number that has none.
 const LARGE: f64 = 1e6;
 
-/// A limit of `other` that `field` lacks, where the steps leave its values as they are.
+/// A limit of `other` that `field` lacks. Most changed values are left to the sample objects.
 pub fn gained(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String> {
     let own = field.schema;
+    if field.trail.is_computed() {
+        return is_parsed_into_bounds(own, other)
+            .then(|| "any string, which a `convert` makes a number with limits".to_owned());
+    }
     let is_intact = field.trail.changed_by.iter().all(|step| match step.effect() {
         Effect::Moves { .. } | Effect::SetsField => true,
         Effect::AddsItem => !own.is(SchemaType::Array),
@@ -82,6 +86,19 @@ fn gained_rule<'a>(field: &Field<'_>, other: &'a Schema, way: &Way<'_>) -> Optio
             && !own.validations.iter().any(|it| text(it) == text(rule))
             && !reads_a_difference(rule)
     })
+}
+
+/// No sample stands for a string whose schema says nothing of its form.
+fn is_parsed_into_bounds(own: &Schema, other: &Schema) -> bool {
+    let is_open = own.pattern.is_none() && own.enum_values.is_empty() && own.validations.is_empty();
+    let is_bounded = other.minimum.is_some()
+        || other.maximum.is_some()
+        || other.multiple_of.is_some()
+        || !other.enum_values.is_empty();
+    Shape::of(own).may_be(Shape::String)
+        && is_open
+        && matches!(Shape::of(other), Shape::Integer | Shape::Number)
+        && is_bounded
 }
 
 /// A root schema with one field, which has what `node` asks of its own value and no more.

@@ -29,6 +29,9 @@ const MOST_THINNED: usize = 12;
 const SAME_LIMITS: &str = "give the field the same limits in both versions, or add a step that \
                            makes each value fit";
 
+const GIVE_A_FORM: &str =
+    "give the string a `pattern`, an `enum` or a CEL rule that keeps the number within its limits";
+
 /// Each field that is lost, missing, invalid or changed, or that no conversion can keep safe.
 pub fn prove(converter: &Converter, kube: KubeVersion) -> Vec<Finding> {
     let mut findings: Vec<_> = converter.hazards().iter().map(|it| it.finding.clone()).collect();
@@ -96,7 +99,8 @@ impl Proof<'_> {
             "{} allows values of {} that {} does not: {what}",
             from.name, field.path, to.name
         );
-        Some(self.finding(to, place, message, SAME_LIMITS))
+        let help = if field.trail.is_computed() { GIVE_A_FORM } else { SAME_LIMITS };
+        Some(self.finding(to, place, message, help))
     }
 
     fn broken(&self, found: Break, fields: &[Field<'_>]) -> Option<Finding> {
