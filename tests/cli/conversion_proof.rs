@@ -93,6 +93,20 @@ fn a_migration_that_lacks_a_step_fails() {
 }
 
 #[test]
+fn a_field_with_limits_may_not_be_a_label_or_an_annotation() {
+    let without = spec(&format!("a: {TEXT}"));
+    let limited = |limit: &str| spec(&format!("a: {TEXT}, b: {}", with(TEXT, limit)));
+    let to_field = ["move: {from: metadata.annotations.b, to: spec.b}"];
+    let to_label = ["move: {from: spec.b, to: metadata.labels.b}"];
+    for limit in ["enum: [x]", "maxLength: 10"] {
+        let field = limited(limit);
+        assert_errors(&project(&without, &field, &to_field), &[(INCOMPLETE, "v1 spec.b")]);
+        assert_errors(&project(&field, &without, &to_label), &[(INCOMPLETE, "v1beta1 spec.b")]);
+    }
+    assert_errors(&project(&limited("maxLength: 63"), &without, &to_label), &[]);
+}
+
+#[test]
 fn a_field_that_is_missing_invalid_or_changed_fails() {
     let number = |more: &str| spec(&format!("a: {{type: integer{more}}}"));
     let levels = |values: &str| spec(&format!("a: {{type: string, enum: [{values}]}}"));

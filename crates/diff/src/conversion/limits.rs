@@ -6,7 +6,7 @@ use crdsmith_core::conversion::place::Way;
 use crdsmith_core::finding::Level;
 use crdsmith_core::migration::Effect;
 use crdsmith_core::model::{AdditionalProperties, CelRule, ListType, Schema, SchemaType};
-use crdsmith_core::path::{Segment, exact};
+use crdsmith_core::path::{FieldPath, Segment, exact};
 use serde_json::{Number, Value};
 
 use crate::change::quote_text;
@@ -119,6 +119,21 @@ fn limits_of(node: &Schema) -> Schema {
     let mut root = Schema::of_type(SchemaType::Object);
     root.properties.insert("value".into(), Schema { default: None, ..own });
     root
+}
+
+/// What the server asks of the label or annotation at `place`.
+pub fn of_metadata(place: &FieldPath, is_computed: bool) -> Option<Schema> {
+    let text = Schema::of_type(SchemaType::String);
+    let [top, part, _] = place.segments() else { return None };
+    match (top.as_key()?, part.as_key()?) {
+        // A label's form says nothing about what a `convert` makes of it.
+        ("metadata", "labels") if !is_computed => {
+            let pattern = Some("^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$".to_owned());
+            Some(Schema { max_length: Some(63), pattern, ..text })
+        }
+        ("metadata", "labels" | "annotations") => Some(text),
+        _ => None,
+    }
 }
 
 /// Objects that have a number which a `convert` reads at each end of its range.

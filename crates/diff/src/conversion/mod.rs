@@ -58,7 +58,9 @@ impl Proof<'_> {
         let Leg { crd, from, to, way, .. } = self.leg;
         let Some(root) = from.root() else { return Vec::new() };
         let fields = self.leg.fields();
-        let of_field = |field| self.lost(field).or_else(|| self.stricter(field));
+        let of_field = |field| {
+            self.lost(field).or_else(|| self.stricter(field)).or_else(|| self.in_metadata(field))
+        };
         let mut findings: Vec<_> = fields.iter().filter_map(of_field).collect();
 
         let [source, judge] = [from, to].map(|version| Validator::of_version(crd, version, kube));
@@ -101,6 +103,21 @@ impl Proof<'_> {
         );
         let help = if field.trail.is_computed() { GIVE_A_FORM } else { SAME_LIMITS };
         Some(self.finding(to, place, message, help))
+    }
+
+    /// No schema describes a label or an annotation, so the leg back has no field for it.
+    fn in_metadata(&self, field: &Field<'_>) -> Option<Finding> {
+        let Leg { from, to, way, .. } = self.leg;
+        let place = field.trail.to.as_ref().filter(|_| to.served)?;
+        let schema = limits::of_metadata(place, field.trail.is_computed())?;
+        let back = way.reversed();
+        let trail = Some(back.follow(place)).filter(|it| it.to.as_ref() == Some(&field.path))?;
+        let entry = Field { path: place.clone(), schema: &schema, trail, is_carried: true };
+        let what = limits::gained(&entry, field.schema, &back)?;
+        let message =
+            format!("{} allows values of {place} that {} does not: {what}", to.name, from.name);
+        let help = "a label or an annotation takes no limits, so give both versions the field";
+        Some(self.finding(from, &field.path, message, help))
     }
 
     fn broken(&self, found: Break, fields: &[Field<'_>]) -> Option<Finding> {
