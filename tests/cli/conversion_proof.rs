@@ -296,6 +296,31 @@ fn the_webhook_takes_its_schemas_from_the_config_and_refuses_an_unsafe_one() {
 }
 
 #[test]
+fn a_map_of_labels_may_become_a_selector() {
+    let labels = format!("{{type: object, additionalProperties: {TEXT}}}");
+    let selector =
+        object(&format!("matchLabels: {labels}, matchExpressions: {{type: array, items: {TEXT}}}"));
+    let (old, new) = (spec(&format!("s: {labels}")), spec(&format!("s: {selector}")));
+    let scratch = project(&old, &new, &["move: {from: spec.s, to: spec.s.matchLabels}"]);
+    assert_errors(&scratch, &[]);
+
+    let converter = Converter::new([scratch.read("m.yaml")]).unwrap();
+    let converter = converter.with_crds(&scratch.read("crd.json")).unwrap();
+    for (selector, shown) in [
+        (json!({"matchLabels": {"a": "b"}, "matchExpressions": ["c"]}), json!({"a": "b"})),
+        (json!({"matchExpressions": ["c"]}), json!({})),
+    ] {
+        let lamp = json!({
+            "apiVersion": "example.com/v1", "kind": "Lamp", "metadata": {"name": "a"},
+            "spec": {"s": selector},
+        });
+        let there = converter.convert(lamp.clone(), "example.com/v1beta1").unwrap();
+        assert_eq!(there["spec"]["s"], shown);
+        assert_eq!(converter.convert(there, "example.com/v1").unwrap()["spec"], lamp["spec"]);
+    }
+}
+
+#[test]
 fn a_rename_in_one_version_is_an_error_at_its_rust_line() {
     let module = |version: &str, field: &str, marker: &str| {
         format!(

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::kept::{self, Met};
-use super::place::Way;
+use super::place::{Way, unnested};
 use crate::apiserver::validate::{self, Validator};
 use crate::migration::engine::Entry;
 use crate::migration::{Account, Change, Conflict, Direction, Effect, Fate, Step};
@@ -123,6 +123,9 @@ impl Way<'_> {
             conflicts: vec![],
         };
         for &(step, direction) in &self.0 {
+            if let Some(outer) = unnested(step, direction) {
+                arrival.drop_beside(outer, step.input_path(direction), step);
+            }
             let account = loop {
                 let before = sets_aside.then(|| arrival.object.clone());
                 match (step.apply(&mut arrival.object, direction), before) {
@@ -167,16 +170,37 @@ impl Arrival {
         let Some(value) = value.filter(|_| self.unconvertible.len() < MOST_SET_ASIDE) else {
             return Err(conflict);
         };
-        let path = conflict.path.clone();
-        let entry = Entry { path: path.clone(), step: step.name(), fate: Fate::Dropped };
         // The account traces the path back to where the object had the value.
-        let mut removal = Account::from(vec![Change::Removed { path, value }]);
-        removal.entries.push(entry);
-        self.account.append(removal);
+        self.note_dropped(conflict.path.clone(), value, step);
         let path = self.account.entries.last().map_or(conflict.path, |entry| entry.path.clone());
         self.unconvertible.push(path.clone());
         self.conflicts.push(Conflict { path, ..conflict });
         Ok(())
+    }
+
+    /// Leaves only `inner` in `outer`. The server would not prune the rest from a map.
+    fn drop_beside(&mut self, outer: &FieldPath, inner: &FieldPath, step: &Step) {
+        let mut beside: Vec<FieldPath> = Vec::new();
+        for (mut path, mut value) in outer.select(&self.object) {
+            for key in inner.segments()[outer.segments().len()..].iter().filter_map(Segment::as_key)
+            {
+                let keys = value.as_object().into_iter().flat_map(Map::keys);
+                beside.extend(keys.filter(|it| it.as_str() != key).map(|it| path.key(it)));
+                (path, value) = (path.key(key), &value[key]);
+            }
+        }
+        for path in beside {
+            if let Some(value) = exact::take(&mut self.object, path.segments()) {
+                self.note_dropped(path, value, step);
+            }
+        }
+    }
+
+    fn note_dropped(&mut self, path: FieldPath, value: Value, step: &Step) {
+        let entry = Entry { path: path.clone(), step: step.name(), fate: Fate::Dropped };
+        let mut removal = Account::from(vec![Change::Removed { path, value }]);
+        removal.entries.push(entry);
+        self.account.append(removal);
     }
 }
 

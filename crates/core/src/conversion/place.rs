@@ -73,6 +73,9 @@ impl<'a> Way<'a> {
         let mut trail = Trail { to: Some(path.clone()), ..Trail::default() };
         for &(step, direction) in &self.0 {
             let input = step.input_path(direction);
+            if let Some(outer) = unnested(step, direction) {
+                trail.to.take_if(|at| outer.covers(at) && !input.covers(at) && !at.covers(input));
+            }
             if let Some(at) = trail.to.take_if(|at| input.covers(at)) {
                 trail.to = trail.take(step, direction == Direction::Forward, at);
             }
@@ -152,6 +155,15 @@ impl<'a> Trail<'a> {
             }
         }
     }
+}
+
+/// The object that one of its own fields replaces, as on the way back from a move of `spec.s` to
+/// `spec.s.matchLabels`. Its other fields have no place then.
+pub(super) fn unnested(step: &Step, direction: Direction) -> Option<&FieldPath> {
+    let Step::Move { from, to, keep_existing: false, .. } = step else { return None };
+    let below = to.segments().strip_prefix(from.segments())?;
+    (direction != Direction::Forward && below.iter().all(|it| it.as_key().is_some()))
+        .then_some(from)
 }
 
 /// `to`, with the keys that each `*` of `from` matched in `path`.
