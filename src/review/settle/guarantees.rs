@@ -1,10 +1,11 @@
 //! What OLD promised of a field, and a CRD that holds both shapes cannot.
 
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::overlay::checks_field;
 use crdsmith_core::migration::overlay::record::{Check, Open};
+use crdsmith_core::migration::overlay::{checks_field, is_required};
 use crdsmith_core::migration::{Effect, Listed, Step, default_at};
 use crdsmith_core::model::{Crd, Schema, Version};
+use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::cut;
 use crdsmith_diff::rules::GUARANTEE_LIFTED;
 
@@ -15,6 +16,8 @@ pub const ANOTHER_WAY: &str = "give the field a new name and leave the old one a
 const NEW_VERSION: &str =
     "make the change in a new API version, or choose a new name beside the old one";
 const OLD_FIELDS: &str = "give the old path's schema under `oldFields` in the migration, as `crdsmith migrate plan` does";
+const FILL: &str =
+    "make that field optional, or give it a value with a `default` step after the move";
 
 /// Errors for the change that opens a migration. `all` are the CRD's migrations.
 pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Finding> {
@@ -33,6 +36,7 @@ pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Findin
             }
             let lost = of_field(&context, &open, step).into_iter();
             let lost = lost.chain(of_rules(&context, &open, index)).chain(of_scale(version, step));
+            let lost = lost.chain(of_parents(&context, &migration.steps, step));
             findings.extend(lost.map(|(message, help)| {
                 let finding = Finding::new(&GUARANTEE_LIFTED, message).crd(new.name()).help(help);
                 let finding = finding.version(&version.name).path(step.path().clone());
@@ -98,6 +102,30 @@ fn of_rules(context: &Context<'_>, open: &Open, index: usize) -> Vec<Loss> {
     };
     let own = open.lifted.iter().filter(|lifted| lifted.step == index);
     own.filter_map(|lifted| Some((lost(&lifted.check)?, NEW_VERSION))).collect()
+}
+
+/// A move creates the parents of its new path, with none of their other fields.
+fn of_parents(context: &Context<'_>, steps: &[Step], step: &Step) -> Option<Loss> {
+    let (from, to) = (step.path(), step.destination()?);
+    let depth = from.common_prefix_len(to);
+    let shared = FieldPath::from(&to.segments()[..depth]);
+    let is_there = |parent: &FieldPath| {
+        is_required(context.old, &shared, parent)
+            || default_at(context.old, parent).is_some()
+            || steps.iter().any(|it| it.destination().unwrap_or(it.path()).covers(parent))
+    };
+    let parents = to.ancestors().skip(depth + 1).filter(|it| it.last_key().is_some());
+    parents.filter(|parent| !is_there(parent)).find_map(|parent| {
+        // The overlay has made optional whatever a step fills.
+        let required = context.new.at(&parent)?.required.iter();
+        let missing =
+            required.map(|key| parent.key(key)).find(|it| default_at(context.new, it).is_none())?;
+        let message = format!(
+            "moving {from} can create {parent} without the required {missing}, and the new types \
+             cannot read such an object"
+        );
+        Some((message, FILL))
+    })
 }
 
 fn of_scale(old: &Version, step: &Step) -> Option<Loss> {

@@ -259,3 +259,18 @@ fn a_list_that_stops_merging_is_not_settled() {
         ]
     );
 }
+
+#[test]
+fn a_move_may_not_create_a_parent_without_its_required_fields() {
+    let bulb = |fields: &[&str]| with(strings(fields), "required", json!(["watts"]));
+    let old = object(json!({"colour": string(), "bulb": bulb(&["watts"])}));
+    let new = object(json!({"bulb": bulb(&["watts", "colour"])}));
+    let step = "move: {from: spec.colour, to: spec.bulb.colour}";
+    let scratch = project(old.clone(), new.clone(), step);
+    release(&scratch, "released", "expand").exits(1).says("without the required spec.bulb.watts");
+
+    let filled = format!("{step}\n  - default: {{path: spec.bulb.watts, value: x}}");
+    release(&project(old.clone(), new.clone(), &filled), "released", "expand").exits(0);
+    let [old, new] = [old, new].map(|spec| with(spec, "required", json!(["bulb"])));
+    release(&project(old, new, step), "released", "expand").exits(0);
+}
