@@ -2,7 +2,7 @@
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::overlay::record::{Check, Open};
-use crdsmith_core::migration::overlay::{checks_field, is_required};
+use crdsmith_core::migration::overlay::{checks_field, is_one_of_several, is_required};
 use crdsmith_core::migration::{Effect, Listed, Step, default_at};
 use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::FieldPath;
@@ -37,6 +37,7 @@ pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Findin
             let lost = of_field(&context, &open, step).into_iter();
             let lost = lost.chain(of_rules(&context, &open, index)).chain(of_scale(version, step));
             let lost = lost.chain(of_parents(&context, &migration.steps, step));
+            let lost = lost.chain(of_requirement(&context, step));
             findings.extend(lost.map(|(message, help)| {
                 let finding = Finding::new(&GUARANTEE_LIFTED, message).crd(new.name()).help(help);
                 let finding = finding.version(&version.name).path(step.path().clone());
@@ -126,6 +127,18 @@ fn of_parents(context: &Context<'_>, steps: &[Step], step: &Step) -> Option<Loss
         );
         Some((message, FILL))
     })
+}
+
+/// The overlay requires one of the two paths if the types require the new one.
+fn of_requirement(context: &Context<'_>, step: &Step) -> Option<Loss> {
+    let (from, to) = (step.path(), step.destination()?);
+    let shared = FieldPath::from(&to.segments()[..from.common_prefix_len(to)]);
+    // An earlier move requires its field through an `allOf`.
+    let has_all_of =
+        |path: FieldPath| context.old.at(&path).is_some_and(|node| !node.all_of.is_empty());
+    let was_required = is_required(context.old, &shared, from) || from.ancestors().any(has_all_of);
+    let message = format!("{from} was optional and {to} is required, so valid objects are refused");
+    (is_one_of_several(context.new, to) && !was_required).then_some((message, FILL))
 }
 
 fn of_scale(old: &Version, step: &Step) -> Option<Loss> {

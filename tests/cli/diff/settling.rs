@@ -274,3 +274,14 @@ fn a_move_may_not_create_a_parent_without_its_required_fields() {
     let [old, new] = [old, new].map(|spec| with(spec, "required", json!(["bulb"])));
     release(&project(old, new, step), "released", "expand").exits(0);
 }
+
+#[test]
+fn a_move_may_not_make_an_optional_field_required() {
+    let new = with(strings(&["b"]), "required", json!(["b"]));
+    let step = "move: {from: spec.a, to: spec.b}";
+    let scratch = project(strings(&["a"]), new.clone(), step);
+    release(&scratch, "released", "expand").exits(1).says("spec.a was optional");
+
+    let filled = format!("{step}\n  - default: {{path: spec.b, value: x}}");
+    release(&project(strings(&["a"]), new, &filled), "released", "expand").exits(0);
+}
