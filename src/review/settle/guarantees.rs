@@ -2,7 +2,7 @@
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::overlay::record::{Check, Open};
-use crdsmith_core::migration::overlay::{checks_field, is_one_of_several, is_required};
+use crdsmith_core::migration::overlay::{checks_field, is_one_of_several, is_required, rules_on};
 use crdsmith_core::migration::{Effect, Listed, Step, default_at};
 use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::FieldPath;
@@ -16,6 +16,8 @@ pub const ANOTHER_WAY: &str = "give the field a new name and leave the old one a
 const NEW_VERSION: &str =
     "make the change in a new API version, or choose a new name beside the old one";
 const OLD_FIELDS: &str = "give the old path's schema under `oldFields` in the migration, as `crdsmith migrate plan` does";
+const SAME_RULE: &str =
+    "give the new path the same rule, and lift it in a change of its own if you mean to";
 const FILL: &str =
     "make that field optional, or give it a value with a `default` step after the move";
 
@@ -38,6 +40,7 @@ pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Findin
             let lost = lost.chain(of_rules(&context, &open, index)).chain(of_scale(version, step));
             let lost = lost.chain(of_parents(&context, &migration.steps, step));
             let lost = lost.chain(of_requirement(&context, step));
+            let lost = lost.chain(of_immutability(&context, &open, index));
             findings.extend(lost.map(|(message, help)| {
                 let finding = Finding::new(&GUARANTEE_LIFTED, message).crd(new.name()).help(help);
                 let finding = finding.version(&version.name).path(step.path().clone());
@@ -139,6 +142,24 @@ fn of_requirement(context: &Context<'_>, step: &Step) -> Option<Loss> {
     let was_required = is_required(context.old, &shared, from) || from.ancestors().any(has_all_of);
     let message = format!("{from} was optional and {to} is required, so valid objects are refused");
     (is_one_of_several(context.new, to) && !was_required).then_some((message, FILL))
+}
+
+/// The overlay carries the rules of the new types only, and those may have left one behind.
+fn of_immutability(context: &Context<'_>, open: &Open, index: usize) -> Option<Loss> {
+    let step = &open.migration.steps[index];
+    let (from, to) = (step.path(), step.destination()?);
+    let stays_above = |rule: &str| {
+        let mut above =
+            from.ancestors().filter(|it| it != from).filter_map(|it| context.new.at(&it));
+        above.any(|node| node.validations.iter().any(|it| it.rule == rule))
+    };
+    let mut rules = rules_on(context.old, from).into_iter();
+    let rule = rules.find(|rule| rule.contains("oldSelf") && !stays_above(rule.as_str()))?;
+    let is_kept = rules_on(context.new, to).iter().any(|rule| rule.contains("oldSelf"));
+    let is_reported =
+        open.lifted.iter().any(|it| it.step == index && matches!(it.check, Check::Rule(_)));
+    let message = format!("the rule `{}` held for {from}, and none does for {to}", cut(&rule, 80));
+    (!is_kept && !is_reported).then_some((message, SAME_RULE))
 }
 
 fn of_scale(old: &Version, step: &Step) -> Option<Loss> {

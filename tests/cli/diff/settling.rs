@@ -285,3 +285,16 @@ fn a_move_may_not_make_an_optional_field_required() {
     let filled = format!("{step}\n  - default: {{path: spec.b, value: x}}");
     release(&project(strings(&["a"]), new, &filled), "released", "expand").exits(0);
 }
+
+#[test]
+fn a_field_that_leaves_a_frozen_parent_needs_a_rule_of_its_own() {
+    let frozen =
+        |schema| with(schema, "x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]));
+    let old = object(json!({"net": frozen(strings(&["cidr", "zone"]))}));
+    let moved = |zone: Value| {
+        let new = object(json!({"net": frozen(strings(&["cidr"])), "zone": zone}));
+        project(old.clone(), new, "move: {from: spec.net.zone, to: spec.zone}")
+    };
+    release(&moved(string()), "released", "expand").exits(1).says("none does for spec.zone");
+    release(&moved(frozen(string())), "released", "expand").exits(0);
+}
