@@ -17,11 +17,11 @@ use crate::objects::goal::has_new_shape;
 use crate::objects::hidden::Hidden;
 use crate::objects::relabel::Relabel;
 use crate::objects::unfinished::{Untraced, untraced};
-use crate::objects::validity::{final_fault, is_near};
 use crate::ownership::Managers;
 use crate::rules::{
     CRD_PHASE_MISSING, MANAGER_OUTDATED, OBJECT_UNMIGRATED, VALUE_ONLY_IN_ANNOTATION,
 };
+use crate::validity::{final_fault, is_near};
 use crate::{Outcome, Result, State};
 
 const MIGRATE_FIRST: &str = "run `crdsmith migrate cluster --apply` to the end first";

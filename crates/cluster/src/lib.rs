@@ -15,18 +15,21 @@ mod backup;
 mod contract;
 mod crds;
 mod error;
+mod levels;
 mod migrate;
 mod object;
 mod objects;
 mod outcome;
 mod ownership;
 mod progress;
+mod record;
 #[cfg(test)]
 mod released;
 mod restore;
 pub mod rules;
 mod status;
 pub mod upkeep;
+mod validity;
 
 pub use self::access::Installed;
 pub use self::api::{Client, ClientOptions, Transport};

@@ -10,8 +10,8 @@ use crate::access::Installed;
 use crate::backup::{History, Stage};
 use crate::crds::emptied::Emptied;
 use crate::crds::phases::Contracted;
-use crate::crds::record;
 use crate::crds::{CrdMigration, Scope};
+use crate::record;
 use crate::{BackupDirectory, Result};
 
 fn released(file: &str) -> PathBuf {

@@ -20,7 +20,7 @@ use serde_json::Value;
 pub use self::history::{History, Objects};
 pub use self::reader::Reader;
 pub use self::store::{BackupDirectory, BackupFile, BackupStore};
-use crate::crds::record;
+use crate::record;
 use crate::{Error, Result};
 
 const FORMAT: &str = "crdsmith-backup";

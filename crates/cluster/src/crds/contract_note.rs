@@ -7,7 +7,7 @@ use crdsmith_core::path::FieldPath;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::record;
+use crate::record;
 use crate::{Error, Result};
 
 pub const ANNOTATION: &str = "crdsmith/contract";

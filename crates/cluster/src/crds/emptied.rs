@@ -8,10 +8,11 @@ use crdsmith_core::model::{Crd, MapType, Schema, SchemaType, Version};
 use crdsmith_core::path::FieldPath;
 use serde::{Deserialize, Serialize};
 
-use super::{CrdMigration, record};
+use super::CrdMigration;
 use crate::access::Installed;
 use crate::api::{Client, Writes, permissions};
 use crate::object::keeps;
+use crate::record;
 use crate::{Progress, Result};
 
 pub const ANNOTATION: &str = "crdsmith/emptied";

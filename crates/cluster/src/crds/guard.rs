@@ -9,8 +9,8 @@ use crate::Result;
 use crate::access::{ByPath, Installed, pass};
 use crate::api::{Client, Collection};
 use crate::object::pruned;
-use crate::objects::validity::{errors_as, not_among};
 use crate::rules::VALUE_WOULD_BE_LOST;
+use crate::validity::{errors_as, not_among};
 
 /// The version closest to what is stored, with its schema now and in `wanted`.
 pub fn stored_schemas<'a>(live: &'a Crd, wanted: &'a Crd) -> Option<(Collection, [&'a Schema; 2])> {

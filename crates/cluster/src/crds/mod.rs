@@ -9,7 +9,6 @@ pub mod guard;
 pub mod layers;
 pub mod phases;
 pub mod preflight;
-pub mod record;
 pub mod scale;
 pub mod senders;
 pub mod served;

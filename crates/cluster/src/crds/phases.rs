@@ -9,8 +9,9 @@ use crdsmith_core::model::Crd;
 use super::contract_note::{ANNOTATION as NOTE, Note};
 use super::layers::{finished, laid, tombstoned, without_tombstones};
 use super::scale::{aim_scale, has_same_scale};
-use super::{CrdMigration, CrdState, Tracked, record, served, state};
+use super::{CrdMigration, CrdState, Tracked, served, state};
 use crate::Result;
+use crate::record;
 use crate::rules::{CHECK_LIFTED, CRD_PHASE_MISSING};
 
 pub struct Phases {

@@ -9,8 +9,8 @@ use crdsmith_core::model::Crd;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::record;
 use crate::Result;
+use crate::record;
 
 pub const ANNOTATION: &str = "crdsmith/old-senders";
 const VERSION: u32 = 1;

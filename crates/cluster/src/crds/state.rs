@@ -8,8 +8,9 @@ use crdsmith_core::model::{Crd, Schema, SchemaType, version_order};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde::Serialize;
 
-use super::{record, served, unrecorded};
+use super::{served, unrecorded};
 use crate::api::Collection;
+use crate::record;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

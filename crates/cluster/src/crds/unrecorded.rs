@@ -7,8 +7,8 @@ use crdsmith_core::path::FieldPath;
 use serde_json::{Value, json};
 
 use super::contract_note::{Note, OldPath};
-use super::record;
 use crate::Result;
+use crate::record;
 
 /// One migration for each old path, in an order in which they can run.
 pub fn migrations(crd: &Crd) -> Result<Vec<Migration>> {

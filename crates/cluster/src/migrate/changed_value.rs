@@ -76,7 +76,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::crds::record;
+    use crate::record;
 
     fn object(spec: Value) -> Value {
         json!({"apiVersion": "a.io/v1", "kind": "A", "metadata": {"generation": 1}, "spec": spec})

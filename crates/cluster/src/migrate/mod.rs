@@ -17,9 +17,9 @@ pub use self::options::MigrateOptions;
 use crate::api::Client;
 use crate::backup::{Backup, Stage};
 use crate::crds::CrdMigration;
+use crate::levels::judged;
 use crate::objects::survey::Verdict;
 use crate::objects::unfinished;
-use crate::outcome::judged;
 use crate::rules::{CONTROLLER_NOT_READY, PERMISSION_MISSING};
 use crate::{Outcome, Progress, Result, Scope, State};
 

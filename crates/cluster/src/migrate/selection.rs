@@ -65,7 +65,7 @@ mod tests {
     use Reason::*;
 
     use super::*;
-    use crate::crds::record;
+    use crate::record;
 
     const MOVE: &str = "target: {kind: A}\nsteps: [move: {from: spec.a, to: spec.b}]";
     const DEFAULT: &str = "target: {kind: A}\nsteps: [default: {path: spec.a, value: 1}]";

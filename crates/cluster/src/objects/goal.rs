@@ -7,12 +7,12 @@ use crdsmith_core::migration::{Account, Conflict, Direction, Migration};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
-use super::validity::{errors, errors_as, not_among, sharing_versions};
 use crate::access::{Goal, Ownership};
 use crate::api::Collection;
 use crate::object::pruned;
 use crate::ownership::last_applied;
 use crate::rules::VALUE_WOULD_BE_LOST;
+use crate::validity::{errors, errors_as, not_among, sharing_versions};
 
 pub struct Migrated {
     pub goal: Goal,

@@ -9,4 +9,3 @@ pub mod relabel;
 pub mod same_version;
 pub mod survey;
 pub mod unfinished;
-pub mod validity;

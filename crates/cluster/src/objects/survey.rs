@@ -16,13 +16,13 @@ use super::hidden;
 use super::hidden::Hidden;
 use super::outdated::{Outdated, writers_of};
 use super::unfinished::{in_old_form, untraced, untraced_findings};
-use super::validity::{errors, final_fault, is_near};
 use crate::access::{ByPath, Findings, Goal, Ownership, Tally};
 use crate::api::Collection;
 use crate::crds::{ChangedDefaults, CrdMigration, Tracked};
-use crate::outcome::{is_acceptable, judged};
+use crate::levels::{is_acceptable, judged};
 use crate::ownership::Managers;
 use crate::rules::*;
+use crate::validity::{errors, final_fault, is_near};
 
 /// What a survey judges by.
 pub struct Standards<'a> {

@@ -22,8 +22,8 @@ use crate::access::{Installed, Tally, Writer};
 use crate::api::{Client, Collection, Writes, permissions};
 use crate::backup::{Backup, History, Stage};
 use crate::crds::{emptied, guard, phases};
+use crate::levels::judged;
 use crate::object::uid;
-use crate::outcome::judged;
 use crate::rules::{RESTORE_CONFLICT, RESTORE_INCOMPLETE};
 use crate::{Error, Outcome, Result, State};
 

@@ -7,8 +7,9 @@ use crdsmith_core::model::Crd;
 use serde_json::Value;
 
 use crate::backup::{BackupStore, CrdRecord, History, Reader, Record, Stage};
-use crate::crds::{contract_note, record};
+use crate::crds::contract_note;
 use crate::object::uid;
+use crate::record;
 use crate::{Error, Result};
 
 /// The other backups beside `named` that are of one of its migrations.

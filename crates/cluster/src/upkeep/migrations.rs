@@ -6,7 +6,8 @@ use crdsmith_core::migration::overlay::record as open_migrations;
 use crdsmith_core::migration::{Listed, Migration, Phase};
 use crdsmith_core::model::Crd;
 
-use crate::crds::{CrdState, layers, record, state};
+use crate::crds::{CrdState, layers, state};
+use crate::record;
 use crate::{Error, Result};
 
 /// The migrations that the CRD itself knows of.

@@ -18,8 +18,8 @@ use crate::Result;
 use crate::access::Installed;
 pub use crate::api::permissions::{Right, may};
 use crate::api::{Client, Collection, FIELD_MANAGER};
-pub use crate::crds::record::versioned;
 use crate::crds::{guard, served, shared_lists};
+pub use crate::record::versioned;
 
 /// Creates a CRD by server-side apply, which unlike a POST can be allowed for one name alone.
 /// The next [`Installed::replace`] gives up the ownership of its fields.

@@ -9,10 +9,11 @@ use crdsmith_core::path::FieldPath;
 use super::migrations::listed;
 use crate::access::{ByPath, Findings, Installed, pass};
 use crate::api::{Client, Collection, Writes, permissions};
-use crate::crds::{ChangedDefaults, CrdMigration, Scope, record};
+use crate::crds::{ChangedDefaults, CrdMigration, Scope};
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::relabel::Relabel;
 use crate::objects::survey::{Standards, Survey};
+use crate::record;
 use crate::rules::{MANAGER_OUTDATED, VALUE_ONLY_IN_ANNOTATION, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};
 
