@@ -96,6 +96,8 @@ pub fn findings(args: &[&str], files: &[(&str, &Value)]) -> Vec<Value> {
     assert!(matches!(run.code, Some(0 | 1)), "{run}");
     let mut findings = run.findings();
     findings.retain(|finding| finding["rule"].as_str().unwrap().starts_with("cel-"));
+    // This one is advice, and no verdict of the server.
+    findings.retain(|finding| finding["rule"] != "cel-read-unguarded");
     findings
 }
 

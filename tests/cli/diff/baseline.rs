@@ -207,11 +207,13 @@ fn annotations_have_paths_from_the_root_of_the_repository() {
 #[test]
 fn patches_beside_the_crds_are_no_reason_to_stop() {
     let scratch = case("kubebuilder-layout");
-    let run = diff(&scratch, &["old", "new"]).exits(0).says("-k applies");
+    let run = diff(&scratch, &["old", "new"]).exits(1).says("-k applies");
+    // The webhook that converts is in a patch.
+    assert!(run.rules().contains(&"storage-version-lossy".into()));
     assert_eq!(run.findings(), diff(&scratch, &["old/bases", "new/bases"]).findings());
     scratch.run(&["lint", "new"]).exits(0).says("1 CRD checked");
     scratch.commit_all();
-    assert_eq!(diff(&scratch, &["git:HEAD:old", "new"]).exits(0).rules(), run.rules());
+    assert_eq!(diff(&scratch, &["git:HEAD:old", "new"]).exits(1).rules(), run.rules());
     // By itself, the same document is a CRD that lacks a great deal.
     scratch.run(&["lint", "new/patches"]).exits(1);
 }

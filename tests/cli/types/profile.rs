@@ -104,7 +104,7 @@ fn markers_apply_and_improvements_come_one_at_a_time() {
         "sets true",
         "aliases false",
         "known-formats false",
-        "integer-bounds true",
+        "integer-bounds false",
         "descriptions false",
     ];
     let names: Vec<String> = listed();

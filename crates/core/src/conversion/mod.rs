@@ -14,7 +14,7 @@
 //! steps:
 //!   - move: {from: spec.pod.tolerations, to: spec.tolerations}
 //! "])?;
-//! # let version = |name, field| json!({"name": name, "served": true, "storage": name == "v1",
+//! # let version = |name: &str, field: &str| json!({"name": name, "served": true, "storage": name == "v1",
 //! #     "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": {"type": "object",
 //! #         "properties": {field: {"x-kubernetes-preserve-unknown-fields": true}}}}}}});
 //! # let crd = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",

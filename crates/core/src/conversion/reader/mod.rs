@@ -285,8 +285,14 @@ mod tests {
     fn a_write_that_would_erase_a_value_fails() {
         let mut task: Migrated<Task> = READER.read(stored()).unwrap();
         task.hosts.push("b".into());
+        let mut expected = stored();
+        expected["hosts"] = json!(["a", "b"]);
+        assert_eq!(json!(task), expected);
+
+        // The old shape holds only one host, and an edit in place would leave the old size.
+        task.pools[0].size = None;
         let error = serde_json::to_value(&task).unwrap_err().to_string();
-        assert!(error.contains("no place for legacy"), "{error}");
+        assert!(error.contains("has no place for"), "{error}");
     }
 
     #[test]
