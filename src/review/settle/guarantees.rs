@@ -7,7 +7,8 @@ use crdsmith_core::migration::{Effect, Listed, Step, default_at};
 use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::cut;
-use crdsmith_diff::rules::GUARANTEE_LIFTED;
+use crdsmith_diff::change::quote;
+use crdsmith_diff::rules::{DEFAULT_CHANGED, GUARANTEE_LIFTED};
 
 use super::phases::open_in;
 use super::steps::Context;
@@ -21,8 +22,8 @@ const SAME_RULE: &str =
 const FILL: &str =
     "make that field optional, or give it a value with a `default` step after the move";
 
-/// Errors for the change that opens a migration. `all` are the CRD's migrations.
-pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Finding> {
+/// Findings for the change that opens a migration. `all` are the CRD's migrations.
+pub fn findings(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Finding> {
     let migration = &one.migration;
     let open = open_in(new, migration).filter(|_| open_in(old, migration).is_none());
     let Some(open) = open.filter(|_| !migration.target.is_across()) else { return Vec::new() };
@@ -41,14 +42,31 @@ pub fn errors(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Findin
             let lost = lost.chain(of_parents(&context, &migration.steps, step));
             let lost = lost.chain(of_requirement(&context, step));
             let lost = lost.chain(of_immutability(&context, &open, index));
-            findings.extend(lost.map(|(message, help)| {
-                let finding = Finding::new(&GUARANTEE_LIFTED, message).crd(new.name()).help(help);
-                let finding = finding.version(&version.name).path(step.path().clone());
+            let lost =
+                lost.map(|(message, help)| Finding::new(&GUARANTEE_LIFTED, message).help(help));
+            findings.extend(lost.chain(changed_default(&context, &open, index)).map(|finding| {
+                let finding =
+                    finding.crd(new.name()).version(&version.name).path(step.path().clone());
                 migration.locate(finding, Some(index))
             }));
         }
     }
     findings
+}
+
+/// The schemas do not show it: an open CRD has the defaults of a move in its record only.
+fn changed_default(context: &Context<'_>, open: &Open, index: usize) -> Option<Finding> {
+    let step = &open.migration.steps[index];
+    let (from, to) = (step.path(), step.destination()?);
+    let (old, new) = (default_at(context.old, from)?, open.migration.defaults.get(to)?);
+    let message = format!(
+        "the default changed from {} to {} with the move to {to}: the same manifest can give \
+         the controller another value",
+        quote(&old),
+        quote(new)
+    );
+    let is_changed = open.migration.moves_unchanged(step) && old != *new;
+    is_changed.then(|| Finding::new(&DEFAULT_CHANGED, message))
 }
 
 type Loss = (String, &'static str);

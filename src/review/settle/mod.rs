@@ -24,7 +24,7 @@ pub fn settle(old: &Crd, new: &Crd, changes: &mut [Change], listed: &[Listed]) -
     let mut findings = Vec::new();
     for one in &all {
         findings.extend(unreadable::warning(old, new, one, &all));
-        findings.extend(guarantees::errors(old, new, one, &all));
+        findings.extend(guarantees::findings(old, new, one, &all));
         let is_open = |change: &&mut Change| {
             change.level > Level::Info
                 && change.version.as_ref().is_some_and(|it| one.migration.target.has_version(it))

@@ -276,6 +276,18 @@ fn a_move_may_not_create_a_parent_without_its_required_fields() {
 }
 
 #[test]
+fn a_default_that_changes_with_a_move_is_risky() {
+    let field = |default: u8| json!({"type": "integer", "default": default});
+    let step = format!("move: {{from: spec.a, to: spec.b}}\noldFields: {{spec.a: {}}}", field(3));
+    let moved = |default| {
+        let [old, new] = [json!({"a": field(3)}), json!({"b": field(default)})].map(object);
+        release(&project(old, new, &step), "released", "expand")
+    };
+    assert_eq!(unsettled(&moved(3)), [""; 0]);
+    assert_eq!(unsettled(&moved(5).says("from `3` to `5`")), ["warning default-changed spec.a"]);
+}
+
+#[test]
 fn a_move_may_not_make_an_optional_field_required() {
     let new = with(strings(&["b"]), "required", json!(["b"]));
     let step = "move: {from: spec.a, to: spec.b}";
