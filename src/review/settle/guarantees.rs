@@ -1,14 +1,20 @@
 //! What OLD promised of a field, and a CRD that holds both shapes cannot.
 
+use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::Finding;
+use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::overlay::record::{Check, Open};
-use crdsmith_core::migration::overlay::{checks_field, is_one_of_several, is_required, rules_on};
+use crdsmith_core::migration::overlay::{
+    checks_field, is_one_of_several, is_required, presence, rules_on,
+};
 use crdsmith_core::migration::{Effect, Listed, Step, default_at};
-use crdsmith_core::model::{Crd, Schema, Version};
+use crdsmith_core::model::{Crd, Schema, SchemaType, Version};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::cut;
 use crdsmith_diff::change::quote;
+use crdsmith_diff::outcome::Outcome;
 use crdsmith_diff::rules::{DEFAULT_CHANGED, GUARANTEE_LIFTED};
+use serde_json::json;
 
 use super::phases::open_in;
 use super::steps::Context;
@@ -19,6 +25,8 @@ const NEW_VERSION: &str =
 const OLD_FIELDS: &str = "give the old path's schema under `oldFields` in the migration, as `crdsmith migrate plan` does";
 const SAME_RULE: &str =
     "give the new path the same rule, and lift it in a change of its own if you mean to";
+const RULE_ABOVE: &str =
+    "keep the rule on the parent that has it now, or make the change in a new API version";
 const FILL: &str =
     "make that field optional, or give it a value with a `default` step after the move";
 
@@ -41,6 +49,7 @@ pub fn findings(old: &Crd, new: &Crd, one: &Listed, all: &[&Listed]) -> Vec<Find
             let lost = lost.chain(of_rules(&context, &open, index)).chain(of_scale(version, step));
             let lost = lost.chain(of_parents(&context, &migration.steps, step));
             let lost = lost.chain(of_requirement(&context, step));
+            let lost = lost.chain(of_lowered_rule(&context, old, &version.name, step));
             let lost = lost.chain(of_immutability(&context, &open, index));
             let lost =
                 lost.map(|(message, help)| Finding::new(&GUARANTEE_LIFTED, message).help(help));
@@ -178,6 +187,67 @@ fn of_immutability(context: &Context<'_>, open: &Open, index: usize) -> Option<L
         open.lifted.iter().any(|it| it.step == index && matches!(it.check, Check::Rule(_)));
     let message = format!("the rule `{}` held for {from}, and none does for {to}", cut(&rule, 80));
     (!is_kept && !is_reported).then_some((message, SAME_RULE))
+}
+
+/// A rule that moves down with its field runs only where the object has that field or its new parent.
+fn of_lowered_rule(context: &Context<'_>, crd: &Crd, version: &str, step: &Step) -> Option<Loss> {
+    let (from, to) = (step.path(), step.destination()?);
+    let (shared, below) = to.segments().split_at(from.common_prefix_len(to));
+    let shared = FieldPath::from(shared);
+    let (old, new) = (context.old.at(&shared)?, context.new.at(&shared)?);
+    // Whether the overlay has brought the rule up, behind a test that these have its place.
+    let is_lowered = |rule: &str, names: &[&str]| {
+        (1..=below.len()).any(|depth| {
+            let tests = names.iter().filter_map(|name| presence(new, &below[..depth], name));
+            rule.contains(&format!("!({}) || ", Vec::from_iter(tests).join(" && ")))
+        })
+    };
+    let (before, now) = (rules_on(context.old, from), rules_on(context.new, from));
+    let mut own = old.validations.iter().map(|it| &it.rule).filter(|it| before.contains(it));
+
+    let is_frozen = own.clone().any(|rule| {
+        let bare: String = rule.split_whitespace().collect();
+        bare == "self==oldSelf" || bare == "oldSelf==self"
+    });
+    let may_be_absent =
+        !is_required(context.old, &shared, from) && default_at(context.old, from).is_none();
+    let transitions: Vec<_> = now.iter().filter(|rule| rule.contains("oldSelf")).collect();
+    if is_frozen
+        && may_be_absent
+        && !transitions.is_empty()
+        && transitions.iter().all(|rule| is_lowered(rule, &["self", "oldSelf"]))
+    {
+        return Some((
+            format!("{shared} was immutable, and {from} can now be added or removed"),
+            RULE_ABOVE,
+        ));
+    }
+
+    let rule = cut(own.find(|rule| !rule.contains("oldSelf"))?, 80);
+    let message = format!("the rule `{rule}` no longer refuses objects that leave out {from}");
+    let is_lifted = now.iter().any(|rule| is_lowered(rule, &["self"]))
+        && accepts_empty(crd, version, new, &now)
+        && !accepts_empty(crd, version, old, &before);
+    is_lifted.then_some((message, RULE_ABOVE))
+}
+
+/// Whether `{}` passes those rules of `node` that are among `rules`. `crd` only lends its names.
+fn accepts_empty(crd: &Crd, version: &str, node: &Schema, rules: &[String]) -> bool {
+    let mut node = Schema { required: Vec::new(), ..node.clone() };
+    node.validations.retain(|it| rules.contains(&it.rule));
+    let mut crd = crd.clone();
+    for root in crd.spec.versions.iter_mut().filter_map(Version::root_mut) {
+        *root = Schema::of_type(SchemaType::Object);
+        root.properties.insert("spec".to_owned(), node.clone());
+    }
+    let object = json!({
+        "apiVersion": format!("{}/{version}", crd.spec.group),
+        "kind": crd.spec.names.kind,
+        "metadata": {"name": "example"},
+        "spec": {},
+    });
+    let validator = Validator::new(&crd, KubeVersion::default());
+    Outcome::of(&validator, &object, None).is_clean()
 }
 
 fn of_scale(old: &Version, step: &Step) -> Option<Loss> {

@@ -299,6 +299,20 @@ fn a_move_may_not_make_an_optional_field_required() {
 }
 
 #[test]
+fn a_rule_that_moves_down_must_still_hold_for_an_absent_field() {
+    let moved = |rule: &str| {
+        let old = with(strings(&["a", "b"]), "x-kubernetes-validations", json!([{"rule": rule}]));
+        let new = with(object(json!({"c": old})), "required", json!(["c"]));
+        let steps = "move: {from: spec.a, to: spec.c.a}\n  - move: {from: spec.b, to: spec.c.b}";
+        release(&project(old, new, steps), "released", "expand")
+    };
+    moved("has(self.a) != has(self.b)").exits(1).says("objects that leave out spec.a");
+    moved("self == oldSelf").exits(1).says("spec.a can now be added or removed");
+    let run = moved("!has(self.a) || !has(self.b)");
+    assert!(!run.rules().contains(&"guarantee-lifted".into()), "{run}");
+}
+
+#[test]
 fn a_field_that_leaves_a_frozen_parent_needs_a_rule_of_its_own() {
     let frozen =
         |schema| with(schema, "x-kubernetes-validations", json!([{"rule": "self == oldSelf"}]));

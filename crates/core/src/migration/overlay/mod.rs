@@ -22,6 +22,7 @@ pub use self::one_value::refuse_two_values;
 pub use self::origin::{checks_field, is_carried_over, keeps_rules, rules_on};
 use self::record::{Lifted, Open};
 pub use self::required::{is_one_of_several, is_required};
+pub use self::spell::presence;
 pub use self::tombstone::tombstone_too_early;
 use self::widen::Widening;
 use super::Listed;
