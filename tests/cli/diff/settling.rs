@@ -324,3 +324,15 @@ fn a_field_that_leaves_a_frozen_parent_needs_a_rule_of_its_own() {
     release(&moved(string()), "released", "expand").exits(1).says("none does for spec.zone");
     release(&moved(frozen(string())), "released", "expand").exits(0);
 }
+
+#[test]
+fn a_carried_rule_may_read_a_field_that_is_required_at_one_of_its_paths() {
+    let fields = object(json!({"min": {"type": "integer"}, "max": {"type": "integer"}}));
+    let old = with(fields, "x-kubernetes-validations", json!([{"rule": "self.min <= self.max"}]));
+    let old = with(old, "required", json!(["max", "min"]));
+    let new = with(object(json!({"r": old})), "required", json!(["r"]));
+    let steps =
+        "move: {from: spec.max, to: spec.r.max}\n  - move: {from: spec.min, to: spec.r.min}";
+    let run = release(&project(old, new, steps), "released", "expand").exits(0);
+    assert!(!run.rules().contains(&"cel-read-unguarded".into()), "{run}");
+}

@@ -56,7 +56,13 @@ pub fn unguarded_reads(node: &Schema) -> Vec<UnguardedRead<'_>> {
         Some(expr) => reducer.logic(&expr),
         None => Logic::Known(true),
     };
-    let rules: Vec<_> = node.validations.iter().map(reduce).collect();
+    let mut rules: Vec<_> = node.validations.iter().map(reduce).collect();
+    // An `anyOf` in an `allOf` refuses objects as a rule does. That is how a moved field is required.
+    for entry in node.all_of.iter().filter(|entry| !entry.any_of.is_empty()) {
+        for name in ["self", "oldSelf"] {
+            rules.push(Logic::Any(entry.any_of.iter().map(|it| required_by(it, name)).collect()));
+        }
+    }
     let mut reads = Vec::new();
     for (rule, logic) in node.validations.iter().zip(&rules) {
         let mut search = Search { rules: &rules, steps: 0, found: BTreeSet::new() };
@@ -65,6 +71,18 @@ pub fn unguarded_reads(node: &Schema) -> Vec<UnguardedRead<'_>> {
         reads.extend(clear.map(|field| UnguardedRead { rule, field: field.to_owned() }));
     }
     reads
+}
+
+/// That the object called `name` has all that `branch` requires.
+fn required_by(branch: &Schema, name: &str) -> Logic {
+    let mut lacks = Vec::new();
+    for key in &branch.required {
+        let field = format!("{name}.{key}");
+        let inner = branch.properties.get(key).map(|inner| required_by(inner, &field));
+        lacks.push(Logic::Has(field).negated());
+        lacks.extend(inner.map(Logic::negated));
+    }
+    Logic::Any(lacks).negated()
 }
 
 struct Search<'a> {
