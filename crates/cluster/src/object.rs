@@ -3,16 +3,12 @@
 use crdsmith_core::apiserver::validate;
 use crdsmith_core::conversion;
 use crdsmith_core::migration::engine::tree::plant;
-use crdsmith_core::model::{Schema, split_api_version};
+use crdsmith_core::model::Schema;
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 pub fn uid(object: &Value) -> &str {
     object["metadata"]["uid"].as_str().unwrap_or_default()
-}
-
-pub fn version_of(object: &Value) -> &str {
-    split_api_version(object["apiVersion"].as_str().unwrap_or_default()).1
 }
 
 /// Whether two reads saw the same state of an object.

@@ -7,12 +7,11 @@ use crdsmith_core::apiserver::validate::rules::{
 use crdsmith_core::apiserver::validate::{Validator, is_resource_key};
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::migration::{Migration, Step, steps_of};
-use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::model::{Crd, Version, version_of};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use crate::api::Collection;
-use crate::object::version_of;
 use crate::rules::OBJECT_INVALID_LATER;
 
 /// What the server would hold against a write of `object`, status included.

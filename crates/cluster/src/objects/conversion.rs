@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use crdsmith_core::conversion::{ANNOTATION, Converter, FaultKind};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::{Change, Migration, steps_of};
-use crdsmith_core::model::{Crd, Version};
+use crdsmith_core::model::{Crd, Version, version_of};
 use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
 use crate::access::pass::Counter;
 use crate::access::{Stop, Tally, WriteResult, Writer};
 use crate::api::{Client, Collection};
-use crate::object::{Difference, differences, is_same_state, pruned, uid, version_of};
+use crate::object::{Difference, differences, is_same_state, pruned, uid};
 use crate::rules::{OBJECT_UNCONVERTIBLE, VALUE_WOULD_BE_LOST};
 use crate::{Error, Result};
 

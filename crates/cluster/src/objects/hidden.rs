@@ -4,13 +4,13 @@
 use crdsmith_core::apiserver::validate::is_resource_key;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::Step;
-use crdsmith_core::model::{Crd, Schema, Version, split_api_version};
+use crdsmith_core::model::{Crd, Schema, Version, version_of};
 use crdsmith_core::path::{FieldPath, Segment};
 use serde_json::Value;
 
 use crate::api::Collection;
 use crate::crds::CrdMigration;
-use crate::object::{keeps, version_of};
+use crate::object::keeps;
 use crate::ownership::field_set::follow;
 use crate::ownership::{Managers, OWED, last_applied};
 use crate::rules::VALUE_WOULD_BE_LOST;
@@ -48,7 +48,7 @@ impl<'a> Hidden<'a> {
         let Some(own) = schema(version_of(object)) else { return Vec::new() };
         let mut found = Vec::new();
         for entry in object["metadata"]["managedFields"].as_array().into_iter().flatten() {
-            let version = split_api_version(entry["apiVersion"].as_str().unwrap_or_default()).1;
+            let version = version_of(entry);
             // Through a webhook, another version's paths say nothing about this one's.
             if version == version_of(object) || !crd.has_webhook() {
                 let root = schema(version).unwrap_or(own);

@@ -3,7 +3,7 @@
 
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::{Change, Direction, Phase, Step};
-use crdsmith_core::model::{Crd, Schema, Version};
+use crdsmith_core::model::{Crd, Schema, Version, version_of};
 use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use crate::access::{ByPath, pass};
 use crate::api::Client;
 use crate::crds::emptied::is_atomic;
 use crate::crds::{CrdMigration, CrdState, Tracked};
-use crate::object::{keeps, version_of};
+use crate::object::keeps;
 use crate::ownership::{Manager, Managers};
 use crate::rules::VALUE_MAY_BE_HIDDEN;
 

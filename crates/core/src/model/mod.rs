@@ -25,6 +25,11 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
+/// The version in an object's `apiVersion`.
+pub fn version_of(object: &serde_json::Value) -> &str {
+    split_api_version(object["apiVersion"].as_str().unwrap_or_default()).1
+}
+
 /// Sorts API versions from oldest to newest: `v1alpha2`, `v1beta1`, `v1`, `v2alpha1`. Names of any
 /// other form come first.
 pub fn version_order(name: &str) -> Option<(u32, usize, u32)> {

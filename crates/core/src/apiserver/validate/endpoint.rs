@@ -9,12 +9,12 @@ use super::hints::FieldIndex;
 use super::keywords::{Keywords, Subject};
 use super::lazy_path::LazyPath;
 use super::patterns::Patterns;
-use super::validator::{Verdict, version_of};
+use super::validator::Verdict;
 use super::{apply, metadata, rules, scale, uniqueness};
 use crate::apiserver::{cel, ratchet};
 use crate::finding::{Finding, Rule};
 use crate::kube_version::KubeVersion;
-use crate::model::{Crd, Schema, Version};
+use crate::model::{Crd, Schema, Version, version_of};
 use crate::path::FieldPath;
 
 /// After one of these the server runs no CEL rule, since rules rely on types and bounds.

@@ -9,7 +9,7 @@ use super::endpoint::{Endpoint, Prepared, Write};
 use super::rules::{OBJECT_VERSION_DEPRECATED, OBJECT_VERSION_UNSERVED};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
-use crate::model::{Crd, Schema, Version, split_api_version};
+use crate::model::{Crd, Schema, Version, version_of};
 use crate::path::FieldPath;
 use crate::secret;
 
@@ -136,9 +136,4 @@ impl<'a> Validator<'a> {
         finding.help.clone_from(&version.deprecation_warning);
         Some(finding.path(FieldPath::root().key("apiVersion")))
     }
-}
-
-pub fn version_of(object: &Value) -> &str {
-    let api_version = object["apiVersion"].as_str().unwrap_or_default();
-    split_api_version(api_version).1
 }
