@@ -5,6 +5,7 @@ use crdsmith_cluster::upkeep::{self, Storage};
 use crdsmith_core::conversion::{Converter, ErrorKind};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::Migration;
+use crdsmith_core::migration::overlay::record::ANNOTATION as OPEN_MIGRATIONS;
 use crdsmith_core::model::{Crd, Version};
 
 use super::keeper::Keeper;
@@ -12,8 +13,6 @@ use super::kind::{Kind, storage_of};
 use super::order::{Age, applier};
 use super::stamp::{self, Stamp};
 use super::{Error, Problem, Result};
-
-const OPEN_MIGRATIONS: &str = "crdsmith/open-migrations";
 
 impl Keeper {
     /// All that has to happen before the first reconcile.
