@@ -47,11 +47,11 @@ impl Operator {
         if let Err(why) = names::dns_label(self.namespace()) {
             return problem_at("namespace", format!("`{}` {why}", self.namespace()));
         }
+        let mut roles = config.outputs.iter().filter(is_rbac);
+        let first = roles.clone().next()?;
         if config.sources.is_empty() {
             return problem_at("name", "an operator's rights name its CRDs; add their `sources`");
         }
-        let mut roles = config.outputs.iter().filter(is_rbac);
-        let first = roles.clone().next()?;
         match &self.package {
             None if roles.any(|other| other.packages != first.packages) => problem_at(
                 "name",
