@@ -58,7 +58,7 @@ unended: |
     let scratch = Scratch::new();
     scratch.write("in.yaml", text);
     assert_eq!(
-        scratch.run_with_stdin(&["fmt", "-"], text).exits(0).stdout,
+        scratch.run_with_stdin(&["fmt", "--rule=key-repeated=warning", "-"], text).exits(0).stdout,
         kubectl(&scratch, "in.yaml")
     );
 }
@@ -90,7 +90,10 @@ fn line_breaks_of_yaml_1_1_are_read_as_kubectl_reads_them() {
     let scratch = Scratch::new();
     scratch.write("in.yaml", &text);
     assert_eq!(
-        scratch.run_with_stdin(&["fmt", "-"], text).exits(0).stdout,
+        scratch
+            .run_with_stdin(&["fmt", "--rule=comment-dropped=warning", "-"], text)
+            .exits(0)
+            .stdout,
         kubectl(&scratch, "in.yaml")
     );
 }
