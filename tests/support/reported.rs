@@ -12,10 +12,10 @@ fn directory() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("reported-rules")
 }
 
-/// Notes the rule of each finding in a command's text or JSON output.
+/// Notes the rule of each finding in a command's text, JSON or GitHub output.
 pub fn record(output: &str) {
     static FINDING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?:(?:error|warning|info)\[|"rule": ")([a-z0-9-]+)[\]"]"#).unwrap()
+        Regex::new(r#"(?:(?:error|warning|info)\[|"rule": "|title=)([a-z0-9-]+)[\]":]"#).unwrap()
     });
     let ids: BTreeSet<_> =
         FINDING.captures_iter(output).map(|found| found.extract::<1>().1).collect();
