@@ -49,6 +49,23 @@ fn each_release_in_turn_and_back_by_one() {
 }
 
 #[test]
+fn a_webhook_that_was_taken_off_is_put_back_or_stops_the_start() {
+    let site = Site::new("unhooked");
+    let replica = site.start(Served);
+    site.apply_tolerating("a");
+    let replica = replica.restarted();
+    let unhooked = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
+    site.server.merge_patch(&site.crd_path(), &unhooked).ok();
+
+    let error = replica.start(site.operator(&replica, Colored)).unwrap_err().to_string();
+    assert!(error.contains("no conversion webhook"), "{error}");
+    let _replica = site.restart(replica, Served);
+    assert_eq!(site.installed()["spec"]["conversion"]["strategy"], "Webhook");
+    site.assert_tolerates("a");
+    site.take_requests();
+}
+
+#[test]
 fn who_skips_to_the_last_release_is_caught_up_or_stopped() {
     let site = Site::new("skipping");
     let replica = site.start(First).restarted();

@@ -34,8 +34,7 @@ pub fn check(kind: &Kind, installed: &Installed, age: Age) -> Result<Vec<Problem
     let has_steps =
         |crd| upkeep::links(crd, &kind.migrations, &[]).iter().any(|it| !it.steps.is_empty());
     if has_steps(live) && !live.has_webhook() {
-        let message = "it has no conversion webhook, so moved values would be pruned";
-        errors.push(Problem::of_crd(live.name(), message.into()));
+        errors.push(no_webhook(live.name()));
     }
     if errors.is_empty() {
         return Ok(warnings);
@@ -79,7 +78,11 @@ fn problem(crd: &Crd, version: &Version, message: String) -> Problem {
     Problem { version: Some(version.name.clone()), ..Problem::of_crd(crd.name(), message) }
 }
 
-fn fix(installed: &Installed, age: Age) -> String {
+pub fn no_webhook(crd: &str) -> Problem {
+    Problem::of_crd(crd, "it has no conversion webhook, so moved values would be pruned".into())
+}
+
+pub fn fix(installed: &Installed, age: Age) -> String {
     match applier(installed) {
         _ if age == Age::Newer => "run the newer release that this CRD belongs to".into(),
         Some(tool) => {

@@ -8,6 +8,7 @@ use crdsmith_core::migration::Migration;
 use crdsmith_core::migration::overlay::record::ANNOTATION as OPEN_MIGRATIONS;
 use crdsmith_core::model::{Crd, Version};
 
+use super::check::{fix, no_webhook};
 use super::keeper::Keeper;
 use super::kind::{Kind, storage_of};
 use super::order::{Age, applier};
@@ -38,7 +39,12 @@ impl Keeper {
         // The proof reads objects, which may take conversion.
         self.convert_for(kind, installed, true)?;
         let age = self.age(kind, installed)?;
-        let is_behind = age == Age::Older || (age == Age::Own && installed.is_half_written());
+        let lacks_webhook = !installed.crd.has_webhook() && {
+            let links = upkeep::links(&installed.crd, &self.links(kind, &installed.crd)?, &[]);
+            links.iter().any(|link| !link.steps.is_empty())
+        };
+        let is_damaged = installed.is_half_written() || lacks_webhook;
+        let is_behind = age == Age::Older || (age == Age::Own && is_damaged);
         if is_behind && applier(installed).is_none() && self.may("update", kind)? {
             return self.upgrade(kind, installed);
         }
@@ -51,7 +57,12 @@ impl Keeper {
             }
             _ => {}
         }
-        self.warn_of_misfits(kind, installed, age)
+        self.warn_of_misfits(kind, installed, age)?;
+        if lacks_webhook {
+            let (crd, fix) = (kind.name().to_owned(), fix(installed, age));
+            return Err(Error::CrdMismatch { problems: vec![no_webhook(&crd)], crd, fix });
+        }
+        Ok(())
     }
 
     fn upgrade(&self, kind: &Kind, installed: &mut Installed) -> Result<()> {
