@@ -2,10 +2,16 @@
 
 use std::path::Path;
 
-use crdsmith_core::finding::{Finding, Level, subject};
-use crdsmith_core::wording::inert;
+use crdsmith_core::finding::{Finding, Level, file_position, subject};
+use crdsmith_core::wording::{count, cut, inert};
 
 use super::Report;
+
+/// GitHub shows this many annotations of each level for a step, and drops the rest.
+const MOST_PER_LEVEL: usize = 10;
+
+/// The runner cuts a message at 4,096 characters.
+const MOST_CHARS: usize = 3_000;
 
 pub fn render(report: &Report) -> String {
     let directory = std::env::current_dir().unwrap_or_default();
@@ -18,7 +24,28 @@ pub fn render(report: &Report) -> String {
             .and_then(|(file, root)| from_root(root, &directory, file));
         annotation(&Finding { file: file.or(finding.file.clone()), ..finding.clone() })
     };
-    report.findings.iter().map(located).collect()
+    let mut out = String::new();
+    for level in [Level::Error, Level::Warning, Level::Info] {
+        let own: Vec<_> = report.findings.iter().filter(|it| it.level == level).collect();
+        let shown = if own.len() > MOST_PER_LEVEL { MOST_PER_LEVEL - 1 } else { own.len() };
+        let (single, rest) = own.split_at(shown);
+        out.extend(single.iter().copied().chain(&folded(rest)).map(located));
+    }
+    out
+}
+
+/// One finding that lists `findings`, at the line of the first.
+fn folded(findings: &[&Finding]) -> Option<Finding> {
+    let first = findings.first()?;
+    let mut message = format!("{}:", count(findings.len(), "more finding"));
+    for finding in findings {
+        let place = [file_position(finding), subject(finding)].into_iter().flatten();
+        let place: String = place.map(|part| part + ": ").collect();
+        let headline = finding.message.lines().next().unwrap_or_default();
+        message += &format!("\n{place}{headline} ({})", finding.rule.id);
+    }
+    let list = Finding::new(first.rule, message).help("`--format json` has them all");
+    Some(Finding { file: first.file.clone(), ..list.level(first.level).line(first.line) })
 }
 
 /// GitHub places an annotation only by a path from the repository's root.
@@ -45,7 +72,7 @@ fn annotation(finding: &Finding) -> String {
         .collect();
     let subject = subject(finding).map(|subject| subject + ": ").unwrap_or_default();
     let help = finding.help.as_ref().map(|help| format!("\n{help}")).unwrap_or_default();
-    let message = escape(&format!("{subject}{}{help}", finding.message));
+    let message = escape(&format!("{subject}{}{help}", cut(&finding.message, MOST_CHARS)));
     format!("::{command} {}::{message}\n", properties.join(","))
 }
 

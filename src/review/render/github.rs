@@ -1,18 +1,13 @@
-//! A review as annotations: one for each cause, and no more than GitHub shows.
+//! A review as annotations: one for each cause.
 
-use crdsmith_core::finding::{Finding, Level, subject};
-use crdsmith_core::wording::{count, cut};
+use crdsmith_core::finding::Finding;
 use crdsmith_diff::rules::{DESCRIPTION_CHANGED, KUBERNETES_TYPE_UPDATED};
 
 use super::outline::{Cause, Outline};
 use crate::review::offer::Offer;
 use crate::review::{Note, Review};
 
-/// GitHub shows this many annotations of each level for a step, and drops the rest.
-const MOST_PER_LEVEL: usize = 10;
-
-/// The runner cuts a message at 4,096 characters.
-const MOST_CHARS: usize = 3_000;
+/// With its message, a waiver has to fit in an annotation.
 const MOST_WAIVER_CHARS: usize = 600;
 
 pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
@@ -37,34 +32,7 @@ pub fn annotations(review: &Review<'_>, outline: &Outline<'_>) -> Vec<Finding> {
         help: with_waiver(finding.help.clone(), Offer::for_note(finding)),
         ..finding.clone()
     }));
-
-    let mut shown = Vec::new();
-    for level in [Level::Error, Level::Warning, Level::Info] {
-        let mut own: Vec<_> = all.extract_if(.., |finding| finding.level == level).collect();
-        if own.len() > MOST_PER_LEVEL {
-            let rest = own.split_off(MOST_PER_LEVEL - 1);
-            let line = |it: &Finding| {
-                let subject = subject(it).map(|subject| subject + ": ").unwrap_or_default();
-                format!(
-                    "\n{subject}{} ({})",
-                    it.message.lines().next().unwrap_or_default(),
-                    it.rule.id
-                )
-            };
-            let message = format!(
-                "{}:{}",
-                count(rest.len(), "more finding"),
-                rest.iter().map(line).collect::<String>()
-            );
-            let help =
-                Some("`crdsmith diff --format markdown` or `html` shows them all".to_owned());
-            own.push(unplaced(Finding { message, help, ..rest[0].clone() }));
-        }
-        shown.extend(
-            own.into_iter().map(|it| Finding { message: cut(&it.message, MOST_CHARS), ..it }),
-        );
-    }
-    shown
+    all
 }
 
 fn with_waiver(help: Option<String>, offer: Option<Offer>) -> Option<String> {
