@@ -3,6 +3,7 @@
 //! `committed` finds the CRD files, `sources` the types or generators behind them, and `outputs`
 //! turns the files that crdsmith can write into outputs. Nothing is compiled.
 
+mod accepted;
 mod committed;
 mod discover;
 mod generators;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use crdsmith_core::finding::Finding;
+use crdsmith_core::model::Crd;
 
 use self::committed::CrdFile;
 use self::discover::{Discovery, discover};
@@ -30,6 +32,8 @@ pub struct Adoption {
     /// The committed CRDs have the bytes of a controller-gen before 0.23.
     has_older_bytes: bool,
     manifest_path: Option<PathBuf>,
+    /// The committed CRDs that the sources give.
+    shipped: Vec<Crd>,
     pub findings: Vec<Finding>,
 }
 
@@ -65,7 +69,8 @@ impl Adoption {
         };
         let has_older_bytes = adopted.into_iter().any(CrdFile::has_older_bytes);
         let manifest_path = discovery.manifest_path.clone();
-        Self { sources, outputs, has_older_bytes, manifest_path, findings }
+        let shipped = kinds.iter().filter_map(Kind::committed).cloned().collect();
+        Self { sources, outputs, has_older_bytes, manifest_path, shipped, findings }
     }
 
     /// The committed files that the outputs write, as seen from the current directory.

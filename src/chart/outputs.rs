@@ -12,8 +12,7 @@ use super::helm::Rendering;
 use super::{staging, values, values_table};
 use crate::config::Project;
 use crate::config::chart::Chart;
-use crate::generate::package;
-use crate::generate::{self, FreshFile};
+use crate::generate::{self, FreshFile, losses, package};
 use crate::input::read_text;
 use crate::write::resolved;
 
@@ -28,10 +27,10 @@ pub fn values_schema(
 ) -> Result<Option<Value>> {
     let Some(values_type) = &chart.values_type else { return Ok(None) };
     let found = package::types(project, &values_type.as_source(), kube)?;
-    findings.extend(found.findings);
+    findings.extend(losses::levelled(found.findings, &project.config.lint));
     let Some(raw) = found.types.first() else { return Ok(None) };
     let (schema, faults) = lower::json_schema(raw, &found.index);
-    findings.extend(faults);
+    findings.extend(losses::levelled(faults, &project.config.lint));
     Ok(schema.map(allow_global))
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use crdsmith_core::wording::count;
 
-use crate::cli::{Context, Exit, outputs};
+use crate::cli::{Context, Exit, advice, outputs};
 use crate::generate::drift;
 use crate::report::Report;
 
@@ -12,13 +12,23 @@ use crate::report::Report;
 #[command(after_help = "\
 Examples:
   crdsmith check                   Exit with 1 if a file is missing, stale or orphaned
-  crdsmith check --format github   The same, as annotations on a pull request")]
-pub struct Args {}
+  crdsmith check --format github   The same, as annotations on a pull request
+  crdsmith check --all             Also show the advice")]
+pub struct Args {
+    /// Show the advice too, in place of its count
+    #[arg(long)]
+    all: bool,
+}
 
-pub fn run(_: Args, context: &Context) -> Result<Exit> {
+pub fn run(args: Args, context: &Context) -> Result<Exit> {
+    let report = report(context)?;
+    if args.all { context.finish(&report) } else { advice::finish(report, context) }
+}
+
+fn report(context: &Context) -> Result<Report> {
     let (plan, mut findings) = outputs::plan(context, false)?;
     let Some(plan) = plan else {
-        return context.finish(&Report::new(findings, "nothing was compared"));
+        return Ok(Report::new(findings, "nothing was compared"));
     };
     findings.extend(drift::findings(&plan, &context.command("generate")));
     let summary = match plan.to_write().count() {
@@ -27,5 +37,5 @@ pub fn run(_: Args, context: &Context) -> Result<Exit> {
             format!("{} of {} up to date", plan.current, count(plan.current + behind, "file"))
         }
     };
-    context.finish(&Report::new(findings, summary))
+    Ok(Report::new(findings, summary))
 }

@@ -5,7 +5,7 @@ use crdsmith_core::finding::{Level, has_errors};
 use crdsmith_core::wording::count;
 use serde::Serialize;
 
-use crate::cli::{Context, Exit, outputs};
+use crate::cli::{Context, Exit, advice, outputs};
 use crate::generate::{Fresh, drift};
 use crate::report::{self, Report};
 use crate::write;
@@ -42,7 +42,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     }
     let (plan, mut findings) = outputs::plan(context, args.prune)?;
     let Some(plan) = plan else {
-        return context.finish(&Report::new(findings, "nothing was written"));
+        return advice::finish(Report::new(findings, "nothing was written"), context);
     };
 
     plan.write()?;
@@ -66,7 +66,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     if !deleted.is_empty() {
         summary += &format!(", {} deleted", deleted.len());
     }
-    context.finish(&Report::new(findings, summary).with_fields(Changes { written, deleted })?)
+    advice::finish(
+        Report::new(findings, summary).with_fields(Changes { written, deleted })?,
+        context,
+    )
 }
 
 fn print(kinds: &[String], context: &Context) -> Result<Exit> {
@@ -75,8 +78,10 @@ fn print(kinds: &[String], context: &Context) -> Result<Exit> {
         let file = project.file.display();
         report::note(format_args!("{file} has no `sources`, so there is no CRD to print"));
     }
-    let fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
+    let mut fresh = Fresh::checked(&project, context.kube_version(Some(&project)))?;
+    let advice = advice::take(&mut fresh.findings, context);
     report::note_findings(&fresh.findings);
+    advice.into_iter().for_each(report::note);
     if !has_errors(&fresh.findings) {
         report::print_bytes(fresh.bundle(&project, kinds)?.as_bytes())?;
     }

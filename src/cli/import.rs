@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::cli::{Context, Exit};
+use crate::generate::{self, losses};
 use crate::input::kustomize::render_files;
 use crate::report::Report;
 use crate::{config, write};
@@ -64,7 +65,14 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
 
     let package = args.name.unwrap_or_else(|| PackageName::like(&directory_name(&args.out)));
     let options = Options { package, exact: args.exact, kube_version: context.kube_version(None) };
-    let imported = import::import(&crds, &inputs, &options)?;
+    let mut imported = import::import(&crds, &inputs, &options)?;
+    let unconverted = crds.iter().flat_map(|file| {
+        generate::unconverted(&file.crd).into_iter().map(|finding| file.locate(finding))
+    });
+    let shipped: Vec<_> = unconverted.filter(losses::is_loss).collect();
+    let config = imported.files.entry(config::FILE_NAME.into()).or_default();
+    config.push_str(&losses::accepting_section(&shipped));
+    findings.extend(shipped.into_iter().map(losses::accepted));
     let files: Vec<_> =
         imported.files.iter().map(|(path, text)| (args.out.join(path), text)).collect();
     if !args.force {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use crdsmith_core::document::Text;
 use crdsmith_core::finding::Failure;
 use crdsmith_core::wording::count;
 use crdsmith_rust::lower;
@@ -11,7 +12,8 @@ use serde::Serialize;
 
 use crate::adopt::Adoption;
 use crate::cli::{Context, Exit};
-use crate::config::FILE_NAME;
+use crate::config::{FILE_NAME, Project};
+use crate::generate::losses;
 use crate::report::{self, Format, Report};
 use crate::write;
 
@@ -72,7 +74,13 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         );
     }
     adoption.findings.extend(unread);
-    write::replace(&file, adoption.config_text(context.kube_version(None)).as_bytes())?;
+    let kube = context.kube_version(None);
+    let text = adoption.config_text(kube);
+    let project =
+        Project::parse(Text::from_bytes(&file, text.clone().into()).map_err(Failure::from)?)?;
+    let shipped = adoption.shipped_losses(&project, kube);
+    write::replace(&file, (text + &losses::accepting_section(&shipped)).as_bytes())?;
+    adoption.findings.extend(shipped.into_iter().map(losses::accepted));
 
     let report =
         Report::new(std::mem::take(&mut adoption.findings), format!("Wrote {}", file.display()));

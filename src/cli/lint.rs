@@ -91,7 +91,7 @@ pub fn listed(paths: &[PathBuf]) -> String {
 
 fn lint_files(crds: &[CrdFile], release: KubeVersion, settings: &Settings) -> Vec<Finding> {
     let of_one = |CrdFile { crd, layout, .. }: &CrdFile| {
-        let mut own = lint::empty_lists(crd, layout);
+        let mut own = lint::as_written(crd, layout);
         own.extend(tombstone_too_early(crd, release));
         [settings.apply(own), lint::all(crd, release, settings)].concat()
     };
@@ -100,8 +100,11 @@ fn lint_files(crds: &[CrdFile], release: KubeVersion, settings: &Settings) -> Ve
         per_crd[index].extend(settings.apply(vec![finding]));
     }
     let located = crds.iter().zip(per_crd).flat_map(|(one, findings)| {
-        let mut findings: Vec<_> =
-            findings.into_iter().map(|finding| one.locate(finding)).collect();
+        let locate = |finding: Finding| match finding.line {
+            Some(_) => finding.file(&one.file),
+            None => one.locate(finding),
+        };
+        let mut findings: Vec<_> = findings.into_iter().map(locate).collect();
         findings.sort_by_key(|finding| finding.line);
         findings
     });

@@ -1,5 +1,6 @@
 //! The command line: one file per command, each with its `Args` and its `run`.
 
+mod advice;
 mod chart;
 mod check;
 mod context;

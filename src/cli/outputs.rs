@@ -26,7 +26,7 @@ pub fn plan(context: &Context, prune: bool) -> Result<(Option<Plan>, Vec<Finding
     let mut fresh = Fresh::checked(&project, kube)?;
     let mut files = chart::values_files(&project, kube, &mut fresh.findings)?;
     if !has_errors(&fresh.findings) {
-        let (written, findings) = from_markers::files(&project, &fresh.crds())?;
+        let (written, findings) = from_markers::files(&project, &fresh.crds(), kube)?;
         files.extend(written);
         fresh.findings.extend(findings);
     }

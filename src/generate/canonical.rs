@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crdsmith_core::apiserver::lint::signs;
 use crdsmith_core::document::{File, list_items};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::CRD_KIND;
@@ -54,6 +55,11 @@ pub fn canonical(file: &File) -> Result<Option<Canonical>, Box<Finding>> {
         if next == Some(copied) && !holds_crd(&file.documents[index + 1].value) {
             text += "---\n";
         }
+        let quoted = signs(&document.value, &document.layout).into_iter().filter(|it| !it.is_bare);
+        warnings.extend(quoted.map(|sign| {
+            let help = "canonical form takes its quotes off; keep a copy with them for those tools";
+            sign.finding().file(file.path()).help(help)
+        }));
         warnings.extend(inner_comments(source, &document.layout).map(|(line, comment)| {
             let message = format!("canonical form has no place for the comment `{comment}`");
             Finding::new(&COMMENT_DROPPED, message).file(file.path()).line(line)

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
-use super::{arrival, command, operator, package, versions};
+use super::{arrival, command, losses, operator, package, versions};
 use crate::config::{Project, Source, SourceKind};
 use crate::input::read_crds;
 use crate::migrate;
@@ -26,6 +26,8 @@ pub struct Fresh {
     crds: BTreeMap<String, Built>,
     /// Nothing may be written if there is an error among them.
     pub findings: Vec<Finding>,
+    /// These stop only the commands that write or check outputs, so that any commit can be compared.
+    pub losses: Vec<Finding>,
 }
 
 struct Built {
@@ -64,15 +66,30 @@ impl Origin {
 impl Fresh {
     /// Builds the CRDs, and finds what the API server would refuse in them.
     pub fn checked(project: &Project, kube: KubeVersion) -> Result<Self> {
-        let mut fresh = Self::new(project, kube)?;
-        fresh.judge(|crd| project.config.lint.apply(lint::admission(crd, kube)));
-        fresh.prove_conversion(project, kube, &project.config.lint)?;
+        let settings = &project.config.lint;
+        Self::judged(project, kube, settings, |crd| settings.apply(lint::admission(crd, kube)))
+    }
+
+    fn judged(
+        project: &Project,
+        kube: KubeVersion,
+        settings: &lint::Settings,
+        rules: impl Fn(&Crd) -> Vec<Finding> + Sync,
+    ) -> Result<Self> {
+        let mut fresh = Self::new(project, kube, settings)?;
+        fresh.judge(rules);
+        fresh.judge(|crd| match outputs::is_written_as_yaml(project, crd) {
+            true => settings.apply(lint::unportable_when_emitted(crd)),
+            false => Vec::new(),
+        });
+        fresh.prove_conversion(project, kube, settings)?;
+        fresh.findings.extend(losses::levelled(std::mem::take(&mut fresh.losses), settings));
         Ok(fresh)
     }
 
     /// Builds the CRDs, and fails unless all of them could be built.
     pub fn complete(project: &Project, kube: KubeVersion) -> Result<Self> {
-        let mut fresh = Self::new(project, kube)?;
+        let mut fresh = Self::new(project, kube, &project.config.lint)?;
         fresh.findings.retain(Finding::is_error);
         if fresh.findings.is_empty() { Ok(fresh) } else { Err(Failure(fresh.findings).into()) }
     }
@@ -86,7 +103,7 @@ impl Fresh {
         }
     }
 
-    fn new(project: &Project, kube: KubeVersion) -> Result<Self> {
+    fn new(project: &Project, kube: KubeVersion, settings: &lint::Settings) -> Result<Self> {
         let mut fresh = Self { findings: project.warnings(), ..Self::default() };
         let releases =
             lower::Releases { controller_gen: project.config.controller_gen, server: kube };
@@ -123,11 +140,13 @@ impl Fresh {
         }
         if !has_errors(&fresh.findings) {
             fresh.overlay_migrations(project)?;
+            fresh.crds.values_mut().for_each(|built| lint::drop_repeated_rules(&mut built.crd));
             fresh.findings.extend(arrival::obstacles(project, &fresh.crds(), kube));
         }
+        fresh.losses = fresh.findings.extract_if(.., |it| losses::is_loss(it)).collect();
         // The config may re-level a warning. An error here leaves no CRD to go on with.
         let (errors, warnings) = fresh.findings.into_iter().partition(Finding::is_error);
-        fresh.findings = [errors, project.config.lint.apply(warnings)].concat();
+        fresh.findings = [errors, settings.apply(warnings)].concat();
         Ok(fresh)
     }
 
@@ -251,7 +270,7 @@ impl Fresh {
                 let chosen = configured.map_or(claim_storage.as_slice(), std::slice::from_ref);
                 findings.extend(versions::choose_storage(crd, chosen));
             }
-            if is_ours && findings.is_empty() {
+            if !matches!(origin, Origin::File(_)) && findings.is_empty() {
                 findings = versions::unconverted(crd);
             }
             self.findings.extend(findings.into_iter().map(|finding| origin.locate(finding)));
@@ -326,8 +345,6 @@ pub fn fresh_lint(
     kube: KubeVersion,
     settings: &lint::Settings,
 ) -> Result<(Vec<Finding>, usize)> {
-    let mut fresh = Fresh::new(project, kube)?;
-    fresh.judge(|crd| lint::all(crd, kube, settings));
-    fresh.prove_conversion(project, kube, settings)?;
+    let fresh = Fresh::judged(project, kube, settings, |crd| lint::all(crd, kube, settings))?;
     Ok((fresh.findings, fresh.crds.len()))
 }

@@ -98,6 +98,22 @@ pub fn objects_file(
     Ok(FreshFile { path, text })
 }
 
+/// Whether some output has this CRD as YAML.
+pub fn is_written_as_yaml(project: &Project, crd: &Crd) -> bool {
+    project.config.outputs.iter().any(|output| {
+        let name = match output.destination() {
+            Destination::Bundle(path) => Some(path),
+            Destination::Dir(_) => entry_for(&output.file_names, crd).map(Path::new),
+            _ => return false,
+        };
+        !select(&[crd], &output.kinds).is_empty() && !name.is_some_and(|name| is_json(name, output))
+    })
+}
+
+fn is_json(path: &Path, output: &Output) -> bool {
+    path.extension().is_some_and(|it| it == "json") && output.template.is_none()
+}
+
 struct Renderer<'a> {
     project: &'a Project,
     /// By CRD name. Most outputs share them, and a large CRD is costly to write.
@@ -153,8 +169,11 @@ impl Renderer<'_> {
         output: &Output,
         crds: &[&Crd],
     ) -> Result<FreshFile, Box<Finding>> {
-        let is_json = path.extension().is_some_and(|it| it == "json") && output.template.is_none();
-        let text = if is_json { crd_text::json(output, crds) } else { self.yaml(output, crds)? };
+        let text = if is_json(&path, output) {
+            crd_text::json(output, crds)
+        } else {
+            self.yaml(output, crds)?
+        };
         Ok(FreshFile { path, text })
     }
 

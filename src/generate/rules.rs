@@ -38,7 +38,8 @@ crdsmith_core::finding::rules! {
         "Served versions have different schemas, and nothing converts between them.",
         "Without a conversion webhook the API server only changes `apiVersion`, and drops the \
          fields that the storage version lacks. Set the source's `conversion`; `crdsmith webhook` \
-         can serve it. `strategy: None` says that this is intended.";
+         can serve it. `strategy: None` says that this is intended. Where a version lacks a field or \
+         gives it another type, `generate` fails on this unless the config gives it a level.";
     PHASE_NOT_DELIVERED: "phase-not-delivered", Warning,
         "A CRD with an open migration is written to a chart's `crds/`.",
         "`helm upgrade` never touches that directory, so clusters keep the CRD of their first \

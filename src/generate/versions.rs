@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::apiserver::validate::is_resource_key;
 use crdsmith_core::conversion::{self, Converter, ErrorKind};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Listed;
 use crdsmith_core::model::{Crd, Schema, Version};
+use crdsmith_core::path::FieldPath;
 
+use super::losses::LOST_FIELD;
 use super::rules::{CONVERSION_MISSING, CRD_REPEATED, STORAGE_VERSION_UNCLEAR, VERSIONS_DISAGREE};
 
 /// Adds the versions of `other` to `crd`, in name order as controller-gen has them.
@@ -99,14 +102,15 @@ pub fn unconverted(crd: &Crd) -> Vec<Finding> {
             let (name, stored, kind) = (&version.name, &storage.name, &crd.spec.names.kind);
             let mut message =
                 format!("{name} and {stored} of {kind} differ, and nothing converts between them");
-            if let Some(lost) = first_lost_field(version, storage) {
-                message += &format!("; `{lost}` is lost when it is stored");
-            }
+            let loss = first_loss(version, storage);
+            message.extend(loss.iter().map(|(field, fate)| format!("; `{field}` {fate}")));
             let help = format!(
                 "set `conversion: {{{kind}: ...}}` on the source, with `strategy: None` if this is \
                  intended"
             );
-            Finding::new(&CONVERSION_MISSING, message).crd(crd.name()).version(name).help(help)
+            let finding = Finding::new(&CONVERSION_MISSING, message).crd(crd.name()).version(name);
+            let fields = loss.into_iter().map(|(field, _)| field.to_string());
+            fields.fold(finding.help(help), |finding, field| finding.with(LOST_FIELD, field))
         })
         .collect()
 }
@@ -136,16 +140,43 @@ fn shape(version: &Version) -> Option<Schema> {
     Some(root)
 }
 
-fn first_lost_field(version: &Version, storage: &Version) -> Option<String> {
-    let (stored, mut lost) = (storage.root()?, None);
-    version.root()?.walk(&mut |path, _| {
-        let parent = path.parent().and_then(|parent| stored.at(&parent));
-        if lost.is_none()
-            && stored.at(path).is_none()
-            && parent.is_some_and(|parent| !parent.preserves_unknown_fields())
-        {
-            lost = Some(path.to_string());
+/// A field whose values do not survive between the two versions, and what becomes of them.
+fn first_loss(version: &Version, storage: &Version) -> Option<(FieldPath, String)> {
+    let (own, stored) = (version.root()?, storage.root()?);
+    let is_retyped = |path: &FieldPath, node: &Schema| {
+        let types =
+            stored.at(path).and_then(|it| it.schema_type.as_ref().zip(node.schema_type.as_ref()));
+        types.is_some_and(|(a, b)| a != b)
+    };
+    let fates = [
+        (
+            first_field(own, |path, _| is_pruned(stored, path)),
+            "is lost when it is stored".to_owned(),
+        ),
+        (
+            first_field(stored, |path, _| is_pruned(own, path)),
+            format!("is lost when a client writes {}", version.name),
+        ),
+        (first_field(own, is_retyped), "has another type in each".to_owned()),
+    ];
+    fates.into_iter().find_map(|(field, fate)| Some((field?, fate)))
+}
+
+fn is_pruned(root: &Schema, path: &FieldPath) -> bool {
+    let is_kept_anyway =
+        path.segments().first().and_then(|top| top.as_key()).is_some_and(is_resource_key);
+    let parent = path.parent().and_then(|parent| root.at(&parent));
+    !is_kept_anyway
+        && root.at(path).is_none()
+        && parent.is_some_and(|it| !it.preserves_unknown_fields())
+}
+
+fn first_field(root: &Schema, fits: impl Fn(&FieldPath, &Schema) -> bool) -> Option<FieldPath> {
+    let mut first = None;
+    root.walk(&mut |path, node| {
+        if first.is_none() && fits(path, node) {
+            first = Some(path.clone());
         }
     });
-    lost
+    first
 }

@@ -127,3 +127,12 @@ fn bad_input_is_named_and_left_alone() {
     scratch.run(&["fmt", "absent.yaml"]).exits(2).says("absent.yaml does not exist");
     assert_eq!(scratch.snapshot(), before);
 }
+
+#[test]
+fn taking_the_quotes_off_an_equals_sign_is_reported() {
+    let quoted = WIDGET.replace("\"on\"", "\"=\"");
+    let run = Scratch::new().run_with_stdin(&["fmt", "-"], quoted).exits(0);
+    let bare = run.says("warning[yaml-not-portable]").stdout;
+    assert_eq!(bare, WIDGET.replace("\"on\"", "="));
+    assert_eq!(Scratch::new().run_with_stdin(&["fmt", "-"], bare).exits(0).stderr, "");
+}

@@ -139,6 +139,11 @@ fn a_malformed_marker_is_an_error_at_its_line_and_nothing_is_written() {
 #[test]
 fn slips_that_go_lets_through_are_warnings() {
     let rbac = |arguments: &str| format!("+kubebuilder:rbac:{arguments}");
+    let widgets = |name: &str, arguments: &str| {
+        let hook =
+            HOOK.replace("name=v", &format!("name={name}")).replace("deployments", "widgets");
+        hook.replace("groups=apps,versions=v1", arguments)
+    };
     let cases = [
         (
             rbac("groups=example.com,resources=widgets,verbs=*"),
@@ -155,6 +160,27 @@ fn slips_that_go_lets_through_are_warnings() {
             "resource-unknown",
             "no such",
         ),
+        (rbac("groups=apps/v1,resources=deployments,verbs=get"), "resource-unknown", "`apps`"),
+        (rbac("groups=networking,resources=ingresses,verbs=get"), "resource-unknown", "k8s.io"),
+        (rbac("groups=example.org,resources=widgets,verbs=get"), "resource-unknown", "example.com"),
+        (format!("{PODS},verbs=get").replace('+', ""), "marker-without-plus", "`+`"),
+        (widgets("a", "groups=example.com/v1,versions=v1"), "resource-unknown", "`example.com`"),
+        (widgets("b", "groups=example.org,versions=v1"), "resource-unknown", "example.com"),
+        (widgets("c", "groups=example.com,versions=v9"), "resource-unknown", "use v1"),
+        (
+            widgets(
+                "d",
+                r#"groups=example.com,versions=v1,patch=`{"rules":[{"apiGroups":["example.com"],"apiVersions":["v1"],"operations":["*"],"resources":["widgets"],"scope":"Cluster"}]}`"#,
+            ),
+            "resource-unknown",
+            "`scope`",
+        ),
+        (widgets("e", "groups=*;apps,versions=v1"), "marker-refused", "keep only `*`"),
+        (
+            "+kubebuilder:webhookconfiguration:mutating=false,name=My_Hooks".into(),
+            "marker-refused",
+            "a-z",
+        ),
         (rbac("groups=,resources=pods,verbs=get"), "marker-refused", "core group"),
         (rbac("urls=/metrics,verbs=get,namespace=a"), "marker-refused", "`namespace`"),
         (format!("{PODS},verbs=get,verbs=list"), "marker-overridden", "once"),
@@ -166,6 +192,9 @@ fn slips_that_go_lets_through_are_warnings() {
     let sound = [
         rbac("groups=core;apps,resources=pods;deployments/scale,verbs=get"),
         rbac("groups=cert-manager.io,resources=anything,verbs=use"),
+        rbac("groups=other.io;apps.kruise.io,resources=widgets;statefulsets,verbs=get"),
+        "kubebuilder:rbac markers follow".into(),
+        format!("// {PODS},verbs=get"),
     ];
     let scratch = workspace(BOTH, &(lines.join("\n") + "\n" + &sound.join("\n")));
     let findings = with_widget(&scratch).run(&["generate", "--format=json"]).exits(0).findings();

@@ -188,3 +188,15 @@ fn without_paths_the_configs_sources_are_linted() {
     scratch.run(&["lint"]).exits(0).says("1 CRD checked");
     scratch.run(&["lint", "--rule=field-is-float=error"]).exits(1).says("crd.yaml:16");
 }
+
+#[test]
+fn annotations_past_githubs_ten_are_listed_in_the_tenth() {
+    let scratch = Scratch::new();
+    for number in 10..24 {
+        scratch.write(format!("{number}.yaml"), "a: [");
+    }
+    let run = scratch.run(&["lint", "--format=github", "."]).exits(2);
+    let lines: Vec<_> = run.stdout.lines().collect();
+    assert_eq!(lines.len(), 10, "{run}");
+    assert!(lines[9].contains("::5 more findings:") && lines[9].contains("23.yaml"), "{run}");
+}

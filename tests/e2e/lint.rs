@@ -99,6 +99,43 @@ fn keywords_that_say_nothing_get_the_servers_verdict() {
 }
 
 #[test]
+fn the_server_drops_the_keys_that_lint_calls_empty_and_no_others() {
+    let zeros = json!({
+        "required": [], "anyOf": [], "enum": [], "properties": {}, "nullable": false,
+        "description": "", "title": "", "format": "", "pattern": "", "uniqueItems": false,
+        "x-kubernetes-validations": [], "x-kubernetes-int-or-string": false, "externalDocs": {},
+        "default": {}, "example": "", "minProperties": 0, "additionalProperties": false, "not": {},
+    });
+    for (key, zero) in zeros.as_object().unwrap() {
+        let crd = with_spec("zeros", json!({"type": "object", key: zero}));
+        let is_kept = dry_run(&crd).ok()["spec"]["versions"] == crd["spec"]["versions"];
+        let is_reported = lint(&[&crd])[0].iter().any(|found| found["rule"] == "crd-key-empty");
+        assert_ne!(is_reported, is_kept, "{key}");
+    }
+}
+
+#[test]
+fn server_side_apply_refuses_a_repeated_rule_and_takes_what_generate_makes_of_it() {
+    let scratch = Scratch::new();
+    scratch.copy(&repository("tests/fixtures/lint/cel-rule-repeated.yaml"), "in.yaml");
+    scratch.write(
+        "crdsmith.yaml",
+        "version: 1\nsources: [{files: in.yaml}]\noutputs: [{file: out.yaml}]\n",
+    );
+    scratch.run(&["generate"]).exits(0);
+    let apply = |file| {
+        let mut kubectl = Server::shared().kubectl();
+        Run::of(
+            kubectl
+                .args(["apply", "--server-side", "--dry-run=server", "-f"])
+                .arg(scratch.path(file)),
+        )
+    };
+    apply("in.yaml").exits(1).says("duplicate entries");
+    apply("out.yaml").exits(0);
+}
+
+#[test]
 fn defaults_share_one_cost_budget() {
     let costly = json!({
         "type": "array", "maxItems": 900, "items": {"type": "integer"}, "default": vec![0; 900],

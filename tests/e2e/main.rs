@@ -1,5 +1,6 @@
 //! crdsmith against a real etcd, kube-apiserver, kubectl and helm.
 
+mod admission_webhooks;
 mod cel;
 mod chart;
 mod cluster;

@@ -71,5 +71,6 @@ crdsmith_core::finding::rules! {
     SOURCE_UNREADABLE: "source-unreadable", Warning,
         "A Rust file of the package cannot be read or parsed, or an item in it nests too deeply.",
         "crdsmith reads the source for what schemars does not report: CRD types, aliases, markers on \
-         flattened structs, and lines for messages. It goes on without this file or item.";
+         flattened structs, and lines for messages. Without this file a CRD may lack some of that. \
+         `generate` fails on this unless the config gives it a level.";
 }

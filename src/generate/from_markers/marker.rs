@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use crdsmith_core::finding::{Finding, Level, Rule};
 use crdsmith_rust::lower::marker::{Argument, named_arguments};
-use crdsmith_rust::lower::rules::{MARKER_INVALID, MARKER_OVERRIDDEN, MARKER_UNKNOWN};
+use crdsmith_rust::lower::rules::{
+    MARKER_INVALID, MARKER_OVERRIDDEN, MARKER_UNKNOWN, MARKER_WITHOUT_PLUS,
+};
 use serde::de::DeserializeOwned;
 
 pub const RBAC: &str = "kubebuilder:rbac";
@@ -21,6 +23,12 @@ impl Generator {
     /// The generator that the text after a `+` is meant for, even if its name is mistyped.
     pub fn of(text: &str) -> Option<Self> {
         Some(if intended_name(text)? == RBAC { Self::Rbac } else { Self::Webhooks })
+    }
+
+    /// Whether `text` starts with the exact name of a marker and with its first argument.
+    pub fn starts_marker(text: &str) -> bool {
+        let word = text.split_whitespace().next().unwrap_or_default();
+        intended_name(word) == Some(name(word)) && word.contains('=')
     }
 
     pub fn marker(self) -> &'static str {
@@ -58,6 +66,8 @@ pub struct Line {
     pub number: usize,
     /// What follows the `+`.
     pub text: String,
+    /// Without its `+`, the line is no marker.
+    pub has_plus: bool,
     pub generator: Generator,
     pub package: String,
 }
@@ -80,7 +90,7 @@ impl Line {
     }
 
     pub fn is_named(&self, wanted: &str) -> bool {
-        name(&self.text) == wanted
+        self.has_plus && name(&self.text) == wanted
     }
 
     /// `why` completes a sentence that starts with the marker's name.
@@ -98,6 +108,12 @@ impl Syntax {
     ) -> Vec<Marker<T>> {
         let mut markers = Vec::new();
         for line in lines.iter().filter(|line| intended_name(&line.text) == Some(self.name)) {
+            if !line.has_plus {
+                let message = format!("`{}` has no `+`, and is ignored", name(&line.text));
+                let help = "start the line with `+`, or with another `//` if it is switched off";
+                findings.push(line.finding(&MARKER_WITHOUT_PLUS, message).help(help));
+                continue;
+            }
             if !line.is_named(self.name) {
                 // Only a warning, since projects that come from Go have lived with it unread.
                 let message = format!("`+{}` is not a marker, and is ignored", name(&line.text));

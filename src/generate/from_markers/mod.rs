@@ -10,6 +10,7 @@ mod roles;
 pub mod rules;
 mod ungranted;
 mod webhook_model;
+mod webhook_refusals;
 mod webhooks;
 mod workspace;
 
@@ -17,6 +18,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use crdsmith_core::finding::{Failure, Finding};
+use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::{FieldPath, exact};
 use crdsmith_core::wording::count;
@@ -41,7 +43,11 @@ pub fn kinds(destination: Destination<'_>) -> &'static [&'static str] {
 }
 
 /// The files of these outputs, and what is wrong with the markers. `crds` are the project's.
-pub fn files(project: &Project, crds: &[&Crd]) -> Result<(Vec<FreshFile>, Vec<Finding>)> {
+pub fn files(
+    project: &Project,
+    crds: &[&Crd],
+    kube: KubeVersion,
+) -> Result<(Vec<FreshFile>, Vec<Finding>)> {
     let (mut files, mut findings) = (Vec::new(), Vec::new());
     let mut workspaces = Workspaces::new(project);
     let (resources, mut read, mut grants) = (Resources::new(crds), BTreeSet::new(), Vec::new());
@@ -65,7 +71,7 @@ pub fn files(project: &Project, crds: &[&Crd]) -> Result<(Vec<FreshFile>, Vec<Fi
                 grants.extend(markers);
                 roles
             }
-            Generator::Webhooks => webhooks::build(&lines, &resources, &mut findings),
+            Generator::Webhooks => webhooks::build(&lines, &resources, kube, &mut findings),
         };
         if !objects.is_empty() {
             files.push(file(project, output, objects).map_err(Failure::from)?);
@@ -128,7 +134,7 @@ fn absent(project: &Project, generator: Generator, at: FieldPath) -> Finding {
 
 /// One warning for each package and kind of marker.
 fn unread<'a>(lines: impl Iterator<Item = &'a Line>) -> Vec<Finding> {
-    let mut lines: Vec<_> = lines.collect();
+    let mut lines: Vec<_> = lines.filter(|line| line.has_plus).collect();
     lines.sort_by_key(|line| (&line.package, line.generator));
     let warning = |lines: &[&Line]| {
         let Line { package, generator, .. } = lines[0];

@@ -6,10 +6,10 @@ crdsmith_core::finding::rules! {
         "The server stores a role with any verb, and a mistyped one grants nothing. It refuses a \
          webhook with such a verb. Verbs are separated by `;`, and not quoted together.";
     RESOURCE_UNKNOWN: "resource-unknown", Warning,
-        "A marker names a resource that its group does not have.",
-        "The group is one of Kubernetes' own or of the config's CRDs, and has no such resource \
-         or subresource, so the rule matches nothing. Resources are lower-case plurals. Other \
-         groups are not checked.";
+        "A marker names a group, version or resource that does not exist, so it matches nothing.",
+        "Resources are lower-case plurals, and a group has no version in it. crdsmith knows \
+         Kubernetes' own groups and those of the config's CRDs. It reports another group only if \
+         that is malformed, or seems to stand for one of these.";
     STATUS_NOT_WRITABLE: "status-not-writable", Warning,
         "No generated role may write the status of a kind that has a status subresource.",
         "The right to update an object does not cover its status. Grant `update` or `patch` on \
@@ -18,7 +18,7 @@ crdsmith_core::finding::rules! {
     MARKER_REFUSED: "marker-refused", Warning,
         "The API server would refuse the role or webhook that a marker gives.",
         "It is written all the same, as controller-gen writes it, since a later patch may \
-         complete it. Correct the marker.";
+         complete it. A webhook is held to the server's whole validation. Correct the marker.";
     MARKERS_WITHOUT_OUTPUT: "markers-without-output", Warning,
         "A package has RBAC or webhook markers that no output reads.",
         "They change no file. Add an `rbac` or `webhooks` output, or list the package under the \

@@ -2,7 +2,7 @@
 
 use crdsmith_core::apiserver::go::names;
 use crdsmith_core::finding::Finding;
-use crdsmith_core::wording::did_you_mean;
+use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_rust::lower::marker::Kind::{Bool, Count, Text, Texts};
 use crdsmith_rust::lower::marker::{may, needs};
 use serde::Deserialize;
@@ -11,12 +11,11 @@ use serde_json::{Value, json};
 use super::PLACEHOLDER_NAMESPACE;
 use super::marker::{Line, Marker, Syntax, WEBHOOK, WEBHOOK_CONFIGURATION};
 use super::resources::Resources;
-use super::rules::{MARKER_REFUSED, VERB_UNKNOWN};
+use super::rules::MARKER_REFUSED;
 use super::webhook_model::{ClientConfig, Rule, Service, Webhook};
+use super::webhook_refusals::{self, OPERATIONS};
 
 pub const KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-
-const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"];
 
 const WEBHOOK_SYNTAX: Syntax = Syntax {
     name: WEBHOOK,
@@ -84,7 +83,12 @@ struct Configuration {
 }
 
 /// The mutating configuration and then the validating one, each if it has a webhook.
-pub fn build(lines: &[Line], resources: &Resources, findings: &mut Vec<Finding>) -> Vec<Value> {
+pub fn build(
+    lines: &[Line],
+    resources: &Resources,
+    kube: KubeVersion,
+    findings: &mut Vec<Finding>,
+) -> Vec<Value> {
     let markers = WEBHOOK_SYNTAX.parse::<Arguments>(lines, findings);
     let configurations = CONFIGURATION_SYNTAX.parse(lines, findings);
     let mut objects = Vec::new();
@@ -93,7 +97,7 @@ pub fn build(lines: &[Line], resources: &Resources, findings: &mut Vec<Finding>)
         for Marker { line, value } in markers.iter().filter(|it| it.value.mutating == mutating) {
             match value.webhook() {
                 Ok(webhook) => {
-                    findings.extend(check(line, &webhook, &webhooks, resources));
+                    findings.extend(check(line, &webhook, &webhooks, resources, kube));
                     webhooks.push(webhook);
                 }
                 Err(why) => findings
@@ -126,6 +130,11 @@ fn configuration_name(
         let why = format!("renames what {}:{} calls `{name}`", line.file.display(), line.number);
         findings
             .push(other.line.invalid(&why).help("keep one, or give each package its own output"));
+    }
+    // What a template gives is known only when it is rendered.
+    if let Some(fault) = names::dns_subdomain(name).err().filter(|_| !name.contains("{{")) {
+        let message = format!("the server refuses a configuration named `{name}`");
+        findings.push(line.finding(&MARKER_REFUSED, message).help(format!("its name {fault}")));
     }
     name.clone()
 }
@@ -208,57 +217,19 @@ fn choice(argument: &str, text: &str, known: &[&str]) -> Result<Option<String>, 
     }
 }
 
-/// Webhooks that controller-gen writes with no warning, and that the server then refuses or never calls.
+/// What controller-gen writes with no warning, and the server then refuses or never calls.
 fn check(
     line: &Line,
     webhook: &Webhook,
     earlier: &[Webhook],
     resources: &Resources,
+    kube: KubeVersion,
 ) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let refusals = webhook_refusals::of(webhook, earlier, kube).into_iter();
+    let mut findings: Vec<_> = refusals.map(|it| it.file(&line.file).line(line.number)).collect();
     for rule in &webhook.rules {
         findings.extend(resources.unknown(line, &rule.api_groups, &rule.resources));
-        for verb in rule.operations.iter().filter(|verb| !OPERATIONS.contains(&verb.as_str())) {
-            let help = did_you_mean(verb, OPERATIONS)
-                .unwrap_or("use create, update, delete or connect".into());
-            findings.push(
-                line.finding(&VERB_UNKNOWN, format!("a webhook cannot intercept `{verb}`"))
-                    .help(help),
-            );
-        }
+        findings.extend(resources.never_requested(line, rule));
     }
-    let Webhook { name, client_config: ClientConfig { url, service, .. }, rules, .. } = webhook;
-    let path = service.as_ref().and_then(|service| service.path.as_ref());
-    let has_gap = |rule: &Rule| {
-        [&rule.operations, &rule.api_groups, &rule.api_versions, &rule.resources]
-            .iter()
-            .any(|it| it.is_empty())
-    };
-    let refusals = [
-        (earlier.iter().any(|other| other.name == *name), "whose name another has", "rename one"),
-        (
-            name.split('.').count() < 3 || names::dns_subdomain(name).is_err(),
-            "whose name is not a domain of three or more parts",
-            "use one like `vwidget.example.com`",
-        ),
-        (
-            path.is_some_and(|path| !path.starts_with('/')),
-            "with a relative `path`",
-            "start it with `/`",
-        ),
-        (
-            url.as_ref().is_some_and(|url| !url.starts_with("https://")),
-            "with this `url`",
-            "use https",
-        ),
-        (
-            rules.iter().any(has_gap),
-            "with an empty list in its rule",
-            "the core group is `groups=\"\"`",
-        ),
-    ];
-    findings.extend(refusals.into_iter().filter(|(holds, ..)| *holds).map(|(_, why, help)| {
-        line.finding(&MARKER_REFUSED, format!("the server refuses a webhook {why}")).help(help)
-    }));
     findings
 }

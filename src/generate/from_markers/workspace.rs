@@ -153,16 +153,22 @@ fn lines_in(files: &BTreeSet<PathBuf>, package: &str) -> Result<Vec<Line>> {
             std::fs::read(path).with_context(|| format!("cannot read {}", file.display()))?;
         let source = String::from_utf8_lossy(&bytes);
         let mut after_plus = source.match_indices('+').map(|(at, _)| &source[at + 1..]);
-        if !after_plus.any(|text| text.starts_with(['k', 'K']) && Generator::of(text).is_some()) {
+        let may_be_marker =
+            |text: &str| text.starts_with(['k', 'K']) && Generator::of(text).is_some();
+        if !source.contains("kubebuilder:") && !after_plus.any(may_be_marker) {
             return Ok(Vec::new());
         }
         let line = |(number, comment): (usize, &str)| {
-            let text = comment.strip_prefix('+')?;
+            let has_plus = comment.starts_with('+');
+            let text = comment
+                .strip_prefix('+')
+                .or(Generator::starts_marker(comment).then_some(comment))?;
             let generator = Generator::of(text)?;
             Some(Line {
                 file: file.clone(),
                 number,
                 text: text.into(),
+                has_plus,
                 generator,
                 package: package.into(),
             })

@@ -57,7 +57,8 @@ pub fn fresh(project: &Project, crds: &[&Crd]) -> Result<Option<Vec<Value>>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let (files, mut findings) = from_markers::files(project, crds)?;
+    let kube = project.config.kube_version.unwrap_or_default();
+    let (files, mut findings) = from_markers::files(project, crds, kube)?;
     findings.retain(Finding::is_error);
     if !findings.is_empty() {
         return Err(Failure(findings).into());

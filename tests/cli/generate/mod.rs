@@ -3,6 +3,7 @@
 mod drift;
 mod example_api;
 mod faults;
+mod findings;
 mod outputs;
 mod rust_types;
 

@@ -88,9 +88,13 @@ fn versions_merge_into_one_crd_with_one_storage_version() {
     let scratch = Scratch::new();
     scratch.rust_crate(LIB);
     let caches = "v1alpha1::Cache, v1::Cache";
-    let findings = generate(&scratch, caches, "", 0);
+    let findings = generate(&scratch, caches, "", 1);
     assert_eq!(rules(&findings), ["conversion-missing"]);
     assert!(findings[0]["message"].as_str().unwrap().contains("`legacy` is lost"));
+    assert_eq!(
+        generate(&scratch, caches, "conversion: {Cache: {strategy: None}}", 0),
+        [] as [Value; 0]
+    );
     assert_eq!(flags(&spec(&scratch)), json!([["v1", true, null], ["v1alpha1", false, true]]));
     assert_eq!(spec(&scratch)["names"]["shortNames"], json!(["ca"]));
 

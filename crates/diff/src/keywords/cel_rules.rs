@@ -24,6 +24,8 @@ pub fn compare(node: &Node<'_>) -> Vec<Change> {
             None => gained.push(new),
         }
     }
+    // One of two copies of a rule can go with no effect.
+    unpaired.retain(|(found, _)| node.new.validations.iter().all(|new| meaning(new) != *found));
     let mut lost: Vec<_> = unpaired.into_iter().map(|(_, old)| old).collect();
     for new in gained {
         let old = predecessor(node, &lost, new).map(|index| lost.remove(index));

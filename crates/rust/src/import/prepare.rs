@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crdsmith_core::apiserver::lint;
 use crdsmith_core::document::CrdFile;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::{Crd, Schema};
@@ -42,6 +43,7 @@ pub fn prepare(original: Original, exact: bool) -> (Prepared, Option<Finding>) {
     let origin = original.file;
     let mut crd = origin.crd.clone();
     crd.status = None;
+    lint::drop_repeated_rules(&mut crd);
     crd.metadata.annotations.retain(|key, _| !ANNOTATIONS_OF_TOOLS.contains(&key.as_str()));
     crd.metadata.extra.retain(|key, _| !METADATA_OF_SERVER.contains(&key.as_str()));
 

@@ -60,10 +60,15 @@ impl Doc {
 
     fn from_lines<'a>(lines: impl Iterator<Item = (Option<usize>, &'a str)>) -> Self {
         let mut doc = Self::default();
-        let mut prose = Vec::new();
+        let (mut prose, mut fenced) = (Vec::new(), false);
         for (line, text) in lines {
             match text.trim().strip_prefix('+').map(marker::parse) {
-                None => prose.push(text.trim_end_matches([' ', '\t', '\r'])),
+                None => {
+                    fenced ^= is_fence(text.trim());
+                    let fault = marker::without_plus(text.trim()).filter(|_| !fenced);
+                    doc.faults.extend(fault.map(|fault| fault.line(line)));
+                    prose.push(text.trim_end_matches([' ', '\t', '\r']));
+                }
                 Some(Ok(Some(marker))) => doc.markers.push(Marker { line, ..marker }),
                 Some(Ok(None)) => doc.since_0_23.extend(declarative_bound(text).map(|read| {
                     read.map(|it| Marker { line, ..it }).map_err(|fault| fault.line(line))
@@ -101,6 +106,10 @@ fn is_starred_block(docs: &Docs) -> bool {
     is_closing_line && middle.iter().all(|line| line.text.trim_start().starts_with('*'))
 }
 
+fn is_fence(line: &str) -> bool {
+    line.starts_with("```") || line.starts_with("~~~")
+}
+
 fn description(mut lines: Vec<&str>) -> String {
     lines.dedup_by(|a, b| a.is_empty() && b.is_empty());
     let lines = lines.strip_prefix(&[""]).unwrap_or(&lines);
@@ -108,7 +117,7 @@ fn description(mut lines: Vec<&str>) -> String {
     let mut kept = Vec::new();
     let mut fenced = false;
     for &line in lines {
-        fenced ^= line.starts_with("```") || line.starts_with("~~~");
+        fenced ^= is_fence(line);
         if !fenced && line.starts_with("---") {
             break;
         }

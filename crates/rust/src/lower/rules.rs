@@ -6,6 +6,11 @@ crdsmith_core::finding::rules! {
         "A doc line starts with `+kubebuilder:` or `+crdsmith:`, or is close to a known marker, but \
          no marker has that name. Ignoring it would ship a CRD without the constraint. Correct the \
          name; docs/reference/markers.md lists them all.";
+    MARKER_WITHOUT_PLUS: "marker-without-plus", Warning,
+        "A comment line would be a marker, if it started with `+`.",
+        "It changes nothing, and in a doc comment it ends up in the description. Add the `+`, or \
+         put the line in backticks if it is prose. On a type or field, `generate` fails on this \
+         unless the config gives it a level.";
     MARKER_INVALID: "marker-invalid", Error,
         "A marker's arguments cannot be read.",
         "Arguments are spelled as in Go. Text that holds `,`, `;`, `:` or `}` needs double quotes \
@@ -97,7 +102,8 @@ crdsmith_core::finding::rules! {
     DEFAULT_REPLACES_ZERO: "default-replaces-zero", Warning,
         "A written false, zero or empty string reads back as the default.",
         "serde leaves the field out at its zero value, and the server fills in the default for a \
-         missing field. Remove `skip_serializing_if`, or make the field an `Option`.";
+         missing field. Remove `skip_serializing_if`, or make the field an `Option`. \
+         `generate` fails on this unless the config gives it a level.";
     SERIALIZER_UNDESCRIBED: "serializer-undescribed", Warning,
         "A custom serializer may write what the schema refuses.",
         "schemars cannot see what `#[serde(serialize_with)]` or `#[serde(with)]` writes. Say it \
@@ -105,11 +111,13 @@ crdsmith_core::finding::rules! {
     FIELD_PRUNED: "field-pruned", Warning,
         "serde writes a field that the schema leaves out.",
         "The server prunes a field with `#[schemars(skip)]`, and server-side apply refuses it. \
-         Remove the attribute, use `#[serde(skip)]`, or have the struct preserve unknown fields.";
+         Remove the attribute, use `#[serde(skip)]`, or have the struct preserve unknown fields. \
+         `generate` fails on this unless the config gives it a level.";
     NAME_DIFFERS: "name-differs", Warning,
         "The schema and serde name a field or variant differently.",
         "Only the schema follows `#[schemars(rename)]` and `#[schemars(rename_all)]`, so the server \
-         prunes or refuses what serde writes. Rename with `#[serde]`, which both follow.";
+         prunes or refuses what serde writes. Rename with `#[serde]`, which both follow. \
+         `generate` fails on this unless the config gives it a level.";
 }
 
 /// The rules that are about a marker itself, whichever kind uses its type.

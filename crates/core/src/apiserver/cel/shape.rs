@@ -55,7 +55,7 @@ pub enum ListKind {
 pub static RAW: Shape = Shape::sizeless(Form::Raw, 0);
 
 impl Shape {
-    const fn sizeless(form: Form, min_bytes: u64) -> Self {
+    pub const fn sizeless(form: Form, min_bytes: u64) -> Self {
         Self { form, nullable: false, max_size: 0, unbounded: false, min_bytes }
     }
 

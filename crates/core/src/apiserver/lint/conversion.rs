@@ -1,4 +1,4 @@
-//! `spec.conversion`.
+//! `spec.conversion`, and what its webhook has in common with an admission webhook.
 
 use super::rules::CRD_CONVERSION_INVALID;
 use super::{given, listed};
@@ -31,8 +31,15 @@ pub fn check(crd: &Crd) -> Vec<Finding> {
 
 fn check_webhook(webhook: &ConversionWebhook, at: &FieldPath) -> Vec<Finding> {
     let client = webhook.client_config.clone().unwrap_or_default();
-    let mut found = check_client(&client, &at.key("clientConfig"));
-    let (key, reviews) = ("conversionReviewVersions", &webhook.conversion_review_versions);
+    let mut found = client_refusals(&client, &at.key("clientConfig"));
+    let reviews = &webhook.conversion_review_versions;
+    found.extend(review_version_refusals(reviews, at, "conversionReviewVersions"));
+    found
+}
+
+/// `reviews` stands under `key` of the webhook `at`.
+pub fn review_version_refusals(reviews: &[String], at: &FieldPath, key: &str) -> Vec<Finding> {
+    let mut found = Vec::new();
     if !reviews.iter().any(|name| name == "v1" || name == "v1beta1") {
         found.push(refusal(at.key(key), format!("`{key}` must list v1 or v1beta1")));
     }
@@ -46,7 +53,7 @@ fn check_webhook(webhook: &ConversionWebhook, at: &FieldPath) -> Vec<Finding> {
     found
 }
 
-fn check_client(client: &WebhookClientConfig, at: &FieldPath) -> Vec<Finding> {
+pub fn client_refusals(client: &WebhookClientConfig, at: &FieldPath) -> Vec<Finding> {
     let mut found = match (&client.url, &client.service) {
         (Some(url), None) if is_webhook_url(url) => Vec::new(),
         (Some(_), None) => {

@@ -7,6 +7,7 @@ mod columns;
 mod conventions;
 mod conversion;
 mod defaults;
+mod empty_keys;
 mod envelope;
 mod faults;
 mod json_path;
@@ -14,6 +15,8 @@ mod junctors;
 mod list_types;
 mod optional_reads;
 mod pitfalls;
+mod portability;
+mod repeated_rules;
 mod resources;
 pub mod rules;
 mod selectable;
@@ -22,9 +25,12 @@ mod size;
 mod structure;
 mod unknown_keys;
 
+pub use conversion::{client_refusals, review_version_refusals};
 pub use envelope::taken_names;
 pub use list_types::is_inapplicable_set;
 pub use optional_reads::{UnguardedRead, unguarded_reads};
+pub use portability::{Sign, signs, unportable_when_emitted};
+pub use repeated_rules::{IMMUTABLE_MESSAGE, drop_repeated_rules};
 pub use resources::empty_lists;
 pub use settings::{RuleId, Setting, Settings};
 
@@ -33,6 +39,7 @@ use crate::finding::{Finding, has_errors};
 use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Schema, Version};
 use crate::path::{FieldPath, Segment};
+use crate::yaml::Node;
 
 /// What the server refuses in the CRD. Every finding is an error.
 pub fn refusals(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
@@ -53,6 +60,15 @@ pub fn all(crd: &Crd, release: KubeVersion, settings: &Settings) -> Vec<Finding>
         found
     }));
     settings.apply(admission(crd, release).into_iter().chain(named(crd, found)).collect())
+}
+
+/// What is wrong with the way that a file spells the CRD.
+pub fn as_written(crd: &Crd, layout: &Node) -> Vec<Finding> {
+    let value = crd.to_value();
+    let mut found = empty_keys::check(crd, &value, layout);
+    let bare = signs(&value, layout).into_iter().filter(|sign| sign.is_bare);
+    found.extend(bare.map(|sign| sign.finding().crd(crd.name()).help("put it in quotes")));
+    found
 }
 
 /// The conventions alone, at the levels of `settings`.
@@ -76,6 +92,7 @@ pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
             found = cel::lint(root, release);
             found.extend(defaults::check(root, release, !has_errors(&found)));
             found.extend(list_types::inapplicable_sets(root));
+            found.extend(repeated_rules::check(root));
         }
         found
     }));

@@ -99,6 +99,15 @@ crate::finding::rules! {
         "The CRD has a key that the server does not know.",
         "The server drops it, so a keyword such as `const` checks nothing. kubectl asks for strict \
          validation, and then the server refuses the CRD.";
+    CRD_KEY_EMPTY: "crd-key-empty", Warning,
+        "The CRD has a key whose value says nothing, such as `required: []`.",
+        "The server drops it, so the installed CRD never equals the file, and Argo CD can show a \
+         difference for ever. Remove the key. `generate` writes one only under `zeroValues`.";
+    YAML_NOT_PORTABLE: "yaml-not-portable", Warning,
+        "A value is a bare `=` or `<<`, which PyYAML cannot load.",
+        "kubectl and helm read it as text. Ansible and other Python tools refuse the whole file. \
+         Quote it in a file that you write. `generate` and `fmt` write it bare, as controller-gen \
+         does; an output whose name ends in `.json` loads everywhere.";
     PRINTER_COLUMN_EMPTY: "printer-column-empty", Warning,
         "A printer column's path points at no field, or at one of another type.",
         "The server accepts the column and `kubectl get` shows nothing in it. This happens when a \
@@ -130,6 +139,11 @@ crate::finding::rules! {
         "For an object that leaves the field out, the rule ends in `no such key`, and the server \
          refuses the object. Test `has(self.field)` first, or write `self.?field.orValue(...)`. \
          `diff` reports the reads that a change brings.";
+    CEL_RULE_REPEATED: "cel-rule-repeated", Warning,
+        "A node has the same CEL rule twice, so server-side apply refuses the CRD.",
+        "`x-kubernetes-validations` is keyed by `rule`, whatever the messages. `kubectl create` \
+         takes the CRD, but Flux and Helm 4 cannot install it. Remove one entry. `generate` writes \
+         such a rule once.";
     SET_NOT_APPLICABLE: "set-not-applicable", Warning,
         "A set's items are objects or lists, which server-side apply cannot merge.",
         "The server installs the CRD, and then refuses every server-side apply of an object with \

@@ -26,7 +26,11 @@ impl Builder<'_> {
                 }
             };
             if !is_resolved {
-                self.report.add_at(site, Some(&self.path), fault.clone());
+                let path = match cure {
+                    Cure::Kept(Some(key)) => self.path.key(key),
+                    _ => self.path.clone(),
+                };
+                self.report.add_at(site, Some(&path), fault.clone());
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Applies one declaration's doc comment to a schema, and merges it with those of inner types.
 
+use crdsmith_core::apiserver::lint::IMMUTABLE_MESSAGE;
 use crdsmith_core::model::{CelRule, Schema, SchemaType};
 use serde_json::{Value, json};
 
@@ -156,7 +157,7 @@ fn apply(
             optional_old_self: marker.value["optionalOldSelf"].as_bool(),
             ..CelRule::default()
         }),
-        Effect::Immutable => said.rules.push(rule("self == oldSelf", "field is immutable")),
+        Effect::Immutable => said.rules.push(rule("self == oldSelf", IMMUTABLE_MESSAGE)),
         Effect::FieldCount(_, comparison, amount, verb) => {
             checks::counted_fields(marker, schema)?;
             let fields: Vec<&str> = strings(&marker.value).collect();

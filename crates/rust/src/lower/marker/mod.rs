@@ -12,7 +12,7 @@ pub use self::syntax::{drop_zero_fractions, named_arguments};
 pub use self::table::{Argument, Definition, Effect, Fits, Kind, Target, may, needs};
 use self::table::{DEFINITIONS, ITEMS_PREFIX, OTHER_GENERATORS, Syntax, VALIDATION_PREFIX};
 use super::report::Fault;
-use super::rules::{MARKER_INVALID, MARKER_UNKNOWN};
+use super::rules::{MARKER_INVALID, MARKER_UNKNOWN, MARKER_WITHOUT_PLUS};
 
 #[derive(Clone, Debug)]
 pub struct Marker {
@@ -81,6 +81,29 @@ pub fn parse(text: &str) -> Result<Option<Marker>, Fault> {
             .help(format!("write it like this: +{}", definition.example()))
     })?;
     Ok(Some(marker))
+}
+
+/// The fault of a line of prose that lacks only the `+` of a marker.
+pub fn without_plus(line: &str) -> Option<Fault> {
+    let name = &line[..line.find([' ', '=']).unwrap_or(line.len())];
+    let (has_value, is_alone) = (line[name.len()..].starts_with('='), name == line);
+    // `optional` and `default=5` are everyday prose, unlike `listType=map`.
+    let is_jargon = name.trim_end_matches(':').contains(':')
+        || (has_value && name.contains(char::is_uppercase));
+    let is_shaped = is_jargon && (has_value || is_alone);
+    if !is_shaped {
+        return None;
+    }
+    let is_marker = match parse(line) {
+        Ok(marker) => marker.is_some(),
+        Err(fault) => {
+            has_value && (fault.rule == &MARKER_INVALID || name.starts_with("kubebuilder:"))
+        }
+    };
+    is_marker.then(|| {
+        Fault::new(&MARKER_WITHOUT_PLUS, format!("`{name}` has no `+`, so it is read as prose"))
+            .help("start the line with `+`, or put it in backticks")
+    })
 }
 
 fn find(name: &str) -> Option<(&'static Definition, bool)> {
@@ -214,6 +237,35 @@ mod tests {
             let fault = parse(text).unwrap_err();
             assert_eq!(fault.rule, &MARKER_UNKNOWN, "{text}");
             assert!(fault.help.contains(hint), "{text}: {}", fault.help);
+        }
+    }
+
+    #[test]
+    fn a_missing_plus_is_told_from_prose() {
+        for text in [
+            "kubebuilder:validation:Required",
+            "kubebuilder:default:=1",
+            "kubebuilder:validation:minimum=1",
+            "kubebuilder:validation:XValidation:rule=\"self > 1\"",
+            "listType=map",
+            "k8s:immutable",
+        ] {
+            assert!(without_plus(text).is_some(), "{text}");
+        }
+        for text in [
+            "",
+            "optional",
+            "default=5",
+            "default:",
+            "default:=5",
+            "Default=5",
+            "Note: a=b",
+            "maxSurge=1",
+            "https://example.com/?a=b",
+            "kubebuilder:validation:Enum is not used here",
+            "`listType=map`",
+        ] {
+            assert!(without_plus(text).is_none(), "{text}");
         }
     }
 

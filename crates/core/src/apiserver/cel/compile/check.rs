@@ -12,11 +12,10 @@ use crate::kube_version::KubeVersion;
 /// Finds the functions of a name.
 type Library = fn(&str) -> &'static [library::Overload];
 
-/// Annotates the tree, given the types of `self` and the other variable. Tells whether it uses
-/// `oldSelf`.
-pub fn check(
+/// Annotates the tree, given the types of its variables. Tells whether it uses `oldSelf`.
+pub fn check<const N: usize>(
     expr: &mut Expr,
-    variables: [(&str, Type); 2],
+    variables: [(&str, Type); N],
     overloads: Library,
     version: KubeVersion,
     inference: Inference,
@@ -119,6 +118,9 @@ impl Checker {
         let inner = outer.inside(Generic::Optional);
         let ty = match inner.unwrap_or(&outer) {
             Type::Generic(Generic::Map, parameters) => parameters[1].clone(),
+            Type::Library("Authorizer") if field.name == "requestResource" => {
+                Type::Library("ResourceCheck")
+            }
             Type::Object(shape) => {
                 let name = &field.name;
                 let bare_keyword = is_keyword(name) && self.version.at_least(since::BARE_KEYWORDS);

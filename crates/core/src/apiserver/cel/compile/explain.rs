@@ -66,7 +66,7 @@ pub fn unknown_variable(name: &str, variables: &[(String, Type)]) -> Problem {
     let help = is_field.then(|| format!("did you mean `self.{name}`?"));
     let help = help.or_else(|| did_you_mean(name, known));
     Problem::new(&NAME_UNKNOWN, format!("there is no variable `{name}`")).help(help.unwrap_or_else(
-        || format!("a rule sees `self` and `{}`; put text in quotes", variables[1].0),
+        || format!("a rule sees `{}` and `{}`; put text in quotes", variables[0].0, variables[1].0),
     ))
 }
 

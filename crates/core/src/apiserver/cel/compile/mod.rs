@@ -113,3 +113,19 @@ pub fn compile_for_migration(
     literals::fold(&mut expr)?;
     Ok((expr, ty))
 }
+
+/// Checks a match condition of an admission webhook.
+pub fn compile_condition(
+    source: &str,
+    variables: [(&str, Type); 5],
+    version: KubeVersion,
+) -> Result<(), Problem> {
+    let mut expr = parse::parse(source, version)?;
+    let inference = Inference::new(source.len());
+    check::check(&mut expr, variables, library::admission_overloads, version, inference)?;
+    literals::validate(&mut expr, version)?;
+    if expr.ty != Type::Bool {
+        return Err(explain::wrong_result(&expr.ty, &Type::Bool));
+    }
+    literals::fold(&mut expr)
+}

@@ -1,5 +1,6 @@
 //! Every function and operator that a rule can call: its types, its cost and what it does.
 
+mod authorizer;
 mod conversions;
 mod formats;
 mod lists;
@@ -132,6 +133,9 @@ static OVERLOADS: LazyLock<BTreeMap<&str, Vec<Overload>>> = LazyLock::new(|| {
 static MIGRATION_OVERLOADS: LazyLock<BTreeMap<&str, Vec<Overload>>> =
     LazyLock::new(|| by_name(&[text_formats::FUNCTIONS]));
 
+static ADMISSION_OVERLOADS: LazyLock<BTreeMap<&str, Vec<Overload>>> =
+    LazyLock::new(|| by_name(&[authorizer::FUNCTIONS]));
+
 fn by_name(libraries: &[&'static [Function]]) -> BTreeMap<&'static str, Vec<Overload>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for (name, overload) in libraries.iter().copied().flatten().flat_map(signature::parse) {
@@ -143,6 +147,11 @@ fn by_name(libraries: &[&'static [Function]]) -> BTreeMap<&'static str, Vec<Over
 /// The server's functions, and those that only a migration has.
 pub fn migration_overloads(name: &str) -> &'static [Overload] {
     MIGRATION_OVERLOADS.get(name).map_or_else(|| overloads(name), Vec::as_slice)
+}
+
+/// The functions of a CRD's rules, and those that only admission has.
+pub fn admission_overloads(name: &str) -> &'static [Overload] {
+    ADMISSION_OVERLOADS.get(name).map_or_else(|| overloads(name), Vec::as_slice)
 }
 
 pub fn overloads(name: &str) -> &'static [Overload] {
