@@ -13,10 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::input::markdown::{self, Block, MARK_HELP};
-use crate::input::{passed_over, read_text};
-
-/// A larger file is cut between documents into pieces of about this size.
-const PIECE_BYTES: usize = 64 << 10;
+use crate::input::{map_pieces, passed_over, read_text};
 
 /// What to judge objects by.
 pub struct Job<'a> {
@@ -47,6 +44,8 @@ pub struct Tally<'a> {
     /// The names of the CRDs that judged something.
     pub crds: BTreeSet<&'a str>,
     pub stored: Vec<Stored>,
+    /// Those of a file that is not yet judged to its end.
+    repeated_keys: Vec<Finding>,
 }
 
 impl Tally<'_> {
@@ -60,12 +59,20 @@ impl Tally<'_> {
         }
         self.crds.extend(later.crds);
         self.stored.extend(later.stored);
+        self.repeated_keys.extend(later.repeated_keys);
+        self
+    }
+
+    /// The earlier value of a repeated key never reaches the server.
+    fn with_repeated_keys(mut self) -> Self {
+        let level = if self.checked > 0 { Level::Error } else { Level::Warning };
+        self.findings.splice(..0, self.repeated_keys.drain(..).map(|finding| finding.level(level)));
         self
     }
 
     fn moved_down(mut self, lines: usize) -> Self {
-        let found = self.findings.iter_mut().filter_map(|finding| finding.line.as_mut());
-        found
+        let found = self.findings.iter_mut().chain(&mut self.repeated_keys);
+        (found.filter_map(|finding| finding.line.as_mut()))
             .chain(self.stored.iter_mut().map(|stored| &mut stored.line))
             .for_each(|line| *line += lines);
         self
@@ -88,11 +95,9 @@ impl<'a> Job<'a> {
                 .map(|block| self.block(&block))
                 .fold(Tally::default(), Tally::merged));
         }
-        // If a piece does not parse, only the whole text can say why, and where.
-        match self.in_pieces(&text) {
-            Some(tally) => Ok(tally),
-            None => Ok(self.file(&text.parse()?)),
-        }
+        let judge = |file: &File, lines| self.file(file).moved_down(lines);
+        let pieces = map_pieces(text, judge)?.into_iter();
+        Ok(pieces.fold(Tally::default(), Tally::merged).with_repeated_keys())
     }
 
     /// Docs have YAML of all sorts, so a block that does not parse counts only if it names a known kind.
@@ -101,7 +106,7 @@ impl<'a> Job<'a> {
             Ok(file) if file.objects().iter().all(|object| object.kind().is_empty()) => {
                 Tally::default()
             }
-            Ok(file) => self.file(&file),
+            Ok(file) => self.file(&file).with_repeated_keys(),
             Err(error) if self.has_crd(block) => {
                 let finding =
                     Finding::new(&MARKDOWN_BLOCK_UNREAD, error.message).file(&block.yaml.path);
@@ -149,33 +154,22 @@ impl<'a> Job<'a> {
             })
         };
         let (line, _) = passed_over::settings(&text.text, "kind").find(is_known)?;
-        match text.parse() {
-            Ok(file) => {
-                let mut objects = file.objects().into_iter();
-                Some(objects.find(|one| self.catalog.validator(one.value).is_some())?.layout.line)
-            }
+        let first = |file: &File, lines_before: usize| {
+            let mut objects = file.objects().into_iter();
+            let object = objects.find(|one| self.catalog.validator(one.value).is_some())?;
+            Some(lines_before + object.layout.line)
+        };
+        match map_pieces(text, first) {
+            Ok(lines) => lines.into_iter().flatten().next(),
             Err(error) => (error.rule == &FILE_IS_TEMPLATE).then_some(line),
         }
-    }
-
-    fn in_pieces(&self, text: &Text) -> Option<Tally<'a>> {
-        let pieces = Some(pieces(&text.text)).filter(|pieces| pieces.len() > 1)?;
-        let judge = |(lines_before, piece): (usize, &str)| {
-            let piece =
-                Text { path: text.path.clone(), text: piece.into(), encoding: text.encoding };
-            Some(self.file(&piece.parse().ok()?).moved_down(lines_before))
-        };
-        pieces.into_par_iter().map(judge).try_reduce(Tally::default, |a, b| Some(a.merged(b)))
     }
 
     fn file(&self, file: &File) -> Tally<'a> {
         let judged = (file.objects().into_par_iter().with_min_len(256))
             .fold(Tally::default, |tally, object| self.object(tally, object, file.path()));
         let judged = judged.reduce(Tally::default, Tally::merged);
-        // The earlier value of a repeated key never reaches the server.
-        let level = if judged.checked > 0 { Level::Error } else { Level::Warning };
-        let findings = file.repeated_keys().map(|finding| finding.level(level)).collect();
-        Tally { findings, ..Tally::default() }.merged(judged)
+        Tally { repeated_keys: file.repeated_keys().collect(), ..judged }
     }
 
     fn object(&self, mut tally: Tally<'a>, object: Object, file: &Path) -> Tally<'a> {
@@ -202,22 +196,4 @@ impl<'a> Job<'a> {
         }
         tally
     }
-}
-
-/// Runs of whole documents, each with the number of lines before it. YAML lets `---` start a line
-/// only between documents.
-fn pieces(mut rest: &str) -> Vec<(usize, &str)> {
-    let (mut pieces, mut lines) = (Vec::new(), 0);
-    while !rest.is_empty() {
-        let from = rest.ceil_char_boundary(PIECE_BYTES);
-        let is_marker = |start: &usize| rest[start + 3..].starts_with([' ', '\t', '\r', '\n']);
-        let mut starts = rest[from..].match_indices("\n---").map(|(offset, _)| from + offset + 1);
-        let piece;
-        (piece, rest) = rest.split_at(starts.find(is_marker).unwrap_or(rest.len()));
-        pieces.push((lines, piece));
-        if !rest.is_empty() {
-            lines += piece.bytes().filter(|byte| *byte == b'\n').count();
-        }
-    }
-    pieces
 }

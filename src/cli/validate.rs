@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, ensure};
 use crdsmith_core::apiserver::lint;
 use crdsmith_core::apiserver::validate::rules::{OBJECT_CRD_DOUBTFUL, OBJECTS_UNMATCHED};
 use crdsmith_core::apiserver::validate::{Catalog, OldObjects};
-use crdsmith_core::document::{CrdFile, CrdSet};
+use crdsmith_core::document::{CrdFile, CrdSet, File};
 use crdsmith_core::finding::{Failure, Finding, Level, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
@@ -21,7 +21,7 @@ use crate::cli::{Context, Exit, Levels};
 use crate::config::Project;
 use crate::input::kustomize::render_crds;
 use crate::input::passed_over::not_among;
-use crate::input::{Selected, Selection, is_stdin, manifest_files, read_file};
+use crate::input::{Selected, Selection, is_stdin, manifest_files, map_pieces, read_text};
 use crate::report::{self, Format, Report};
 use crate::validate::{Job, Stored, Tally};
 
@@ -163,10 +163,13 @@ fn given_crds(
 
 /// An unread file would turn updates into creates, so it stops the run.
 fn read_old(paths: &[PathBuf], catalog: &Catalog) -> Result<OldObjects> {
-    let known_objects = |path: &PathBuf| {
-        let file = read_file(path).map_err(Failure::from)?;
+    let of_piece = |file: &File, _| -> Vec<_> {
         let values = file.objects().into_iter().map(|object| object.value);
-        Ok(values.filter(|value| catalog.validator(value).is_some()).cloned().collect())
+        values.filter(|value| catalog.validator(value).is_some()).cloned().collect()
+    };
+    let known_objects = |path: &PathBuf| {
+        let pieces = read_text(path).and_then(|text| map_pieces(text, of_piece));
+        Ok(pieces.map_err(Failure::from)?.into_iter().flatten().collect())
     };
     let per_file: Vec<Result<Vec<_>>> =
         manifest_files(paths)?.par_iter().map(known_objects).collect();

@@ -3,10 +3,12 @@
 pub mod kustomize;
 pub mod markdown;
 pub mod passed_over;
+mod pieces;
 mod program;
 mod read;
 mod walk;
 
+pub use pieces::map_pieces;
 pub use program::output_of;
 pub use read::{is_stdin, read_crds, read_file, read_text};
 pub use walk::{Selected, Selection, has_manifest_extension, manifest_files};

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::editor::{self, Location, Rewritten, Scope};
 use super::route::Run;
 use super::search::Key;
+use super::stage::Stage;
 use super::values::Override;
 use super::{search, template};
 
@@ -17,7 +18,7 @@ use super::{search, template};
 pub fn rewrite<'t>(
     text: &'t str,
     documents: Vec<Document>,
-    mut scope: Scope,
+    mut scope: Scope<'t>,
     overrides: &[Override<'_>],
     run: Run<'_>,
 ) -> Result<Rewritten<'t>, Vec<Finding>> {
@@ -33,9 +34,10 @@ pub fn rewrite<'t>(
         scope.overrides.push(part.location);
     }
     // The lines are those of the text as it was, and the edits those of the text as it becomes.
-    texts(&documents, overrides, run, &mut findings);
+    let mut inner = Vec::new();
+    texts(&documents, overrides, run, &mut inner);
     let mut file = editor::rewrite_in(&scope, text, documents, run.migrations, run.direction)?;
-    file.findings.append(&mut findings);
+    file.findings.extend(Stage::Overrides.of(findings).chain(Stage::InnerTexts.of(inner)));
     let Texts { new, matched, changed } = texts(&file.documents, overrides, run, &mut Vec::new());
     file.matched += matched;
     if new.is_empty() && corrections.is_empty() {
@@ -109,7 +111,7 @@ fn texts(
                         let new = encoded.map_or_else(|| inner.text.into(), Value::from);
                         texts.new.push((location.clone(), new));
                     }
-                    inner.findings
+                    inner.findings.into_iter().map(|(_, finding)| finding).collect()
                 }
                 Err(refusals) => refusals,
             };

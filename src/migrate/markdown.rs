@@ -4,7 +4,9 @@ use crdsmith_core::document::Text;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::migration::rules::MARKDOWN_BLOCK_UNREAD;
 
-use super::files::{Edited, Job};
+use super::files::Job;
+use super::manifest::{Edited, Origin};
+use super::stage::Stage;
 use super::template;
 use crate::input::markdown::{Block, MARK_HELP, blocks};
 
@@ -13,11 +15,13 @@ impl Job<'_> {
         let (mut file, mut text, mut copied) = (Edited::default(), String::new(), 0);
         for block in blocks(source).iter().filter(|block| self.may_concern(block)) {
             let Ok(documents) = block.yaml.documents() else {
-                file.findings.extend(self.unread(block));
+                file.findings.extend(Stage::Refusal.of(self.unread(block)));
                 continue;
             };
-            let edited = self.yaml(&block.yaml, documents, None, block.is_fragment);
-            file.findings.extend(edited.findings.into_iter().map(|finding| block.locate(finding)));
+            let origin = if block.is_fragment { Origin::Fragment } else { Origin::Whole };
+            let edited = self.edit(&block.yaml, documents, origin).explained();
+            let findings = edited.findings.into_iter();
+            file.findings.extend(findings.map(|(stage, finding)| (stage, block.locate(finding))));
             file.matched += edited.matched;
             file.changed += edited.changed;
             if let Some(new) = edited.text {

@@ -1,16 +1,20 @@
 //! Migrates manifests, and the patches and values that go with them.
 
+pub mod diff;
 mod editor;
 mod embedded;
 mod encrypted;
 pub mod files;
 pub mod kustomize;
 mod load;
+mod manifest;
 mod markdown;
 mod patches;
+mod pieces;
 pub mod proof;
 mod route;
 mod search;
+mod stage;
 mod template;
 pub mod values;
 mod variables;

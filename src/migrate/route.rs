@@ -43,7 +43,8 @@ impl<'a> Run<'a> {
     /// Whether the text, which need not be YAML, gives a `kind` that a migration is for.
     pub fn is_named_in(&self, text: &str) -> bool {
         let kinds = || self.migrations.iter().flat_map(|one| &one.target.kinds);
-        kinds().any(|kind| text.contains(kind))
+        text.contains("kind")
+            && kinds().any(|kind| text.contains(kind))
             && settings(text, "kind").any(|(_, word)| kinds().any(|kind| kind == word))
     }
 }

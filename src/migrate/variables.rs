@@ -37,6 +37,10 @@ pub fn apply(
     direction: Direction,
     hints: &Hints<'_>,
 ) -> Result<(Account, Vec<FieldPath>), Conflict> {
+    let fills = matches!(step.effect(), Effect::SetsField | Effect::AddsItem);
+    if !fills && is_absent(step.input_path(direction).segments(), object) {
+        return Ok(Default::default());
+    }
     let mut unknown = above(step.input_path(direction), object);
     let needed = needed(step, object, direction);
     let keeps_places = matches!(step.effect(), Effect::Replaces(_) | Effect::Reshapes(_));
@@ -61,6 +65,18 @@ pub fn finding(step: &Step, path: FieldPath) -> Finding {
     let help = "migrate the variable where it is defined, and this line by hand; then accept it \
                 with --rule value-is-variable=off";
     Finding::new(&VALUE_IS_VARIABLE, message).path(path).help(help)
+}
+
+/// Whether a key on the way is surely missing. Of many steps, most find nothing in one object.
+fn is_absent(pattern: &[Segment], value: &Value) -> bool {
+    let Some((first, rest)) = pattern.split_first() else { return false };
+    let lacks_rest = |inner: &Value| is_absent(rest, inner);
+    match (first, value) {
+        (Segment::Key(key), Value::Object(fields)) => fields.get(key).is_none_or(lacks_rest),
+        (Segment::Values, Value::Object(fields)) => fields.values().all(lacks_rest),
+        (Segment::Items, Value::Array(items)) => items.iter().all(lacks_rest),
+        _ => false,
+    }
 }
 
 /// The variables that hide whether `pattern` selects something.

@@ -96,6 +96,12 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
     finish(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
+/// Like `print_bytes`, for a text that is too large to hold.
+pub fn print_streamed(text: impl fmt::Display) -> Result<()> {
+    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
+    finish(write!(stdout, "{text}").and_then(|()| stdout.flush()))
+}
+
 /// A reader that has seen enough, such as `head`, does not change the command's outcome.
 fn finish(written: std::io::Result<()>) -> Result<()> {
     match written {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use crdsmith_core::apiserver::validate::Catalog;
 use crdsmith_core::apiserver::validate::rules::OBJECT_NOT_APPLICABLE;
-use crdsmith_core::document::Object;
+use crdsmith_core::document::{File, Object};
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::split_api_version;
@@ -16,7 +16,7 @@ use crdsmith_diff::rules::{LIST_TYPE_CHANGED, OBJECT_LOSES_DATA, OBJECT_NOW_REFU
 use rayon::prelude::*;
 
 use super::sides::Sides;
-use crate::input::{manifest_files, read_file};
+use crate::input::{manifest_files, map_pieces, read_text};
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -34,27 +34,34 @@ pub fn check(
 ) -> Result<Checked> {
     let [old, new] =
         [&sides.old, &sides.new].map(|side| Catalog::new(side.crds().into_iter().cloned(), kube));
-    let of_file = |path: &PathBuf| -> Vec<Result<Vec<Finding>, Box<Finding>>> {
-        match read_file(path) {
-            Ok(file) => (file.objects().into_iter())
-                .filter_map(|object| match judge(object, file.path(), (&old, &new), changes) {
-                    Some(findings) => Some(Ok(findings)),
-                    None if new.validator(object.value).is_some() => None,
-                    // A mistyped kind would otherwise pass unseen.
-                    None => old
-                        .near_miss(object, file.path())
-                        .map(|it| Err(it.level(Level::Warning).into())),
-                })
-                .collect(),
-            Err(unreadable) => vec![Err(unreadable)],
+    let of_piece = |file: &File, lines_before: usize| {
+        let mut checked = Checked::default();
+        for object in file.objects() {
+            if let Some(findings) = judge(object, file.path(), (&old, &new), changes) {
+                checked.objects += 1;
+                checked.affected += usize::from(!findings.is_empty());
+                checked.findings.extend(findings);
+            } else if new.validator(object.value).is_none() {
+                // A mistyped kind would otherwise pass unseen.
+                let near_miss = old.near_miss(object, file.path());
+                checked.findings.extend(near_miss.map(|it| it.level(Level::Warning)));
+            }
         }
+        let lines = checked.findings.iter_mut().filter_map(|finding| finding.line.as_mut());
+        lines.for_each(|line| *line += lines_before);
+        checked
     };
-    let results: Vec<_> = manifest_files(paths)?.par_iter().flat_map_iter(of_file).collect();
+    let of_file = |path: &PathBuf| {
+        (read_text(path).and_then(|text| map_pieces(text, of_piece))).unwrap_or_else(|unread| {
+            vec![Checked { findings: vec![*unread], ..Checked::default() }]
+        })
+    };
+    let pieces: Vec<_> = manifest_files(paths)?.par_iter().flat_map_iter(of_file).collect();
     let mut checked = Checked::default();
-    for result in results {
-        checked.objects += usize::from(result.is_ok());
-        checked.affected += usize::from(result.as_ref().is_ok_and(|found| !found.is_empty()));
-        checked.findings.extend(result.unwrap_or_else(|unjudged| vec![*unjudged]));
+    for piece in pieces {
+        checked.objects += piece.objects;
+        checked.affected += piece.affected;
+        checked.findings.extend(piece.findings);
     }
     Ok(checked)
 }

@@ -14,6 +14,7 @@ mod import;
 mod init;
 mod limits;
 mod lint;
+mod lists;
 mod migrate;
 mod operator;
 mod probe;

@@ -1,5 +1,6 @@
 //! `crdsmith migrate files`.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,7 @@ use super::progress::Progress;
 use crate::cli::{Context, Exit, Levels};
 use crate::input::kustomize::render_crds;
 use crate::input::{Selected, Selection, is_stdin, passed_over};
+use crate::migrate::diff::Diff;
 use crate::migrate::files::{Job, Mode, Outcome};
 use crate::migrate::proof::Changed;
 use crate::migrate::values::{self, Charts};
@@ -89,7 +91,7 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     let direction = if args.reverse { Direction::Reverse } else { Direction::Forward };
     let catalog = catalog(&args.crds, &migrations, context)?;
     let Selected { mut files, passed_over: mut others } = args.selection.files(&args.paths)?;
-    files.retain(|file| !migrations.iter().any(|migration| is_same_file(file, &migration.file)));
+    drop_migration_files(&mut files, &migrations);
     let is_excluded = args.selection.excluder(&args.paths)?;
     let charts = Charts::of(&files, &migrations);
     let run = Run { migrations: &migrations, direction, charts: &charts };
@@ -107,9 +109,10 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     for round in rounds(&files) {
         let outcomes = round.par_iter().map(|file| job.run(file)).collect::<Result<Vec<_>>>()?;
         for (file, outcome) in round.iter().zip(outcomes) {
-            if let Some(diff) = totals.add(file, outcome, context.format) {
-                progress.suspend(|| print_diff(&diff))?;
+            if let Some(diff) = outcome.diff.as_ref().filter(|_| context.format == Format::Text) {
+                progress.suspend(|| print_diff(diff))?;
             }
+            totals.add(file, outcome, context.format, keeps_new);
         }
         progress.advance(round.len());
     }
@@ -170,9 +173,13 @@ fn catalog(
 }
 
 /// `target: any` would match the migration file itself.
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    a.file_name() == b.file_name()
-        && a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+fn drop_migration_files(files: &mut Vec<PathBuf>, migrations: &[Migration]) {
+    let names: HashSet<_> = migrations.iter().map(|one| one.file.file_name()).collect();
+    let real: HashSet<_> = migrations.iter().flat_map(|one| one.file.canonicalize()).collect();
+    files.retain(|file| {
+        !names.contains(&file.file_name())
+            || !file.canonicalize().is_ok_and(|it| real.contains(&it))
+    });
 }
 
 fn rounds(files: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
@@ -187,10 +194,11 @@ fn rounds(files: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
     })
 }
 
-fn print_diff(diff: &str) -> Result<()> {
+fn print_diff(diff: &Diff) -> Result<()> {
     if !std::io::stdout().is_terminal() {
-        return report::print_bytes(diff.as_bytes());
+        return report::print_streamed(diff);
     }
+    let diff = diff.to_string();
     report::print_styled(
         &diff.lines().map(|line| report::text::diff_line(line) + "\n").collect::<String>(),
     )
@@ -212,8 +220,7 @@ struct Totals {
 }
 
 impl Totals {
-    /// Gives back the diff, if it is to be printed as it is.
-    fn add(&mut self, file: &Path, outcome: Outcome, format: Format) -> Option<String> {
+    fn add(&mut self, file: &Path, outcome: Outcome, format: Format, keeps_new: bool) {
         self.findings.extend(outcome.findings);
         self.matched += outcome.matched;
         self.changed += outcome.changed;
@@ -221,15 +228,14 @@ impl Totals {
         self.templates += usize::from(outcome.is_template);
         self.staged.absorb(outcome.staged);
         self.filtered = self.filtered.take().or(outcome.filtered);
-        self.new.extend(outcome.new.and_then(|new| Some((file.canonicalize().ok()?, new))));
         self.has_stdin |= is_stdin(file);
-        if format == Format::Text {
-            return outcome.diff;
+        if let Some(diff) = outcome.diff.as_ref().filter(|_| format != Format::Text) {
+            let message = format!("{} to migrate", count(outcome.changed, "object"));
+            let finding = Finding::new(&MANIFEST_OUTDATED, message).level(Level::Info).file(file);
+            self.findings.push(finding.detail(diff.to_string()));
         }
-        let message = format!("{} to migrate", count(outcome.changed, "object"));
-        let finding = Finding::new(&MANIFEST_OUTDATED, message).level(Level::Info).file(file);
-        self.findings.push(finding.detail(outcome.diff?));
-        None
+        let new = outcome.new.or(outcome.diff.filter(|_| keeps_new).map(Diff::into_new));
+        self.new.extend(new.and_then(|new| Some((file.canonicalize().ok()?, new))));
     }
 
     fn finish(

@@ -33,9 +33,15 @@ impl Rewritten<'_> {
         self.changed = self.changed.max(pending.len());
         self.matched = self.matched.max(self.changed);
         let cause = Cause { migration: None, index: None, direction: Direction::Forward };
-        let (text, documents) =
-            pass::write_changes(&self.text, self.documents, pending, cause, &mut self.kept)
-                .map_err(|mismatch| vec![findings::refusal(&self.text, mismatch)])?;
+        let (text, documents) = pass::write_changes(
+            &self.text,
+            self.documents,
+            pending,
+            cause,
+            self.habits,
+            &mut self.kept,
+        )
+        .map_err(|mismatch| vec![findings::refusal(&self.text, mismatch)])?;
         Ok(Self { text: text.into(), documents, ..self })
     }
 }

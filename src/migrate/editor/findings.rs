@@ -13,6 +13,7 @@ use super::objects::Objects;
 use super::pass::Mismatch;
 use super::transcribe::Cause;
 use super::{Location, Scope, causes, run_step};
+use crate::migrate::stage::Staged;
 
 /// The text as it was. Only findings need it, so it is read again rather than kept.
 fn original(text: &str) -> Vec<Document> {
@@ -26,7 +27,7 @@ fn line_of(documents: &[Document], location: &Location) -> Option<usize> {
 /// A finding for every object that has a conflict, and not only for the first.
 pub fn conflicts(
     text: &str,
-    scope: &Scope,
+    scope: &Scope<'_>,
     migrations: &[Migration],
     direction: Direction,
 ) -> Vec<Finding> {
@@ -59,14 +60,11 @@ pub fn conflicts(
 }
 
 /// Gives each finding about an object the line of its path.
-pub fn located<'a>(
-    text: &str,
-    found: impl Iterator<Item = (&'a Location, Finding)>,
-) -> Vec<Finding> {
+pub fn located<'a>(text: &str, found: impl Iterator<Item = (&'a Location, Staged)>) -> Vec<Staged> {
     let documents = LazyCell::new(|| original(text));
-    let locate = |(object, finding): (&Location, Finding)| {
+    let locate = |(object, (stage, finding)): (&Location, Staged)| {
         let path = object.path.join(finding.path.as_ref().map_or(&[], |path| path.segments()));
-        finding.line(line_of(&documents, &Location { document: object.document, path }))
+        (stage, finding.line(line_of(&documents, &Location { document: object.document, path })))
     };
     found.map(locate).collect()
 }

@@ -17,7 +17,7 @@ mod slot;
 mod splice;
 mod style;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod transcribe;
 mod unified;
 
@@ -33,9 +33,11 @@ use crdsmith_core::yaml::{Document, NodeKind};
 use self::objects::Objects;
 pub use self::objects::{Scope, may_hold_objects};
 use self::pass::Pending;
-use self::splice::Kept;
+pub use self::splice::{Kept, line_break};
+pub use self::style::{Habits, Indents};
 use self::transcribe::Cause;
-pub use self::unified::{masked_hunks, searched_hunks};
+pub use self::unified::Hunks;
+use super::stage::{Stage, Staged};
 use super::variables;
 
 /// A migrated file.
@@ -46,14 +48,16 @@ pub struct Rewritten<'t> {
     pub matched: usize,
     pub changed: usize,
     /// One for each value that was dropped or left.
-    pub findings: Vec<Finding>,
-    kept: Vec<Kept>,
+    pub findings: Vec<Staged>,
+    pub kept: Vec<Kept>,
+    habits: Option<Habits<'t>>,
 }
 
+#[cfg(any(fuzzing, test))]
 impl Rewritten<'_> {
     /// The hunks of a unified diff from `original`, which in its file comes after `bom`.
-    pub fn hunks(&self, original: &str, bom: &str) -> String {
-        unified::hunks(original, &self.text, &self.kept, bom)
+    pub fn hunks(&self, original: &str, bom: &'static str) -> String {
+        Hunks::of_edit([original.into(), self.text.to_string()], &self.kept, bom).to_string()
     }
 }
 
@@ -77,7 +81,7 @@ pub fn rewrite<'t>(
 /// Runs `migrations`, in the order given, over `text`, which reads as `documents`. Findings have
 /// lines of `text`, but no file.
 pub fn rewrite_in<'t>(
-    scope: &Scope,
+    scope: &Scope<'t>,
     text: &'t str,
     documents: Vec<Document>,
     migrations: &[Migration],
@@ -92,20 +96,24 @@ pub fn rewrite_in<'t>(
         changed: 0,
         findings: Vec::new(),
         kept,
+        habits: scope.habits,
     };
     let (mut matched, mut changed) = (BTreeSet::<&Location>::new(), BTreeSet::new());
     let (mut accounts, mut unknown) = (BTreeMap::<_, Account>::new(), Vec::new());
     for (index, migration) in migrations.iter().enumerate() {
         let targets = objects.targets(&file.documents, index);
+        if targets.is_empty() {
+            continue;
+        }
         matched.extend(&targets);
-        for cause in causes(migration, direction) {
+        for (step, cause) in causes(migration, direction).enumerate() {
             let mut pending = Vec::new();
             for &location in &targets {
                 let Ok((account, left)) = run_step(&mut file.documents, &objects, location, cause)
                 else {
                     return Err(findings::conflicts(text, scope, migrations, direction));
                 };
-                unknown.extend(left.into_iter().map(|finding| (location, finding)));
+                unknown.extend(Stage::Variables(index, step).of(left).map(|one| (location, one)));
                 if !account.changes.is_empty() {
                     changed.insert(location);
                     pending.push(Pending { location, changes: account.changes.clone().into() });
@@ -117,9 +125,15 @@ pub fn rewrite_in<'t>(
             if pending.is_empty() {
                 continue;
             }
-            let (edited, documents) =
-                pass::write_changes(&file.text, file.documents, pending, cause, &mut file.kept)
-                    .map_err(|mismatch| vec![findings::refusal(text, mismatch)])?;
+            let (edited, documents) = pass::write_changes(
+                &file.text,
+                file.documents,
+                pending,
+                cause,
+                file.habits,
+                &mut file.kept,
+            )
+            .map_err(|mismatch| vec![findings::refusal(text, mismatch)])?;
             (file.text, file.documents) = (edited.into(), documents);
         }
     }
@@ -127,7 +141,7 @@ pub fn rewrite_in<'t>(
         check_idempotent(text, &mut file.documents, scope, migrations, direction)?;
     }
     let lost = accounts.iter().flat_map(|(location, account)| {
-        account.entries.iter().map(|entry| (*location, entry.finding()))
+        account.entries.iter().map(|entry| (*location, (Stage::Losses, entry.finding())))
     });
     file.findings = findings::located(text, lost.chain(unknown));
     Ok(Rewritten { matched: matched.len(), changed: changed.len(), ..file })
@@ -177,7 +191,7 @@ fn run_step(
 fn check_idempotent(
     text: &str,
     documents: &mut [Document],
-    scope: &Scope,
+    scope: &Scope<'_>,
     migrations: &[Migration],
     direction: Direction,
 ) -> Result<(), Vec<Finding>> {

@@ -7,23 +7,24 @@ use crdsmith_core::path::{FieldPath, Segment};
 use crdsmith_core::yaml::Document;
 use serde_json::Value;
 
-use super::Location;
+use super::{Habits, Location};
 use crate::migrate::route::suits_override;
 use crate::migrate::search;
 
 /// What the text alone does not say about its documents.
 #[derive(Clone, Default)]
-pub struct Scope {
+pub struct Scope<'a> {
     /// The `apiVersion` and `kind` of the objects that a patch with a `target` meets.
     pub subject: Option<Value>,
     /// Helm values that are laid over others. `target: any` is for them.
     pub overrides: Vec<Location>,
     /// Whether `target: any` is for nothing else.
     pub holds_no_values: bool,
+    pub habits: Option<Habits<'a>>,
 }
 
 pub struct Objects<'a> {
-    scope: &'a Scope,
+    scope: &'a Scope<'a>,
     migrations: &'a [Migration],
     direction: Direction,
     /// Each document, or in place of a `kind: List` its items.
@@ -34,7 +35,7 @@ pub struct Objects<'a> {
 impl<'a> Objects<'a> {
     pub fn of(
         documents: &[Document],
-        scope: &'a Scope,
+        scope: &'a Scope<'a>,
         migrations: &'a [Migration],
         direction: Direction,
     ) -> Self {

@@ -13,7 +13,7 @@ use super::Location;
 use super::draft::Draft;
 use super::sharing::Shared;
 use super::splice::{Kept, Splices, line_break};
-use super::style::{Indents, Style};
+use super::style::{Habits, Indents, Style};
 use super::transcribe::Cause;
 
 /// The changes of one object that are still to be written.
@@ -34,19 +34,23 @@ pub fn write_changes(
     mut documents: Vec<Document>,
     mut pending: Vec<Pending<'_>>,
     cause: Cause<'_>,
+    habits: Option<Habits<'_>>,
     kept: &mut Vec<Kept>,
 ) -> Result<(String, Vec<Document>), Mismatch> {
     let expected: Vec<Value> = documents.iter_mut().map(|document| document.value.take()).collect();
+    let line_break = habits.map_or_else(|| line_break(text), |habits| habits.line_break);
     // Every line has an end while lines move about. The last one loses it again below.
-    let added = if text.ends_with('\n') { "" } else { line_break(text) };
+    let added = if text.ends_with('\n') { "" } else { line_break };
     let mut edited = [text, added].concat();
     let mut suspect = None;
     loop {
-        let splices = next_round(&edited, &documents, &mut pending, cause, &mut suspect);
+        let splices = next_round(&edited, &documents, &mut pending, cause, habits, &mut suspect);
         let blame = |suspect: Option<Mismatch>| {
             suspect.unwrap_or(Mismatch { location: Location::default(), anchor: None })
         };
-        let Some(new) = splices.apply(&edited, kept) else { return Err(blame(suspect)) };
+        let Some(new) = splices.apply(&edited, line_break, kept) else {
+            return Err(blame(suspect));
+        };
         edited = new;
         // A layout is many times the size of its text, so the old one goes before the new one comes.
         documents.clear();
@@ -85,6 +89,7 @@ fn next_round(
     documents: &[Document],
     pending: &mut [Pending<'_>],
     cause: Cause<'_>,
+    habits: Option<Habits<'_>>,
     suspect: &mut Option<Mismatch>,
 ) -> Splices {
     let file_indents = OnceCell::new();
@@ -97,7 +102,9 @@ fn next_round(
             Some((document, style)) if document == location.document => style,
             _ => {
                 let mut indents = Indents::of(text, [layout]);
-                if !indents.is_complete() {
+                if let Some(habits) = habits {
+                    indents = (habits.indents)(indents);
+                } else if !indents.is_complete() {
                     let all = || Indents::of(text, documents.iter().map(|one| &one.layout));
                     indents = indents.or(*file_indents.get_or_init(all));
                 }

@@ -10,6 +10,20 @@ pub struct Kept {
     pub length: usize,
 }
 
+impl Kept {
+    /// Appends it, as a part of the last run if it continues that.
+    pub fn add_to(self, runs: &mut Vec<Self>) {
+        match runs.last_mut() {
+            Some(last)
+                if (last.old + last.length, last.new + last.length) == (self.old, self.new) =>
+            {
+                last.length += self.length;
+            }
+            _ => runs.push(self),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Splices(Vec<(Range<usize>, String)>);
 
@@ -33,11 +47,11 @@ impl Splices {
         self.0.append(&mut other.0);
     }
 
-    /// The new text, or `None` if two splices overlap. New lines end as the text's first does.
+    /// The new text, or `None` if two splices overlap. New lines end in `line_break`.
     /// `kept` leads to `text` before, and to the new text after.
-    pub fn apply(mut self, text: &str, kept: &mut Vec<Kept>) -> Option<String> {
+    pub fn apply(mut self, text: &str, line_break: &str, kept: &mut Vec<Kept>) -> Option<String> {
         self.0.sort_by_key(|(range, _)| (range.start, range.end));
-        let is_crlf = line_break(text) == "\r\n";
+        let is_crlf = line_break == "\r\n";
         let (mut out, mut cursor) = (String::with_capacity(text.len() + text.len() / 8), 0);
         let mut copied = Vec::with_capacity(self.0.len() + 1);
         for (range, new) in self.0.into_iter().chain([(text.len()..text.len(), String::new())]) {

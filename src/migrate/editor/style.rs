@@ -5,6 +5,14 @@ use serde_json::Value;
 
 use super::slot::{Slot, Under, is_block_collection, is_flow};
 
+/// How the file is written, for a text that is only a piece of it.
+#[derive(Clone, Copy)]
+pub struct Habits<'a> {
+    pub line_break: &'static str,
+    /// The indents for a document that shows the given ones.
+    pub indents: &'a (dyn Fn(Indents) -> Indents + Sync),
+}
+
 /// How far nested collections are indented from their key, where the text shows it.
 #[derive(Clone, Copy, Default)]
 pub struct Indents {
@@ -21,7 +29,11 @@ impl Indents {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.flow.is_some() || (self.mapping.is_some() && self.list.is_some())
+        self.has_flow() || (self.mapping.is_some() && self.list.is_some())
+    }
+
+    pub fn has_flow(&self) -> bool {
+        self.flow.is_some()
     }
 
     pub fn or(self, other: Self) -> Self {

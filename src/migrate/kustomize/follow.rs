@@ -253,7 +253,7 @@ impl Walk<'_> {
         match new {
             Ok((new, more)) => {
                 *text = new;
-                findings.extend(more);
+                findings.extend(more.into_iter().map(|(_, finding)| finding));
             }
             Err(refusals) => findings.extend(refusals),
         }

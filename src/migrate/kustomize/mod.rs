@@ -27,6 +27,7 @@ pub use self::prove::prove;
 use super::editor::{Rewritten, Scope};
 use super::proof::shown;
 use super::route::Run;
+use super::stage::Stage;
 use super::{embedded, patches};
 use crate::input::kustomize::{FILE_NAMES, file_in};
 use crate::input::passed_over::all_files;
@@ -143,8 +144,8 @@ impl Followed {
         let mut file =
             embedded::rewrite(text, documents, scope, &overrides, run)?.assign(&self.documents)?;
         // The walk has reported the values that a step leaves.
-        file.findings.retain(|one| self.findings.iter().all(|own| own.rule != one.rule));
-        file.findings.extend(inner);
+        file.findings.retain(|(_, one)| self.findings.iter().all(|own| own.rule != one.rule));
+        file.findings.extend(Stage::Patches.of(inner));
         Ok(file)
     }
 }

@@ -100,7 +100,8 @@ impl Charts {
 
     pub fn overrides(&self, file: &Path, documents: &[Document]) -> Vec<Override<'_>> {
         let mut found = self.overrides_within(documents);
-        let file = self.is_wanted.then(|| file.canonicalize().ok()).flatten();
+        let has_values = self.is_wanted && documents.iter().any(|one| is_values(&one.value));
+        let file = has_values.then(|| file.canonicalize().ok()).flatten();
         let Some(below) = file.and_then(|file| self.below(&file)) else { return found };
         for (document, _) in documents.iter().enumerate().filter(|(_, one)| is_values(&one.value)) {
             let location = Location { document, path: FieldPath::root() };

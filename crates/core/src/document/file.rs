@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::objects::{Object, give_items_their_kind};
+use super::objects::{Object, give_items_their_kind, list_items};
 use super::rules;
 use super::syntax_errors::{explain, invalid};
 use crate::finding::Finding;
-use crate::yaml::{self, Document, Encoding};
+use crate::yaml::{self, Document, Encoding, Piece};
 
 /// Why a file could not be read. Boxed, since a finding is large for an error.
 type Unreadable = Box<Finding>;
+
+/// Below this, memory matters less than the time of a second reading.
+const LARGE_BYTES: usize = 2 << 20;
 
 /// A file's text, not yet parsed.
 #[derive(Clone, Debug)]
@@ -31,10 +34,31 @@ impl Text {
         yaml::read(&self.text).map_err(|error| Box::new(explain(&self.path, &self.text, &error)))
     }
 
+    /// Finds the syntax error of a large text in little memory, before it is read whole.
+    pub fn check_if_large(&self) -> Result<(), Unreadable> {
+        let checked = if self.text.len() > LARGE_BYTES { yaml::check(&self.text) } else { Ok(()) };
+        checked.map_err(|error| Box::new(explain(&self.path, &self.text, &error)))
+    }
+
     pub fn parse(self) -> Result<File, Unreadable> {
-        let mut documents = self.documents()?;
+        let documents = self.documents()?;
+        Ok(self.into_file(documents))
+    }
+
+    /// A piece of this text, as a file of its own. `None` if the text has to be read whole.
+    pub fn parse_piece(&self, piece: &Piece<'_>) -> Option<File> {
+        let (text, documents) = piece.read()?;
+        let file = self.with_text(text).into_file(documents);
+        (!piece.is_list() || list_items(&file.documents[0].value).is_some()).then_some(file)
+    }
+
+    pub fn with_text(&self, text: String) -> Self {
+        Self { path: self.path.clone(), text, encoding: self.encoding }
+    }
+
+    fn into_file(self, mut documents: Vec<Document>) -> File {
         documents.iter_mut().for_each(|document| give_items_their_kind(&mut document.value));
-        Ok(File { documents, source: self })
+        File { documents, source: self }
     }
 }
 

@@ -74,13 +74,18 @@ impl Target {
 
     /// Whether a run in `direction` starts from this object's kind and version.
     pub fn matches(&self, object: &Value, direction: Direction) -> bool {
+        let kind = object["kind"].as_str().unwrap_or_default();
+        // Among many migrations, most are for other kinds.
+        if !self.is_any() && self.kinds.iter().all(|wanted| wanted != kind) {
+            return false;
+        }
         let (group, version) = group_and_version(object);
         let group = match &self.to_group {
             Some(newer) if direction != Direction::Forward && newer != group => return false,
             Some(_) if direction != Direction::Forward => self.group.as_deref().unwrap_or_default(),
             _ => group,
         };
-        self.has_kind(group, object["kind"].as_str().unwrap_or_default())
+        self.has_kind(group, kind)
             && match &self.to_version {
                 Some(newer) if direction != Direction::Forward => newer == version,
                 _ => self.has_version(version),

@@ -7,6 +7,7 @@ mod error;
 mod key_order;
 mod layout;
 mod number;
+mod pieces;
 mod read;
 mod resolve;
 mod string_style;
@@ -17,7 +18,8 @@ pub use emit::emit;
 pub use encoding::{Encoding, decode};
 pub use error::SyntaxError;
 pub use layout::{Entry, Node, NodeKind, ScalarStyle};
-pub use read::{Document, read};
+pub use pieces::{PIECE_BYTES, Piece, pieces};
+pub use read::{Document, check, read};
 pub use resolve::reads_as_non_string;
 
 fn pattern(source: &str) -> regex::Regex {

@@ -1,4 +1,4 @@
-mod random_text;
+pub mod random_text;
 
 use crdsmith_core::yaml;
 use pretty_assertions::assert_eq;
@@ -89,7 +89,7 @@ fn a_missing_last_line_break_stays_missing() {
     assert_eq!(edited.unwrap(), "b:\n  x: |\n    text");
 }
 
-const REVERSIBLE: &str = "
+pub const REVERSIBLE: &str = "
 - move: {from: 'spec.items[].box.moved', to: 'spec.items[].moved'}
 - move: {from: spec.sunk, to: spec.deep.er.sunk}
 - move: {from: 'spec.pools.*.old', to: 'spec.pools.*.new'}
@@ -102,7 +102,7 @@ const REVERSIBLE: &str = "
 - mapToList: {path: spec.named, key: name}
 ";
 
-const ONE_WAY: &str = "
+pub const ONE_WAY: &str = "
 - default: {path: 'spec.items[].size', value: {min: 1, tags: [a, 'b']}}
 - ensure: {path: spec.words, item: {key: extra}, match: key, at: start}
 - ensure:

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::aliasing::{self, Anchors};
 use super::mask::Masked;
-use super::{Document, scalars, spans, unfold};
+use super::{Document, Keep, scalars, spans, unfold};
 use crate::limits;
 use crate::yaml::{Entry, Node, NodeKind, ScalarStyle, SyntaxError};
 
@@ -17,6 +17,7 @@ pub struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     bytes_before: usize,
     lines_before: usize,
+    keep: Keep,
     anchors: Anchors,
     repeated_keys: Vec<(String, usize)>,
     /// The entries of the mappings that are open. Each takes its own off the end, in a list of
@@ -27,7 +28,12 @@ pub struct Reader<'a> {
 type Parsed<T> = Result<T, SyntaxError>;
 
 impl<'a> Reader<'a> {
-    pub fn new(source: &'a Masked<'a>, part: Range<usize>, lines_before: usize) -> Self {
+    pub(super) fn new(
+        source: &'a Masked<'a>,
+        part: Range<usize>,
+        lines_before: usize,
+        keep: Keep,
+    ) -> Self {
         // Those for block scalars make the parser behave as libyaml, from which go-yaml descends.
         let options = granit_parser::options! {
             emit_anchor_events: true,
@@ -41,6 +47,7 @@ impl<'a> Reader<'a> {
             bytes_before: part.start,
             parser: Parser::new_from_str_with_options(&source.text[part], options),
             lines_before,
+            keep,
             anchors: Anchors::default(),
             repeated_keys: Vec::new(),
             entries: Vec::new(),
@@ -55,7 +62,7 @@ impl<'a> Reader<'a> {
                     self.anchors.start_document();
                     let (value, layout) = self.node(event, span, 0)?;
                     let repeated_keys = std::mem::take(&mut self.repeated_keys);
-                    if !value.is_null() {
+                    if self.keep == Keep::All && !value.is_null() {
                         documents.push(Document { value, layout, repeated_keys });
                     }
                 }
@@ -181,8 +188,10 @@ impl<'a> Reader<'a> {
             }
             let (value, item) = self.node(event, span, depth + 1)?;
             node.span.end = item.span.end;
-            values.push(value);
-            items.push(item);
+            if self.keep == Keep::All || depth > 1 {
+                values.push(value);
+                items.push(item);
+            }
         }
     }
 
