@@ -5,6 +5,7 @@
 mod cluster;
 mod diff;
 mod generate;
+mod list;
 mod measure;
 mod migrate;
 mod operator;
@@ -21,11 +22,12 @@ fn main() {
     if let Ok(task) = std::env::var(operator::TASK) {
         return operator::act(&task);
     }
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); _] = [
         ("generate", generate::run),
         ("diff", diff::run),
         ("validate", validate::run),
         ("migrate", migrate::run),
+        ("list", list::run),
         ("cluster", cluster::run),
         ("operator", operator::run),
         ("rehearse", rehearse::run),

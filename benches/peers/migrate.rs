@@ -1,4 +1,4 @@
-//! `migrate files` against only parsing the same files.
+//! `migrate files` against only parsing the same files, and against itself on less.
 
 use crate::measure::{Cost, median, once, print_growth, print_versus};
 use crate::support::widget::WIDGET;
@@ -62,6 +62,34 @@ pub fn run() {
         "only parsing them",
         parse(&single),
     );
+
+    for (targets, kinds) in [("a kind each", usize::MAX), ("one kind", 1)] {
+        let work =
+            format!("`migrate files --check`, 100 migrations for {targets}, 100,000 objects");
+        let [small, large] = [10, 100].map(|migrations| many_migrations(migrations, kinds));
+        print_versus(&work, large, "itself on a tenth of each", small);
+    }
+}
+
+/// Each migration renames a field of its own, which 1,000 objects of one file have.
+fn many_migrations(count: usize, kinds: usize) -> Cost {
+    let migration = |index: usize| {
+        format!(
+            "---\nversion: 1\ntarget: {{kind: Kind{}}}\n\
+             steps: [move: {{from: spec.old{index}, to: spec.new{index}}}]\n",
+            index % kinds
+        )
+    };
+    let object = |index: usize| {
+        let own = index % count;
+        let object = OBJECT.replace("OpenStack", &format!("Kind{}", own % kinds));
+        format!("{object}  old{own}: 1\n")
+    };
+    let scratch = Scratch::new();
+    scratch.write("migrations.yaml", (0..count).map(migration).collect::<String>());
+    scratch.write("objects.yaml", (0..count * 1000).map(object).collect::<String>());
+    let args = ["migrate", "files", "--check", "-m", "migrations.yaml", "objects.yaml"];
+    median(|| once(scratch.command().args(args), &[1]))
 }
 
 /// `fmt` parses every file to find the CRDs, and does no more with those that hold none.
