@@ -15,6 +15,7 @@ mod embedded;
 #[doc(hidden)]
 pub mod fuzzing;
 mod generate;
+mod helm;
 mod input;
 #[cfg(feature = "cluster")]
 mod kubeconfig;

@@ -13,7 +13,6 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::crds::{self, Shipped};
-use super::helm::Rendering;
 use super::outputs::{VALUES_SCHEMA, values_schema};
 use super::release::{self, Release};
 use super::resources::Resources;
@@ -25,6 +24,7 @@ use super::{
 use crate::config::Project;
 use crate::config::chart::{Probe, Requirement};
 use crate::config::workloads::Target;
+use crate::helm::Rendering;
 use crate::report;
 use crate::review::Checkout;
 

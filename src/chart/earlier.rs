@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
-use super::helm::{self, Rendering};
 use super::release::{self, Release, archives, metadata};
 use crate::config::chart::Chart;
+use crate::helm::{self, Rendering};
 use crate::review::Checkout;
 
 impl Release {

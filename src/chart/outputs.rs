@@ -8,11 +8,11 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_rust::lower;
 use serde_json::{Value, json};
 
-use super::helm::Rendering;
 use super::{staging, values, values_table};
 use crate::config::Project;
 use crate::config::chart::Chart;
 use crate::generate::{self, FreshFile, losses, package};
+use crate::helm::Rendering;
 use crate::input::read_text;
 use crate::write::resolved;
 
@@ -96,6 +96,7 @@ pub fn rendered_files(
                 kube,
                 values: values::layers(project, &rendered.values_files, &rendered.values)?,
                 include_crds: rendered.include_crds,
+                include_tests: false,
             };
             let text = rendering.text()?.map_err(|said| unrenderable(&directory, &said))?;
             let header = generate::header(project, None).map_err(Failure::from)?;

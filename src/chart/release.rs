@@ -7,12 +7,12 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::engine::tree::plant;
 use serde_json::Value;
 
-use super::helm::Rendering;
 use super::outputs::{directory, unrenderable};
 use super::workload::Manifest;
 use super::{crds, values};
 use crate::config::Project;
 use crate::config::chart::Chart;
+use crate::helm::Rendering;
 
 /// A chart, the values that it is installed with, and all that it then renders.
 #[derive(Clone)]
@@ -51,6 +51,7 @@ pub fn configured(project: &Project, chart: &Chart, kube: KubeVersion) -> Result
         kube,
         values: values::layers(project, &chart.values_files, &chart.values)?,
         include_crds: false,
+        include_tests: false,
     })
 }
 

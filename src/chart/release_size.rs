@@ -6,9 +6,9 @@ use crdsmith_core::finding::{Finding, Level};
 use serde_json::{Value, json};
 
 use super::files;
-use super::helm::Rendering;
 use super::outputs::unrenderable;
 use super::rules::RELEASE_TOO_LARGE;
+use crate::helm::Rendering;
 
 const SECRET_BYTES: usize = 1 << 20;
 

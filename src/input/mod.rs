@@ -9,6 +9,6 @@ mod read;
 mod walk;
 
 pub use pieces::map_pieces;
-pub use program::output_of;
+pub use program::{output_of, private_directory};
 pub use read::{is_stdin, read_crds, read_file, read_text};
 pub use walk::{Selected, Selection, has_manifest_extension, manifest_files};

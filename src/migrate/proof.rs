@@ -9,7 +9,6 @@ use crdsmith_core::migration::object_name;
 use crdsmith_core::path::exact;
 use crdsmith_core::secret;
 use serde_json::Value;
-use tempfile::TempDir;
 
 const QUOTED_CHARS: usize = 200;
 
@@ -21,14 +20,6 @@ pub struct Proof {
     pub findings: Vec<Finding>,
     /// How many kustomizations or charts render as they should.
     pub proven: usize,
-}
-
-/// For a copy that may hold Secrets.
-pub fn private_directory() -> std::io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.tempdir()
 }
 
 /// A canonical path as the user would write it: from the working directory, if it is below that.

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::conversion::{self, StandIn};
 use super::programs;
 use super::release::Release;
-use crate::chart::helm;
 use crate::control_plane::{ADMIN, Api, CRDS, ControlPlane, Options, wait_until};
+use crate::helm;
 
 pub struct Cluster {
     pub plane: ControlPlane,

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::cluster::{Cluster, collection_path, object_path, stored_versions};
 use super::release::Release;
 use super::surroundings;
-use crate::chart::{self, helm};
 use crate::control_plane::CRDS;
+use crate::{chart, helm};
 
 pub type Outcome = Result<Result<(), String>>;
 

@@ -119,13 +119,15 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
     drop(progress);
     let mentions = others.par_iter().flat_map_iter(|file| job.mention(file)).collect();
     totals.findings.extend(passed_over::not_among(mentions, &files));
-    let settings = args.levels.settings(context.project_if_any()?.as_ref());
+    let project = context.project_if_any()?;
+    let (settings, kube) =
+        (args.levels.settings(project.as_ref()), context.kube_version(project.as_ref()));
     totals.findings = settings.apply(totals.findings);
     // With a file refused, the renderings would differ for that reason alone.
     if totals.findings.iter().all(|one| !one.is_error() || one.rule == &MANIFEST_OUTDATED) {
         for (proof, noun) in [
             (kustomize::prove(&kustomizations, &totals.new, run)?, "kustomization"),
-            (values::prove(&totals.new, &is_excluded, run)?, "chart"),
+            (values::prove(&totals.new, &is_excluded, run, kube)?, "chart"),
         ] {
             totals.findings.extend(settings.apply(proof.findings));
             totals.proven.push((proof.proven, noun));

@@ -15,8 +15,9 @@ use super::directory_of;
 use super::follow::is_component;
 use super::references::{References, below};
 use crate::input::kustomize::{RenderError, render};
+use crate::input::private_directory;
 use crate::migrate::embedded;
-use crate::migrate::proof::{Changed, Proof, difference, name, private_directory};
+use crate::migrate::proof::{Changed, Proof, difference, name};
 use crate::migrate::route::Run;
 
 /// Many trees are built with this, and it changes no result.

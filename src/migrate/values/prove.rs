@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use crdsmith_core::document::Text;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::json::{Lists, Merge, differences, first_difference, merge};
+use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Effect;
 use crdsmith_core::migration::engine::tree;
 use crdsmith_core::migration::rules::{VALUES_DIFFER, VALUES_UNPROVEN};
@@ -23,6 +24,7 @@ pub fn prove(
     changed: &Changed,
     is_excluded: &dyn Fn(&Path) -> bool,
     run: Run<'_>,
+    kube: KubeVersion,
 ) -> Result<Proof> {
     let mut proof = Proof::default();
     let Some(route) = run.route(&Value::Null) else { return Ok(proof) };
@@ -45,7 +47,7 @@ pub fn prove(
             continue;
         }
         let findings =
-            check(chart, &files, has_new_defaults, changed, &route).with_context(|| {
+            check(chart, &files, has_new_defaults, changed, &route, kube).with_context(|| {
                 format!("cannot copy the chart {} to render it", chart.directory.display())
             })?;
         proof.proven += usize::from(findings.is_empty());
@@ -65,6 +67,7 @@ fn check(
     has_new_defaults: bool,
     changed: &Changed,
     route: &Route<'_>,
+    kube: KubeVersion,
 ) -> Result<Vec<Finding>> {
     let directory = &chart.directory;
     let committed = if has_new_defaults { committed_templates(directory) } else { Vec::new() };
@@ -73,6 +76,7 @@ fn check(
     let trial = Trial {
         chart,
         route,
+        kube,
         old: Copy::of(directory, |_| None)?,
         new: Copy::of(directory, |file| changed.get(file).map(Vec::as_slice))?,
         committed: (!committed.is_empty())
@@ -84,11 +88,11 @@ fn check(
         let new = changed.get(file).and_then(|bytes| {
             Text::from_bytes(file, bytes.clone()).ok()?.documents().ok()?.into_iter().next()
         });
-        let finding = trial.compare(&old, new.as_ref().map_or(&old, |document| &document.value))?;
-        Ok(finding.map(|finding| finding.file(shown(file))))
+        let finding = trial.compare(&old, new.as_ref().map_or(&old, |document| &document.value));
+        finding.map(|finding| finding.file(shown(file)))
     };
-    let outcomes = overrides.par_iter().map(with_file).collect::<Result<Vec<_>>>()?;
-    let alone = if has_new_defaults { trial.compare(&json!({}), &json!({}))? } else { None };
+    let outcomes: Vec<_> = overrides.par_iter().map(with_file).collect();
+    let alone = if has_new_defaults { trial.compare(&json!({}), &json!({})) } else { None };
     // A chart with a required value renders only with an override.
     let counts =
         |finding: &Finding| finding.rule == &VALUES_DIFFER || outcomes.iter().all(Option::is_some);
@@ -101,6 +105,7 @@ fn check(
 struct Trial<'a> {
     chart: &'a Chart,
     route: &'a Route<'a>,
+    kube: KubeVersion,
     old: Copy,
     new: Copy,
     /// The old values with the last commit's templates, if those have been edited since.
@@ -109,7 +114,7 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     /// `old` and `new` are an override before and after the migration.
-    fn compare(&self, old: &Value, new: &Value) -> Result<Option<Finding>> {
+    fn compare(&self, old: &Value, new: &Value) -> Option<Finding> {
         let laid_over = |mut values: Value, other: &Value| {
             merge(&mut values, other, Merge::Rfc7386);
             values
@@ -125,49 +130,50 @@ impl Trial<'_> {
             let path = first_difference(&wanted, &got);
             let message = format!("laid over one another, the values would be wrong at {path}");
             let help = "migrate a chart and all its values files in one run";
-            return Ok(Some(Finding::new(&VALUES_DIFFER, message).help(help)));
+            return Some(Finding::new(&VALUES_DIFFER, message).help(help));
         }
 
-        let (before, after) = (self.old.render(old)?, self.new.render(new)?);
+        let (before, after) = (self.old.render(old, self.kube), self.new.render(new, self.kube));
         let after = match (&before, after) {
             (_, Ok(after)) => after,
             (Ok(_), Err(why)) => {
-                return Ok(Some(differs(format!("this would no longer render: {why}"))));
+                return Some(differs(format!("this would no longer render: {why}")));
             }
             (Err(_), Err(why)) => {
                 let message = format!("it is not proven that the chart renders as before: {why}");
                 let help = "compare what it renders before and after, and accept this with \
                             --rule values-unproven=warning";
-                return Ok(Some(Finding::new(&VALUES_UNPROVEN, message).help(help)));
+                return Some(Finding::new(&VALUES_UNPROVEN, message).help(help));
             }
         };
-        let differs_from = |wanted: Rendered| -> Result<Option<String>> {
-            Ok(match wanted {
-                Ok(wanted) if wanted == after => None,
-                Ok(wanted) => {
-                    let again = self.new.render(new)?.unwrap_or_default();
-                    let [wanted, after] =
-                        [wanted, after.clone()].map(|it| steady(it, &after, &again));
-                    difference(wanted, after, &[])
-                }
-                Err(why) => Some(format!("it does not render with the old values: {why}")),
-            })
+        let differs_from = |wanted: Rendered| match wanted {
+            Ok(wanted) if wanted == after => None,
+            Ok(wanted) => {
+                let again = self.new.render(new, self.kube).unwrap_or_default();
+                let [wanted, after] = [wanted, after.clone()].map(|it| steady(it, &after, &again));
+                difference(wanted, after, &[])
+            }
+            Err(why) => Some(format!("it does not render with the old values: {why}")),
         };
         let effects = self.effects(&all_old);
-        if let Some(Ok(committed)) = self.committed.as_ref().map(|it| it.render(old)).transpose()? {
-            let difference = differs_from(Ok(committed))?;
+        if let Some(Ok(committed)) = self.committed.as_ref().map(|it| it.render(old, self.kube)) {
+            let difference = differs_from(Ok(committed));
             if difference.is_none() || !effects.adds_or_drops {
-                return Ok(difference.map(differs));
+                return difference.map(differs);
             }
         }
-        let Some(difference) = differs_from(before)? else { return Ok(None) };
+        let difference = differs_from(before)?;
         if effects.is_in_place {
-            return Ok(Some(differs(difference)));
+            return Some(differs(difference));
         }
         // Templates that follow the migration give the same whether or not the old paths are set.
         let mut both = new.clone();
         merge(&mut both, &effects.moved, Merge::Helm);
-        Ok(if both == *new { None } else { differs_from(self.new.render(&both)?)?.map(differs) })
+        if both == *new {
+            None
+        } else {
+            differs_from(self.new.render(&both, self.kube)).map(differs)
+        }
     }
 
     fn migrated(&self, values: &Value) -> Option<Value> {

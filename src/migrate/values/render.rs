@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::{secret, yaml};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::input::output_of;
-use crate::migrate::proof::private_directory;
+use crate::helm::Rendering;
+use crate::input::{output_of, private_directory};
 
 /// What helm rendered, or else why it did not.
 pub type Rendered = Result<Vec<Value>, String>;
@@ -42,26 +43,26 @@ impl Copy {
         self.0.path().join("chart")
     }
 
-    pub fn render(&self, values: &Value) -> Result<Rendered> {
-        let mut file = tempfile::NamedTempFile::new_in(self.0.path())?;
-        serde_json::to_writer(&mut file, values)?;
-        let program = std::env::var_os("HELM").unwrap_or_else(|| "helm".into());
-        let mut helm = Command::new(&program);
-        helm.args(["template", "release"]).arg(self.chart()).arg("--values").arg(file.path());
-        Ok(match output_of(&mut helm) {
-            Err(error) => Err(format!("cannot run `{}`: {error}", program.display())),
-            Ok(Err(said)) => {
-                let lines =
-                    said.lines().filter(|it| !it.is_empty() && !it.starts_with("Use --debug"));
-                let said = lines.collect::<Vec<_>>().join("\n");
+    pub fn render(&self, values: &Value, kube: KubeVersion) -> Rendered {
+        let rendering = Rendering {
+            chart: self.chart(),
+            release: None,
+            namespace: None,
+            kube,
+            values: vec![values.clone()],
+            include_crds: false,
+            include_tests: true,
+        };
+        match rendering.text().map_err(|error| format!("{error:#}"))? {
+            Err(said) => {
                 let is_secret = secret::is_in(values) || said.to_lowercase().contains("secret");
                 Err(secret::reason(is_secret, &said).replace(&*self.0.path().to_string_lossy(), ""))
             }
-            Ok(Ok(text)) => match yaml::read(&text) {
+            Ok(text) => match yaml::read(&text) {
                 Ok(documents) => Ok(documents.into_iter().map(|one| one.value).collect()),
                 Err(_) => Err("what it renders is not YAML".into()),
             },
-        })
+        }
     }
 }
 

@@ -1,17 +1,15 @@
-//! Runs `helm template`, which needs no cluster.
+//! The one way to run helm, and `helm template`, which needs no cluster.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use crdsmith_core::document::{Object, Text};
 use crdsmith_core::kube_version::KubeVersion;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::workload::Manifest;
-use crate::input::output_of;
+use crate::input::{output_of, private_directory};
 
 /// The helm that `HELM` names, or else the one on the PATH.
 pub fn command() -> Command {
@@ -57,6 +55,7 @@ pub struct Rendering {
     /// Later ones win.
     pub values: Vec<Value>,
     pub include_crds: bool,
+    pub include_tests: bool,
 }
 
 impl Rendering {
@@ -72,7 +71,7 @@ impl Rendering {
     /// the returned directory, which has to outlive the command.
     pub fn pass_to(&self, helm: &mut Command) -> Result<TempDir> {
         helm.arg(format!("--namespace={}", self.namespace()));
-        let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+        let scratch = private_directory().context("cannot make a temporary directory")?;
         for (index, values) in self.values.iter().enumerate() {
             let file = scratch.path().join(format!("values-{index}.json"));
             std::fs::write(&file, values.to_string()).context("cannot write a temporary file")?;
@@ -86,46 +85,10 @@ impl Rendering {
     pub fn text(&self) -> Result<Result<String, String>> {
         let mut helm = command();
         // The version is given so that the output does not depend on the machine.
-        helm.args(["template", "--skip-tests", &format!("--kube-version={}.0", self.kube)]);
+        helm.args(["template", &format!("--kube-version={}.0", self.kube)]);
         helm.args(self.include_crds.then_some("--include-crds"));
+        helm.args((!self.include_tests).then_some("--skip-tests"));
         let scratch = self.pass_to(&mut helm)?;
         run(helm.env("KUBECONFIG", scratch.path().join("no-kubeconfig")))
     }
-
-    pub fn manifests(&self) -> Result<Result<Vec<Manifest>, String>> {
-        Ok(self.text()?.and_then(|text| split(&self.chart, text)))
-    }
-}
-
-fn split(chart: &Path, text: String) -> Result<Vec<Manifest>, String> {
-    let source = |(line, number): (&str, usize)| {
-        let (_chart_name, template) = line.strip_prefix("# Source: ")?.split_once('/')?;
-        Some((number, PathBuf::from(template)))
-    };
-    let templates: Vec<(usize, PathBuf)> = text.lines().zip(1..).filter_map(source).collect();
-    let file = Text { path: chart.to_owned(), text, encoding: Default::default() };
-    let file = file
-        .parse()
-        .map_err(|finding| format!("what it renders is not YAML: {}", finding.message))?;
-    let mut manifests = Vec::new();
-    for document in &file.documents {
-        let mut repeated_keys =
-            Vec::from_iter(document.repeated_keys.iter().map(|(key, _)| key.clone()));
-        for object in (Object { value: &document.value, layout: &document.layout }).objects() {
-            let above = templates.partition_point(|(line, _)| *line < object.layout.line);
-            let template = templates[..above].last().map(|(_, path)| path);
-            manifests.push(Manifest {
-                value: object.value.clone(),
-                template: template.map_or(chart.to_owned(), |path| chart.join(path)),
-                is_templated: template.is_some_and(|path| is_templated(path)),
-                repeated_keys: std::mem::take(&mut repeated_keys),
-            });
-        }
-    }
-    Ok(manifests)
-}
-
-/// Whether a path inside a chart is under its `templates/`, or under that of a subchart.
-fn is_templated(path: &Path) -> bool {
-    path.iter().step_by(2).find(|name| *name != "charts").is_some_and(|name| name == "templates")
 }
