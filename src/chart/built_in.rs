@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crdsmith_core::apiserver::validate::rules::{FIELD_UNKNOWN, OBJECT_NOT_APPLICABLE};
+use crdsmith_core::apiserver::validate::rules::{
+    FIELD_UNKNOWN, OBJECT_NOT_APPLICABLE, VALUE_WRONG_TYPE,
+};
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::split_api_version;
@@ -71,6 +73,28 @@ pub fn walk<'m>(
             (path.child(step), child, inner)
         }));
     }
+}
+
+/// Such as `port: "80"`. A boolean or number in place of a string is for `value-unquoted` to report.
+pub fn wrong_types(manifest: &Manifest) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    walk(manifest, &ROOT, schema_of(manifest).unwrap_or(&Value::Null), |path, value, schema| {
+        let is_scalar = !value.is_array() && !value.is_object();
+        let (fits, wanted) = match schema["type"].as_str() {
+            Some("integer") => (value.as_f64().is_some_and(|it| it.fract() == 0.0), "an integer"),
+            Some("boolean") => (value.is_boolean(), "a boolean"),
+            Some("string") => (is_scalar, "a string"),
+            Some("array") => (value.is_array(), "a list"),
+            Some("object") => (value.is_object(), "a map"),
+            _ => return,
+        };
+        if !fits && !value.is_null() {
+            let finding = Finding::new(&VALUE_WRONG_TYPE, format!("this has to be {wanted}"));
+            let help = "check the value's type, and the template's quotes and indentation";
+            findings.push(finding.path(path.clone()).help(help));
+        }
+    });
+    findings
 }
 
 /// Unknown fields and repeated list keys. Helm 3 lets both through, and Helm 4 does not.

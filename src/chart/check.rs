@@ -1,13 +1,13 @@
 //! `chart check`: renders each chart with its defaults, and again for each probe.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use crdsmith_core::finding::{Failure, Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::engine::tree::plant;
-use crdsmith_core::model::Crd;
+use crdsmith_core::model::{Crd, split_api_version};
 use crdsmith_core::path::FieldPath;
 use rayon::prelude::*;
 use serde_json::Value;
@@ -16,7 +16,7 @@ use super::crds::{self, Shipped};
 use super::outputs::{VALUES_SCHEMA, values_schema};
 use super::release::{self, Release};
 use super::resources::Resources;
-use super::rules::{KEY_RENDERED_TWICE, VALUE_REFUSED, WORKLOAD_NOT_FOUND};
+use super::rules::{KEY_RENDERED_TWICE, OBJECT_RENDERED_TWICE, VALUE_REFUSED, WORKLOAD_NOT_FOUND};
 use super::workload::Manifest;
 use super::{
     built_in, lifecycle, probes, quoting, release_size, rights, sample, service, subchart, values,
@@ -89,6 +89,7 @@ fn check_one(
     let own = crds::among(&whole.manifests);
     findings.extend(own.iter().filter_map(|own| crds::stale(project, directory, own, fresh)));
     findings.extend(lifecycle::objects_before_their_crds(&whole.manifests));
+    findings.extend(repeated_objects(&whole));
     let mut templates =
         crds::outputs_in(project, directory).into_iter().flat_map(|output| &output.template);
     if templates.all(|template| template.keep != Some(false)) {
@@ -117,6 +118,22 @@ fn repeated_key(manifest: &Manifest, key: &str, when: &str) -> Finding {
     let message = format!("{manifest} has the key `{key}` twice{when}, and the first is lost");
     let help = "write the key once, with the entries of both under it";
     manifest.about(Finding::new(&KEY_RENDERED_TWICE, message)).help(help)
+}
+
+/// A hook may share its name with another object, since Helm deletes that first.
+fn repeated_objects(release: &Release) -> Vec<Finding> {
+    let (mut seen, mut findings) = (BTreeMap::new(), Vec::new());
+    for it in release.manifests.iter().filter(|it| it.is_in_release() && !it.name().is_empty()) {
+        let namespace = it.value["metadata"]["namespace"].as_str().filter(|it| !it.is_empty());
+        let namespace = namespace.unwrap_or(release.rendering.namespace());
+        let group = split_api_version(it.api_version()).0;
+        if let Some(other) = seen.insert((group, it.kind(), namespace, it.name()), &it.template) {
+            let message = format!("{it} is also rendered by {}", other.display());
+            let finding = Finding::new(&OBJECT_RENDERED_TWICE, message);
+            findings.push(it.about(finding).help("render it once, or give each its own name"));
+        }
+    }
+    findings
 }
 
 fn own_schema(chart: &Path) -> Result<Value> {

@@ -44,7 +44,7 @@ pub fn faults(manifest: &Manifest, kube: KubeVersion) -> Vec<Finding> {
 }
 
 /// The faults of the namespace, labels and annotations of the `metadata` at `at`.
-fn label_faults(metadata: &Value, at: &FieldPath) -> Vec<Finding> {
+pub fn label_faults(metadata: &Value, at: &FieldPath) -> Vec<Finding> {
     // A value that is no string is for `value-unquoted` to report.
     let strings = |key: &str| -> Value {
         let entries = metadata[key].as_object().into_iter().flatten();

@@ -9,7 +9,7 @@ use crdsmith_core::path::FieldPath;
 use serde_json::Value;
 
 use super::workload::Manifest;
-use super::{built_in, names};
+use super::{built_in, names, removed, selectors};
 
 /// The CRDs that a cluster has once the chart is installed.
 pub struct Resources {
@@ -36,10 +36,14 @@ impl Resources {
                 findings.extend(applied);
                 findings
             }
-            None => {
-                [names::faults(manifest, self.kube), built_in::apply_refusals(manifest, self.kube)]
-                    .concat()
-            }
+            None => [
+                Vec::from_iter(removed::unserved(manifest, self.kube)),
+                names::faults(manifest, self.kube),
+                selectors::faults(manifest),
+                built_in::wrong_types(manifest),
+                built_in::apply_refusals(manifest, self.kube),
+            ]
+            .concat(),
         };
         let about = |finding: Finding| {
             manifest

@@ -62,6 +62,14 @@ crdsmith_core::finding::rules! {
         "A template writes the same key twice into one map.",
         "Helm installs the later value alone, and kustomize and Flux refuse the manifest. Write \
          the key once, and put the chart's own entries and the user's under it.";
+    OBJECT_RENDERED_TWICE: "object-rendered-twice", Error,
+        "A release has two objects of the same kind, namespace and name.",
+        "Helm 3 fails to install it, and Helm 4 keeps only one of the two. Names that `trunc` \
+         cuts to the same text are a common cause.";
+    SELECTOR_INVALID: "selector-invalid", Error,
+        "A selector has an invalid label, or a workload's selector misses its own pods.",
+        "The API server refuses the object. A label's value has at most 63 letters, digits, `-`, \
+         `_` and `.`, so a version such as `1.0+build` needs `replace`.";
     VALUE_UNQUOTED: "value-unquoted", Error,
         "A template writes a string without quotes, and it arrives as a boolean or number.",
         "The API server refuses the object. Text such as \"true\" or \"1\" is common in labels, \

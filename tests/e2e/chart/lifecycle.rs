@@ -125,3 +125,36 @@ fn a_null_default_renders_alike_in_helm_3_and_4() {
     with("helm3", "generate").exits(0);
     with("helm", "check").exits(0);
 }
+
+#[test]
+fn built_in_objects_that_do_not_install() {
+    let (scratch, server) = (case("metadata-invalid"), Server::shared());
+    let file = "chart/templates/service.yaml";
+    let service =
+        |spec| format!("apiVersion: v1\nkind: Service\nmetadata: {{name: a}}\nspec: {spec}");
+    let budget = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: a}\n";
+    let workload = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  \
+                    selector: {matchLabels: {app: a}}\n  template:\n    metadata: {labels: {app: b}}\n    \
+                    spec: {containers: [{name: a, image: a}]}";
+    let good = service("{ports: [{port: 80, targetPort: http}], selector: {app: a}}");
+    let cases = [
+        (budget.to_owned(), "object-version-unserved", " apiVersion", "no matches for kind"),
+        (good.replace("80", "'80'"), "value-wrong-type", " spec.ports[0].port", "port"),
+        (good.replace("app: a", "app: a+b"), "selector-invalid", " spec.selector", "a+b"),
+        (workload.into(), "selector-invalid", " spec.selector.matchLabels.app", "does not match"),
+        (format!("{good}\n---\n{good}"), "object-rendered-twice", "", "already exists"),
+    ];
+    for (index, (text, rule, path, refusal)) in cases.into_iter().enumerate() {
+        assert_eq!(check(scratch.write(file, text)), [format!("error {rule} {file}{path}")]);
+        let mut helm = std::process::Command::new(binary("helm3"));
+        helm.env("KUBECONFIG", server.kubeconfig()).arg(format!("--namespace=built-in-{index}"));
+        let install = ["install", "a", "chart", "--skip-crds", "--create-namespace"];
+        run(&scratch, helm, &install).exits(1).says(refusal);
+    }
+
+    let elsewhere = good.replace("name: a", "name: a, namespace: other");
+    assert_eq!(check(scratch.write(file, format!("{good}\n---\n{elsewhere}"))), [""; 0]);
+    let asking = r#"policy/v1{{ if not (.Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget") }}beta1{{ end }}"#;
+    scratch.write(file, budget.replace("policy/v1beta1", asking));
+    assert_eq!(check(&scratch), [format!("warning object-version-unserved {file} apiVersion")]);
+}
