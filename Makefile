@@ -40,7 +40,7 @@ e2e conformance parity rule-coverage:
 e2e-1.32:
 	E2E_KUBE_VERSION=1.32.3 $(CARGO) test --workspace --test e2e -- --test-threads=4 \
 	  validate::corner_cases validate::objects lint::mutated lint::the_cel_cost \
-	  cel::random_rules_compile cel::estimates cel::whole_schemas
+	  cel::random_rules_compile cel::estimates cel::whole_schemas rehearse::charts::tombstones
 
 # The matrix of a move under Flux and Argo CD. Argo's controller listens on every interface, so it
 # and its cluster get a network namespace, in which nothing can be installed.

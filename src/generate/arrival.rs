@@ -14,14 +14,18 @@ use crate::config::{Destination, Project, SourceKind};
 use crate::write::resolved;
 
 pub fn obstacles(project: &Project, crds: &[&Crd], kube: KubeVersion) -> Vec<Finding> {
-    let is_open = |crd: &&Crd| crd.metadata.annotations.contains_key(record::ANNOTATION);
-    let open: Vec<_> = crds.iter().copied().filter(is_open).collect();
+    let open = with_open_migrations(crds);
     if open.is_empty() {
         return Vec::new();
     }
     let tombstones = open.iter().filter_map(|crd| tombstone_too_early(crd, kube));
     [in_crds_directories(project, &open), self_applied(project, &open), tombstones.collect()]
         .concat()
+}
+
+fn with_open_migrations<'c>(crds: &[&'c Crd]) -> Vec<&'c Crd> {
+    let is_open = |crd: &&Crd| crd.metadata.annotations.contains_key(record::ANNOTATION);
+    crds.iter().copied().filter(is_open).collect()
 }
 
 /// Helm installs a chart's `crds/` once, and never looks at it again.
@@ -55,10 +59,11 @@ fn in_crds_directories(project: &Project, open: &[&Crd]) -> Vec<Finding> {
 }
 
 /// `crd()` knows only the types, so applying it takes the old paths out of the cluster's CRD.
-fn self_applied(project: &Project, open: &[&Crd]) -> Vec<Finding> {
+pub fn self_applied(project: &Project, crds: &[&Crd]) -> Vec<Finding> {
+    let open = with_open_migrations(crds);
     let has_types =
         project.config.sources.iter().any(|it| matches!(it.kind(), SourceKind::Package(_)));
-    let files = if has_types { shipped_code(project) } else { Vec::new() };
+    let files = if has_types && !open.is_empty() { shipped_code(project) } else { Vec::new() };
     let writes_crds = |code: &str| {
         code.contains("CustomResourceDefinition")
             && [".patch(", ".create(", ".replace("].iter().any(|call| code.contains(call))

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use crdsmith_core::finding::{Failure, Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
-use crdsmith_core::model::{Crd, Version, split_api_version};
+use crdsmith_core::model::{Crd, Schema, Version, split_api_version};
+use crdsmith_core::path::Segment;
 use crdsmith_core::wording::{count, first_few};
 use crdsmith_diff::witness::fill;
 use rayon::prelude::*;
@@ -39,10 +40,11 @@ pub fn users_objects(paths: &[PathBuf], releases: &[Release]) -> Result<Vec<Subj
                 let Some((born, crd)) = having.min_by_key(|(_, crd)| is_unserved(crd)) else {
                     continue;
                 };
+                let root = crd.version(version).and_then(Version::root);
                 subjects.push(Subject {
                     crd: crd.name().to_owned(),
                     version: version.to_owned(),
-                    manifest: values_of(with_metadata(without_nulls(object.value))),
+                    manifest: values_of(with_metadata(without_nulls(object.value, root))),
                     born,
                     source: Some((file.path().to_owned(), object.layout.clone())),
                     ..Subject::default()
@@ -58,14 +60,22 @@ pub fn users_objects(paths: &[PathBuf], releases: &[Release]) -> Result<Vec<Subj
     Ok(subjects)
 }
 
-/// A key without a value, which `kubectl apply` drops and server-side apply refuses.
-fn without_nulls(value: &Value) -> Value {
+/// Drops each key without a value that is not `nullable`. So does `kubectl apply`, while server-side
+/// apply refuses it.
+fn without_nulls(value: &Value, schema: Option<&Schema>) -> Value {
     match value {
         Value::Object(fields) => {
-            let set = fields.iter().filter(|(_, value)| !value.is_null());
-            set.map(|(key, value)| (key, without_nulls(value))).collect()
+            let kept = fields.iter().filter_map(|(key, value)| {
+                let schema = schema.and_then(|it| it.child(&Segment::key(key)));
+                let is_kept = !value.is_null() || schema.is_some_and(|it| it.nullable);
+                is_kept.then(|| (key, without_nulls(value, schema)))
+            });
+            kept.collect()
         }
-        Value::Array(items) => items.iter().map(without_nulls).collect(),
+        Value::Array(items) => {
+            let schema = schema.and_then(Schema::item_schema);
+            items.iter().map(|item| without_nulls(item, schema)).collect()
+        }
         scalar => scalar.clone(),
     }
 }

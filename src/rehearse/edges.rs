@@ -6,15 +6,15 @@ use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::model::Crd;
 use crdsmith_core::path::exact;
 use crdsmith_diff::outcome::Outcome;
-use crdsmith_diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED};
+use crdsmith_diff::rules::{DEFAULT_CHANGED, DEFAULT_REMOVED, NULLABLE_REMOVED};
 use crdsmith_diff::{Change, compare, witness};
 use serde_json::Value;
 
 /// For one version and one later release. Each object costs requests at every step.
 const MOST_EDGES: usize = 50;
 
-/// The witnesses of `diff` that `later` refuses, and objects that rely on a default that it changes.
-/// `samples` fill the fields of `version`.
+/// The witnesses of `diff` that `later` refuses, objects that rely on a default that it changes, and
+/// nulls that it no longer keeps. `samples` fill the fields of `version`.
 pub fn objects(
     [crd, later]: [&Crd; 2],
     version: &str,
@@ -28,10 +28,14 @@ pub fn objects(
     }
     witness::attach(crd, later, &mut changes, kube);
     let validator = Validator::new(later, kube);
-    let witnesses = changes.iter().filter_map(|change| Some(&change.witness.as_ref()?.object));
-    let refused = witnesses.filter(|it| !Outcome::of(&validator, it, None).faults.is_empty());
+    let witnesses = |of_nulls: bool| {
+        let chosen = changes.iter().filter(move |it| (it.rule == &NULLABLE_REMOVED) == of_nulls);
+        chosen.filter_map(|change| Some(&change.witness.as_ref()?.object))
+    };
+    let refused =
+        witnesses(false).filter(|it| !Outcome::of(&validator, it, None).faults.is_empty());
     let defaulted = changes.iter().filter_map(|change| relying_on_default(change, samples));
-    refused.cloned().chain(defaulted).take(MOST_EDGES).collect()
+    refused.cloned().chain(defaulted).chain(witnesses(true).cloned()).take(MOST_EDGES).collect()
 }
 
 fn relying_on_default(change: &Change, samples: &[Value]) -> Option<Value> {

@@ -91,13 +91,14 @@ impl Cluster {
         if is_changed { self.settle(release) } else { Ok(Ok(())) }
     }
 
-    /// The CRDs of `release` that the cluster lacks, or has in another form.
+    /// The CRDs in the `crds/` of `release` that the cluster lacks, or has in another form.
     pub fn outdated<'r>(&self, release: &'r Release) -> Vec<&'r Crd> {
         let is_outdated = |crd: &&Crd| {
             self.crds.get(crd.name()).is_none_or(|it| it.spec.versions != crd.spec.versions)
         };
         let is_upgraded = |crd: &&Crd| {
-            release.manifests().any(|(_, it)| it.name() == crd.name() && it.is_in_release())
+            release.applied_crds.contains(crd)
+                || release.manifests().any(|(_, it)| it.name() == crd.name() && it.is_in_release())
         };
         release.crds.iter().filter(is_outdated).filter(|crd| !is_upgraded(crd)).collect()
     }

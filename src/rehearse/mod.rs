@@ -6,6 +6,7 @@ mod conversion;
 mod create;
 mod edges;
 mod findings;
+mod immutable;
 mod install;
 mod log;
 mod operator;
@@ -21,7 +22,7 @@ mod writes;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::wording::count;
@@ -34,6 +35,7 @@ use self::oracle::Oracle;
 use self::release::Release;
 use self::steps::Rehearsal;
 use crate::config::Project;
+use crate::generate::arrival;
 use crate::report::{self, Report};
 use crate::review::Source;
 
@@ -49,8 +51,9 @@ pub fn rehearse(
     let options = cluster::server_options()?;
     let releases = Release::all(project, old, kube)?;
     let newest = &releases[releases.len() - 1];
-    let has_workload = newest.manifests().any(|(_, it)| it.pod_spec().is_some() && !it.is_hook());
-    ensure!(script.is_none() || has_workload, operator::NEEDS_WORKLOAD);
+    if script.is_some() {
+        operator::ensure_runnable(newest)?;
+    }
     let users_objects = create::users_objects(objects, &releases)?;
 
     report::note("starting etcd and kube-apiserver on loopback");
@@ -73,6 +76,13 @@ pub fn rehearse(
     let is_reached = rehearsal.run()?;
     let created = rehearsal.created;
     drop(rehearsal);
+
+    // Only an operator that runs can show what it does to its CRDs.
+    let self_applied = arrival::self_applied(project, &Vec::from_iter(&newest.crds));
+    if script.is_none() && !self_applied.is_empty() {
+        log.begin("read the operator's code, in place of `--run`");
+        log.extend(self_applied.into_iter().map(|finding| finding.level(Level::Error)));
+    }
 
     // A chart can upgrade well, and yet need what only the old release has installed.
     if is_reached && releases.len() > 1 && !newest.charts.is_empty() {

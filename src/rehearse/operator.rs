@@ -3,8 +3,9 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use crdsmith_core::finding::Finding;
+use crdsmith_core::model::Crd;
 use serde_json::{Value, json};
 
 use super::cluster::Cluster;
@@ -12,7 +13,7 @@ use super::release::Release;
 use super::rights;
 use super::rules::OPERATOR_FAILED;
 use crate::chart::Manifest;
-use crate::control_plane::{Daemon, PATIENCE};
+use crate::control_plane::{Daemon, PATIENCE, wait_until};
 
 /// An operator that has made no new kind of request for this long has done its work.
 const QUIET: Duration = Duration::from_secs(3);
@@ -25,7 +26,10 @@ pub struct Operator {
 
 impl Operator {
     pub fn start(cluster: &mut Cluster, release: &Release, script: &str) -> Result<Self> {
-        let (namespace, pod) = own_pod(cluster, release)?;
+        let (namespace, pod) = match release.charts.is_empty() {
+            true => (grant_everything(cluster)?, &Value::Null),
+            false => own_pod(cluster, release)?,
+        };
         let account = service_account(pod);
         // No controller makes a namespace's `default`.
         let accounts = format!("/api/v1/namespaces/{namespace}/serviceaccounts");
@@ -95,6 +99,50 @@ impl Operator {
     }
 }
 
+pub fn ensure_runnable(release: &Release) -> Result<()> {
+    if release.charts.is_empty() {
+        ensure!(
+            !release.crds.iter().any(Crd::has_webhook),
+            "`--run` finds the operator's conversion webhook by a chart's Service, and the \
+             releases have no chart; add the chart to the config, or leave `--run` out"
+        );
+    } else {
+        let mut workloads = release.manifests().filter(|(_, it)| it.pod_spec().is_some());
+        ensure!(workloads.any(|(_, it)| !it.is_hook()), NEEDS_WORKLOAD);
+    }
+    Ok(())
+}
+
+/// Gives the namespace whose ServiceAccount `default` may now do everything.
+fn grant_everything(cluster: &Cluster) -> Result<&'static str> {
+    let binding = json!({
+        "metadata": {"name": "rehearsed-operator"},
+        "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "default"}],
+    });
+    let path = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings";
+    cluster.api().post(path, &binding)?.accepted("give the operator its rights")?;
+    wait_until("the operator has its rights", || {
+        may_list(cluster, "default", "default", "*", "*")
+    })?;
+    Ok("default")
+}
+
+fn may_list(
+    cluster: &Cluster,
+    namespace: &str,
+    account: &str,
+    group: &str,
+    resource: &str,
+) -> Result<bool> {
+    let user = format!("system:serviceaccount:{namespace}:{account}");
+    let request =
+        json!({"namespace": namespace, "verb": "list", "group": group, "resource": resource});
+    let review = json!({"spec": {"user": user, "resourceAttributes": request}});
+    let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+    Ok(cluster.api().post(path, &review)?.body["status"]["allowed"] == true)
+}
+
 /// The namespace and pod spec of the workload that may list the most of the release's kinds.
 fn own_pod<'r>(cluster: &Cluster, release: &'r Release) -> Result<(&'r str, &'r Value)> {
     let mut ranked = Vec::new();
@@ -103,15 +151,11 @@ fn own_pod<'r>(cluster: &Cluster, release: &'r Release) -> Result<(&'r str, &'r 
         else {
             continue;
         };
-        let user = format!("system:serviceaccount:{namespace}:{}", service_account(pod));
         let mut kinds = 0;
         for crd in &release.crds {
             let (group, resource) = (&crd.spec.group, &crd.spec.names.plural);
-            let request = json!({"namespace": namespace, "verb": "list", "group": group, "resource": resource});
-            let review = json!({"spec": {"user": user, "resourceAttributes": request}});
-            let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
             kinds +=
-                usize::from(cluster.api().post(path, &review)?.body["status"]["allowed"] == true);
+                usize::from(may_list(cluster, namespace, service_account(pod), group, resource)?);
         }
         ranked.push(((kinds, workload.kind() == "Deployment"), (namespace, pod)));
     }
@@ -119,7 +163,7 @@ fn own_pod<'r>(cluster: &Cluster, release: &'r Release) -> Result<(&'r str, &'r 
     best.map(|(_, own)| own).context(NEEDS_WORKLOAD)
 }
 
-pub const NEEDS_WORKLOAD: &str = "`--run` takes its rights from a chart's workload, and no chart of \
+const NEEDS_WORKLOAD: &str = "`--run` takes its rights from a chart's workload, and no chart of \
                                   the config renders one; add the chart, or switch the workload \
                                   on in its `values`";
 

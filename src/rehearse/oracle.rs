@@ -95,7 +95,7 @@ impl Oracle {
         Some(self.migrated(Value::clone(&read))?.0)
     }
 
-    fn migrated(&self, mut object: Value) -> Option<(Value, Account)> {
+    pub fn migrated(&self, mut object: Value) -> Option<(Value, Account)> {
         let mut account = Account::default();
         for migration in &self.within_versions {
             account.append(migration.apply(&mut object, Direction::Forward).ok()?);
@@ -108,7 +108,8 @@ impl Oracle {
 fn missing(expected: &Value, actual: &Value) -> Vec<Loss> {
     let found = differences(expected, actual, Lists::ByIndex).into_iter();
     let lost = found.filter(|it| match (it.old, it.new) {
-        (None | Some(Value::Null), _) => false,
+        // A null that is gone reads the same. One that a default replaces does not.
+        (None, _) | (Some(Value::Null), None) => false,
         // The server writes 1.0 as 1.
         (Some(Value::Number(old)), Some(Value::Number(new))) if old.is_f64() || new.is_f64() => {
             old.as_f64() != new.as_f64()

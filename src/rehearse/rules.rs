@@ -26,6 +26,11 @@ crdsmith_core::finding::rules! {
     WRITE_REFUSED: "write-refused", Error,
         "After the upgrade, the server refuses a write that leaves an object's values alone.",
         "A controller cannot write the status of such an object, or a user its annotations.";
+    IMMUTABLE_VALUE_EDITED: "immutable-value-edited", Error,
+        "After the upgrade, a migrated value takes an edit that a transition rule refused.",
+        "A field that changes its type in place has no rules while its migration is open, and a \
+         field that moves has only those of its new path. Give the field a new name, and the \
+         same rule there.";
     OLD_MANIFEST_REFUSED: "old-manifest-refused", Error,
         "After the upgrade, the server refuses a manifest that it accepted before.",
         "Users keep their manifests, and apply them to this cluster and to new ones. It is a \

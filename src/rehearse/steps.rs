@@ -16,7 +16,7 @@ use super::oracle::Oracle;
 use super::release::Release;
 use super::rules::{NOT_REHEARSED, STORED_OBJECT_DELETED};
 use super::subject::Subject;
-use super::{surroundings, writes};
+use super::{immutable, surroundings, writes};
 use crate::control_plane::CRDS;
 
 pub struct Rehearsal<'a> {
@@ -73,10 +73,13 @@ impl Rehearsal<'_> {
         if index > 0 {
             self.write_statuses()?;
             self.log.begin("edit each object");
-            let step = self.log.steps.len();
-            self.write(|cluster, _, subject| writes::as_user(cluster, subject, step))?;
+            let (step, previous, kube) = (self.log.steps.len(), &releases[index - 1], self.kube);
+            self.write(|cluster, oracle, it| {
+                let freed = immutable::edits_that_pass(cluster, oracle, it, previous, kube)?;
+                Ok([freed, writes::as_user(cluster, it, step)?].concat())
+            })?;
             self.log.begin("apply the old manifests again");
-            let pair = [&releases[index - 1], release];
+            let pair = [previous, release];
             self.write(|cluster, oracle, it| writes::apply_again(cluster, oracle, it, pair))?;
         }
         self.create_objects(index)?;
@@ -116,6 +119,10 @@ impl Rehearsal<'_> {
     fn start_operator(&mut self, release: &Release, script: &str) -> Result<()> {
         self.log.begin("run the operator");
         let operator = Operator::start(&mut self.cluster, release, script)?;
+        if release.charts.is_empty() {
+            let message = "no chart gives the operator its rights, so it runs with all";
+            self.log.add(Finding::new(&NOT_REHEARSED, message));
+        }
         let is_migrated = |wanted: &Crd| {
             let installed = self.cluster.api().get(&format!("{CRDS}/{}", wanted.name()))?.body;
             let installed = Crd::from_value(&installed).unwrap_or_default();

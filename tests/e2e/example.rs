@@ -2,6 +2,7 @@
 //! of its chart's ServiceAccount.
 
 mod pod;
+mod rehearsal;
 mod releases;
 mod user;
 
@@ -12,6 +13,7 @@ use serde_json::json;
 use self::releases::Release::*;
 use self::user::Shape::*;
 use self::user::{CRD, User};
+use crate::support::Run;
 
 #[test]
 fn each_release_is_installed_rolled_back_and_installed_again() {
@@ -93,4 +95,13 @@ fn a_kill_in_mid_migration_and_an_expired_certificate_lose_nothing() {
     assert_ne!(user.server.get(secret).ok()["data"]["tls.crt"], expired);
     user.apply("site-0", OldPath);
     user.assert_reconciled();
+}
+
+#[test]
+fn a_rehearsal_of_all_releases_passes_with_the_real_controller() {
+    let (mut command, _repository) = rehearsal::command();
+    let run = Run::of(command.arg("--format=json")).exits(0);
+    let run = run.says("migrate storage as the operator would").says("let the operator finish");
+    assert_eq!(run.rules(), ["old-manifest-refused"]);
+    run.says("v1beta1 is no longer served");
 }

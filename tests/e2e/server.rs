@@ -36,7 +36,7 @@ use serde_json::{Value, json};
 
 #[allow(unused_imports)]
 pub use self::{
-    binaries::binary,
+    binaries::{binary, crdsmith_with_programs},
     client::{Client, Response},
     crds::{CRDS, collection_path},
     slow_watch::SlowWatch,

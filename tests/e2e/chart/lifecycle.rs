@@ -34,7 +34,8 @@ fn an_object_in_the_same_release_as_its_crd() {
     let hook = "metadata:\n  annotations: {helm.sh/hook: post-install}";
     scratch.edit("chart/templates/widget.yaml", "metadata:", hook);
     assert_eq!(check(&scratch), [""; 0]);
-    run(&scratch, server.helm(), &["install", "late", "chart"]).exits(0);
+    // On a busy server, the hook could come before the CRD is served.
+    run(&scratch, server.helm(), &["install", "late", "chart", "--wait"]).exits(0);
 }
 
 #[test]

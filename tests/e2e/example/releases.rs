@@ -10,7 +10,7 @@ use cargo_metadata::Message;
 use crate::server::helm;
 use crate::support::{Run, Scratch, repository};
 
-const CONFIG: &str = "examples/operator/crdsmith.yaml";
+pub const CONFIG: &str = "examples/operator/crdsmith.yaml";
 const MAIN: &str = "examples/operator/controller/src/main.rs";
 const MOVE: &str = "  - {file: ../../migrations/move-tolerations.yaml, phase: expand}\n";
 const TO_V1: &str = "\

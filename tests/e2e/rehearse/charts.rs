@@ -3,10 +3,12 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
+use serde_json::json;
 
+use super::plain::{crd, version};
 use super::{CHART, Project, found};
-use crate::server::binary;
-use crate::support::{Run, repository};
+use crate::server::{binary, crdsmith_with_programs};
+use crate::support::{Run, other_kube_version, repository};
 
 const TEMPLATED: &str = "{dir: chart/templates/crds, template: {}}";
 
@@ -52,16 +54,54 @@ fn a_move_in_expand_passes_whatever_else_the_chart_needs() {
     run.says("Job migrate").says("ValidatingWebhookConfiguration");
 }
 
+/// Three kinds share the server. Each tombstone has a fault of its own, and `done` loses a value.
 #[test]
-fn the_three_phases_in_order_lose_the_value() {
+fn tombstones_and_done_fail_their_users() {
     let project = Project::of("rehearse/tolerations");
-    project.tolerations(None, TEMPLATED).release("old");
-    project.tolerations(Some("tombstone"), TEMPLATED).release("tombstone");
-    project.tolerations(Some("done"), TEMPLATED);
+    let fixture = |name| repository(&format!("tests/fixtures/faults/rehearse/{name}"));
+    project.0.copy(&fixture("immutable"), "zones").copy(&fixture("self-applied"), "lamps");
+    let generate = |phase: Option<&str>| {
+        let [age, lamp] = if phase.is_some() { ["new", "tint"] } else { ["old", "colour"] };
+        let lamps = crd("Lamp", &[version("v1", true, json!({lamp: {"type": "string"}}))]);
+        let migrations = phase.map(|phase| {
+            format!(
+                "{{file: move.yaml, phase: {phase}}}, {{file: zones/m.yaml, phase: tombstone}}, \
+                 {{file: lamps/move.yaml}}"
+            )
+        });
+        let config = format!(
+            "version: 1\nmigrations: [{}]\ncharts: [{{dir: chart}}]\noutputs: [{TEMPLATED}]\n\
+             sources: [{{files: {age}-crd.yaml}}, {{files: zones/{age}.yaml}}, {{files: lamp.yaml}}]\n",
+            migrations.unwrap_or_default()
+        );
+        project.0.write("lamp.yaml", lamps.to_string()).write("chart/Chart.yaml", CHART);
+        project.0.write("crdsmith.yaml", config);
+        project.generate()
+    };
+    generate(None).release("old");
+    generate(Some("tombstone")).release("tombstone");
+    // A rehearsal builds nothing, so the package need not exist.
+    generate(Some("done")).0.edit(
+        "crdsmith.yaml",
+        "files: lamp.yaml",
+        "package: lamps, types: [Lamp]",
+    );
     let mut command = project.command(&["old", "tombstone", "--objects=widget.yaml"]);
     let run = Run::of(command.env("HELM", binary("helm3"))).exits(1);
+    let all = found(&run);
+    let of = |rule| Vec::from_iter(all.iter().filter(|it| it.contains(rule)));
+    // `spec.old`, which moves, stays immutable.
+    assert_eq!(of("immutable"), ["error immutable-value-edited spec.zone (edit each object)"]);
+    assert_eq!(
+        of("self-applied"),
+        ["error crd-self-applied (read the operator's code, in place of `--run`)"]
+    );
+    let ratchets_status = other_kube_version().is_none_or(|it| it.as_str() >= "1.33");
+    let stopped = "error write-refused spec.workers[0].container.tolerations (write each status)";
+    assert_eq!(of(stopped).is_empty(), ratchets_status, "{all:?}");
+
     let mut findings = run.findings();
-    findings.retain(|it| it["object"] == "default/w");
+    findings.retain(|it| it["object"] == "default/w" && it["rule"] != "write-refused");
     let shown = findings.iter().map(|it| format!("{} {} {}", it["rule"], it["file"], it["step"]));
     assert_eq!(
         Vec::from_iter(shown)[..2],
@@ -105,7 +145,9 @@ fn a_crd_that_leaves_the_templates_takes_its_objects_along() {
     fs::rename(project.0.path("chart/templates"), project.0.path("chart/crds")).unwrap();
     let page = fs::read_to_string(repository("docs/guides/ci.md")).unwrap();
     let step = page.lines().find_map(|line| line.trim().strip_prefix("run: crdsmith rehearse"));
-    let run = Run::of(project.crdsmith().arg("rehearse").args(step.unwrap().split_whitespace()));
+    let run = Run::of(
+        crdsmith_with_programs(&project.0).arg("rehearse").args(step.unwrap().split_whitespace()),
+    );
     let run = run.exits(1).says("stored-object-deleted").says("::error file=generated/");
     assert_eq!(run.stdout.matches("::error").count(), 1, "{run}");
 }
@@ -118,4 +160,19 @@ fn a_chart_that_upgrades_and_does_not_install() {
     project.generate().release("old").0.write("chart/templates/widget.yaml", widget);
     let run = project.rehearse(&["old"]).exits(1).says("no matches for kind");
     assert_eq!(found(&run), ["error release-refused (install the working tree in a new cluster)"]);
+}
+
+#[test]
+fn a_name_that_is_too_long_and_a_null_fail_the_install() {
+    let project = Project::of("chart/null-in-resource");
+    let service = "tests/fixtures/faults/chart/metadata-invalid/chart/templates/service.yaml";
+    project.0.copy(&repository(service), "chart/templates/service.yaml");
+    project.0.edit(
+        "crdsmith.yaml",
+        "{dir: chart}",
+        "{dir: chart, release: payments-staging-eu-west-1}",
+    );
+    let run = project.generate().release("old").rehearse(&["old"]).exits(1);
+    assert_eq!(found(&run), ["error release-refused (install old)"]);
+    run.says("no more than 63 characters").says("spec.image");
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::server::binary;
+use crate::server::crdsmith_with_programs;
 use crate::support::{Run, Scratch, repository};
 
 const CHART: &str = "apiVersion: v2\nname: op\nversion: 1.0.0\n";
@@ -34,21 +34,8 @@ impl Project {
         self
     }
 
-    fn crdsmith(&self) -> Command {
-        let programs =
-            ["etcd", "kube-apiserver", "kubectl"].map(|it| binary(it).with_file_name(""));
-        let path = std::env::var_os("PATH").unwrap();
-        let path = std::env::join_paths(programs.into_iter().chain(std::env::split_paths(&path)));
-        let mut command = self.0.command();
-        command
-            .env("PATH", path.unwrap())
-            .env_remove("KUBEBUILDER_ASSETS")
-            .env("HELM", binary("helm"));
-        command
-    }
-
     fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.crdsmith();
+        let mut command = crdsmith_with_programs(&self.0);
         command.args(["rehearse", "--format=json"]).args(args);
         command
     }

@@ -65,30 +65,63 @@ impl Project {
 
 #[test]
 fn tighter_validation_and_other_defaults_show() {
-    let lamps = |most: u32, required: &[&str], port: Value, mode: &str| {
+    let lamps = |most: u32, required: &[&str], port: Value, mode: &str, nullable: bool| {
         let text = json!({"type": "string"});
         let spec = json!({
             "watts": {"type": "integer", "maximum": most},
             "shade": {"type": "object", "properties": {"a": text, "b": text}, "required": required},
             "port": port,
             "mode": {"type": "string", "default": mode},
+            "label": {"type": "string", "nullable": nullable},
+            "timer": {"type": "integer", "nullable": nullable, "default": 60},
         });
         crd("Lamp", &[version("v1", true, spec)])
     };
     let project = Project::plain();
     let either = json!({"x-kubernetes-int-or-string": true});
-    project.with(&lamps(1000, &["a"], either, "dim")).release("one");
-    project.with(&lamps(500, &["a", "b"], json!({"type": "integer"}), "bright"));
+    project.with(&lamps(1000, &["a"], either, "dim", true)).release("one");
+    project.with(&lamps(500, &["a", "b"], json!({"type": "integer"}), "bright", false));
     let mut found = found(&project.rehearse(&["one"]).exits(1));
+    let defaulted = "error stored-value-lost spec.timer (upgrade to the working tree)";
+    assert!(found.iter().any(|it| it == defaulted), "{found:?}");
     found.retain(|it| it.contains("old-manifest"));
     found.sort();
     let expected = [
+        "error old-manifest-refused spec.label",
         "error old-manifest-refused spec.port",
         "error old-manifest-refused spec.shade.b",
         "error old-manifest-refused spec.watts",
         "warning old-manifest-differs spec.mode",
+        "warning old-manifest-differs spec.timer",
     ];
     assert_eq!(found, expected.map(|it| format!("{it} (apply the old manifests again)")));
+}
+
+#[test]
+fn an_operator_that_applies_its_types_own_crd_loses_the_old_path() {
+    let project = Project::of("rehearse/self-applied");
+    project.0.write(
+        "crdsmith.yaml",
+        "version: 1\nsources: [{files: types.yaml}]\noutputs: [{dir: crds}]\n",
+    );
+    let lamps = |field: &str| {
+        crd("Lamp", &[version("v1", true, json!({field: {"type": "string"}}))]).to_string()
+    };
+    project.0.write("types.yaml", lamps("colour"));
+    project.generate().release("one").0.write("types.yaml", lamps("tint"));
+    project.0.edit("crdsmith.yaml", "outputs", "migrations: [{file: move.yaml}]\noutputs");
+    let script = "kubectl replace --filename=types.yaml";
+    assert_eq!(
+        found(&project.generate().rehearse(&["one", "--run", script]).exits(1))[..2],
+        [
+            "warning not-rehearsed (run the operator)",
+            "error stored-value-lost spec.colour (run the operator)",
+        ]
+    );
+
+    project.with(&converted_lamps("v1"));
+    std::fs::remove_file(project.0.path("crds/example.com_lamps.yaml")).unwrap();
+    project.rehearse(&["one", "--run", script]).exits(2).says("by a chart's Service");
 }
 
 #[test]
@@ -102,17 +135,6 @@ fn a_version_that_is_served_and_then_stored_passes() {
         BASE64_STANDARD.encode(authority).into();
     let run = project.with(&stored).rehearse(&["one", "two"]).exits(0);
     assert_eq!(found(&run), [""; 0]);
-}
-
-#[test]
-fn an_operator_that_keeps_its_crds_up_may_drop_the_old_version() {
-    let project = Project::lamps_before_v2();
-    project.0.edit("crdsmith.yaml", "outputs", "operator: {name: lamps}\noutputs");
-    project.with(&converted_lamps("v1")).release("two");
-    project.with(&converted_lamps("v2")).release("three");
-    let v2 = version("v2", true, json!({"tint": {"type": "string"}}));
-    let run = project.with(&crd("Lamp", &[v2])).rehearse(&["one", "two", "three"]).exits(0);
-    assert_eq!(found(&run), ["warning old-manifest-refused (apply the old manifests again)"]);
 }
 
 #[test]

@@ -52,14 +52,15 @@ fn operator() -> Project {
 
 #[test]
 fn a_refused_request_gives_its_marker() {
-    let script = "kubectl get $WATCHED_KIND && kubectl get secrets || kubectl get secret a";
+    let script = "kubectl get $WATCHED_KIND && kubectl get secrets || kubectl get secret a \
+                  || kubectl get endpointslices";
     let run = operator().rehearse(&["--run", script]).exits(1);
-    assert_eq!(
-        found(&run),
-        ["error right-missing (run the operator)", "error operator-failed (run the operator)"]
-    );
-    let marker = r#"// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list"#;
+    let rules = ["right-missing", "right-missing", "operator-failed"];
+    assert_eq!(found(&run), rules.map(|rule| format!("error {rule} (run the operator)")));
+    let marker = "// +kubebuilder:rbac:groups=discovery.k8s.io,resources=endpointslices,verbs=list";
     assert_eq!(run.findings()[0]["marker"], marker);
+    let marker = r#"// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list"#;
+    assert_eq!(run.findings()[1]["marker"], marker);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::other_kube_version;
+use crate::support::{Scratch, other_kube_version};
 
 /// The path of `etcd`, `kube-apiserver`, `kubectl`, `helm` or `helm3`.
 pub fn binary(name: &str) -> PathBuf {
@@ -51,4 +51,14 @@ fn installed(name: &str) -> PathBuf {
         fs::write(complete, "").unwrap();
     }
     prefix.join("bin").join(if name == "helm3" { "helm" } else { name })
+}
+
+/// crdsmith in `scratch`, with the programs that a rehearsal looks for.
+pub fn crdsmith_with_programs(scratch: &Scratch) -> Command {
+    let programs = ["etcd", "kube-apiserver", "kubectl"].map(|it| binary(it).with_file_name(""));
+    let path = std::env::var_os("PATH").unwrap();
+    let path = std::env::join_paths(programs.into_iter().chain(std::env::split_paths(&path)));
+    let mut command = scratch.command();
+    command.env("PATH", path.unwrap()).env_remove("KUBEBUILDER_ASSETS").env("HELM", binary("helm"));
+    command
 }
