@@ -53,6 +53,8 @@ pub struct Context {
     /// How to print findings
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
+    #[arg(skip)]
+    pub keeps_lock_file: bool,
 }
 
 impl Context {
@@ -72,6 +74,7 @@ impl Context {
         let Some(file) = self.config.clone().or_else(config::find) else { return Ok(None) };
         let mut project = Project::load(&file)?;
         project.read = self.read;
+        project.keeps_lock_file = self.keeps_lock_file;
         crate::rules::check_ids(&project)?;
         Ok(Some(project))
     }

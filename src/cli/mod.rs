@@ -129,7 +129,8 @@ impl Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run_cli() -> ExitCode {
-    let Cli { command, context } = parse().unwrap_or_else(|error| refuse_arguments(&error));
+    let Cli { command, mut context } = parse().unwrap_or_else(|error| refuse_arguments(&error));
+    context.keeps_lock_file = matches!(command, Command::Check(_));
     let format = context.format;
     // The main thread's stack is too small for input that nests up to the limit.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(limits::STACK_BYTES).build_global();

@@ -41,7 +41,8 @@ impl Project {
                 None => finding.line(line),
             })
         })?;
-        let project = Self { config, read: None, file: file.source.path, layout };
+        let project =
+            Self { config, read: None, keeps_lock_file: false, file: file.source.path, layout };
         let problems = problems(&project.config).into_iter();
         let findings: Vec<_> = problems.map(|(path, text)| project.problem(path, text)).collect();
         if findings.is_empty() { Ok(project) } else { Err(Failure(findings).into()) }

@@ -120,6 +120,8 @@ pub struct Project {
     pub config: Config,
     /// `--read`, which overrides that of every source.
     pub read: Option<ReadMode>,
+    /// The command changes no file, so Cargo.lock stays as it is.
+    pub keeps_lock_file: bool,
     /// The config file, as the user would name it from the current directory.
     pub file: PathBuf,
     layout: Option<Node>,

@@ -14,7 +14,7 @@ use crdsmith_rust::rules::{FUNCTION_UNUSABLE, TYPE_NOT_FOUND};
 use crdsmith_rust::schemas;
 use crdsmith_rust::syntax::Index;
 use crdsmith_rust::workspace::{
-    Answer, Cargo, Host, Notice, OldSchemars, ReadMode, Request, plain_path, shown,
+    Answer, Cargo, Host, LockFile, Notice, OldSchemars, ReadMode, Request, plain_path, shown,
 };
 
 use crate::config::{Project, Source, SourceKind};
@@ -34,8 +34,12 @@ pub struct Types {
 /// The schemas of the types that `source` lists, which need not be CRD roots.
 pub fn types(project: &Project, source: &Source, kube_version: KubeVersion) -> Result<Types> {
     let entry = Entry { project, source };
-    let Answer { types: mut outcomes, mut crds, mut index, notices, old_schemars } =
+    let Answer { types: mut outcomes, only_inlined, mut crds, mut index, notices, old_schemars } =
         entry.ask(kube_version)?;
+    // An improvement may need to know which type a schema came from.
+    if source.profile == Profile::Kube && source.improvements.is_empty() {
+        outcomes.extend(only_inlined.into_iter().map(|(path, raw)| (path, Ok(raw))));
+    }
     index.files_mut().for_each(|file| *file = shown(file));
     let shared = notices.into_iter().filter(|_| entry.leads_its_build());
     let mut findings: Vec<_> = shared.map(Notice::into_finding).collect();
@@ -114,6 +118,7 @@ impl Entry<'_> {
             kube_version,
             cargo,
             cargo_config,
+            lock_file: LockFile::new(project.keeps_lock_file),
             host: self,
         };
         match project.read.unwrap_or(build.read) {

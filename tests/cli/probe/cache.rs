@@ -1,13 +1,14 @@
 //! The cache has to skip cargo when it can, and never give an old answer.
 
 use std::fs::File;
+use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use pretty_assertions::assert_eq;
 
 use super::{WIDGET, generated_fields, widget_project};
 use crate::support::rust_crate::{DEPENDENCIES, PACKAGE, PROFILE};
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, shared_target_dir};
 
 /// Cargo ends every build with this word, also one that compiles nothing.
 pub fn started_cargo(run: &Run) -> bool {
@@ -37,14 +38,46 @@ fn skips_cargo_until_an_input_changes() {
     scratch.run(&["check"]).exits(1).says("mass");
 }
 
+/// Edits a file so that cargo, which goes by its time, does not notice.
+fn replace_by_older(scratch: &Scratch, file: &str, old: &str, new: &str) {
+    let file = File::options().write(true).open(scratch.edit(file, old, new).path(file)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+}
+
 #[test]
-fn sees_a_file_that_was_replaced_by_an_older_one() {
+fn sees_any_input_that_was_replaced_by_an_older_one() {
     let scratch = widget_project();
-    assert_eq!(generated_fields(&scratch, &[]), ["size"]);
-    scratch.edit("src/lib.rs", "size", "mass");
-    let lib = File::options().write(true).open(scratch.path("src/lib.rs")).unwrap();
-    lib.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
-    assert_eq!(generated_fields(&scratch, &[]), ["mass"]);
+    let script = r#"fn main() {
+        println!("cargo::rerun-if-changed=field.txt");
+        let field = std::fs::read_to_string("field.txt").unwrap();
+        let text = format!("fields::parts!({field}, scripted);");
+        std::fs::write(std::env::var("OUT_DIR").unwrap() + "/parts.rs", text).unwrap();
+    }"#;
+    let macros = r##"#[proc_macro]
+    pub fn parts(names: proc_macro::TokenStream) -> proc_macro::TokenStream {
+        let derive = "#[derive(Clone, Debug, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]";
+        let fields = format!("{names}, made,").replace(',', ": i32,");
+        format!("{derive} pub struct Parts {{ {fields} }}").parse().unwrap()
+    }"##;
+    let lib = WIDGET.replace("pub size", "#[serde(flatten)] pub parts: Parts, pub size");
+    scratch
+        .write("src/lib.rs", lib + r#"include!(concat!(env!("OUT_DIR"), "/parts.rs"));"#)
+        .edit("Cargo.toml", "[dependencies]", "[dependencies]\nfields.path = \"fields\"")
+        .write("fields/Cargo.toml", scratch.package("fields") + "[lib]\nproc-macro = true")
+        .write("fields/src/lib.rs", macros)
+        .write("build.rs", script)
+        .write("field.txt", "listed");
+    assert_eq!(generated_fields(&scratch, &[]), ["listed", "made", "scripted", "size"]);
+    for (file, old) in [
+        ("src/lib.rs", "size"),
+        ("field.txt", "listed"),
+        ("build.rs", "scripted"),
+        ("fields/src/lib.rs", "made"),
+    ] {
+        let new = format!("{old}_again");
+        replace_by_older(&scratch, file, old, &new);
+        assert!(generated_fields(&scratch, &[]).contains(&new), "{file}");
+    }
 }
 
 #[test]
@@ -80,17 +113,37 @@ fn follows_dependencies_variables_and_build_scripts() {
     scratch.run(&["check"]).exits(0);
     scratch.write("switch.txt", "off");
     assert_eq!(generated_fields(&scratch, &[]), ["nuts", "size"]);
+    replace_by_older(&scratch, "switch.txt", "off", "on");
+    assert_eq!(generated_fields(&scratch, &[]), ["nuts", "scripted", "size"]);
 }
 
-#[test]
-fn runs_at_once_keep_two_checkouts_apart() {
+/// The same name and version make cargo use the same files for both.
+fn two_checkouts() -> (Scratch, Scratch) {
     let (one, other) = (widget_project(), Scratch::new());
-    // The same name and version make cargo use the same files for both.
     let manifest = format!("{}{DEPENDENCIES}[workspace]\n{PROFILE}", one.package(PACKAGE));
     other
         .rust_crate(&WIDGET.replace("size", "mass"))
         .build_config(&["Widget"])
         .write("Cargo.toml", manifest);
+    (one, other)
+}
+
+#[test]
+fn what_cargo_built_for_another_checkout_is_not_believed() {
+    let (one, other) = two_checkouts();
+    let mut build = Command::new("cargo");
+    build.arg("build").current_dir(other.root()).env("CARGO_TARGET_DIR", shared_target_dir());
+    Run::of(&mut build).exits(0);
+    assert_eq!(generated_fields(&one, &[]), ["size"]);
+    // From then on, an edit takes one build.
+    one.edit("src/lib.rs", "size", "area");
+    let run = one.run(&["check"]).exits(1).says("area");
+    assert_eq!(run.stderr.matches("Finished").count(), 1, "{run}");
+}
+
+#[test]
+fn runs_at_once_keep_two_checkouts_apart() {
+    let (one, other) = two_checkouts();
     std::thread::scope(|scope| {
         for (scratch, field) in [(&one, "size"), (&other, "mass"), (&one, "size")] {
             scope.spawn(move || assert_eq!(generated_fields(scratch, &[]), [field]));

@@ -2,6 +2,7 @@
 
 mod cache;
 mod crates;
+mod like_crd;
 mod messages;
 mod sources;
 mod toolchain;

@@ -1,13 +1,13 @@
 //! Workspaces, features, dependencies and the cache, when nothing is compiled.
 
-use super::both_ways::assert_same_schemas;
+use super::both_ways::{assert_same_outcome, assert_same_schemas};
 use crate::probe::WIDGET;
 use crate::support::rust_crate::DEPENDENCIES;
 use crate::support::{Run, Scratch};
 
-const CRD: &str = "generated/example.com_widgets.yaml";
+pub const CRD: &str = "generated/example.com_widgets.yaml";
 
-fn project(lib: &str) -> Scratch {
+pub fn project(lib: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.rust_crate(lib).rust_config(&["Widget"]);
     scratch
@@ -18,11 +18,10 @@ fn auto_compiles_only_what_it_has_to_and_says_why_once() {
     let scratch = project(WIDGET);
     assert!(!scratch.run(&["generate"]).exits(0).stderr.contains("ompil"));
 
-    let computed = "#[serde(default = \"cube\")]\n    pub size: i32,\n}\nfn cube() -> i32 {\n    2_i32.pow(3)\n";
+    let computed = "#[serde(default = \"side\")]\n    pub size: i32,\n}\nfn side() -> i32 {\n    64_i32.isqrt()\n";
     scratch.edit("src/lib.rs", "pub size: i32,\n", computed);
     scratch.run(&["check", "--read=source"]).exits(2).says("src/lib.rs:8").says("WidgetSpec.size");
-    let run =
-        scratch.run(&["generate"]).exits(0).says("src/lib.rs:8").says("make the default a literal");
+    let run = scratch.run(&["generate"]).exits(0).says("src/lib.rs:8").says("write out the value");
     assert_eq!(run.stderr.matches("has to be compiled").count(), 1);
     assert!(scratch.read(CRD).contains("default: 8"));
     assert!(!scratch.run(&["check"]).exits(0).stderr.contains("ompil"));
@@ -93,6 +92,41 @@ fn features_reach_path_dependencies_as_in_a_build() {
 }
 
 #[test]
+fn a_build_scans_the_copies_that_are_linked_by_their_own_names() {
+    let scratch = project(&WIDGET.replace("i32", "middle::Store"));
+    let derive =
+        "#[derive(Clone, Debug, serde::Deserialize, serde::Serialize, schemars::JsonSchema)]";
+    let named = r#"pub struct Named {
+        #[serde(alias = "linked")]
+        #[cfg_attr(feature = "script", serde(alias = "scripted"))]
+        pub name: Option<String>,
+    }"#;
+    // Without `linked`, the build script's copy has no dependency to compile.
+    let base = r#"[features]
+        script = []
+        linked = ["dep:schemars", "dep:serde"]
+        [dependencies]
+        schemars = { version = "1.2", optional = true }
+        serde = { version = "1", optional = true }"#;
+    let renamed = r#"shared = { package = "base", path = "../base", features = ["linked"] }"#;
+    let dependencies = r#"[build-dependencies]
+        base = { path = "base", features = ["script"] }
+        [dependencies]
+        middle.path = "middle""#;
+    let store = "pub struct Store { #[serde(flatten)] pub named: shared::Named }";
+    scratch
+        .edit("Cargo.toml", "[dependencies]", dependencies)
+        .edit("Cargo.toml", "[workspace]", "[workspace]\nexclude = [\"base\", \"middle\"]")
+        .write("build.rs", "fn main() {}")
+        .write("base/Cargo.toml", scratch.package("base") + base)
+        .write("base/src/lib.rs", format!("#[cfg(feature = \"linked\")] {derive} {named}"))
+        .write("middle/Cargo.toml", scratch.package("middle") + DEPENDENCIES + renamed)
+        .write("middle/src/lib.rs", format!("{derive} {store}"));
+    assert_same_outcome(&scratch);
+    assert_eq!(["linked:", "scripted:"].map(|it| scratch.read(CRD).contains(it)), [true, false]);
+}
+
+#[test]
 fn the_cache_sees_every_input() {
     let scratch = project(&format!("#[doc = include_str!(\"text.md\")]\n{WIDGET}"));
     let field = "#[cfg(feature = \"big\")] pub mass: i32, pub size: other::Size";
@@ -160,6 +194,36 @@ fn a_feature_that_a_module_of_the_build_script_sets_is_declined() {
     scratch.write("flags.rs", "pub fn print() {}").run(&["generate", "--read=source"]).exits(0);
     scratch.edit("flags.rs", "{}", r#"{ println!("cargo::rustc-cfg=feature=\"big\"") }"#);
     scratch.run(&["check", "--read=source"]).exits(2).says("`cfg` holds");
+}
+
+#[test]
+fn a_version_that_the_build_script_sets_is_declined() {
+    let scratch = project(&format!("#[doc = env!(\"CARGO_PKG_VERSION\")]\n{WIDGET}"));
+    scratch.run(&["generate", "--read=source"]).exits(0);
+    scratch.write("build.rs", r#"fn main() { println!("cargo::rustc-env=CARGO_PKG_VERSION=2") }"#);
+    scratch.run(&["check", "--read=source"]).exits(2).says("knows the variable");
+}
+
+/// The read waits at a named pipe, after it has read the file.
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_replaced_during_a_read_leaves_no_stale_answer() {
+    let scratch =
+        project(&format!("mod size;\nmod last;\n{}", WIDGET.replace("i32", "size::Size")));
+    scratch.write("src/size.rs", "pub type Size = i32;").write("src/last.rs", "");
+    scratch.write("new", "pub type Size = bool;").run(&["generate", "--read=source"]).exits(0);
+    let rename = |from, to| std::fs::rename(scratch.path(from), scratch.path(to)).unwrap();
+    rename("src/last.rs", "empty");
+    Run::of(std::process::Command::new("mkfifo").arg(scratch.path("src/last.rs"))).exits(0);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let _pipe = std::fs::File::create(scratch.path("src/last.rs")).unwrap();
+            rename("new", "src/size.rs");
+            rename("empty", "src/last.rs");
+        });
+        Run::of(scratch.command().arg("check").env("CRDSMITH_NO_CACHE", "1")).exits(0);
+    });
+    scratch.run(&["check", "--read=source"]).exits(1).says("boolean");
 }
 
 #[test]

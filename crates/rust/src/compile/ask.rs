@@ -25,7 +25,7 @@ pub enum Outcome {
 pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Outcome> {
     let mut program = Program::compile(request, plan, build, &libraries(request, plan, build)?)?;
     // The source is read while the compiler runs.
-    let mut tree = build.source_tree(plan);
+    let mut tree = build.source_tree(request, plan)?;
     let mut notices = [plan.notices.clone(), listing::unlisted(request, &mut tree)].concat();
     let refusals = program.refusals()?;
     if !refusals.is_empty() {
@@ -42,14 +42,14 @@ pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Outcome> {
 
     let mut builder = IndexBuilder::new(&mut tree);
     let drafts = request.types.iter().zip(&replies).map(|(path, reply)| {
-        draft(path, reply, &mut builder)
+        draft(path, reply.inlined().as_ref().unwrap_or(reply), &mut builder)
             .with_context(|| format!("cannot read the schema of `{path}`"))
     });
     let drafts: Vec<_> = drafts.collect::<Result<_>>()?;
     let index = builder.finish();
     notices.extend(Notice::of_skipped_files(&tree));
 
-    let mut types = BTreeMap::new();
+    let (mut types, mut only_inlined) = (BTreeMap::new(), BTreeMap::new());
     for (mut raw, reply) in drafts.into_iter().zip(&replies) {
         let item = raw.item.map(|id| &index[id]);
         let locate = |notice: Notice| match item {
@@ -62,6 +62,9 @@ pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Outcome> {
             crds.insert(raw.path, whole.map_err(locate));
             continue;
         }
+        if reply.inlined().is_some_and(|inlined| complete(&mut raw, item, &inlined).is_ok()) {
+            only_inlined.insert(raw.path.clone(), raw.clone());
+        }
         let outcome = complete(&mut raw, item, reply);
         if matches!(outcome, Err(Fault::NoSchema)) && plan.old_schemars.is_some() {
             return Err(failure(no_schemars(plan)));
@@ -69,7 +72,8 @@ pub fn ask(request: &Request, plan: &Plan, build: &Build) -> Result<Outcome> {
         let outcome = outcome.map_err(|fault| locate(fault.notice(&raw.path)));
         types.insert(raw.path.clone(), outcome.map(|()| raw));
     }
-    let answer = Answer { types, crds, index, notices, old_schemars: plan.old_schemars.clone() };
+    let old_schemars = plan.old_schemars.clone();
+    let answer = Answer { types, only_inlined, crds, index, notices, old_schemars };
     Ok(Outcome::Answered(Box::new(answer), program.dep_info()))
 }
 

@@ -1,20 +1,21 @@
 //! Cargo's build of the crate that has the types, and what it leaves behind.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, BuildScript, Message, Target};
 
-use super::artifact;
 use super::plan::Plan;
-use super::stale::Record;
 use super::wrapper::Invocation;
+use super::{artifact, stale};
 use crate::rules::PACKAGE_BUILD_FAILED;
 use crate::syntax::{Crate, Tree};
 use crate::workspace::cargo::unavailable;
-use crate::workspace::{Notice, Request, crate_name, failure, is_library, openapi};
+use crate::workspace::{Notice, Request, crate_name, describe, failure, is_library, openapi};
 
 /// A separate build can turn out stale too, in files that the first one did not read.
 const ATTEMPTS: usize = 8;
@@ -31,33 +32,24 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn run(request: &Request, plan: &Plan) -> Result<Self> {
-        let mut arguments = Vec::new();
+    pub fn run(request: &Request, plan: &mut Plan) -> Result<Self> {
         for _ in 0..ATTEMPTS {
-            let build = Self::once(request, plan, &arguments)?;
-            let known = arguments.len();
-            for library in build.local_libraries() {
-                let record = Record::of(library, plan);
-                if library.fresh && record.contradicts_earlier() {
-                    arguments.push(record.separate_build(library));
-                } else {
-                    record.save(request.host)?;
-                }
-            }
-            if arguments.len() == known {
+            let start = SystemTime::now();
+            let build = Self::once(request, plan)?;
+            if stale::vouch(&build, plan, start, request.host)? {
                 return Ok(build);
             }
         }
         bail!("cargo keeps a stale build of `{}`; run `cargo clean`", plan.package.name)
     }
 
-    fn once(request: &Request, plan: &Plan, arguments: &[String]) -> Result<Self> {
+    fn once(request: &Request, plan: &Plan) -> Result<Self> {
         let mut command = request.cargo.command(if plan.probes_inside { "rustc" } else { "build" });
         let Target { name, .. } = &plan.target;
         command.arg(if plan.target.is_bin() { format!("--bin={name}") } else { "--lib".into() });
         command.arg("--message-format=json-render-diagnostics").args(&plan.selection);
         // Under link-time optimisation the libraries would hold bitcode and no machine code.
-        command.arg("--config=profile.dev.lto=false").args(arguments);
+        command.arg("--config=profile.dev.lto=false").args(stale::separating_arguments(plan));
         command.envs(plan.openapi_variable.iter().map(|version| (openapi::VARIABLE, version)));
         if plan.probes_inside {
             Invocation::ask_for(&mut command, request.cargo_config.build.rustc_wrapper.as_deref())?;
@@ -130,10 +122,12 @@ impl Build {
     }
 
     /// Reads the own crate's source. Its path dependencies are read when a name leads there.
-    pub fn source_tree(&self, plan: &Plan) -> Tree {
-        let describe = |artifact: &Artifact| {
-            let member = plan.members.iter().find(|it| it.manifest_path == artifact.manifest_path);
-            let renames = member.iter().flat_map(|member| &member.dependencies).filter_map(|it| {
+    pub fn source_tree(&self, request: &Request, plan: &Plan) -> Result<Tree> {
+        let as_crate = |artifact: &Artifact| {
+            let manifest = artifact.manifest_path.as_std_path();
+            let member = plan.members.iter().find(|it| it.manifest_path == manifest).cloned();
+            let package = member.or_else(|| describe(&request.cargo, manifest));
+            let renames = package.iter().flat_map(|it| &it.dependencies).filter_map(|it| {
                 Some((it.rename.as_ref()?.replace('-', "_"), it.name.replace('-', "_")))
             });
             Crate {
@@ -144,12 +138,18 @@ impl Build {
                 ..Crate::default()
             }
         };
-        let others = self.local_libraries().filter(|it| **it != self.own);
-        Tree::new(describe(&self.own), others.map(describe).collect())
+        let mut others = Vec::new();
+        for name in BTreeSet::from_iter(self.local_artifacts().map(|it| &it.target.name)) {
+            others.extend(self.linked(name)?);
+        }
+        others.retain(|it| artifact::is_local(it) && **it != self.own);
+        // Cargo reports them as they finish.
+        others.sort_by_key(|it| &it.package_id);
+        Ok(Tree::new(as_crate(&self.own), others.into_iter().map(as_crate).collect()))
     }
 
-    fn local_libraries(&self) -> impl Iterator<Item = &Artifact> {
-        self.artifacts.iter().filter(|it| artifact::is_local(it) && is_library(&it.target))
+    pub fn local_artifacts(&self) -> impl Iterator<Item = &Artifact> {
+        self.artifacts.iter().filter(|it| artifact::is_local(it))
     }
 }
 

@@ -1,11 +1,11 @@
 //! The files and variables that a build has read.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cargo_metadata::{Artifact, BuildScript};
 
-use super::artifact::{dep_info, is_local};
+use super::artifact::dep_info;
 use super::build::Build;
 use super::plan::Plan;
 use crate::workspace::Request;
@@ -13,8 +13,8 @@ use crate::workspace::inputs::Inputs;
 
 impl Inputs {
     /// What a `Plan` is made from.
-    pub(super) fn of_plan(request: &Request, plan: &Plan, build: &Build) -> Self {
-        let local = build.artifacts.iter().filter(|it| is_local(it)).map(|it| &it.manifest_path);
+    pub(super) fn of_plan(request: &Request, plan: &Plan, build: Option<&Build>) -> Self {
+        let local = build.into_iter().flat_map(Build::local_artifacts).map(|it| &it.manifest_path);
         let manifests = local.chain(plan.members.iter().map(|member| &member.manifest_path));
         Self::of_workspace(request, &plan.workspace_root, manifests.map(|it| it.as_std_path()))
     }
@@ -24,7 +24,7 @@ impl Inputs {
     pub(super) fn of_sources(plan: &Plan, build: &Build, own_dep_info: Option<&str>) -> Self {
         let mut inputs = Self::default();
         own_dep_info.into_iter().for_each(|text| inputs.add_dep_info(text, &plan.workspace_root));
-        let local = || build.artifacts.iter().filter(|artifact| is_local(artifact));
+        let local = || build.local_artifacts();
         local().for_each(|artifact| inputs.add_compiled(artifact, &plan.workspace_root));
         for script in &build.scripts {
             let owner = local().find(|artifact| artifact.package_id == script.package_id);
@@ -61,26 +61,38 @@ impl Inputs {
         }
     }
 
-    /// `package` is the directory of a local package. Others' files do not change.
-    fn add_script(&mut self, script: &BuildScript, package: Option<&Path>) {
-        // Cargo does not report what a script printed. Where it is not found, cargo is always asked.
-        let places = ["output", "run/stdout"].map(|name| script.out_dir.with_file_name(name));
-        let Some(output) = places.iter().find_map(|file| fs::read(file).ok()) else {
-            return self.incomplete = true;
+    /// `package` is the directory of a local package. Others' files do not change. Gives the
+    /// directories in which the script may read any file, and which only cargo watches.
+    pub(super) fn add_script(
+        &mut self,
+        script: &BuildScript,
+        package: Option<&Path>,
+    ) -> Vec<PathBuf> {
+        let Some(output) = script_output(script).and_then(|file| fs::read(file).ok()) else {
+            self.incomplete = true;
+            return Vec::new();
         };
-        let mut names_its_inputs = false;
+        let (mut watched, mut names_its_inputs) = (Vec::new(), false);
         for line in String::from_utf8_lossy(&output).lines() {
             let instruction = line.strip_prefix("cargo::").or(line.strip_prefix("cargo:"));
             match (instruction.and_then(|it| it.trim().split_once('=')), package) {
                 (Some(("rerun-if-env-changed", name)), _) => self.add_variable(name),
-                (Some(("rerun-if-changed", path)), Some(package)) => {
-                    self.incomplete |= !package.join(path).is_file();
-                    self.add_file(package.join(path));
-                }
+                (Some(("rerun-if-changed", path)), Some(package)) => match package.join(path) {
+                    file if file.is_file() => self.add_file(file),
+                    directory => watched.push(directory),
+                },
                 _ => continue,
             }
             names_its_inputs = true;
         }
-        self.incomplete |= package.is_some() && !names_its_inputs;
+        watched.extend(package.filter(|_| !names_its_inputs).map(Path::to_owned));
+        self.incomplete |= !watched.is_empty();
+        watched
     }
+}
+
+/// The file with what a script printed, which cargo does not report.
+pub fn script_output(script: &BuildScript) -> Option<PathBuf> {
+    let places = ["output", "run/stdout"].map(|name| script.out_dir.with_file_name(name));
+    places.into_iter().map(PathBuf::from).find(|file| file.is_file())
 }

@@ -57,8 +57,10 @@ pub fn answer(request: &Request, earlier: Option<Entry>, start: SystemTime) -> R
         None => (Plan::new(request)?, None),
     };
     let _lock = cache::lock(request, &plan.package, &plan.target_directory)?;
+    // The plan has brought the lock file up to date, so any later change is someone else's.
+    let planned = Inputs::of_plan(request, &plan, None);
     let (build, library, answer, dep_info) = loop {
-        let build = Build::run(request, &plan)?;
+        let build = Build::run(request, &mut plan)?;
         let library = (!plan.probes_inside).then(|| identity(&artifact::rlib(&build.own)));
         if let Some((_, answer)) = earlier.take().filter(|(by, _)| by.is_some() && *by == library) {
             break (build, library, answer, None);
@@ -68,11 +70,11 @@ pub fn answer(request: &Request, earlier: Option<Entry>, start: SystemTime) -> R
             Outcome::Private => plan.probes_inside = true,
         }
     };
-    let plan_inputs = Inputs::of_plan(request, &plan, &build);
+    let plan_inputs = Inputs::of_plan(request, &plan, Some(&build));
     let sources = Inputs::of_sources(&plan, &build, dep_info.as_deref());
     let entry = Entry { key: cache::key(request), plan, plan_inputs, sources, library, answer };
-    let edited = |inputs: &Inputs| inputs.edited_since(start, &entry.plan.target_directory);
-    if !edited(&entry.plan_inputs) && !edited(&entry.sources) {
+    let is_still = |it: &Inputs| it.edited_since(start, &entry.plan.target_directory).is_empty();
+    if planned.are_unchanged() && is_still(&entry.plan_inputs) && is_still(&entry.sources) {
         cache::save(request, &entry.plan.target_directory, cache::BUILT, &entry);
     }
     Ok(entry.answer)

@@ -4,9 +4,9 @@ use anyhow::Result;
 use cargo_metadata::Metadata;
 use crdsmith_core::kube_version::KubeVersion;
 
-use super::plan::{Linked, Plan};
+use super::plan::Plan;
 use crate::workspace::openapi::{OPENAPI, ambient, choose, ignored, version_of};
-use crate::workspace::{self, Request, dependencies_on};
+use crate::workspace::{self, Linked, Request, dependencies_on};
 
 /// Adds to `plan` what makes k8s-openapi build, unless the package's own features do.
 pub fn select_version(

@@ -1,5 +1,6 @@
 //! How a package is built. It depends on manifests and settings alone, so an edit reuses it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -8,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::openapi;
 use crate::workspace::{
-    Notice, OldSchemars, Request, failure, find_package, find_target, is_library, members_for,
+    Linked, Notice, OldSchemars, Request, failure, find_package, find_target, is_library,
+    members_for,
 };
 
 /// What follows from an old schemars.
@@ -26,6 +28,8 @@ pub struct Plan {
     pub target_directory: PathBuf,
     /// Cargo's arguments for the package, its features and the target.
     pub selection: Vec<String>,
+    /// The local packages that are built beside cargo's own build, each with what sets it apart.
+    pub separate_builds: BTreeMap<String, u64>,
     /// The value for k8s-openapi's version variable, where no feature can reach it.
     pub openapi_variable: Option<String>,
     pub old_schemars: Option<OldSchemars>,
@@ -46,13 +50,6 @@ pub struct Toolchain {
     pub runner: Vec<PathBuf>,
 }
 
-/// A crate among the package's dependencies, direct or not.
-pub struct Linked {
-    pub name: String,
-    pub version: String,
-    pub features: Vec<String>,
-}
-
 impl Plan {
     pub fn new(request: &Request) -> Result<Self> {
         let workspace = members_for(request)?;
@@ -60,13 +57,12 @@ impl Plan {
         let target = find_target(request, &package)?.clone();
         let toolchain = Toolchain::new(request)?;
 
-        // Each value is joined to its option, so that none can be taken for an option.
-        let mut selection = vec![format!("--package={}@{}", package.name, package.version)];
-        selection.extend(request.build.features.iter().map(|name| format!("--features={name}")));
-        selection.extend(request.build.no_default_features.then(|| "--no-default-features".into()));
+        let mut selection = request.selection(&package);
         selection.extend(toolchain.target.iter().map(|target| format!("--target={target}")));
 
-        let linked = linked_crates(request, &selection)?;
+        let tree = || request.cargo.ask(&mut Linked::command(&request.cargo, &selection));
+        let root = workspace.workspace_root.as_std_path();
+        let linked = Linked::parse(&request.lock_file.resolving(root, tree)?);
         let schemars = linked.iter().filter(|each| each.name == "schemars");
         let old = schemars.map(|it| it.version.clone()).find(|it| it.starts_with("0."));
         let old_schemars = old.map(|version| OldSchemars {
@@ -82,6 +78,7 @@ impl Plan {
             workspace_root: workspace.workspace_root.clone().into(),
             target_directory: workspace.target_directory.clone().into(),
             selection,
+            separate_builds: BTreeMap::new(),
             openapi_variable: None,
             old_schemars,
             toolchain,
@@ -104,10 +101,8 @@ impl Plan {
 impl Toolchain {
     fn new(request: &Request) -> Result<Self> {
         let config = &request.cargo_config;
-        let host = config.host_triple().context("cannot ask the toolchain for its target")?;
-        let wanted = config.build_target_for_cli(&request.build.target)?;
-        let target = wanted.iter().find(|target| *target == host).or(wanted.first()).cloned();
-        let triple = target.clone().unwrap_or_else(|| host.to_owned());
+        let target = request.target()?;
+        let triple = target.as_deref().unwrap_or(config.host_triple()?).to_owned();
         let settings = config
             .target(triple.as_str())
             .with_context(|| format!("cannot build for the target `{triple}`"))?;
@@ -123,25 +118,4 @@ impl Toolchain {
             runner: runner.collect(),
         })
     }
-}
-
-/// `cargo tree` resolves features as the build will, which `cargo metadata` does not.
-fn linked_crates(request: &Request, selection: &[String]) -> Result<Vec<Linked>> {
-    let mut command = request.cargo.command("tree");
-    command.args(selection).args([
-        "--edges=normal,no-proc-macro",
-        "--prefix=none",
-        "--color=never",
-    ]);
-    let text = request.cargo.ask(command.arg("--format={f}|{p}"))?;
-    let linked = text.lines().filter_map(|line| {
-        let (features, package) = line.split_once('|')?;
-        let mut words = package.split(' ');
-        Some(Linked {
-            name: words.next()?.to_owned(),
-            version: words.next()?.trim_start_matches('v').to_owned(),
-            features: features.split(',').map(String::from).collect(),
-        })
-    });
-    Ok(linked.collect())
 }

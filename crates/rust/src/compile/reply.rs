@@ -20,6 +20,7 @@ pub enum Fault {
     /// Under `schema = "disabled"`, the spec or the status.
     NoSchemaFor(&'static str),
     SchemaPanicked(String),
+    NeedsInlining(String),
     CrdFailed(String),
 }
 
@@ -32,6 +33,8 @@ impl Fault {
             "fix the `JsonSchema` impl, or the `schema_with` or `default` function, that failed";
         const DISABLE: &str = "add `#[kube(schema = \"disabled\")]`; crdsmith still takes the \
                                schema from the spec and the status";
+        const INLINE: &str = "give the source `profile: kube` and no `improvements`; or have the \
+                              function edit `T::json_schema(generator)`, which is never a `$ref`";
         let (rule, message, help) = match self {
             Self::NoSchema => {
                 (&TYPE_WITHOUT_SCHEMA, format!("`{path}` does not implement JsonSchema"), DERIVE)
@@ -43,6 +46,13 @@ impl Fault {
             Self::SchemaPanicked(cause) => {
                 let help = if cause.contains("overflow") { OUTLINE } else { FIX };
                 (&TYPE_PANICKED, format!("making the schema of `{path}` failed: {cause}"), help)
+            }
+            Self::NeedsInlining(cause) => {
+                let message = format!(
+                    "the schema of `{path}` can be made only with every subschema inlined, as \
+                     `crd()` does: {cause}"
+                );
+                (&TYPE_PANICKED, message, INLINE)
             }
             Self::CrdFailed(cause) => {
                 (&TYPE_PANICKED, format!("kube's `{path}::crd()` failed: {cause}"), DISABLE)
@@ -117,7 +127,9 @@ fn inlined(step: &Step) -> Option<Value> {
 pub fn complete(raw: &mut RawType, item: Option<&Item>, reply: &Reply) -> Result<(), Fault> {
     let Reply { schemas, crd } = reply;
     if let Some(cause) = schemas.get("panic") {
-        return Err(Fault::SchemaPanicked(cause.clone()));
+        let fault =
+            if reply.inlined().is_some() { Fault::NeedsInlining } else { Fault::SchemaPanicked };
+        return Err(fault(cause.clone()));
     }
     let kube = item.and_then(|item| item.kube.as_ref());
     let envelope = match (crd.get("crd"), crd.get("panic")) {

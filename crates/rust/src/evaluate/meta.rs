@@ -63,9 +63,13 @@ impl Reader<'_> {
                 || ["rustfmt", "clippy"].contains(&path[0].as_str())
                 || (path.len() == 1
                     && name != "test"
-                    && matches!(self.find(scope.module, &path, Namespace::Macro), Ok(None)));
+                    && matches!(self.find(scope.module, &path, Namespace::Macro), Ok(None)))
+                || self.adapting_macro(scope, attribute).is_some();
             if !is_inert {
-                return attribute_macro(name).at(&scope.file, attribute.line);
+                // What hides the name, such as a macro that may import it, is the better reason.
+                let found = self.find(scope.module, &path, Namespace::Macro);
+                let outcome = if path.len() == 1 { found.map(drop) } else { Ok(()) };
+                return outcome.and(attribute_macro(name)).at(&scope.file, attribute.line);
             }
         }
         Ok(())

@@ -4,6 +4,7 @@
 //! paths, `shape` has a type as a derive sees it, `schema` does what schemars and kube do, and
 //! `eval` runs the defaults and schema functions that those call.
 
+mod adapters;
 mod cargo;
 mod decline;
 mod eval;
@@ -22,7 +23,7 @@ use std::rc::Rc;
 
 use cargo_metadata::semver::Version;
 
-pub use self::cargo::{Downloader, Graph, Selection, Target, with_graph};
+pub use self::cargo::{Graph, Selection, Target, with_graph};
 pub use self::decline::{Decline, EvalResult, Explain, decline};
 pub use self::names::Settings;
 pub use self::package::{answer, cached};

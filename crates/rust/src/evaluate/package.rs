@@ -1,20 +1,21 @@
 //! Answers a request from the source, with nothing compiled.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
-use cargo_metadata::semver::Version;
 use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 
+use super::settings::Configuration;
 use super::{
-    Downloader, EvalResult, Graph, Known, Selection, Target, raw_types, read, settings, with_graph,
+    EvalResult, Explain, Graph, Known, Selection, Target, decline, raw_types, read, settings,
+    with_graph,
 };
 use crate::workspace::inputs::Inputs;
 use crate::workspace::{
-    Answer, Cargo, Request, cache, find_package, find_target, listing, members_for, nearest_package,
+    Answer, Linked, Request, cache, dependencies_on, find_package, find_target, listing,
+    members_for, nearest_package,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -31,6 +32,7 @@ struct Packages {
     inputs: Inputs,
     workspace: Metadata,
     known: Known,
+    linked: Option<Vec<Linked>>,
 }
 
 /// The last answer that was read, if no input has changed since.
@@ -42,12 +44,16 @@ pub fn cached(request: &Request) -> Option<Answer> {
 pub fn answer(request: &Request, start: SystemTime) -> Result<EvalResult<Answer>> {
     let key = cache::key(request);
     let holds = |it: &Packages| it.key == key && it.inputs.are_unchanged();
-    let (workspace, mut known) = match cache::load(request, cache::PACKAGES, holds) {
-        Some(packages) => (packages.workspace, packages.known),
-        None => (members_for(request)?, Known::new()),
+    let (workspace, mut known, mut linked) = match cache::load(request, cache::PACKAGES, holds) {
+        Some(packages) => (packages.workspace, packages.known, packages.linked),
+        None => (members_for(request)?, Known::new(), None),
     };
     let package = find_package(request, &workspace)?;
     let target = find_target(request, package)?;
+    let configuration = match has_new_schemars(package).and_then(|()| Configuration::of(request)) {
+        Ok(configuration) => configuration,
+        Err(decline) => return Ok(Err(decline)),
+    };
     let default = (!request.build.no_default_features).then(|| "default".to_owned());
     let selection = Selection {
         workspace: &workspace,
@@ -55,33 +61,51 @@ pub fn answer(request: &Request, start: SystemTime) -> Result<EvalResult<Answer>
         target: Target::new(&target.name, &target.src_path),
         features: request.build.features.iter().cloned().chain(default).collect(),
         nearest_manifest: nearest_package(&request.cargo.directory).map(|it| it.join("Cargo.toml")),
-        cargo_home: request.cargo_config.cargo_home(),
+        cargo_home: request.cargo_config.cargo_home().filter(|_| !configuration.is_vendored),
+        is_unification_configured: configuration.sets_unification,
     };
-    let outcome =
-        with_graph(&selection, request, |graph| read_with(request, &selection, graph, &mut known));
-    let (answer, of_packages, sources) = match outcome {
+    let outcome = with_graph(request, &selection, &mut linked, |graph| {
+        read_with(request, &configuration, &selection, graph, &mut known)
+    });
+    let (answer, of_packages, inputs) = match outcome {
         Ok(read) => read?,
         Err(decline) => return Ok(Err(decline)),
     };
-    let mut entry = Entry { key, inputs: of_packages.clone(), answer };
-    sources.into_iter().for_each(|file| entry.inputs.add_file(file));
+    // A vendored k8s-openapi can be edited.
+    if configuration.is_vendored {
+        known.clear();
+    }
+    let entry = Entry { key, inputs, answer };
     let target_directory = PathBuf::from(&workspace.target_directory);
-    if !entry.inputs.edited_since(start, &target_directory) {
-        let packages = Packages { key, inputs: of_packages, workspace, known };
+    // Cargo read the manifests, so their digests had to be taken afterwards.
+    if of_packages.edited_since(start, &target_directory).is_empty() {
+        let packages = Packages { key, inputs: of_packages, workspace, known, linked };
         cache::save(request, &target_directory, cache::PACKAGES, &packages);
         cache::save(request, &target_directory, cache::READ, &entry);
     }
     Ok(Ok(entry.answer))
 }
 
-/// The answer, with the inputs of its packages and its source files.
+/// The manifest tells, before anything is resolved or downloaded.
+fn has_new_schemars(package: &Package) -> EvalResult<()> {
+    let requirements = dependencies_on(package, "schemars").map(|it| it.req.to_string());
+    let old: Option<Vec<_>> = requirements
+        .map(|it| Some(it.trim_start_matches(['^', '~', '=']).strip_prefix("0.")?.to_owned()))
+        .collect();
+    let Some([release, ..]) = old.as_deref() else { return Ok(()) };
+    decline(format!("it uses schemars 0.{release}, and only schemars 1 is read from source"))
+        .help("use schemars 1, and with kube's derive kube 2 or later")
+}
+
+/// The answer, with the inputs of its packages, and with all its inputs.
 fn read_with(
     request: &Request,
+    configuration: &Configuration,
     selection: &Selection,
     graph: &mut Graph,
     known: &mut Known,
-) -> EvalResult<Result<(Answer, Inputs, Vec<PathBuf>)>> {
-    let (settings, mut notices) = match settings::of(request, selection, graph)? {
+) -> EvalResult<Result<(Answer, Inputs, Inputs)>> {
+    let (settings, mut notices) = match settings::of(request, configuration, selection, graph)? {
         Ok(settings) => settings,
         Err(error) => return Ok(Err(error)),
     };
@@ -91,33 +115,13 @@ fn read_with(
 
     let root = selection.workspace.workspace_root.as_std_path();
     let manifests = graph.local_manifests().map(|it| it.path.as_path());
-    let inputs = Inputs::of_workspace(request, root, manifests);
-    Ok(Ok((Answer { types, index, notices, ..Answer::default() }, inputs, tree.files)))
-}
-
-fn quiet_metadata(cargo: &Cargo, arguments: &[impl AsRef<OsStr>]) -> Option<Metadata> {
-    let output = cargo.command("metadata").arg("--format-version=1").args(arguments).output();
-    serde_json::from_slice(&output.ok()?.stdout).ok()
-}
-
-/// Cargo's failures are not shown: the source may not need what it could not get.
-impl Downloader for Request<'_> {
-    fn resolve(&self) -> Option<Metadata> {
-        let host = self.cargo_config.host_triple().ok()?;
-        quiet_metadata(&self.cargo, &["--all-features", "--filter-platform", host])
+    let mut of_packages = Inputs::of_workspace(request, root, manifests);
+    of_packages.add_read(root.join("Cargo.lock"), graph.lock_digest);
+    let mut inputs = of_packages.clone();
+    let downloads = request.cargo_config.cargo_home().map(|home| home.join("registry"));
+    let is_downloaded = |file: &Path| downloads.as_ref().is_some_and(|it| file.starts_with(it));
+    for (file, digest) in tree.digests.into_iter().filter(|(file, _)| !is_downloaded(file)) {
+        inputs.add_read(file, digest);
     }
-
-    fn describe(&self, directory: &Path) -> Option<Package> {
-        let manifest = directory.join("Cargo.toml");
-        let arguments = ["--no-deps".as_ref(), "--manifest-path".as_ref(), manifest.as_os_str()];
-        let metadata = quiet_metadata(&self.cargo, &arguments)?;
-        metadata.packages.into_iter().find(|it| it.manifest_path == manifest)
-    }
-
-    fn download(&self, name: &str, version: &Version) {
-        // Within the workspace, cargo would resolve all of it first.
-        let mut command = self.cargo.command("info");
-        command.arg("--registry=crates-io").arg("--").arg(format!("{name}@{version}"));
-        let _ = command.current_dir(std::env::temp_dir()).output();
-    }
+    Ok(Ok((Answer { types, index, notices, ..Answer::default() }, of_packages, inputs)))
 }

@@ -1,5 +1,6 @@
 //! What a build would take from cargo's configuration and the environment.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -12,32 +13,56 @@ use crate::workspace::environment;
 use crate::workspace::inputs::settings_files;
 use crate::workspace::openapi::{self, OPENAPI, version_of};
 
+#[derive(Default)]
+pub struct Configuration {
+    /// The names that the compiler's flags pass to `--cfg`.
+    flagged: BTreeSet<String>,
+    pub is_vendored: bool,
+    pub sets_unification: bool,
+}
+
+impl Configuration {
+    pub fn of(request: &Request) -> EvalResult<Self> {
+        static FLAG: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"--cfg\W+(\w+)").expect("the pattern is valid"));
+        static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^[ \t\[]*(patch|paths|include)\b").expect("the pattern is valid")
+        });
+        let (mut found, mut texts) = (Self::default(), Vec::new());
+        for (name, value) in environment() {
+            let name = name.to_string_lossy();
+            found.sets_unification |= name == "CARGO_RESOLVER_FEATURE_UNIFICATION";
+            texts.extend(name.ends_with("RUSTFLAGS").then(|| value.to_string_lossy().into_owned()));
+        }
+        for file in settings_files(request) {
+            let Ok(text) = std::fs::read_to_string(&file) else { continue };
+            if let Some(key) = REDIRECTION.captures(&text) {
+                let line = text[..key.get_match().end()].lines().count();
+                return decline(format!("cargo's configuration has `{}`", &key[1])).at(&file, line);
+            }
+            let table: toml::Table = toml::from_str(&text).unwrap_or_default();
+            let mut sources =
+                table.get("source").and_then(toml::Value::as_table).into_iter().flatten();
+            found.is_vendored |= sources.any(|(_, it)| it.get("directory").is_some());
+            found.sets_unification |= text.contains("feature-unification");
+            texts.push(text);
+        }
+        let flagged =
+            texts.iter().filter(|it| it.contains("--cfg")).flat_map(|it| FLAG.captures_iter(it));
+        Ok(Self { flagged: flagged.map(|it| it[1].to_owned()).collect(), ..found })
+    }
+}
+
 pub fn of(
     request: &Request,
+    configuration: &Configuration,
     selection: &Selection,
     graph: &mut Graph,
 ) -> EvalResult<Result<(Settings, Vec<Notice>)>> {
-    static FLAG: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"--cfg\W+(\w+)").expect("the pattern is valid"));
-    static REDIRECTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^[ \t\[]*(patch|paths|include)\b").expect("the pattern is valid")
-    });
-    let flags = environment().filter(|(name, _)| name.to_string_lossy().ends_with("RUSTFLAGS"));
-    let mut texts: Vec<_> = flags.map(|(_, it)| it.to_string_lossy().into_owned()).collect();
-    for file in settings_files(request) {
-        let Ok(text) = std::fs::read_to_string(&file) else { continue };
-        if let Some(found) = REDIRECTION.captures(&text) {
-            let line = text[..found.get_match().end()].lines().count();
-            return decline(format!("cargo's configuration has `{}`", &found[1])).at(&file, line);
-        }
-        texts.push(text);
-    }
-    let flagged =
-        texts.iter().filter(|it| it.contains("--cfg")).flat_map(|it| FLAG.captures_iter(it));
     let mut settings = Settings {
         openapi: None,
         is_cross: request.build.target.is_some() || request.cargo_config.build.target.is_some(),
-        flagged: flagged.map(|it| it[1].to_owned()).collect(),
+        flagged: configuration.flagged.clone(),
     };
 
     let (mut notices, mut selected) = (Vec::new(), None);

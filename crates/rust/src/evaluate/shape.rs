@@ -44,6 +44,8 @@ pub struct Shape {
     /// Those of a struct.
     pub fields: Fields,
     pub variants: Option<Vec<Variant>>,
+    /// The derive is `JsonSchema_repr` or `Serialize_repr`.
+    pub has_numbers: bool,
 }
 
 pub struct Fields {
@@ -69,6 +71,7 @@ pub struct Variant {
     pub fields: Fields,
     /// It has `#[default]`.
     pub is_default: bool,
+    pub discriminant: Option<syn::Expr>,
 }
 
 impl Shape {
@@ -141,13 +144,18 @@ impl Reader<'_> {
                 semi_token: None,
             })
         };
+        let macros = match declaration.syntax {
+            Syntax::KubeRoot(_) => Vec::new(),
+            _ => self.own_attributes(id).map(|own| self.adapting_macros(scope, &own, view))?,
+        };
         let (own, data) = match &declaration.syntax {
-            Syntax::Struct(fields) => {
-                (self.own_attributes(id)?, as_struct(self.built(scope, fields, view, &mut inner)?))
-            }
+            Syntax::Struct(fields) => (
+                self.own_attributes(id)?,
+                as_struct(self.built(scope, fields, view, &macros, &mut inner)?),
+            ),
             Syntax::KubeRoot(spec) => {
                 let (own, fields) = self.kube_root(*spec)?;
-                (own.into(), as_struct(self.built(scope, &fields, view, &mut inner)?))
+                (own.into(), as_struct(self.built(scope, &fields, view, &macros, &mut inner)?))
             }
             Syntax::Enum(written) => {
                 let mut variants = syn::punctuated::Punctuated::new();
@@ -155,12 +163,12 @@ impl Reader<'_> {
                     let Some(own) = self.attributes(scope, &variant.attrs)? else { continue };
                     let attrs = for_serde(&own, view, Some(&variant.ident))?;
                     inner.push(own);
-                    let fields = self.built(scope, &variant.fields, view, &mut inner)?;
+                    let fields = self.built(scope, &variant.fields, view, &macros, &mut inner)?;
                     variants.push(syn::Variant {
                         attrs,
                         ident: variant.ident.clone(),
                         fields,
-                        discriminant: None,
+                        discriminant: variant.discriminant.clone(),
                     });
                 }
                 let data = syn::DataEnum {
@@ -200,7 +208,12 @@ impl Reader<'_> {
             }
         };
         let keywords = Keywords::of_container(&own, view, &scope.file)?;
+        let of_numbers = match view {
+            View::Serde => self.derive(id, Library::SerdeRepr, "Serialize_repr")?,
+            _ => self.derive(id, Library::Schemars, "JsonSchema_repr")?,
+        };
         Ok(Shape {
+            has_numbers: of_numbers.is_some(),
             name: both(container.attrs.name()),
             attributes: container.attrs,
             keywords,
@@ -215,11 +228,13 @@ impl Reader<'_> {
         scope: &Scope,
         written: &syn::Fields,
         view: View,
+        macros: &[&str],
         all: &mut Vec<Vec<Meta>>,
     ) -> EvalResult<syn::Fields> {
         let mut kept = syn::punctuated::Punctuated::new();
         for field in written {
-            let Some(own) = self.attributes(scope, &field.attrs)? else { continue };
+            let Some(mut own) = self.attributes(scope, &field.attrs)? else { continue };
+            self.adapt(scope, macros, view, &field.ty, &mut own)?;
             kept.push(syn::Field {
                 attrs: for_serde(&own, view, field.ident.as_ref())?,
                 vis: syn::Visibility::Inherited,
@@ -331,6 +346,7 @@ impl Converter<'_> {
             attributes: variant.attrs,
             keywords: Keywords::of_member(&own, self.view, false, &self.scope.file)?,
             fields: self.fields(variant.style, variant.fields)?,
+            discriminant: variant.original.discriminant.clone().map(|(_, it)| it),
             is_default: own.iter().any(|it| it.name == "default"),
         })
     }

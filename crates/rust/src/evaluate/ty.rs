@@ -38,6 +38,9 @@ pub const JSON: Ty = Ty::Plain("serde_json::Value");
 pub const SCHEMA: Ty = Ty::Plain("schemars::Schema");
 pub const STRING: Ty = Ty::Plain("String");
 
+pub const STATE_SCHEMA: &str =
+    "name the type that is written, as in `#[schemars(with = \"String\")]`";
+
 /// Where some syntax stands.
 #[derive(Clone)]
 pub struct Scope {
@@ -86,7 +89,12 @@ impl Scope {
 
 /// A short quotation for a message.
 pub fn quoted(syntax: &impl ToTokens) -> String {
-    let text = syntax.to_token_stream().to_string().replace(" :: ", "::").replace(" . ", ".");
+    let tokens = || syntax.to_token_stream().to_string().replace(" :: ", "::");
+    let written = syntax.span().source_text().unwrap_or_else(tokens);
+    // Syntax from within an attribute's string has the place of that whole string.
+    let in_string = syn::parse_str::<syn::LitStr>(&written).map(|it| it.value());
+    let written = in_string.unwrap_or(written);
+    let text = Vec::from_iter(written.split_whitespace()).join(" ");
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("`{}...`", &text[..end]),
         None => format!("`{text}`"),
@@ -179,7 +187,7 @@ impl Reader<'_> {
                 .ok_or_else(|| {
                     Decline::new(format!("the schema of {} is not built in", quoted(path)))
                 })
-                .help("give the field a `#[schemars(with = \"...\")]`"),
+                .help(STATE_SCHEMA),
             _ => decline(format!("{} is not a struct, an enum or an alias", quoted(path))),
         }
     }
@@ -226,7 +234,8 @@ fn scope_of(declaration: &Declaration, arguments: &[Ty]) -> Scope {
 impl External {
     /// Pointers are no types of their own here.
     pub fn is_built_in_type(&self) -> bool {
-        !matches!(external_ty(self, Vec::new()), None | Some(Ty::Unknown(_) | Ty::Shared(_)))
+        self.is(Library::Std, "NonZero")
+            || !matches!(external_ty(self, Vec::new()), None | Some(Ty::Unknown(_) | Ty::Shared(_)))
     }
 }
 
@@ -244,6 +253,11 @@ fn external_ty(external: &External, arguments: Vec<Ty>) -> Option<Ty> {
         (Library::Std, "Rc" | "Arc") => Ty::Shared(next()),
         (Library::Std, "PhantomData") => Ty::unit(),
         (Library::Std, "str") => STRING,
+        (Library::Std, "NonZero") => {
+            let Ty::Plain(plain) = *next() else { return None };
+            let name = format!("NonZero{}", heck::AsUpperCamelCase(plain));
+            Ty::Plain(plain_name(Library::Std, &name)?)
+        }
         (library, name) => Ty::Plain(plain_name(library, name)?),
     })
 }

@@ -30,7 +30,7 @@ pub use self::meta::is_punct;
 pub use self::outline::{parse_tokens, split_items};
 pub use self::rename::field as rename_field;
 pub use self::roots::Declared;
-pub use self::scan::{names_of, written_arguments};
+pub use self::scan::{content_digest, names_of, written_arguments};
 pub use self::survey::{Function, Resource};
 pub use self::tree::{Crate, Reason, Tree};
 pub use self::unparsed::{Head, Kind, Unparsed};

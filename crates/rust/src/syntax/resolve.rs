@@ -30,9 +30,11 @@ pub enum Risk<'a> {
     /// The module may have other items than the tree holds.
     Module(ModuleId),
     Item(&'a Option<Uncertainty>),
-    /// A macro among the module's items may declare the name.
+    /// A macro among the module's items, or a derive, may declare the name.
     Macros(ModuleId, &'a str),
     UnknownGlob(&'a [String]),
+    /// The module imports something that is not written in the source, which hides its globs.
+    UnknownImport(&'a [String]),
     /// Two globs give the name different meanings.
     Ambiguous(&'a str),
 }
@@ -156,16 +158,11 @@ pub trait Resolver: Sized {
         if let Some((visibility, own)) = self.own_name(module, name, space)? {
             return Ok(self.tree().sees(viewer, module, visibility).then_some(own));
         }
-        if space != Namespace::Macro {
-            self.accept(Risk::Macros(module, name))?;
-        } else if self
-            .tree()
-            .items
-            .get(&in_crate)
-            .is_some_and(|it| it.macro_rules.contains_key(name))
-        {
+        let items = self.tree().items.get(&in_crate);
+        if space == Namespace::Macro && items.is_some_and(|it| it.macro_rules.contains_key(name)) {
             return Ok(Some(Named::MacroRules(in_crate, name.to_owned())));
         }
+        self.accept(Risk::Macros(module, name))?;
         let mut globs = self.tree().modules[module].globs.clone();
         globs.retain(|glob| self.tree().sees(viewer, module, glob.visibility));
         self.in_globs(module, globs, name, space, viewer, searched)
@@ -180,7 +177,7 @@ pub trait Resolver: Sized {
     ) -> Result<Option<Visible<Self>>, Self::Error> {
         self.tree().open(module);
         self.accept(Risk::Module(module))?;
-        let mut found = Vec::new();
+        let (mut found, mut unknown) = (Vec::new(), None);
         for item in self.tree().modules[module].unparsed.get(name).cloned().unwrap_or_default() {
             let is_type = item.head.kind == Kind::TraitOrUnion;
             if space == if is_type { Namespace::Type } else { Namespace::Value } {
@@ -199,15 +196,31 @@ pub trait Resolver: Sized {
                     (space == Namespace::Type || (space == Namespace::Value && is_constructor))
                         .then_some(Named::Declaration(*id))
                 }
-                Target::Import(path) => self.follow(module, path, space)?,
+                Target::Import(path) => {
+                    let named = self.follow(module, path, space)?;
+                    if named.is_none() && found.is_empty() && self.leads_nowhere(module, path) {
+                        unknown = Some(path.clone());
+                    }
+                    named
+                }
             };
             if let Some(named) = named {
                 self.accept(Risk::Item(&binding.uncertainty))?;
                 found.push((binding.visibility, named));
             }
         }
+        if let Some(path) = unknown.filter(|_| found.is_empty()) {
+            self.accept(Risk::UnknownImport(&path))?;
+        }
         // What is external may be in another namespace.
         Ok(found.into_iter().min_by_key(|(_, named)| matches!(named, Named::External(_))))
+    }
+
+    /// Whether an import finds nothing in any namespace, and not for being followed already.
+    fn leads_nowhere(&mut self, module: ModuleId, path: &[String]) -> bool {
+        let is_followed = self.tree().following.iter().any(|it| it.0 == module && it.1 == path);
+        let mut spaces = [Namespace::Type, Namespace::Value, Namespace::Macro].into_iter();
+        !is_followed && !spaces.any(|it| matches!(self.follow(module, path, it), Ok(Some(_))))
     }
 
     fn follow(&mut self, module: ModuleId, path: &[String], space: Namespace) -> Lookup<Self> {
@@ -272,12 +285,14 @@ impl Tree {
     }
 
     fn sees(&self, viewer: Viewer, owner: ModuleId, visibility: Visibility) -> bool {
-        let within = match visibility {
+        let around = || self.ancestors(Some(owner));
+        let levels = match visibility {
             Visibility::Public => return true,
-            Visibility::Restricted => self.root_modules[&self.modules[owner].in_crate],
-            Visibility::Parent => self.modules[owner].parent.unwrap_or(owner),
-            Visibility::Private => owner,
+            Visibility::Down(depth) => around().count().saturating_sub(depth + 1),
+            Visibility::Up(levels) => levels,
+            Visibility::Private => 0,
         };
+        let within = around().nth(levels).unwrap_or(owner);
         self.ancestors(viewer).any(|it| it == within)
     }
 }

@@ -1,7 +1,9 @@
 //! Reads source files into the tree, each crate when a name first leads into it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::rc::Rc;
+use std::{fs, io};
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
@@ -91,16 +93,23 @@ impl Tree {
         }
     }
 
+    /// Every source file is read here, so that a cache can be keyed by these very bytes.
+    pub fn read_text(&mut self, file: &Path, origin: Origin) -> io::Result<String> {
+        let content = fs::read(file);
+        self.files.extend((origin == Origin::Local).then(|| file.to_owned()));
+        self.digests.entry(file.to_owned()).or_insert(content_digest(content.as_deref().ok()));
+        String::from_utf8(content?).map_err(io::Error::other)
+    }
+
     fn read_file(&mut self, module: ModuleId, file: &Path, directory: &Path, depth: usize) {
         let identity = file.canonicalize().unwrap_or_else(|_| file.to_owned());
         if self.open_files.contains(&identity) {
             return;
         }
-        if self.is_local(module) {
-            self.files.push(file.to_owned());
-        }
+        let origin = self.crate_of(module).origin;
+        let text = self.read_text(file, origin).map_err(|error| (None, error.to_string()));
         let Parsed { syntax, unparsed, comments, header, too_deep } =
-            match parse(file, depth, self.crate_of(module).origin) {
+            match text.and_then(|text| parse(text, depth, origin)) {
                 Ok(parsed) => parsed,
                 Err((line, why)) => return self.skip(module, file, line, Reason::Unreadable(why)),
             };
@@ -280,9 +289,13 @@ struct Parsed {
     too_deep: Vec<usize>,
 }
 
-fn parse(file: &Path, depth: usize, origin: Origin) -> Result<Parsed, (Option<usize>, String)> {
+/// `None` stands for a file that is absent.
+pub fn content_digest(content: Option<&[u8]>) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(content)
+}
+
+fn parse(text: String, depth: usize, origin: Origin) -> Result<Parsed, (Option<usize>, String)> {
     let at_line = |error: syn::Error| (Some(error.span().start().line), error.to_string());
-    let text = std::fs::read_to_string(file).map_err(|error| (None, error.to_string()))?;
     let text = match origin {
         Origin::Openapi => without_reading_and_merging(&text),
         // The compiler does this too, also within strings and block comments.
@@ -356,9 +369,17 @@ pub fn written_arguments(path: &syn::Path) -> impl Iterator<Item = &syn::Generic
 pub(super) fn visibility(written: &syn::Visibility) -> Visibility {
     match written {
         syn::Visibility::Public(_) => Visibility::Public,
-        syn::Visibility::Restricted(it) if it.path.is_ident("super") => Visibility::Parent,
-        syn::Visibility::Restricted(it) if it.path.is_ident("self") => Visibility::Private,
-        syn::Visibility::Restricted(_) => Visibility::Restricted,
+        // The path leads to a module around the item, so counting its steps finds that.
+        syn::Visibility::Restricted(it) => {
+            let names = names_of(&it.path);
+            let count = |words: &[&str]| names.iter().filter(|it| words.contains(&&***it)).count();
+            let (up, down) = (count(&["super"]), names.len() - count(&["crate", "self", "super"]));
+            match up.saturating_sub(down) {
+                _ if count(&["crate"]) > 0 => Visibility::Down(down.saturating_sub(up)),
+                0 => Visibility::Private,
+                levels => Visibility::Up(levels),
+            }
+        }
         syn::Visibility::Inherited => Visibility::Private,
     }
 }

@@ -23,7 +23,7 @@ pub struct Crate {
     pub renames: BTreeMap<String, String>,
     /// The `cfg` keys that its build script sets.
     pub cfgs: BTreeMap<String, String>,
-    /// Predicates that only a build can judge, as `debug_assertions` or `feature=name`.
+    /// What only a build can judge, as `debug_assertions`, `feature=name` or `env=NAME`.
     pub undecided: BTreeSet<String>,
     pub origin: Origin,
 }
@@ -73,6 +73,8 @@ pub struct Tree {
     pub skipped: Vec<Skipped>,
     /// Every file of the local crates that was read, or looked for.
     pub files: Vec<PathBuf>,
+    /// Of the bytes that were read, for the files of all crates.
+    pub digests: BTreeMap<PathBuf, u64>,
     /// By crate.
     pub items: BTreeMap<usize, CrateItems>,
 }
@@ -133,9 +135,10 @@ pub struct Glob {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Visibility {
     Private,
-    /// `pub(super)`.
-    Parent,
-    Restricted,
+    /// Within the module so many levels up, as `pub(super)`.
+    Up(usize),
+    /// Within the module so many levels below the crate's root, as `pub(crate)`.
+    Down(usize),
     Public,
 }
 

@@ -25,6 +25,8 @@ pub struct Unparsed {
 pub struct CrateItems {
     /// By the name of each of their functions and constants.
     pub impls: BTreeMap<String, Vec<Rc<Unparsed>>>,
+    /// Its functions, constants, traits and `impl`s, in whose blocks more items may stand.
+    pub with_blocks: Vec<Rc<Unparsed>>,
     /// The names of its traits' functions and constants.
     pub trait_members: BTreeSet<String>,
     pub macro_rules: BTreeMap<String, Vec<Rc<Unparsed>>>,
@@ -118,6 +120,9 @@ impl Tree {
         let module = &mut self.modules[context.module];
         let items = self.items.entry(module.in_crate).or_default();
         let name = item.head.name.clone();
+        if !matches!(item.head.kind, Kind::MacroRules | Kind::Invocation) {
+            items.with_blocks.push(item.clone());
+        }
         match item.head.kind {
             Kind::Function | Kind::Constant => module.unparsed.entry(name).or_default().push(item),
             Kind::TraitOrUnion => {

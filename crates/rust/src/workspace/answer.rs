@@ -16,6 +16,8 @@ use crate::syntax::Index;
 pub struct Answer {
     /// By the paths of `Request::types`.
     pub types: BTreeMap<String, Result<RawType, Notice>>,
+    /// Those of them that failed, but work with every subschema inlined, as `crd()` has it.
+    pub only_inlined: BTreeMap<String, RawType>,
     /// What is taken as it is, by the path of a function, or of a type that has an old schemars.
     pub crds: BTreeMap<String, Result<Vec<Crd>, Notice>>,
     pub index: Index,

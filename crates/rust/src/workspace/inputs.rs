@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cargo::environment;
 use super::request::Request;
+use crate::syntax::content_digest;
 
 const SETTINGS: [&str; 4] =
     [".cargo/config.toml", ".cargo/config", "rust-toolchain.toml", "rust-toolchain"];
@@ -61,6 +62,11 @@ impl Inputs {
         self.files.entry(file).or_insert_with_key(|file| file_digest(file));
     }
 
+    /// Adds a file by the digest of the bytes that were used, whatever it holds now.
+    pub fn add_read(&mut self, file: PathBuf, digest: u64) {
+        self.files.insert(file, digest);
+    }
+
     pub fn add_variable(&mut self, name: &str) {
         self.variables.insert(name.to_owned(), variable_digest(name));
     }
@@ -72,17 +78,17 @@ impl Inputs {
             && self.layouts.iter().all(|(package, seen)| layout_digest(package) == *seen)
     }
 
-    /// Whether a file that cargo does not write itself was modified after `start`. Its digest
-    /// might then be newer than what was built.
-    pub fn edited_since(&self, start: SystemTime, target_directory: &Path) -> bool {
+    /// The files that changed after `start`, but for those that cargo writes itself. Their digests
+    /// might be newer than what was built.
+    pub fn edited_since(&self, start: SystemTime, target_directory: &Path) -> Vec<&PathBuf> {
         let is_cargos =
             |file: &&PathBuf| file.ends_with("Cargo.lock") || file.starts_with(target_directory);
-        let mut files = self.files.keys().filter(|file| !is_cargos(file));
-        files.any(|file| modified(file).is_some_and(|time| time > start))
+        let files = self.files.keys().filter(|file| !is_cargos(file));
+        files.filter(|file| changed(file).is_some_and(|time| time > start)).collect()
     }
 
     /// The same for equal files in any place.
-    pub fn content_digest(&self) -> u64 {
+    pub fn digest_of_files(&self) -> u64 {
         digest(self.files.values().collect::<Vec<_>>())
     }
 }
@@ -106,12 +112,26 @@ pub fn identity(file: &Path) -> u64 {
     digest((file, modified(file), fs::metadata(file).map(|it| it.len()).ok()))
 }
 
-fn modified(file: &Path) -> Option<SystemTime> {
+pub fn modified(file: &Path) -> Option<SystemTime> {
     fs::metadata(file).and_then(|metadata| metadata.modified()).ok()
 }
 
+/// Unlike the time of modification, this also moves when a file is renamed or given an older time.
+#[cfg(unix)]
+fn changed(file: &Path) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let metadata = fs::metadata(file).ok()?;
+    let (seconds, nanos) = (metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into());
+    Some(SystemTime::UNIX_EPOCH + std::time::Duration::new(seconds, nanos.ok()?))
+}
+
+#[cfg(not(unix))]
+fn changed(file: &Path) -> Option<SystemTime> {
+    modified(file)
+}
+
 fn file_digest(file: &Path) -> u64 {
-    digest(fs::read(file).ok())
+    content_digest(fs::read(file).ok().as_deref())
 }
 
 fn layout_digest(directory: &Path) -> u64 {

@@ -4,12 +4,16 @@ mod answer;
 pub(crate) mod cache;
 pub(crate) mod cargo;
 pub(crate) mod inputs;
+mod linked;
 pub mod listing;
+mod lock_file;
 mod notice;
 pub mod openapi;
 mod request;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Package, Target};
@@ -18,6 +22,8 @@ use crdsmith_core::wording::did_you_mean;
 
 pub use self::answer::{Answer, OldSchemars};
 pub use self::cargo::{Cargo, environment, failure, nearest_package};
+pub use self::linked::Linked;
+pub use self::lock_file::LockFile;
 pub use self::notice::{Notice, relative, shown};
 pub use self::request::{BuildOptions, Host, ReadMode, Request, plain_path};
 use crate::rules::{PACKAGE_NOT_A_LIBRARY, PACKAGE_NOT_FOUND};
@@ -34,6 +40,18 @@ pub fn with_dependencies(cargo: &Cargo, target: &str) -> Result<Metadata> {
 fn read(cargo: &Cargo, arguments: &[&str]) -> Result<Metadata> {
     let text = cargo.ask(cargo.command("metadata").arg("--format-version=1").args(arguments))?;
     serde_json::from_str(&text).context("cannot read the output of `cargo metadata`")
+}
+
+/// Cargo's failure is not shown.
+pub fn quiet_metadata(cargo: &Cargo, arguments: &[impl AsRef<OsStr>]) -> Option<Metadata> {
+    let output = cargo.command("metadata").arg("--format-version=1").args(arguments).output();
+    serde_json::from_slice(&output.ok()?.stdout).ok()
+}
+
+/// The package of a manifest, in whatever workspace, with nothing resolved.
+pub fn describe(cargo: &Cargo, manifest: &Path) -> Option<Package> {
+    let arguments = ["--no-deps".as_ref(), "--manifest-path".as_ref(), manifest.as_os_str()];
+    quiet_metadata(cargo, &arguments)?.packages.into_iter().find(|it| it.manifest_path == manifest)
 }
 
 pub fn members_for(request: &Request) -> Result<Metadata> {

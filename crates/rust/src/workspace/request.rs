@@ -3,13 +3,15 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use cargo_metadata::Package;
 use crdsmith_core::finding::Finding;
 use crdsmith_core::kube_version::KubeVersion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::cargo::Cargo;
+use super::lock_file::LockFile;
 
 pub struct Request<'a> {
     pub build: &'a BuildOptions,
@@ -25,7 +27,27 @@ pub struct Request<'a> {
     pub kube_version: KubeVersion,
     pub cargo: Cargo,
     pub cargo_config: cargo_config2::Config,
+    pub lock_file: LockFile,
     pub host: &'a dyn Host,
+}
+
+impl Request<'_> {
+    /// Cargo's arguments for the package and its features. Each value is joined to its option, so
+    /// that none can be taken for an option.
+    pub fn selection(&self, package: &Package) -> Vec<String> {
+        let mut selection = vec![format!("--package={}@{}", package.name, package.version)];
+        selection.extend(self.build.features.iter().map(|name| format!("--features={name}")));
+        selection.extend(self.build.no_default_features.then(|| "--no-default-features".into()));
+        selection
+    }
+
+    /// The `--target`, where the source or cargo's config has one. Of several, this machine's.
+    pub fn target(&self) -> Result<Option<String>> {
+        let host =
+            self.cargo_config.host_triple().context("cannot ask the toolchain for its target")?;
+        let wanted = self.cargo_config.build_target_for_cli(&self.build.target)?;
+        Ok(wanted.iter().find(|target| *target == host).or(wanted.first()).cloned())
+    }
 }
 
 /// What decides how a package is built. Sources that agree on it share one build.

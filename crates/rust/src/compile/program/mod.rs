@@ -71,6 +71,14 @@ pub struct Reply {
     pub crd: Step,
 }
 
+impl Reply {
+    /// For a type whose schemas failed: those with every subschema inlined, if `crd()` works.
+    pub fn inlined(&self) -> Option<Self> {
+        let works = ["deserialize.root", "crd"].iter().all(|key| self.crd.contains_key(*key));
+        works.then(|| Self { schemas: self.crd.clone(), crd: self.crd.clone() })
+    }
+}
+
 impl<'a> Program<'a> {
     /// Starts the compiler and returns. The caller holds the package's lock.
     pub fn compile(

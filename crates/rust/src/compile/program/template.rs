@@ -159,13 +159,15 @@ pub fn main() {
         let (schema, root, kubes) = TYPES[step / 2];
         let kube = kubes.iter().find(|kube| kube.crd.is_some());
         #[cfg(crdsmith_schemas)]
-        if step % 2 == 0 {
+        // A run starts at a type's CRD only if its schemas failed. They may rely on kube's inlining.
+        if step % 2 == 0 || (step == first && kube.is_some()) {
             let parts: &[_] = match kube {
                 Some(kube) if schema.is_none() => &[("spec", kube.spec), ("status", kube.status)],
                 _ => &[("root", schema)],
             };
-            say_schemas("deserialize", SchemaSettings::draft2020_12().for_deserialize(), parts);
-            say_schemas("serialize", SchemaSettings::draft2020_12().for_serialize(), parts);
+            let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = step % 2 == 1);
+            say_schemas("deserialize", settings.clone().for_deserialize(), parts);
+            say_schemas("serialize", settings.for_serialize(), parts);
         }
         if let (1, Some(Kube { crd: Some(say_crd), .. })) = (step % 2, kube) {
             say_crd(root);

@@ -1,18 +1,19 @@
 //! Which features of a package a build turns on.
 //!
-//! Only the packages that depend on it have a say, so only their manifests are read.
+//! Only the packages that depend on it have a say, so only their manifests are read. They give the
+//! features that are on for certain, and those that may be. Cargo is asked if the difference matters.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use cargo_metadata::DependencyKind;
 
-use super::{Graph, PackageId};
+use super::{Graph, Locked, PackageId};
 use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::workspace::implied;
 
 pub struct Features {
     pub on: BTreeSet<String>,
-    /// Those that depend on the platform, or on a package whose manifest is not on disk.
+    /// Those that only cargo can judge, such as what a dependency for one platform asks for.
     pub undecided: BTreeSet<String>,
 }
 
@@ -22,22 +23,40 @@ type Requests = BTreeMap<PackageId, BTreeSet<String>>;
 impl Graph {
     /// `None` if the package is not built.
     pub fn features(&mut self, id: PackageId) -> EvalResult<Option<Features>> {
+        let Locked { name, version, .. } = &self.packages[id];
+        // Cargo's list does not tell two sources of one release apart.
+        let is_unique =
+            self.packages.iter().filter(|it| it.name == *name && it.version == *version).count()
+                == 1;
+        if let Some(linked) = self.linked.as_ref().filter(|_| is_unique) {
+            let own =
+                linked.iter().find(|it| it.name == *name && it.version == version.to_string());
+            let on = own.map(|it| it.features.iter().cloned().collect());
+            return Ok(on.map(|on| Features { on, undecided: BTreeSet::new() }));
+        }
+        let features = self.bounds(id)?;
+        self.has_undecided_features |= features.as_ref().is_some_and(|it| !it.undecided.is_empty());
+        Ok(features)
+    }
+
+    fn bounds(&mut self, id: PackageId) -> EvalResult<Option<Features>> {
         let mut dependents = BTreeSet::from([id]);
         let mut pending = vec![id];
         while let Some(child) = pending.pop() {
             let parents = (0..self.edges.len()).filter(|it| self.edges[*it].contains(&child));
             pending.extend(parents.filter(|parent| dependents.insert(*parent)));
         }
-        let mut least = self.requests(&dependents, self.unifies_all)?;
+        let mut least = self.requests(&dependents, false)?;
         let mut most = self.requests(&dependents, true)?;
-        let is_blind = most.keys().any(|it| *it != id && self.manifest(*it).is_err());
-        if !is_blind && !most.contains_key(&id) {
+        let is_open =
+            self.unifies_more || most.keys().any(|it| *it != id && self.manifest(*it).is_err());
+        if !is_open && !most.contains_key(&id) {
             return Ok(None);
         }
         let manifest = self.manifest(id)?;
         let [mut on, mut undecided] =
             [&mut least, &mut most].map(|requests| requests.remove(&id).unwrap_or_default());
-        if is_blind {
+        if is_open {
             undecided = manifest.features.keys().cloned().collect();
         }
         on.retain(|name| manifest.features.contains_key(name));
@@ -54,24 +73,18 @@ impl Graph {
         let mut pending = vec![self.root];
         while let Some(id) = pending.pop() {
             let Ok(manifest) = self.manifest(id) else { continue };
-            // Resolver 2 builds a macro's dependencies apart.
-            if manifest.is_proc_macro && !self.unifies_all {
+            // A macro's dependencies are built apart.
+            if manifest.is_proc_macro {
                 continue;
             }
-            let is_optional =
-                |key: &str| manifest.dependencies.iter().any(|it| it.key == key && it.is_optional);
+            let all = manifest.dependencies.iter();
+            let counted = all.filter(|it| every_platform || !it.is_for_some_platforms);
+            let is_optional = |key: &str| counted.clone().any(|it| it.key == key && it.is_optional);
             let own =
                 implied(&manifest.features, is_optional, requests.remove(&id).unwrap_or_default());
-            for dependency in &manifest.dependencies {
-                let counts = match dependency.kind {
-                    DependencyKind::Normal => true,
-                    DependencyKind::Build => self.unifies_all,
-                    _ => self.unifies_all && id == self.root,
-                };
+            for dependency in counted.filter(|it| it.kind == DependencyKind::Normal) {
                 let key = &dependency.key;
-                let is_built = counts
-                    && (every_platform || !dependency.is_for_some_platforms)
-                    && (!dependency.is_optional || own.contains(&format!("dep:{key}")));
+                let is_built = !dependency.is_optional || own.contains(&format!("dep:{key}"));
                 let has_a_say = |it: &PackageId| self.packages[*it].name == dependency.package;
                 if !is_built || !among.iter().any(has_a_say) {
                     continue;
@@ -81,7 +94,7 @@ impl Graph {
                     request.strip_prefix(key)?.trim_start_matches('?').strip_prefix('/')
                 });
                 let before = requests.get(&child).map(BTreeSet::len);
-                if among.contains(&child) && child != self.root {
+                if among.contains(&child) {
                     let asked = requests.entry(child).or_default();
                     asked.extend(forwarded.map(String::from).chain(dependency.features.clone()));
                     pending.extend((before != Some(asked.len())).then_some(child));

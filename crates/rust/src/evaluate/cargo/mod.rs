@@ -3,6 +3,7 @@
 //! Cargo resolves a workspace only when it can download all of it. So the lock file is read here,
 //! sources are looked for in cargo's cache, and cargo is asked only when that is not enough.
 
+mod asking;
 mod features;
 mod manifest;
 
@@ -13,26 +14,20 @@ use std::rc::Rc;
 
 use cargo_metadata::semver::{Version, VersionReq};
 use cargo_metadata::{Metadata, Package};
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+pub use self::asking::with_graph;
 pub use self::manifest::{Dependency, Manifest, Target};
 use super::decline::{Decline, EvalResult, Explain, decline};
+use crate::syntax::content_digest;
+use crate::workspace::Linked;
 
 const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
 
 /// A position in the lock file.
 pub type PackageId = usize;
-
-/// What is asked of cargo when the lock file is out of date or a source is missing.
-pub trait Downloader {
-    /// Updates the lock file as a build would, and downloads every dependency.
-    fn resolve(&self) -> Option<Metadata>;
-    /// The package in a directory, with nothing resolved.
-    fn describe(&self, directory: &Path) -> Option<Package>;
-    /// Downloads one package of crates.io.
-    fn download(&self, name: &str, version: &Version);
-}
 
 /// What a build would be told.
 pub struct Selection<'a> {
@@ -43,7 +38,10 @@ pub struct Selection<'a> {
     pub features: Vec<String>,
     /// The manifest nearest to where cargo would start.
     pub nearest_manifest: Option<PathBuf>,
+    /// `None` where cargo takes sources from a directory of vendored crates, and not its cache.
     pub cargo_home: Option<&'a Path>,
+    /// Cargo's configuration may change how features are unified.
+    pub is_unification_configured: bool,
 }
 
 #[derive(Deserialize)]
@@ -60,10 +58,14 @@ pub struct Locked {
 pub struct Graph {
     pub packages: Vec<Locked>,
     pub root: PackageId,
+    /// Of the lock file as it was read.
+    pub lock_digest: u64,
     edges: Vec<Vec<PackageId>>,
     requested: Vec<String>,
-    /// Resolver 1 unifies the features of all platforms and all kinds of dependency.
-    unifies_all: bool,
+    /// Packages that are not linked may add features too, as under resolver 1.
+    unifies_more: bool,
+    linked: Option<Vec<Linked>>,
+    has_undecided_features: bool,
     /// The names under `[patch]`.
     patched: BTreeSet<String>,
     has_asked_cargo: bool,
@@ -95,72 +97,37 @@ impl Locked {
     }
 }
 
-/// Runs `attempt` on what is on disk, and again whenever cargo has fetched something it lacked.
-pub fn with_graph<T>(
-    selection: &Selection,
-    cargo: &dyn Downloader,
-    mut attempt: impl FnMut(&mut Graph) -> EvalResult<T>,
-) -> EvalResult<T> {
-    let (mut resolved, mut tried) = (None, BTreeSet::new());
-    loop {
-        let mut graph = Graph { has_asked_cargo: resolved.is_some(), ..Graph::default() };
-        let described = resolved.as_ref().unwrap_or(selection.workspace);
-        let outcome = graph.load(selection, described).and_then(|()| attempt(&mut graph));
-        let Err(decline) = &outcome else { return outcome };
-        let lacking = graph.manifests.iter().filter(|(_, manifest)| manifest.is_none());
-        let lacking: Vec<_> = lacking.map(|(id, _)| &graph.packages[*id]).collect();
-        if resolved.is_none() && (decline.is_stale_lock || !lacking.is_empty()) {
-            let on_disk = || with_path_dependencies(selection.workspace, &graph.packages, cargo);
-            resolved = Some(cargo.resolve().unwrap_or_else(on_disk));
-            continue;
-        }
-        let before = tried.len();
-        for package in lacking.into_iter().filter(|package| package.is_from_crates_io()) {
-            if tried.insert((package.name.clone(), package.version.clone())) {
-                cargo.download(&package.name, &package.version);
-            }
-        }
-        if tried.len() == before {
-            return outcome;
-        }
-    }
-}
-
-/// The members, and the locked packages outside the workspace that they lead to by a path.
-fn with_path_dependencies(members: &Metadata, lock: &[Locked], cargo: &dyn Downloader) -> Metadata {
-    let mut all = members.clone();
-    let mut pending = Vec::from_iter(all.packages.iter().flat_map(|it| it.dependencies.clone()));
-    while let Some(wanted) = pending.pop() {
-        let is_new = lock.iter().any(|it| it.is_local() && it.name == wanted.name)
-            && all.packages.iter().all(|it| it.name != wanted.name);
-        let directory = wanted.path.filter(|_| is_new);
-        if let Some(package) = directory.and_then(|it| cargo.describe(it.as_std_path())) {
-            pending.extend(package.dependencies.clone());
-            all.packages.push(package);
-        }
-    }
-    all
-}
-
 fn stale<T>() -> EvalResult<T> {
-    let decline = Decline::new("Cargo.lock does not agree with the manifests");
-    Err(Box::new(Decline { is_stale_lock: true, ..*decline }))
+    unresolved("Cargo.lock does not agree with the manifests, and cargo cannot update it")
+}
+
+fn unresolved<T>(reason: &str) -> EvalResult<T> {
+    Err(Box::new(Decline { is_stale_lock: true, ..*Decline::new(reason) }))
         .help("fix what `cargo fetch` reports")
+}
+
+/// The lock file has `?branch=a%2Fb` where `cargo metadata` has `?branch=a/b`.
+fn decoded(source: &str) -> String {
+    percent_decode_str(source).decode_utf8_lossy().into_owned()
 }
 
 impl Graph {
     fn load(&mut self, selection: &Selection, described: &Metadata) -> EvalResult<()> {
         let directory = selection.workspace.workspace_root.as_std_path();
-        self.read_root_manifest(&directory.join("Cargo.toml"), selection)?;
-        self.read_lock(&fs::read_to_string(directory.join("Cargo.lock")).or_else(|_| stale())?)?;
-        self.cargo_home = selection.cargo_home.map(Path::to_owned);
         self.requested = selection.features.clone();
+        self.read_root_manifest(&directory.join("Cargo.toml"), selection)?;
+        let Ok(lock) = fs::read_to_string(directory.join("Cargo.lock")) else {
+            return unresolved("there is no Cargo.lock, and cargo cannot make one");
+        };
+        self.lock_digest = content_digest(Some(lock.as_bytes()));
+        self.read_lock(&lock)?;
+        self.cargo_home = selection.cargo_home.map(Path::to_owned);
         let mut members = Vec::new();
         for package in &described.packages {
-            let source = package.source.as_ref().map(|source| &source.repr);
+            let source = package.source.as_ref().map(|source| decoded(&source.repr));
             let id = self.packages.iter().position(|it| {
                 (&it.name, &it.version, it.source.as_ref())
-                    == (&package.name, &package.version, source)
+                    == (&package.name, &package.version, source.as_ref())
             });
             let Some(id) = id else { return stale() };
             self.manifests.insert(id, Some(Rc::new(package.into())));
@@ -184,16 +151,16 @@ impl Graph {
         };
         let member =
             |path: &Path| selection.workspace.packages.iter().find(|it| it.manifest_path == path);
-        self.unifies_all = match root.workspace.resolver.or(root.package.resolver) {
+        let is_resolver_1 = match root.workspace.resolver.or(root.package.resolver) {
             Some(resolver) => resolver == "1",
             None => member(file).is_none_or(|it| it.edition < cargo_metadata::Edition::E2021),
         };
         self.patched = root.patch.into_values().flat_map(BTreeMap::into_keys).collect();
         let current = selection.nearest_manifest.as_deref().and_then(member);
-        if self.unifies_all && current.is_some_and(|it| it.id != selection.package.id) {
-            return decline("cargo's resolver 1 adds the features of the package it starts in")
-                .help("set `resolver = \"2\"` in the workspace")
-                .at(file, 1);
+        self.unifies_more = is_resolver_1 || selection.is_unification_configured;
+        // Resolver 1 gives the features that are asked for to the package that cargo starts in.
+        if is_resolver_1 && current.is_some_and(|it| it.id != selection.package.id) {
+            self.requested.clear();
         }
         Ok(())
     }
@@ -204,6 +171,9 @@ impl Graph {
             package: Vec<Locked>,
         }
         self.packages = toml::from_str::<Lock>(text).or_else(|_| stale())?.package;
+        for source in self.packages.iter_mut().filter_map(|it| it.source.as_mut()) {
+            *source = decoded(source);
+        }
         let mut by_name = BTreeMap::<_, Vec<_>>::new();
         for (id, package) in self.packages.iter().enumerate() {
             by_name.entry(package.name.as_str()).or_default().push(id);
@@ -213,12 +183,12 @@ impl Graph {
             let mut words = entry.split(' ');
             let candidates = by_name.get(words.next()?)?.iter().copied();
             let version = words.next().and_then(|it| it.parse::<Version>().ok());
-            let source = words.next().map(|it| it.trim_matches(['(', ')']));
+            let source = words.next().map(|it| decoded(it.trim_matches(['(', ')'])));
             let of_version =
                 |id: &usize| version.as_ref().is_none_or(|it| *it == self.packages[*id].version);
             candidates.filter(of_version).max_by_key(|id| {
                 let own = self.packages[*id].source.as_deref();
-                own.and_then(|it| it.split('#').next()) == source
+                own.and_then(|it| it.split('#').next()) == source.as_deref()
             })
         };
         let edges = self.packages.iter().map(|it| it.dependencies.iter().map(find).collect());
@@ -235,7 +205,7 @@ impl Graph {
                 && (wanted.requirement == VersionReq::STAR || wanted.requirement.matches(version))
                 && (self.has_asked_cargo
                     // A patch that the lock file does not show may be new.
-                    || (source == wanted.source) != self.patched.contains(name))
+                    || (source == decoded(&wanted.source)) != self.patched.contains(name))
         };
         match self.edges[parent].iter().filter(fits).collect::<Vec<_>>()[..] {
             [only] => Ok(*only),

@@ -5,6 +5,7 @@
 use serde_json::{Value as Json, json};
 
 use super::calls::Argument;
+use super::changes::CHANGING;
 use super::methods::{array_for, told};
 use super::value::integer_range;
 use super::{Frame, Value};
@@ -71,12 +72,26 @@ impl Reader<'_> {
             ("schemars::Schema", "try_from") => {
                 Value::Ok(Value::Json(typed(argument, &JSON)?.into_schema()?).into())
             }
-            ("Duration", "from_secs" | "from_millis") => {
+            ("Duration", "from_millis" | "from_secs" | "from_mins" | "from_hours") => {
                 let Value::Integer(count) = typed(argument, &Ty::Plain("u64"))? else {
                     return Ok(None);
                 };
-                let unit = if name == "from_secs" { 1000 } else { 1 };
+                let unit = match name {
+                    "from_millis" => 1,
+                    "from_secs" => 1000,
+                    "from_mins" => 60_000,
+                    _ => 3_600_000,
+                };
                 return Ok(u64::try_from(count * unit).ok().map(Value::duration));
+            }
+            (_, "new") if plain.starts_with("NonZero") => {
+                match self.argument(frame, argument, None)? {
+                    Value::Integer(0) => Value::Option(None),
+                    number => Value::Option(Some(number.of_type(ty)?.into())),
+                }
+            }
+            ("kube::MergeStrategy", "ListType" | "MapType" | "StructType") => {
+                self.argument(frame, argument, None)?
             }
             ("kube::Rule", "new") => {
                 Value::Text(self.argument(frame, argument, None)?.into_text()?).convert(ty)?
@@ -93,8 +108,12 @@ impl Reader<'_> {
             _ if matches!(ty, Ty::Named(..)) && name != "clone" => return Ok(None),
             (_, "from" | "from_iter") => self.converted(frame, argument, ty)?,
             _ => {
-                let receiver = self.argument(frame, argument, None)?;
-                return self.without_arguments(receiver, name, expected);
+                return match self.argument(frame, argument, None)? {
+                    Value::Lent(place) if CHANGING.contains(&name) => {
+                        self.change(frame, *place, name, [].into_iter())
+                    }
+                    receiver => self.without_arguments(receiver, name, expected),
+                };
             }
         }))
     }
@@ -154,6 +173,8 @@ fn only(arguments: Option<Vec<Argument>>) -> Option<Argument> {
 /// An associated constant or a unit variant.
 fn constant(ty: &Ty, plain: &'static str, name: &str) -> Option<Value> {
     Some(match (plain, name) {
+        (_, "MIN") if plain.starts_with("NonZeroU") => Value::Integer(1),
+        ("Duration", "ZERO") => Value::duration(0),
         (_, "MIN") => Value::Integer(integer_range(plain)?.0),
         (_, "MAX") => Value::Integer(integer_range(plain)?.1),
         (_, "None") if matches!(ty, Ty::Option(_)) => Value::Option(None),

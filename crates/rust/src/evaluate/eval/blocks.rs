@@ -53,7 +53,7 @@ impl Reader<'_> {
         local: &syn::Local,
         expected: Option<&Ty>,
     ) -> EvalResult<()> {
-        let Some(syn::LocalInit { expr, diverge: None, .. }) = &local.init else {
+        let Some(syn::LocalInit { expr, .. }) = &local.init else {
             return needs_compiler(local);
         };
         if let Pat::Type(typed) = &local.pat {
@@ -62,7 +62,11 @@ impl Reader<'_> {
             return frame.bind(&typed.pat, value, Some(ty));
         }
         let value = self.eval(frame, expr, expected)?;
-        frame.bind(&local.pat, value, expected.cloned())
+        match &local.pat {
+            Pat::Ident(_) => frame.bind(&local.pat, value, expected.cloned()),
+            pattern if self.fits(frame, pattern, &value)? => Ok(()),
+            _ => needs_compiler(local),
+        }
     }
 }
 

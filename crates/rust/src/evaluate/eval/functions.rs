@@ -7,6 +7,7 @@ use quote::ToTokens;
 use syn::{Expr, FnArg, Stmt};
 
 use super::calls::{Argument, Callee, Definition};
+use super::place::Place;
 use super::{Frame, Local, Value, needs_compiler};
 use crate::evaluate::Reader;
 use crate::evaluate::decline::{EvalResult, Explain, decline};
@@ -25,16 +26,10 @@ impl Reader<'_> {
         let Callee::Item(item, scope) = self.callee(scope, None, path, None)? else {
             return needs_compiler(path);
         };
-        let definition = self.definition(&item, &scope)?;
-        let Definition::Function(function) = &*definition else { return needs_compiler(path) };
-        let Some(FnArg::Typed(parameter)) = function.sig.inputs.first() else {
-            return needs_compiler(path);
-        };
-        let mut frame = Frame::from(&scope);
-        frame.bind(&parameter.pat, Value::Json(schema.take()), Some(SCHEMA))?;
-        frame.locals[0].is_lent = true;
-        self.block(&mut frame, &function.block.stmts, None)?;
-        *schema = frame.locals.remove(0).value.into_schema()?;
+        let place = Place::new(Value::Json(schema.take()), Some(SCHEMA));
+        let lent = Argument::Given(Value::Lent(place.clone().into()), None);
+        self.invoke(&mut (&scope).into(), &item, scope.clone(), Some(vec![lent]))?;
+        *schema = place.load()?.into_schema()?;
         Ok(())
     }
 
@@ -139,7 +134,7 @@ impl Reader<'_> {
                 }) => {
                     let ty = frame.scope.own.clone();
                     let value = self.argument(caller, argument, ty.as_ref())?;
-                    frame.locals.push(Local { name: "self".into(), value, ty, is_lent: false });
+                    frame.locals.push(Local { name: "self".into(), place: Place::new(value, ty) });
                 }
                 FnArg::Receiver(receiver) => return needs_compiler(receiver),
             }

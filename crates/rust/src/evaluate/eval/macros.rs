@@ -1,17 +1,18 @@
-//! `json!`, `json_schema!`, `vec!` and the macros that make text.
+//! `json!`, `json_schema!`, `schema_for!`, `matches!`, `vec!` and the macros that make text.
 
 use std::rc::Rc;
 
 use crdsmith_core::limits;
 use proc_macro2::{Delimiter, Spacing, TokenTree};
+use quote::quote;
 use serde_json::{Map, Value as Json};
 use syn::Expr;
 
 use super::value::json_weight;
-use super::{Frame, Value, needs_compiler};
+use super::{Frame, Value};
 use crate::evaluate::Reader;
 use crate::evaluate::decline::{EvalResult, decline};
-use crate::evaluate::names::{Library, Named, Namespace, names_of};
+use crate::evaluate::names::{External, Library, Named, Namespace, names_of};
 use crate::evaluate::ty::Ty;
 use crate::syntax::{is_punct, parse_tokens};
 
@@ -26,6 +27,8 @@ pub enum Template {
 pub enum Input {
     Json(Template),
     List(Vec<Expr>),
+    Match(Box<syn::ExprMatch>),
+    Type(Box<syn::Type>),
 }
 
 impl Template {
@@ -109,13 +112,15 @@ impl Reader<'_> {
         else {
             return unknown();
         };
-        let is_json =
-            named.is(Library::SerdeJson, "json") || named.is(Library::Schemars, "json_schema");
-        let Some(input) = self.input(call, is_json) else { return needs_compiler(call) };
+        let Some(input) = self.input(call, &named) else { return unknown() };
         let arguments = match &*input {
             Input::Json(template) => return self.fill(frame, template).map(Value::Json),
-            Input::List(arguments) if named.library == Library::Std => arguments,
-            Input::List(_) => return unknown(),
+            Input::Match(arms) => return self.choose_arm(frame, arms, None),
+            Input::Type(written) => {
+                let ty = self.ty(&frame.scope, written);
+                return self.root_schema(&ty).map(Value::Json);
+            }
+            Input::List(arguments) => arguments,
         };
         if named.name() == "vec" {
             return self.list(frame, arguments.iter(), expected);
@@ -125,6 +130,7 @@ impl Reader<'_> {
         let text = match (named.name(), texts.as_slice()) {
             ("concat", _) => texts.concat(),
             ("format", [template, rest @ ..]) => self.format(frame, template, rest)?,
+            ("env", [name, ..]) => self.variable(frame.scope.module, name)?,
             ("module_path", []) => self.tree.modules[frame.scope.module].path.clone(),
             ("include_str", [name]) => self.include(frame, name)?,
             _ => return unknown(),
@@ -133,16 +139,28 @@ impl Reader<'_> {
         Ok(Value::Text(text))
     }
 
-    fn input(&mut self, call: &syn::Macro, is_json: bool) -> Option<Rc<Input>> {
+    fn input(&mut self, call: &syn::Macro, named: &External) -> Option<Rc<Input>> {
         if let Some(input) = self.code.macros.get(&std::ptr::from_ref(call)) {
             return Some(input.clone());
         }
         let tokens = Vec::from_iter(call.tokens.clone());
-        let input = match is_json {
-            true => Input::Json(Template::new(&tokens)?),
-            false => Input::List(
-                split(&tokens).map(|it| parse_tokens(it.iter().cloned())).collect::<Option<_>>()?,
-            ),
+        let input = match (named.library, named.name()) {
+            (Library::SerdeJson, "json") | (Library::Schemars, "json_schema") => {
+                Input::Json(Template::new(&tokens)?)
+            }
+            (Library::Schemars, "schema_for") => Input::Type(parse_tokens(tokens)?),
+            (Library::Std, "matches") => {
+                let mut parts = split(&tokens);
+                let (value, pattern) = (parts.next()?, parts.next()?);
+                Input::Match(parse_tokens(
+                    quote!(match (#(#value)*) { #(#pattern)* => true, _ => false }),
+                )?)
+            }
+            (Library::Std, "concat" | "env" | "format" | "include_str" | "module_path" | "vec") => {
+                let arguments = split(&tokens).map(|it| parse_tokens(it.iter().cloned()));
+                Input::List(arguments.collect::<Option<_>>()?)
+            }
+            _ => return None,
         };
         Some(self.code.macros.entry(call).or_insert(input.into()).clone())
     }
@@ -183,10 +201,8 @@ impl Reader<'_> {
         let file = frame.scope.file.with_file_name("").join(name);
         let is_small =
             file.metadata().is_ok_and(|it| it.is_file() && it.len() <= limits::FILE_BYTES);
-        let text = is_small.then(|| std::fs::read_to_string(&file).ok()).flatten();
-        if self.tree.is_local(frame.scope.module) {
-            self.tree.files.push(file);
-        }
+        let origin = self.tree.crate_of(frame.scope.module).origin;
+        let text = is_small.then(|| self.tree.read_text(&file, origin).ok()).flatten();
         text.map_or_else(|| decline(format!("`{name}` cannot be read")), Ok)
     }
 }

@@ -6,13 +6,14 @@ use serde_json::json;
 use syn::Expr;
 
 use super::calls::Argument;
-use super::value::insert;
-use super::{Frame, Value, needs_compiler};
+use super::changes::CHANGING;
+use super::place::Place;
+use super::{Frame, Local, Value, needs_compiler};
 use crate::evaluate::Reader;
 use crate::evaluate::decline::{Decline, EvalResult, decline};
 use crate::evaluate::names::Library;
 use crate::evaluate::schema::object;
-use crate::evaluate::ty::{JSON, SCHEMA, STRING, Ty};
+use crate::evaluate::ty::{SCHEMA, Ty};
 
 pub(super) fn told(expected: Option<&Ty>) -> EvalResult<&Ty> {
     expected.ok_or_else(|| Decline::new("the value's type is left to inference"))
@@ -41,18 +42,22 @@ impl Reader<'_> {
             Some(syn::GenericArgument::Type(ty)) => Some(self.ty(&frame.scope, ty)),
             _ => None,
         };
-        if ["insert", "remove", "push"].contains(&name.as_str()) {
-            return self.change(frame, call, &name)?.map_or_else(|| needs_compiler(call), Ok);
+        let unknown = || decline(format!("the method `{name}` needs the compiler here"));
+        if CHANGING.contains(&name.as_str()) {
+            let place = self.place(frame, &call.receiver)?;
+            return self.change(frame, place, &name, call.args.iter())?.map_or_else(unknown, Ok);
         }
         // `collect::<Vec<_>>()` says less than what is expected.
         let expected = expected.or(written.as_ref().filter(|_| name == "collect"));
         // What the result tells of the receiver. `Value::Ok` stands for the `Result`.
         let of_receiver = match name.as_str() {
             "into" | "collect" => expected.and_then(array_for),
-            "unwrap" | "expect" => expected.filter(|it| **it == SCHEMA).cloned(),
+            "unwrap" | "expect" | "unwrap_or_else" | "unwrap_or_default" => {
+                expected.filter(|it| **it == SCHEMA).cloned()
+            }
             _ => None,
         };
-        let receiver = self.eval(frame, &call.receiver, of_receiver.as_ref())?.known()?;
+        let receiver = self.eval(frame, &call.receiver, of_receiver.as_ref())?.loaded()?.known()?;
         let arguments: Vec<_> = call.args.iter().collect();
         let in_crate = self.tree.modules[frame.scope.module].in_crate;
         let value = match (receiver, name.as_str(), arguments.as_slice()) {
@@ -66,7 +71,23 @@ impl Reader<'_> {
             (Value::Generator, "subschema_for", []) => {
                 written.map(|ty| self.subschema(&ty).map(Value::Json)).transpose()?
             }
-            (Value::Ok(value), "unwrap" | "expect", _) => Some(*value),
+            (
+                Value::Ok(value) | Value::Option(Some(value)),
+                "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default",
+                _,
+            ) => Some(*value),
+            (Value::Option(None), "unwrap" | "expect", _) => {
+                return decline(format!("`{name}` may be called on `None`"));
+            }
+            (Value::Option(None), "unwrap_or", [other]) => Some(self.eval(frame, other, expected)?),
+            (Value::Option(None), "map" | "and_then", _) => Some(Value::Option(None)),
+            (Value::Option(Some(inner)), "and_then", [function]) => {
+                Some(self.apply(frame, function, *inner, expected)?)
+            }
+            (Value::Option(Some(inner)), "map", [function]) => {
+                let item = if let Some(Ty::Option(item)) = expected { Some(&**item) } else { None };
+                Some(Value::Option(Some(self.apply(frame, function, *inner, item)?.into())))
+            }
             (Value::List(items), "map", [function]) => {
                 let item = if let Some(Ty::List(item)) = expected { Some(&**item) } else { None };
                 let mapped = items.into_iter().map(|it| self.apply(frame, function, it, item));
@@ -97,10 +118,16 @@ impl Reader<'_> {
             {
                 return decline(format!("`{name}` may be that of one of the crate's traits"));
             }
+            (Value::Integer(base), "pow", [exponent]) => match self.eval(frame, exponent, None)? {
+                Value::Integer(it) => {
+                    u32::try_from(it).ok().and_then(|it| base.checked_pow(it)).map(Value::Integer)
+                }
+                _ => None,
+            },
             (receiver, _, []) => self.without_arguments(receiver, &name, expected)?,
             _ => None,
         };
-        value.map_or_else(|| needs_compiler(call), Ok)
+        value.map_or_else(unknown, Ok)
     }
 
     pub(super) fn without_arguments(
@@ -109,13 +136,15 @@ impl Reader<'_> {
         name: &str,
         expected: Option<&Ty>,
     ) -> EvalResult<Option<Value>> {
+        let receiver = receiver.loaded()?;
         let length = match &receiver {
             Value::Text(text) => Some(text.len()),
             Value::List(all) | Value::Set(all) => Some(all.len()),
-            Value::Map(all) => Some(all.len()),
+            Value::Map(all) if !receiver.is_waiting() => Some(all.len()),
             _ => None,
         };
         Ok(Some(match (name, receiver) {
+            ("into", value) if expected.is_none() => Value::Unconverted(value.into()),
             ("into", value) | ("collect", value @ Value::List(_)) => {
                 self.spend(value.weight().pow(2) / 1000)?;
                 value.convert(told(expected)?)?
@@ -132,7 +161,13 @@ impl Reader<'_> {
             }
             ("as_str" | "into_owned", value @ Value::Text(_))
             | ("iter" | "into_iter", value @ Value::List(_))
-            | ("to_value", value @ Value::Json(_)) => value,
+            | ("to_value" | "as_value", value @ Value::Json(_))
+            | ("get", value @ Value::Integer(_)) => value,
+            ("as_secs" | "as_millis", Value::Written("Duration", json)) => {
+                let part = |key| i128::from(json[key].as_u64().unwrap_or_default());
+                let millis = part("secs") * 1000 + part("nanos") / 1_000_000;
+                Value::Integer(if name == "as_secs" { part("secs") } else { millis })
+            }
             ("is_none" | "is_some", Value::Option(it)) => {
                 Value::Bool(it.is_some() == (name == "is_some"))
             }
@@ -154,6 +189,7 @@ impl Reader<'_> {
             Value::Declared { fields: all, .. } | Value::List(all) | Value::Tuple(all) => {
                 all.iter().try_for_each(|it| self.copies_plainly(it))
             }
+            Value::Lent(_) => decline("a `&mut` is copied"),
             Value::Option(Some(inner)) => self.copies_plainly(inner),
             Value::Map(all) => all.iter().try_for_each(|(_, it)| self.copies_plainly(it)),
             _ => Ok(()),
@@ -186,57 +222,15 @@ impl Reader<'_> {
                         "a closure captures `{}`",
                         local.name
                     )));
-                    inner.locals.push(super::Local {
-                        name: local.name.clone(),
-                        value,
-                        ty: None,
-                        is_lent: false,
-                    });
+                    let (name, place) = (local.name.clone(), Place::new(value, None));
+                    inner.locals.push(Local { name, place });
                 }
-                inner.bind(&it.inputs[0], item, None)?;
+                if !self.fits(&mut inner, &it.inputs[0], &item)? {
+                    return needs_compiler(function);
+                }
                 self.eval(&mut inner, &it.body, expected)?.known()
             }
             _ => needs_compiler(function),
         }
-    }
-
-    /// A method that changes a variable.
-    fn change(
-        &mut self,
-        frame: &mut Frame,
-        call: &syn::ExprMethodCall,
-        name: &str,
-    ) -> EvalResult<Option<Value>> {
-        let (variable, is_ensured) = match &*call.receiver {
-            Expr::MethodCall(inner) if inner.method == "ensure_object" => (&inner.receiver, true),
-            _ => (&call.receiver, false),
-        };
-        let Some(at) = frame.local(variable) else { return Ok(None) };
-        let types = match (&frame.locals[at].value, &frame.locals[at].ty) {
-            (Value::Json(_), _) => vec![STRING, JSON],
-            (_, Some(Ty::List(item))) => vec![(**item).clone()],
-            (_, Some(Ty::Map(key, value))) => vec![(**key).clone(), (**value).clone()],
-            _ => Vec::new(),
-        };
-        let arguments = call
-            .args
-            .iter()
-            .enumerate()
-            .map(|(at, it)| self.eval(frame, it, types.get(at))?.known());
-        let mut arguments = arguments.collect::<EvalResult<Vec<_>>>()?.into_iter();
-        match (&mut frame.locals[at].value, name, arguments.next(), arguments.next()) {
-            (Value::Json(schema), "insert", Some(Value::Text(key)), Some(Value::Json(value))) => {
-                drop(object(schema).insert(key, value))
-            }
-            (Value::Json(schema), "remove", Some(Value::Text(key)), None)
-                if is_ensured || schema.is_object() =>
-            {
-                drop(object(schema).remove(&key))
-            }
-            (Value::Map(map), "insert", Some(key), Some(value)) => insert(map, key, value),
-            (Value::List(list), "push", Some(item), None) => list.push(item),
-            _ => return Ok(None),
-        }
-        Ok(Some(Value::Unknown(Decline::new(format!("the result of `{name}` is used")))))
     }
 }

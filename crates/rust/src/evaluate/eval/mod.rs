@@ -6,26 +6,32 @@
 mod associated;
 mod blocks;
 mod calls;
+mod changes;
 mod default;
 mod functions;
 mod macros;
 mod methods;
+mod operators;
+mod patterns;
+mod place;
 mod serialize;
+mod typing;
 mod value;
+mod written_with;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde_json::Value as Json;
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, Lit, Pat, UnOp};
+use syn::{Expr, Lit, Pat, UnOp};
 
 use self::calls::{Argument, Definition};
 pub use self::macros::Template;
+use self::place::Place;
 pub use self::value::{Value, json_weight};
 use super::Reader;
 use super::decline::{Decline, EvalResult, Explain, decline};
-use super::names::Library;
 use super::shape::{View, member_name};
 use super::ty::{Scope, Ty, quoted};
 use crate::syntax::Unparsed;
@@ -45,10 +51,7 @@ pub struct Frame {
 
 struct Local {
     name: String,
-    value: Value,
-    ty: Option<Ty>,
-    /// It is a `&mut`, so a copy of it would not see changes.
-    is_lent: bool,
+    place: Place,
 }
 
 impl From<&Scope> for Frame {
@@ -74,7 +77,7 @@ impl Frame {
             Pat::Reference(it) if it.mutability.is_none() => return self.bind(&it.pat, value, ty),
             _ => return needs_compiler(pattern),
         };
-        self.locals.push(Local { name, value, ty, is_lent: false });
+        self.locals.push(Local { name, place: Place::new(value, ty) });
         Ok(())
     }
 }
@@ -132,10 +135,15 @@ impl Reader<'_> {
         match expression {
             Expr::Lit(it) => literal(&it.lit, expected),
             Expr::Paren(it) => self.eval(frame, &it.expr, expected),
-            Expr::Reference(it) => match self.eval(frame, &it.expr, expected)? {
-                value if it.mutability.is_none() || value == Value::Generator => Ok(value),
-                _ => needs_compiler(expression),
-            },
+            Expr::Reference(it) if it.mutability.is_none() => self.eval(frame, &it.expr, expected),
+            Expr::Reference(it) => {
+                let place = self.place(frame, &it.expr)?;
+                Ok(match place.load()? {
+                    Value::Generator => Value::Generator,
+                    _ => Value::Lent(place.into()),
+                })
+            }
+            Expr::Assign(it) => self.assign(frame, it),
             Expr::Block(it) if it.label.is_none() => self.block(frame, &it.block.stmts, expected),
             Expr::Array(it) => self.list(frame, it.elems.iter(), expected),
             Expr::Tuple(it) => {
@@ -157,18 +165,19 @@ impl Reader<'_> {
             Expr::Macro(it) => self.expand(frame, &it.mac, expected),
             Expr::Struct(it) if it.qself.is_none() => self.struct_literal(frame, it, expected),
             Expr::Field(it) => {
-                let base = self.eval(frame, &it.base, None)?;
+                let base = self.eval(frame, &it.base, None)?.loaded()?;
                 self.field_of(&base, &member_name(&it.member))
             }
-            Expr::If(it) => match (self.eval(frame, &it.cond, None)?.into_bool()?, &it.else_branch)
-            {
-                (true, _) => self.block(frame, &it.then_branch.stmts, expected),
-                (false, Some((_, other))) => self.eval(frame, other, expected),
-                (false, None) => Ok(Value::unit()),
-            },
+            Expr::If(it) => self.branch(frame, it, expected),
+            Expr::Match(it) => self.choose_arm(frame, it, expected),
+            Expr::Let(it) => {
+                let value = self.eval(frame, &it.expr, None)?;
+                self.fits(frame, &it.pat, &value).map(Value::Bool)
+            }
             Expr::Unary(it) => match (
                 it.op,
-                self.eval(frame, &it.expr, expected.filter(|_| matches!(it.op, UnOp::Neg(_))))?,
+                self.eval(frame, &it.expr, expected.filter(|_| matches!(it.op, UnOp::Neg(_))))?
+                    .loaded()?,
             ) {
                 (UnOp::Neg(_), Value::Integer(number)) if number != i128::MIN => {
                     Ok(Value::Integer(-number))
@@ -188,17 +197,18 @@ impl Reader<'_> {
                 number @ Value::Integer(_) => number.convert(&self.ty(&frame.scope, &it.ty)),
                 _ => needs_compiler(expression),
             },
-            Expr::Binary(it) => self.binary(frame, it),
+            Expr::Binary(it) => self.binary(frame, it, expected),
+            Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => {
+                decline("a loop needs the compiler")
+            }
             _ => needs_compiler(expression),
         }
     }
 
     fn read_local(&mut self, local: &Local) -> EvalResult<Value> {
-        if local.is_lent {
-            return decline(format!("`{}` is passed on or borrowed again", local.name));
-        }
-        self.spend(local.value.weight())?;
-        Ok(local.value.clone())
+        let value = local.place.load()?;
+        self.spend(value.weight())?;
+        Ok(value)
     }
 
     fn list<'a>(
@@ -217,58 +227,6 @@ impl Reader<'_> {
             true => Ok(Value::List(items)),
             false => decline("the items depend on type inference"),
         }
-    }
-
-    fn binary(&mut self, frame: &mut Frame, binary: &syn::ExprBinary) -> EvalResult<Value> {
-        let left = self.eval(frame, &binary.left, None)?;
-        if let (BinOp::And(_), Value::Bool(false)) | (BinOp::Or(_), Value::Bool(true)) =
-            (binary.op, &left)
-        {
-            return Ok(left);
-        }
-        let result = match (left, binary.op, self.eval(frame, &binary.right, None)?) {
-            (Value::Bool(_), BinOp::And(_) | BinOp::Or(_), right) => return Ok(right),
-            (left, op @ (BinOp::Eq(_) | BinOp::Ne(_)), right) => {
-                self.compares_plainly(&left)?;
-                if std::mem::discriminant(&left) != std::mem::discriminant(&right) {
-                    return needs_compiler(binary);
-                }
-                self.compares_plainly(&right)?;
-                return Ok(Value::Bool((left == right) == matches!(op, BinOp::Eq(_))));
-            }
-            // A debug build stops at an overflow, so wider arithmetic gives the same.
-            (Value::Integer(left), op, Value::Integer(right)) => match op {
-                BinOp::Add(_) => left.checked_add(right),
-                BinOp::Sub(_) => left.checked_sub(right),
-                BinOp::Mul(_) => left.checked_mul(right),
-                BinOp::Div(_) => left.checked_div(right),
-                // But not in a shift, which is why this takes one bit and stays clear of the sign.
-                BinOp::Shl(_) if left == 1 && (0..64).contains(&right) && right % 8 != 7 => {
-                    Some(1 << right)
-                }
-                _ => None,
-            },
-            _ => None,
-        };
-        result.map_or_else(|| needs_compiler(binary), |it| Ok(Value::Integer(it)))
-    }
-
-    /// Whether `==` on this value is the one that `Value` has.
-    fn compares_plainly(&mut self, value: &Value) -> EvalResult<()> {
-        let parts = match value {
-            Value::Bool(_) | Value::Integer(_) | Value::Text(_) | Value::Option(None) => &[][..],
-            Value::Float(0.0) | Value::Single(0.0) | Value::Json(Json::Null) => &[],
-            Value::Map(entries) if entries.is_empty() => &[],
-            Value::Option(Some(inner)) => std::slice::from_ref(&**inner),
-            Value::List(all) | Value::Set(all) | Value::Tuple(all) => all,
-            Value::Declared { ty: Ty::Named(id, _), fields, .. }
-                if self.derive(*id, Library::Std, "PartialEq")?.is_some() =>
-            {
-                fields
-            }
-            _ => return decline("the comparison needs the compiler"),
-        };
-        parts.iter().try_for_each(|it| self.compares_plainly(it))
     }
 
     pub fn field_of(&mut self, base: &Value, member: &str) -> EvalResult<Value> {

@@ -65,12 +65,26 @@ impl Reader<'_> {
             {
                 all.to_vec()
             }
-            Ty::Named(_, all) if all.is_empty() => {
-                return Ok(self.member(ty, "serialize", SERIALIZE)?.is_some());
+            Ty::Named(id, all) if all.is_empty() => {
+                return Ok(self.member(ty, "serialize", SERIALIZE)?.is_some()
+                    || self.shape(*id, View::Serde)?.has_numbers);
             }
             _ => return Ok(false),
         };
         parts.iter().try_fold(true, |so_far, it| Ok(so_far && self.is_serializable(it)?))
+    }
+
+    /// The number of each variant.
+    pub fn discriminants(&mut self, scope: &Scope, shape: &Shape) -> EvalResult<Vec<Value>> {
+        let mut numbers = Vec::new();
+        for variant in shape.variants.iter().flatten() {
+            numbers.push(match (&variant.discriminant, numbers.last()) {
+                (Some(written), _) => self.value(scope, written, None)?,
+                (None, Some(Value::Integer(last))) => Value::Integer(last.saturating_add(1)),
+                (None, _) => Value::Integer(0),
+            });
+        }
+        Ok(numbers)
     }
 
     /// `serde_json::to_value`.
@@ -108,6 +122,8 @@ impl Reader<'_> {
                         .serialize_declared(*id, ty, &scope, *variant, fields)
                         .at(&declaration.file, declaration.line)?
                 }
+                Value::Lent(place) => reader.serialize(&place.load()?)?,
+                Value::Unconverted(_) => return decline("the value's type is left to inference"),
                 Value::Unknown(decline) => return Err(decline.clone()),
                 _ => return decline("the value cannot be written as JSON"),
             })
@@ -140,7 +156,11 @@ impl Reader<'_> {
         let shape = self.shape(id, View::Serde)?;
         let (serde, name) = (&shape.attributes, &shape.name.written);
         if self.tree.crate_of(scope.module).origin == Origin::Openapi {
-            return self.of_openapi(ty, &shape, values);
+            return self.of_openapi(id, ty, &shape, values);
+        } else if shape.has_numbers
+            && let Some(number) = self.discriminants(scope, &shape)?.get(variant)
+        {
+            return self.serialize(number);
         } else if self.derive(id, Library::Serde, "Serialize")?.is_none() {
             return decline(format!("the `Serialize` of `{name}` is not derived"));
         } else if serde.type_into().is_some()
@@ -152,7 +172,7 @@ impl Reader<'_> {
         let Some(variant) = shape.variants.as_ref().and_then(|all| all.get(variant)) else {
             let mut fields = shape.fields.list.iter().zip(values);
             if let Some((field, value)) = fields.find(|(field, _)| field.attributes.transparent()) {
-                return self.field_value(field, value);
+                return self.field_value(scope, field, value);
             }
             let content = self.fields(scope, &shape.fields, values)?;
             return if let TagType::Internal { tag } = serde.tag() {
@@ -196,9 +216,11 @@ impl Reader<'_> {
         }
     }
 
-    fn field_value(&mut self, field: &Field, value: &Value) -> EvalResult<Json> {
+    fn field_value(&mut self, scope: &Scope, field: &Field, value: &Value) -> EvalResult<Json> {
         match field.attributes.serialize_with() {
-            Some(_) => decline(format!("`{}` is written by a function of its own", field.member)),
+            Some(function) => {
+                self.written_with(scope, &function.path, value).at(&scope.file, field.line)
+            }
             None => self.serialize(value),
         }
     }
@@ -208,11 +230,11 @@ impl Reader<'_> {
         for (field, value) in fields.list.iter().zip(values) {
             let ty = self.ty(scope, &field.ty);
             match fields.style {
-                Style::Newtype => return self.field_value(field, value),
+                Style::Newtype => return self.field_value(scope, field, value),
                 _ if field.attributes.skip_serializing()
                     || self.is_omitted(scope, field, value, &ty)? => {}
                 Style::Struct if field.attributes.flatten() => {
-                    match self.field_value(field, value)? {
+                    match self.field_value(scope, field, value)? {
                         Json::Object(more) => object.extend(more),
                         _ if *value == Value::Option(None) => {}
                         Json::String(name) if self.is_unit_variant(value)? => {
@@ -226,10 +248,11 @@ impl Reader<'_> {
                         }
                     }
                 }
-                Style::Struct => {
-                    drop(object.insert(field.name.written.clone(), self.field_value(field, value)?))
-                }
-                _ => list.push(self.field_value(field, value)?),
+                Style::Struct => drop(
+                    object
+                        .insert(field.name.written.clone(), self.field_value(scope, field, value)?),
+                ),
+                _ => list.push(self.field_value(scope, field, value)?),
             }
         }
         Ok(match fields.style {
@@ -250,7 +273,14 @@ impl Reader<'_> {
     }
 
     /// k8s-openapi writes its impls out. A struct's names itself and then each field, in order.
-    fn of_openapi(&mut self, ty: &Ty, shape: &Shape, values: &[Value]) -> EvalResult<Json> {
+    /// A resource's starts with `apiVersion` and `kind` instead.
+    fn of_openapi(
+        &mut self,
+        id: DeclarationId,
+        ty: &Ty,
+        shape: &Shape,
+        values: &[Value],
+    ) -> EvalResult<Json> {
         let name = shape.name.written.as_str();
         if let ("IntOrString" | "Quantity" | "JSON" | "RawExtension" | "FieldsV1", [inner]) =
             (name, values)
@@ -269,18 +299,25 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+        let mut object = Map::new();
+        for (key, constant) in [("apiVersion", "API_VERSION"), ("kind", "KIND")] {
+            if keys.pop_if(|it| it == key).is_some() {
+                object.insert(key.into(), self.resource_constant(id, constant)?.into());
+            }
+        }
+        let is_resource = object.len() == 2 && object.values().all(Json::is_string);
         if !matches!(shape.fields.style, Style::Struct)
-            || keys.pop().as_deref() != Some(name)
+            || !(is_resource || (object.is_empty() && keys.pop().as_deref() == Some(name)))
             || keys.len() != values.len()
         {
             return decline(format!("how k8s-openapi writes `{name}` is not built in"));
         }
-        let written =
-            keys.into_iter().rev().zip(values).filter(|(_, it)| **it != Value::Option(None));
-        written
-            .map(|(key, value)| Ok((key, self.serialize(value)?)))
-            .collect::<EvalResult<Map<_, _>>>()
-            .map(Json::Object)
+        for (key, value) in keys.into_iter().rev().zip(values) {
+            if *value != Value::Option(None) {
+                object.insert(key, self.serialize(value)?);
+            }
+        }
+        Ok(object.into())
     }
 }
 

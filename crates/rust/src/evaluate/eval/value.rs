@@ -2,10 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
+use super::place::Place;
 use crate::evaluate::decline::{Decline, EvalResult, decline};
 use crate::evaluate::ty::Ty;
 
-/// A reference or a `Box` is the value that it points at.
+/// A shared reference or a `Box` is the value that it points at.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Bool(bool),
@@ -32,6 +33,10 @@ pub enum Value {
     /// A conversion of JSON that cannot fail.
     Ok(Box<Value>),
     Generator,
+    /// A `&mut`.
+    Lent(Box<Place>),
+    /// What `into` was called on, until the value meets a written type.
+    Unconverted(Box<Value>),
     /// It matters only if something looks at it.
     Unknown(Box<Decline>),
 }
@@ -66,6 +71,41 @@ impl Value {
         }
     }
 
+    /// What it points at, if it is a `&mut`.
+    pub fn loaded(self) -> EvalResult<Self> {
+        if let Self::Lent(place) = self { place.load() } else { Ok(self) }
+    }
+
+    /// A value to store in another. A `&mut` in there could come to point at itself.
+    pub fn owned(self) -> EvalResult<Self> {
+        match self.holds(|it| matches!(it, Self::Lent(_))) {
+            true => decline("a `&mut` is stored"),
+            false => self.known(),
+        }
+    }
+
+    /// Whether it has a part that is still to be converted.
+    pub fn is_waiting(&self) -> bool {
+        self.holds(|it| matches!(it, Self::Unconverted(_)))
+    }
+
+    fn holds(&self, is_it: fn(&Self) -> bool) -> bool {
+        is_it(self)
+            || match self {
+                Self::Option(Some(it)) | Self::Ok(it) | Self::Unconverted(it) => it.holds(is_it),
+                Self::List(all)
+                | Self::Set(all)
+                | Self::Tuple(all)
+                | Self::Declared { fields: all, .. } => all.iter().any(|it| it.holds(is_it)),
+                Self::Map(all) => all.iter().any(|(key, it)| key.holds(is_it) || it.holds(is_it)),
+                _ => false,
+            }
+    }
+
+    pub fn as_json(&self) -> Option<&Json> {
+        if let Self::Json(json) = self { Some(json) } else { None }
+    }
+
     pub fn into_text(self) -> EvalResult<String> {
         let Self::Text(text) = self.known()? else { return decline("the value is not a string") };
         Ok(text)
@@ -74,6 +114,11 @@ impl Value {
     pub fn into_bool(self) -> EvalResult<bool> {
         let Self::Bool(it) = self.known()? else { return decline("the value is not a `bool`") };
         Ok(it)
+    }
+
+    pub fn into_json(self) -> EvalResult<Json> {
+        let Self::Json(json) = self.known()? else { return decline("the value is not JSON") };
+        Ok(json)
     }
 
     pub fn into_schema(self) -> EvalResult<Json> {
@@ -96,7 +141,9 @@ impl Value {
     pub fn weight(&self) -> usize {
         1 + match self {
             Self::Text(text) => text.len() / 64,
-            Self::Option(Some(inner)) | Self::Ok(inner) => inner.weight(),
+            Self::Option(Some(inner)) | Self::Ok(inner) | Self::Unconverted(inner) => {
+                inner.weight()
+            }
             Self::List(all)
             | Self::Set(all)
             | Self::Tuple(all)
@@ -105,114 +152,6 @@ impl Value {
             Self::Json(json) | Self::Written(_, json) => json_weight(json),
             _ => 0,
         }
-    }
-
-    /// Where a value is not of the type that it should have, the compiler has inferred or coerced
-    /// something that is not modelled.
-    pub fn of_type(self, ty: &Ty) -> EvalResult<Self> {
-        self.has_type(ty)?
-            .then_some(self)
-            .ok_or_else(|| Decline::new("the value depends on a conversion or on type inference"))
-    }
-
-    fn has_type(&self, ty: &Ty) -> EvalResult<bool> {
-        fn all<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Ty)>) -> EvalResult<bool> {
-            pairs
-                .into_iter()
-                .try_fold(true, |so_far, (value, ty)| Ok(so_far && value.has_type(ty)?))
-        }
-        Ok(match (self, ty) {
-            (Self::Unknown(decline), _) | (_, Ty::Unknown(decline)) => return Err(decline.clone()),
-            (_, Ty::Set(key) | Ty::Map(key, _))
-                if **key == Ty::Plain("PathBuf") && self.weight() > 1 =>
-            {
-                return decline("paths are compared by their parts");
-            }
-            (_, Ty::Shared(inner)) => self.has_type(inner)?,
-            (Self::Integer(it), Ty::Plain(name)) => {
-                integer_range(name).is_some_and(|(min, max)| (min..=max).contains(it))
-            }
-            (Self::Written(own, _), Ty::Plain(name)) => own == name,
-            (Self::Bool(_), Ty::Plain("bool"))
-            | (Self::Float(_), Ty::Plain("f64"))
-            | (Self::Single(_), Ty::Plain("f32"))
-            | (Self::Text(_), Ty::Plain("String" | "PathBuf" | "char"))
-            | (Self::Json(_), Ty::Plain("serde_json::Value" | "schemars::Schema"))
-            | (Self::Generator, Ty::Plain("schemars::SchemaGenerator")) => true,
-            (Self::Option(it), Ty::Option(inner)) => all(it.iter().map(|it| (&**it, &**inner)))?,
-            (Self::List(items), Ty::List(item) | Ty::Array(item, _))
-            | (Self::Set(items), Ty::Set(item)) => all(items.iter().map(|it| (it, &**item)))?,
-            (Self::Map(entries), Ty::Map(key, value)) => {
-                all(entries.iter().flat_map(|(k, v)| [(k, &**key), (v, &**value)]))?
-            }
-            (Self::Tuple(items), Ty::Tuple(types)) => {
-                items.len() == types.len() && all(items.iter().zip(types.iter()))?
-            }
-            (Self::Declared { ty: own, .. }, ty) => own == ty,
-            _ => false,
-        })
-    }
-
-    /// `From`, as far as the standard library, serde_json and kube implement it.
-    pub fn convert(self, target: &Ty) -> EvalResult<Self> {
-        let converted = match (self, target) {
-            (Self::Integer(it), Ty::Plain("f64")) => Self::Float(it as f64),
-            (Self::Single(it), Ty::Plain("f64")) => Self::Float(it.into()),
-            (Self::Bool(it), Ty::Plain("serde_json::Value" | "schemars::Schema")) => {
-                Self::Json(it.into())
-            }
-            (Self::Text(it), Ty::Plain("serde_json::Value")) => Self::Json(it.into()),
-            (Self::Float(it), Ty::Plain("serde_json::Value")) => Self::Json(it.into()),
-            (Self::Integer(it), Ty::Plain("serde_json::Value")) => Self::Json(json_integer(it)?),
-            (Self::Text(rule), Ty::Plain(name @ "kube::Rule")) => {
-                Self::Written(name, json!({"rule": rule}))
-            }
-            (Self::Text(text), Ty::Plain(name @ "kube::Message")) => {
-                Self::Written(name, json!({"message": text}))
-            }
-            (Self::Tuple(pair), Ty::Plain(name @ "kube::Rule")) => match pair.as_slice() {
-                [Self::Text(rule), Self::Text(message)] => {
-                    Self::Written(name, json!({"rule": rule, "message": message}))
-                }
-                _ => Self::Tuple(pair),
-            },
-            (Self::List(items), Ty::Set(_)) => Self::set(items)?,
-            (Self::List(pairs), Ty::Map(..)) => {
-                let mut map = Vec::new();
-                for pair in pairs {
-                    let Self::Tuple(pair) = pair else { return decline("an entry is not a pair") };
-                    let Ok([key, value]) = <[_; 2]>::try_from(pair) else {
-                        return decline("an entry is not a pair");
-                    };
-                    insert(&mut map, key, value);
-                }
-                Self::Map(map)
-            }
-            (option @ Self::Option(_), Ty::Option(inner)) if !matches!(**inner, Ty::Option(_)) => {
-                option
-            }
-            (Self::Option(_), Ty::Option(_)) => {
-                return decline("the value depends on type inference");
-            }
-            (value, Ty::Option(_)) => Self::Option(Some(value.into())),
-            (value, _) => value,
-        };
-        converted.of_type(target)
-    }
-
-    /// A hash set has no order. Generated defaults are sorted, so any order gives the same.
-    fn set(mut items: Vec<Self>) -> EvalResult<Self> {
-        let key = |item: &Self| match item {
-            Self::Integer(number) => Some((*number, String::new())),
-            Self::Text(text) => Some((0, text.clone())),
-            _ => None,
-        };
-        if items.len() > 1 && items.iter().any(|it| key(it).is_none()) {
-            return decline("the order of the set depends on an `Ord` impl");
-        }
-        items.sort_by_cached_key(key);
-        items.dedup();
-        Ok(Self::Set(items))
     }
 }
 

@@ -6,7 +6,7 @@ use cargo_metadata::DependencyKind;
 use cargo_metadata::semver::Version;
 use crdsmith_core::kube_version::KubeVersion;
 
-use super::{Named, Namespace};
+use super::{External, Library, Named, Namespace};
 use crate::evaluate::Reader;
 use crate::evaluate::cargo::{PackageId, Target};
 use crate::evaluate::decline::{EvalResult, Explain, decline};
@@ -30,111 +30,6 @@ pub struct Crates {
     /// The package of each of the tree's crates.
     packages: Vec<PackageId>,
     libraries: BTreeMap<PackageId, usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Library {
-    Std,
-    Serde,
-    SerdeJson,
-    Schemars,
-    Kube,
-    Chrono,
-    Jiff,
-    Uuid,
-    Url,
-    IndexMap,
-    /// Any other crate of procedural macros.
-    Macros,
-}
-
-#[derive(Clone, Debug)]
-pub struct External {
-    pub library: Library,
-    pub package: Option<PackageId>,
-    /// From the crate's root.
-    pub path: Vec<String>,
-}
-
-impl Library {
-    fn of_package(name: &str) -> Option<Self> {
-        Some(match name {
-            "serde" | "serde_core" | "serde_derive" => Self::Serde,
-            "serde_json" => Self::SerdeJson,
-            "schemars" | "schemars_derive" => Self::Schemars,
-            "kube" | "kube-core" | "kube-derive" | "kube-client" | "kube-runtime" => Self::Kube,
-            "chrono" => Self::Chrono,
-            "jiff" => Self::Jiff,
-            "uuid" => Self::Uuid,
-            "url" => Self::Url,
-            "indexmap" => Self::IndexMap,
-            _ => return None,
-        })
-    }
-}
-
-fn among(words: &str, name: &str) -> bool {
-    words.split_whitespace().any(|word| word == name)
-}
-
-impl PartialEq for External {
-    fn eq(&self, other: &Self) -> bool {
-        self.is(other.library, other.name())
-    }
-}
-
-impl External {
-    pub fn new(library: Library, name: &str) -> Self {
-        Self { library, package: None, path: vec![name.to_owned()] }
-    }
-
-    /// Within each library, the names that matter here are unique.
-    pub fn name(&self) -> &str {
-        self.path.last().map_or("", String::as_str)
-    }
-
-    pub fn is(&self, library: Library, name: &str) -> bool {
-        self.library == library && self.name() == name
-    }
-
-    pub(super) fn in_prelude(name: &str, space: Namespace) -> Option<Self> {
-        let names = match space {
-            Namespace::Type => {
-                "Box Clone Copy Default Eq From Into Option Ord PartialEq PartialOrd Result Send Sized String Sync ToOwned ToString Vec \
-                 bool char f32 f64 \
-                 i8 i16 i32 i64 i128 isize str u8 u16 u32 u64 u128 usize"
-            }
-            Namespace::Value => "None Some",
-            Namespace::Macro => {
-                "Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd compile_error concat \
-                 format include_str module_path thread_local vec"
-            }
-        };
-        among(names, name).then(|| Self::new(Library::Std, name))
-    }
-
-    /// No module of these libraries has a name of the prelude, but an enum's variants may.
-    pub(super) fn through_glob(&self, name: &str) -> EvalResult<Option<Self>> {
-        let path: Vec<_> = self.path.iter().map(String::as_str).collect();
-        let names = match (self.library, path.as_slice()) {
-            (Library::Std, ["collections"]) => "BTreeMap BTreeSet HashMap HashSet VecDeque",
-            (Library::Serde, []) => "Deserialize Serialize",
-            (Library::SerdeJson, []) => "Map Value json",
-            (Library::Schemars, []) => "JsonSchema Schema SchemaGenerator json_schema",
-            (Library::Kube, []) => "CustomResource KubeSchema",
-            (Library::Chrono, [] | ["prelude"]) => "DateTime NaiveDate NaiveDateTime NaiveTime",
-            _ if self.library == Library::Macros || self.name().starts_with(char::is_uppercase) => {
-                return decline(format!("a glob or `#[macro_use]` may import another `{name}`"))
-                    .help("import what is needed by name");
-            }
-            _ => "",
-        };
-        Ok(among(names, name).then(|| self.with(name)))
-    }
-
-    fn with(&self, name: &str) -> Self {
-        Self { path: [&self.path[..], &[name.to_owned()]].concat(), ..*self }
-    }
 }
 
 impl Reader<'_> {
@@ -185,12 +80,18 @@ impl Reader<'_> {
         let script = manifest.build_script.clone().filter(|_| origin != Origin::Openapi);
         let script = script.map(|root| Tree::new(Crate { root, ..Crate::default() }, Vec::new()));
         for file in script.into_iter().flat_map(|script| script.files) {
-            let text = std::fs::read_to_string(&file).unwrap_or_default();
-            self.tree.files.extend((origin == Origin::Local).then_some(file));
+            let text = self.tree.read_text(&file, origin).unwrap_or_default();
+            let first_word = |text: &str| {
+                text.split(|c: char| !c.is_alphanumeric() && c != '_').next().map(String::from)
+            };
+            for name in text.split("rustc-env=").skip(1).filter_map(first_word) {
+                undecided.insert(format!("env={name}"));
+            }
             for rest in text.split("rustc-cfg=").skip(1) {
-                let name = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next();
                 // The name may be computed.
-                undecided.insert(name.filter(|it| !it.is_empty()).unwrap_or("feature").into());
+                undecided.insert(
+                    first_word(rest).filter(|it| !it.is_empty()).unwrap_or("feature".into()),
+                );
             }
         }
         let version =
@@ -213,6 +114,27 @@ impl Reader<'_> {
         });
         self.names.crates.packages.push(id);
         Ok(())
+    }
+
+    /// What `env!` gives in this module, for the variables that follow from the manifest.
+    pub fn variable(&mut self, module: ModuleId, name: &str) -> EvalResult<String> {
+        let id = self.names.crates.packages[self.tree.modules[module].in_crate];
+        let manifest = self.graph.manifest(id)?;
+        let (package, undecided) =
+            (&self.graph.packages[id], &self.tree.crate_of(module).undecided);
+        // A build script may set any variable, also by a name that it computes.
+        let is_set = undecided.contains("env=") || undecided.contains(&format!("env={name}"));
+        let value = match name {
+            "CARGO_MANIFEST_DIR" => manifest.path.parent().map(|it| it.display().to_string()),
+            "CARGO_PKG_NAME" => Some(package.name.clone()),
+            "CARGO_PKG_VERSION" => Some(package.version.to_string()),
+            "CARGO_PKG_VERSION_MAJOR" => Some(package.version.major.to_string()),
+            "CARGO_PKG_VERSION_MINOR" => Some(package.version.minor.to_string()),
+            "CARGO_PKG_VERSION_PATCH" => Some(package.version.patch.to_string()),
+            _ => None,
+        };
+        let reason = || decline(format!("only a build knows the variable `{name}`"));
+        value.filter(|_| !is_set).map_or_else(reason, Ok).help("write its value in place of `env!`")
     }
 
     /// The crate that `name` stands for throughout the crate of `from`.

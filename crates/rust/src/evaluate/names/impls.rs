@@ -56,11 +56,22 @@ impl Reader<'_> {
     fn no_macro_adds(&mut self, ty: &Ty, name: &str) -> EvalResult<()> {
         let Ty::Named(id, _) = ty else { return Ok(()) };
         let declaration = self.tree.declarations[*id].clone();
-        self.no_macro_implements(
-            self.tree.modules[declaration.module].in_crate,
-            &declaration.name,
-            name,
-        )
+        let in_crate = self.tree.modules[declaration.module].in_crate;
+        self.no_block_implements(in_crate, &declaration.name, name)?;
+        self.no_macro_implements(in_crate, &declaration.name, name)
+    }
+
+    /// The text of a constant that k8s-openapi gives a resource, such as `KIND`.
+    pub fn resource_constant(
+        &mut self,
+        id: DeclarationId,
+        name: &str,
+    ) -> EvalResult<Option<String>> {
+        let impls = self.impls_with(id, name)?;
+        let mut members = impls.iter().flat_map(|it| self.tree.members(&it.item));
+        let constant = members.find(|it| it.head.name == name);
+        let literal = constant.and_then(|it| it.tokens.iter().nth_back(1).cloned());
+        Ok(parse_tokens::<syn::LitStr>(literal).map(|it| it.value()))
     }
 
     /// The member of an `impl` that is written out, of this trait or of none.

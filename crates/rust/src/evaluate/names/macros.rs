@@ -132,6 +132,11 @@ impl Reader<'_> {
             {
                 effect.has_items = true;
             }
+            // Each of its macros declares a module or a type that the input names.
+            Some(Named::External(it)) if it.library == Library::SerdeWith => {
+                effect.has_items = true;
+                effect.declared.insert("$".into());
+            }
             _ => effect.is_opaque = true,
         }
         if effect.declared.contains("$") {

@@ -1,13 +1,16 @@
 //! Names for a schema: one that the compiler might resolve in another way is a reason to decline.
 
 mod crates;
+mod hidden;
 mod impls;
+mod libraries;
 mod macros;
 
 use std::collections::HashMap;
 
-pub use self::crates::{External, Library, Settings};
+pub use self::crates::Settings;
 pub use self::impls::Member;
+pub use self::libraries::{External, Library};
 use super::Reader;
 use super::decline::{Decline, EvalResult, Explain, certain, decline};
 use crate::syntax::resolve::{self, Lookup, Resolver, Risk};
@@ -20,6 +23,7 @@ pub type Named = resolve::Named<External>;
 pub struct Names {
     resolved: HashMap<(ModuleId, Vec<String>, Namespace), Option<Named>>,
     crates: crates::Crates,
+    hidden: hidden::Hidden,
     impls: impls::Impls,
     macros: macros::Macros,
 }
@@ -68,7 +72,14 @@ impl Resolver for Reader<'_> {
         match risk {
             Risk::Module(id) => self.spend(1).and(certain(&self.tree.modules[id].uncertainty)),
             Risk::Item(uncertainty) => certain(uncertainty),
-            Risk::Macros(module, name) => self.no_macro_declares(module, name),
+            Risk::Macros(module, name) => {
+                self.no_macro_declares(module, name)?;
+                self.no_derive_declares(module, name)
+            }
+            Risk::UnknownImport(path) => {
+                decline(format!("the import `{}` is not declared in the source", path.join("::")))
+                    .help("if a macro declares it, write it out")
+            }
             Risk::UnknownGlob(path) => {
                 decline(format!("`{}::*` is not in the source", path.join("::")))
             }
@@ -87,8 +98,8 @@ impl Resolver for Reader<'_> {
     }
 
     fn in_external(&mut self, parent: &External, name: &str, by_glob: bool) -> Lookup<Self> {
-        match by_glob {
-            true => Ok(parent.through_glob(name)?.map(Named::External)),
+        match by_glob && !self.glob_imports(parent, name)? {
+            true => Ok(None),
             false => self.beneath(parent, name),
         }
     }

@@ -62,6 +62,7 @@ const PLAIN: &[[&str; 4]] = &[
     ["kube::Duration", "Duration", "string", ""],
     ["kube::ListMerge", "", "", ""],
     ["kube::MapMerge", "", "", ""],
+    ["kube::MergeStrategy", "", "", ""],
     ["kube::Message", "", "", ""],
     ["kube::Reason", "", "", ""],
     ["kube::Rule", "", "", ""],
@@ -81,7 +82,7 @@ pub fn plain_name(library: Library, name: &str) -> Option<&'static str> {
         Library::Jiff => "jiff::",
         Library::Uuid => "uuid::",
         Library::Url => "url::",
-        Library::Serde | Library::IndexMap | Library::Macros => return None,
+        _ => return None,
     };
     PLAIN.iter().map(|[ty, ..]| *ty).find(|ty| ty.strip_prefix(prefix) == Some(name))
 }

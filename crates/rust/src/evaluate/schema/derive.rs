@@ -11,7 +11,7 @@ use crate::evaluate::Reader;
 use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::evaluate::eval::Value;
 use crate::evaluate::shape::{Field, Fields, Shape, Style};
-use crate::evaluate::ty::{Scope, Ty};
+use crate::evaluate::ty::{STATE_SCHEMA, Scope, Ty};
 
 /// A schema, and the attributes whose `extend` and `transform` are still to come. A newtype and
 /// its field share one.
@@ -57,7 +57,11 @@ impl Reader<'_> {
         let serde = &shape.attributes;
         let (from, into) = (serde.type_from().or(serde.type_try_from()), serde.type_into());
         let proxy = if self.generator.is_writing { into } else { from };
-        let mut draft = if let Some(with) = &shape.keywords.with {
+        let mut draft = if shape.has_numbers {
+            let numbers = self.discriminants(scope, shape)?;
+            let numbers = numbers.iter().map(|it| self.serialize(it));
+            json!({"type": "integer", "enum": numbers.collect::<EvalResult<Vec<_>>>()?}).into()
+        } else if let Some(with) = &shape.keywords.with {
             let source = self.source(scope, with);
             self.schema_of(scope, &source, Self::schema)?.into()
         } else if let Some(field) = transparent_field(shape) {
@@ -206,19 +210,21 @@ impl Reader<'_> {
         for field in fields {
             if !self.skips(field) {
                 let added = self.add_field(scope, field, whole.as_ref(), &mut schema);
-                self.at_field(added, scope, shape, field)?;
+                self.at_field(added, scope, field, Some(STATE_SCHEMA))
+                    .item(|| format!("{}.{}", shape.name.read, field.member))?;
             }
         }
         Ok(schema)
     }
 
-    /// What fails within a dependency is reported at the local field that leads there.
+    /// What fails within a dependency is reported at the local field that leads there. Advice about
+    /// the dependency's own code gives way to `help`.
     fn at_field<T>(
         &self,
         mut outcome: EvalResult<T>,
         scope: &Scope,
-        shape: &Shape,
         field: &Field,
+        help: Option<&str>,
     ) -> EvalResult<T> {
         if let Err(decline) = &mut outcome
             && self.tree.is_local(scope.module)
@@ -226,10 +232,9 @@ impl Reader<'_> {
         {
             let within = decline.item.take().map(|item| format!("in a dependency's `{item}`, "));
             decline.reason.insert_str(0, &within.unwrap_or_default());
-            decline.help = Some("give the field a `#[schemars(with = \"...\")]`".into());
-            decline.site = None;
+            (decline.help, decline.site) = (help.map(String::from), None);
         }
-        outcome.at(&scope.file, field.line).item(|| format!("{}.{}", shape.name.read, field.member))
+        outcome.at(&scope.file, field.line)
     }
 
     fn add_field(
@@ -260,9 +265,12 @@ impl Reader<'_> {
         let mut draft = self.field(scope, field, Self::subschema)?;
         let has_default = whole.is_some() || !serde.default().is_none();
         if has_default && !serde.skip_serializing() {
-            let default = self.field_default(scope, field, whole);
-            let help = "make the default a literal, a constant or a constructor";
-            if let Some(default) = default.help(help)? {
+            let mut default = self.field_default(scope, field, whole);
+            // The default has the written type, whichever gives the schema.
+            if let Err(decline) = &mut default {
+                decline.help.take_if(|it| it == STATE_SCHEMA);
+            }
+            if let Some(default) = self.at_field(default, scope, field, None)? {
                 object(&mut draft.schema).insert("default".into(), default);
             }
         }
@@ -284,15 +292,16 @@ impl Reader<'_> {
         let ty = self.ty(scope, &field.ty);
         let value = match (field.attributes.default(), whole) {
             (SerdeDefault::Path(function), _) => {
-                self.call_path(scope, &function.path, Vec::new(), Some(&ty))?
+                self.call_path(scope, &function.path, Vec::new(), Some(&ty))
             }
-            (SerdeDefault::None, Some(whole)) => self.field_of(whole, &field.member)?,
-            _ => self.default_by_name(&ty)?,
+            (SerdeDefault::None, Some(whole)) => self.field_of(whole, &field.member),
+            _ => self.default_by_name(&ty),
         };
+        let value = value.help("write out the value that it gives")?;
         if self.is_omitted(scope, field, &value, &ty)? {
             return Ok(None);
-        } else if field.attributes.serialize_with().is_some() {
-            return decline("the default is written by a function of its own");
+        } else if let Some(function) = field.attributes.serialize_with() {
+            return self.written_with(scope, &function.path, &value).map(Some);
         }
         // schemars leaves out a default whose type it cannot see to implement `Serialize`.
         let Some(Ty::Named(id, _)) = &scope.own else { return Ok(None) };

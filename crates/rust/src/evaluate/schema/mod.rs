@@ -126,6 +126,25 @@ impl Reader<'_> {
         })
     }
 
+    /// `schema_for!`, which has a generator of its own.
+    pub fn root_schema(&mut self, ty: &Ty) -> EvalResult<Json> {
+        let outer = std::mem::take(&mut self.generator);
+        let schema = self.schema(ty);
+        let Generator { definitions, names, .. } = std::mem::replace(&mut self.generator, outer);
+        let mut schema = schema?;
+        if names.contains_key(&self.schema_name(ty, true)?) {
+            return decline("`schema_for!` is given a type that contains itself");
+        }
+        let keywords = object(&mut schema);
+        keywords.entry("title").or_insert(self.schema_name(ty, false)?.into());
+        keywords.insert("$schema".into(), "https://json-schema.org/draft/2020-12/schema".into());
+        if !definitions.is_empty() {
+            let all = definitions.into_iter().map(|(name, it)| (name, Json::clone(&it)));
+            object(keywords.entry("$defs").or_insert(Json::Null)).extend(all);
+        }
+        Ok(schema)
+    }
+
     /// The schema of the type, or of what is in it if it is an `Option`.
     fn unwrapped(&mut self, ty: &Ty) -> EvalResult<Json> {
         self.nested(|reader| match reader.provider(ty)? {
@@ -210,13 +229,16 @@ impl Reader<'_> {
         } else if let Some(derive) = self.derive(id, Library::Schemars, "JsonSchema")? {
             self.tested_release(Library::Schemars, derive.package)?;
             return Ok(Implementation::Derived(self.shape(id, View::Schemars)?));
+        } else if let Some(derive) = self.derive(id, Library::Schemars, "JsonSchema_repr")? {
+            self.tested_release(Library::Schemars, derive.package)?;
+            return Ok(Implementation::Derived(self.shape(id, View::Schemars)?));
         } else if let Some(derive) = self.derive(id, Library::Kube, "KubeSchema")? {
             let release = self.tested_release(Library::Kube, derive.package)?;
             return Ok(Implementation::KubeSchema(self.shape(id, View::KubeSchema)?, release));
         }
         let Some(member) = self.member(ty, "json_schema", TRAIT)? else {
-            return decline("no derive or `impl` of `JsonSchema` is written for the type")
-                .help("derive `JsonSchema`, or write out what a macro makes");
+            return decline("the source has no `JsonSchema` derive or `impl` for the type")
+                .help("if a macro makes the `impl`, write it out");
         };
         match member.siblings.iter().find(|it| !METHODS.contains(&it.head.name.as_str())) {
             Some(other) => {

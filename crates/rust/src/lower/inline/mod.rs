@@ -103,9 +103,12 @@ impl<'a> Reader<'a> {
             Value::Bool(false) => Keywords::from_iter([("not".to_owned(), json!({}))]),
             _ => Keywords::new(),
         };
-        if self.options.kube.is_none() || !sets::is_ordered(&trail) {
-            sets::sort_samples(&mut keywords, raw, &self.raw.definitions);
-        }
+        let sorter = sets::Sorter {
+            definitions: &self.raw.definitions,
+            index: self.index,
+            keeps_sorted_sets: self.options.kube.is_some(),
+        };
+        sorter.sort_samples(&mut keywords, raw, &trail);
         let (is_optional, open) = (keywords.remove(OPTIONAL).is_some(), self.open.len());
         self.depth += 1;
         let mut node = self.declared_node(keywords, trail, site, role);
