@@ -18,7 +18,7 @@ impl Adoption {
         for source in sources.filter(|source| matches!(source.kind(), SourceKind::Package(_))) {
             let mut alone = project.clone();
             (alone.config.sources, alone.read) = (vec![source.clone()], Some(ReadMode::Source));
-            // `init` builds nothing. `generate` will say what is wrong with such a source.
+            // This is not worth a build. `generate` will say what is wrong with such a source.
             let Ok(fresh) = Fresh::complete(&alone, kube) else { continue };
             let is_shipped = |loss: &&Finding| {
                 let committed = outline(self.shipped.iter(), loss);

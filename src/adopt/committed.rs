@@ -4,12 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crdsmith_core::document::{CrdSet, Text};
+use crdsmith_core::finding::Finding;
 use crdsmith_core::model::{CRD_KIND, Crd};
 use crdsmith_core::path::FieldPath;
+use crdsmith_rust::workspace::relative;
 use rayon::prelude::*;
 use regex::Regex;
 
-use crate::generate::{Switched, crd_text::NOTICE};
+use super::kinds::Kind;
+use super::switched::Switched;
+use crate::generate::crd_text::NOTICE;
+use crate::generate::in_place::{Holder, is_in_templates};
 use crate::input::{has_manifest_extension, read_text};
 use crate::write::resolved;
 
@@ -35,21 +40,36 @@ const SIDE_DIRECTORIES: [&str; 16] = [
     "vendor",
 ];
 
+/// A larger file that is no manifest by its name is taken for an asset, and is not searched.
+const OTHER_FILE_BYTES: u64 = 4 << 20;
+
 pub struct CrdFile {
     /// Absolute.
     pub path: PathBuf,
+    pub from_config: PathBuf,
     /// From the top of the repository.
     in_repository: PathBuf,
     text: String,
-    /// Empty for a file that cannot be read as it stands.
+    /// By its name, or as a chart's template. Of any other file, nothing more is read.
+    pub is_manifest: bool,
+    /// Empty for a file that cannot be read.
     pub crds: Vec<Crd>,
+    /// Why it cannot be read, or cannot be edited in place.
+    pub fault: Option<Finding>,
     pub has_other_objects: bool,
+    /// It has more around its CRDs than an output could write.
+    pub is_wrapped: bool,
     /// For a file in a chart's `templates/`: the values that switch it on.
     pub switches: Option<Vec<FieldPath>>,
+    /// Its path has a release's number, as in `bundle/0.3.1/`.
+    is_release: bool,
+    /// That number is Kubernetes', as in `deploy/kubernetes/v1.31/`.
+    is_for_kubernetes: bool,
 }
 
-/// Those of the repository around `directory`. The copy that speaks for a CRD comes first.
-pub fn find(directory: &Path) -> Vec<CrdFile> {
+/// The CRD files and the Rust files of the repository around `directory`. The copy that speaks for
+/// a CRD comes first. `versions` are those of the project's packages.
+pub fn find(directory: &Path, versions: &[String]) -> (Vec<CrdFile>, Vec<PathBuf>) {
     let directory = resolved(directory);
     let top = directory.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&directory);
     let mut walker = ignore::WalkBuilder::new(top);
@@ -61,37 +81,82 @@ pub fn find(directory: &Path) -> Vec<CrdFile> {
     // A symlink follows its target, which the walk finds too.
     let entries =
         walker.build().flatten().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
-    let paths: Vec<_> =
-        entries.map(|it| it.into_path()).filter(|it| has_manifest_extension(it)).collect();
-    let mut files: Vec<_> =
-        paths.into_par_iter().filter_map(|path| CrdFile::read(path, top)).collect();
+    let is_small =
+        |it: &ignore::DirEntry| it.metadata().is_ok_and(|it| it.len() <= OTHER_FILE_BYTES);
+    let searched = entries.filter(|it| has_manifest_extension(it.path()) || is_small(it));
+    let mut paths: Vec<_> = searched.map(|it| it.into_path()).collect();
+    let read = |path: &PathBuf| CrdFile::read(path, top, &directory, versions);
+    let mut files: Vec<_> = paths.par_iter().filter_map(read).collect();
     files.sort_by_cached_key(|it| {
         let is_in_chart = it.path.ancestors().any(|above| above.join("Chart.yaml").is_file());
-        let is_secondary =
-            (it.is_release(), it.is_aside(), it.switches.is_some(), it.has_other_objects);
+        let is_secondary = (it.is_release, it.is_aside(), it.switches.is_some(), it.is_wrapped);
         (is_secondary, !it.crds.iter().any(has_title), is_in_chart, it.path.clone())
     });
-    files
+    paths.retain(|it| it.extension().is_some_and(|it| it == "rs"));
+    paths.sort();
+    (files, paths)
 }
 
 impl CrdFile {
-    fn read(path: PathBuf, top: &Path) -> Option<Self> {
-        let source = read_text(&path).ok().filter(|it| it.text.contains(CRD_KIND))?;
-        let is_templates =
-            |it: &Path| it.ends_with("templates") && it.with_file_name("Chart.yaml").is_file();
-        let text = source.text.clone();
-        let (plain, switches) = match path.ancestors().any(is_templates) {
-            false => (Some(source), None),
-            true => match Switched::read(&text) {
-                Some(it) => (Some(Text { text: it.text, ..source }), Some(it.switches)),
-                None => (None, Some(Vec::new())),
-            },
-        };
-        let set = plain.and_then(|it| it.parse().ok()).map(CrdSet::of).unwrap_or_default();
-        let has_other_objects = set.skipped > 0;
-        let crds = set.complete().unwrap_or_default().into_iter().map(|it| it.crd).collect();
+    fn read(path: &Path, top: &Path, config_directory: &Path, versions: &[String]) -> Option<Self> {
+        static NUMBERS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [
+                r"(^|[^[:alnum:]])v?\d+\.\d+",
+                r"(?:kubernetes|k8s|kube)[-_/\\]?v?(1\.\d\d\b(?:\.\d+)?)",
+            ]
+            .map(|it| Regex::new(it).expect("the pattern is valid"))
+        });
+        let source = read_text(path).ok().filter(|it| it.text.contains(CRD_KIND))?;
         let in_repository = path.strip_prefix(top).ok()?.to_owned();
-        Some(Self { path, in_repository, text, crds, has_other_objects, switches })
+        let (is_template, name) = (is_in_templates(path), in_repository.to_string_lossy());
+        let [any_number, kubernetes] = &*NUMBERS;
+        let is_kubernetes = |number: &str| versions.iter().all(|it| !it.starts_with(number));
+        let is_for_kubernetes = kubernetes.captures(&name).is_some_and(|it| is_kubernetes(&it[1]))
+            && !any_number.is_match(&kubernetes.replace(&name, ""));
+        let mut file = Self {
+            path: path.to_owned(),
+            from_config: relative(path, config_directory).unwrap_or_else(|| path.to_owned()),
+            text: source.text.clone(),
+            is_manifest: is_template || has_manifest_extension(path),
+            crds: Vec::new(),
+            fault: None,
+            has_other_objects: false,
+            is_wrapped: false,
+            switches: is_template.then(Vec::new),
+            is_release: any_number.is_match(&name) && !is_for_kubernetes,
+            is_for_kubernetes,
+            in_repository,
+        };
+        if file.is_manifest {
+            file.fault = file.read_crds(source, is_template).err().map(|it| *it);
+        }
+        Some(file)
+    }
+
+    fn read_crds(&mut self, source: Text, is_template: bool) -> Result<(), Box<Finding>> {
+        let plain = match is_template {
+            false => Some(source.clone()),
+            true => Switched::read(&source.text).map(|it| {
+                self.switches = Some(it.switches);
+                Text { text: it.text, ..source.clone() }
+            }),
+        };
+        // An output with `template` would turn JSON into YAML.
+        let plain = plain.filter(|it| !is_template || !it.text.trim_start().starts_with('{'));
+        let whole = plain.and_then(|it| it.parse().ok()).map(CrdSet::of);
+        self.has_other_objects = whole.as_ref().is_some_and(|it| it.skipped > 0);
+        self.is_wrapped = whole.is_none() || self.has_other_objects;
+        let holder = || Holder::new(source.clone(), is_template);
+        let set = match whole {
+            Some(set) => set,
+            None => CrdSet::of(holder().parse(&[])?),
+        };
+        let crds = set.complete().map_err(|mut it| Box::new(it.0.swap_remove(0)))?;
+        self.crds = crds.into_iter().map(|it| it.crd).collect();
+        if self.is_wrapped {
+            holder().updated(&Vec::from_iter(&self.crds), true)?;
+        }
+        Ok(())
     }
 
     pub fn crd(&self, group: &str, kind: &str) -> Option<&Crd> {
@@ -105,21 +170,35 @@ impl CrdFile {
             values.any(|found| found.trim().trim_matches(['"', '\'']) == value)
         };
         match self.crds.is_empty() {
-            true => has("kind:", CRD_KIND) && has("group:", group) && has("kind:", kind),
+            true => {
+                has("kind:", CRD_KIND)
+                    && has("group:", group)
+                    && has("kind:", kind)
+                    && self.text.contains("versions")
+            }
             false => self.crd(group, kind).is_some(),
         }
     }
 
     pub fn is_aside(&self) -> bool {
-        self.in_repository.iter().any(|name| SIDE_DIRECTORIES.iter().any(|it| name == *it))
+        self.is_for_kubernetes
+            || self.in_repository.iter().any(|name| SIDE_DIRECTORIES.iter().any(|it| name == *it))
     }
 
-    /// Whether its path has a release's number, as in `bundle/0.3.1/`.
-    pub fn is_release(&self) -> bool {
-        static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(^|[^[:alnum:]])v?\d+\.\d+").expect("the pattern is valid")
-        });
-        NUMBER.is_match(&self.in_repository.to_string_lossy())
+    /// A release's copy stays as it was released, unless the project has no other.
+    pub fn is_superseded(&self, kinds: &[&Kind]) -> bool {
+        self.is_release
+            && kinds.iter().filter(|it| it.is_in(self)).all(|it| !it.files[0].is_release)
+    }
+
+    /// Whether it may speak for a CRD that has other copies.
+    pub fn is_live(&self) -> bool {
+        !self.is_release && !self.is_aside()
+    }
+
+    pub fn is_json(&self) -> bool {
+        let mut lines = self.text.lines().map(str::trim);
+        lines.find(|it| !it.is_empty() && *it != "---").is_some_and(|it| it.starts_with('{'))
     }
 
     /// The comment that it starts with, which is often a licence.

@@ -22,6 +22,8 @@ pub struct Discovery {
     pub manifest_path: Option<PathBuf>,
     pub findings: Vec<Finding>,
     pub module_comments: Vec<ModuleComment>,
+    /// Those of the workspace's packages.
+    pub versions: Vec<String>,
 }
 
 /// A library or a binary.
@@ -83,7 +85,8 @@ pub fn discover(manifest: Option<&Path>, config_directory: &Path) -> Result<Disc
         .into_iter()
         .partition(|it| nearest.is_some_and(|above| it.manifest_path.starts_with(above)));
 
-    let mut discovery = Discovery::default();
+    let versions = workspace.packages.iter().map(|it| it.version.to_string()).collect();
+    let mut discovery = Discovery { versions, ..Discovery::default() };
     for members in [near, far] {
         if discovery.crates.iter().all(|it| it.types.is_empty()) {
             members.into_iter().for_each(|member| discovery.search(member, &workspace));

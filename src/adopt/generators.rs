@@ -30,7 +30,14 @@ pub enum Call<'a> {
     Program { subcommand: Option<String> },
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    pub fn name(&self) -> &'a str {
+        match self.call {
+            Call::Function(path) => path,
+            Call::Program { .. } => self.found_in.bin.as_deref().unwrap_or_default(),
+        }
+    }
+
     pub fn is_program(&self) -> bool {
         matches!(self.call, Call::Program { .. })
     }

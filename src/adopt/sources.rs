@@ -1,12 +1,15 @@
 //! The sources that reproduce a project's CRDs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::model::{Conversion, Crd};
 use crdsmith_rust::rules::PACKAGE_NOT_A_LIBRARY;
+use crdsmith_rust::workspace::shown;
 
 use super::committed::{has_title, is_from_kube};
+use super::copies::summary;
 use super::discover::{Discovery, FoundCrate, FoundType};
 use super::generators::Call;
 use super::kinds::Kind;
@@ -29,6 +32,8 @@ pub struct Source {
     pub(super) drops_descriptions: bool,
     pub(super) storage_version: BTreeMap<String, String>,
     pub(super) version_order: BTreeMap<String, Vec<String>>,
+    /// The file that has them, and their names.
+    pub(super) kept_versions: BTreeMap<String, (PathBuf, Vec<String>)>,
     pub(super) conversion: BTreeMap<String, Conversion>,
     pub(super) preserve_unknown_fields: Option<bool>,
 }
@@ -97,7 +102,7 @@ impl<'a> Sources<'a> {
 /// For a project that neither commits a CRD of its own nor has a program that makes one.
 pub fn of_new_project(
     discovery: &Discovery,
-    kinds: &[Kind],
+    kinds: &[&Kind],
     findings: &mut Vec<Finding>,
 ) -> Vec<Source> {
     let is_foreign = |it: &FoundType| {
@@ -131,10 +136,24 @@ pub fn of_new_project(
     sources.finish(discovery, findings)
 }
 
-/// One warning for each reason why the types alone may not give what the project ships.
-fn differences(kinds: &[Kind]) -> impl Iterator<Item = Finding> {
-    let mut names = BTreeMap::<_, Vec<_>>::new();
-    for kind in kinds.iter().filter(|it| it.generator.is_none()) {
+/// A warning for each kind whose types do not give what the project ships. Of those that could not
+/// be compared, one for each reason why they may not.
+pub fn differences(kinds: &[&Kind]) -> Vec<Finding> {
+    let (mut findings, mut names) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for kind in kinds.iter().filter(|kind| kind.generator.iter().all(|it| kind.is_passed_on_by(it)))
+    {
+        if let Some((changes, (file, crd))) = kind.changes.as_ref().zip(kind.main_copy()) {
+            let path = shown(&file.path);
+            let help = "see all with `crdsmith diff git:HEAD`. Unless the file is only stale, move \
+                        them into the types, or list what patches the CRD under `functions` or `command`";
+            findings.extend(changes.first().map(|_| {
+                let (name, file) = (kind.name, path.display());
+                let message =
+                    format!("`generate` will change {name} in {file} by {}", summary(changes));
+                Finding::new(&CRD_NOT_REPRODUCED, message).file(&path).crd(crd.name()).help(help)
+            }));
+            continue;
+        }
         let patcher = kind.made_by.iter().filter(|it| it.patches).find_map(|it| match it.call {
             Call::Function(path) => it.words.contains("mut").then_some(path),
             Call::Program { .. } => it.found_in.bin.as_deref(),
@@ -153,14 +172,18 @@ fn differences(kinds: &[Kind]) -> impl Iterator<Item = Finding> {
         };
         names.entry((cause, help)).or_default().push(kind.name);
     }
-    names.into_iter().map(|((cause, help), names)| {
+    findings.extend(names.into_iter().map(|((cause, help), names)| {
         let message = format!("`generate` may change {}: {cause}", names.join(", "));
         Finding::new(&CRD_NOT_REPRODUCED, message).help(help)
-    })
+    }));
+    findings
 }
 
-pub fn of_kinds(discovery: &Discovery, kinds: &[Kind], findings: &mut Vec<Finding>) -> Vec<Source> {
-    findings.extend(differences(kinds));
+pub fn of_kinds(
+    discovery: &Discovery,
+    kinds: &[&Kind],
+    findings: &mut Vec<Finding>,
+) -> Vec<Source> {
     let mut sources = Sources::default();
     for kind in kinds {
         let committed = kind.committed();
@@ -175,14 +198,17 @@ pub fn of_kinds(discovery: &Discovery, kinds: &[Kind], findings: &mut Vec<Findin
             if let Call::Function(path) = generator.call {
                 source.functions.insert(path.to_owned());
             }
+            if kind.is_passed_on_by(generator) && !kind.untyped_versions().is_empty() {
+                source.follow(kind);
+            }
             continue;
         }
-        // A copy that is templated by hand was made by kube too, unless it shows otherwise.
+        // A copy that cannot be read was made by kube too, unless it shows otherwise.
         let assumed = Crd::default();
         for (position, found) in kind.types.iter().enumerate() {
             let source = sources.add_type(*found, committed.or(Some(&assumed)));
-            if let Some(crd) = committed.filter(|_| position == 0) {
-                source.follow(crd, kind.types.len());
+            if position == 0 {
+                source.follow(kind);
             }
         }
     }
@@ -196,10 +222,16 @@ impl Source {
     }
 
     /// Takes over what a committed CRD says and its types cannot.
-    fn follow(&mut self, crd: &Crd, type_count: usize) {
+    fn follow(&mut self, of: &Kind) {
+        let Some((file, crd)) = of.main_copy() else { return };
         let kind = || crd.spec.names.kind.clone();
+        let kept: Vec<_> = of.untyped_versions().into_iter().map(String::from).collect();
+        let version_count = of.types.len() + kept.len();
+        if !kept.is_empty() {
+            self.kept_versions.insert(kind(), (file.from_config.clone(), kept));
+        }
         let order: Vec<_> = crd.spec.versions.iter().map(|it| it.name.clone()).collect();
-        if order.len() > 1 && order.len() == type_count {
+        if order.len() > 1 && order.len() == version_count {
             self.storage_version.extend(crd.storage_version().map(|it| (kind(), it.name.clone())));
             if !order.is_sorted() {
                 self.version_order.insert(kind(), order);

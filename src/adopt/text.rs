@@ -55,7 +55,7 @@ fn source_text(source: &Source, manifest_path: Option<&Path>) -> String {
         words.extend(source.features.iter().map(|name| format!("--features={name}")));
         words.extend(subcommand.iter().flat_map(|it| ["--".to_owned(), it.clone()]));
         let words: Vec<_> = words.iter().map(|word| scalar(word)).collect();
-        return format!("  - command: [{}]\n", words.join(", "));
+        return format!("  - command: [{}]\n{}", words.join(", "), crd_settings(source));
     }
     let mut text = format!("  - package: {}\n", scalar(&source.package));
     text.extend(manifest_path.map(|path| format!("    manifestPath: {}\n", scalar(&path))));
@@ -67,20 +67,34 @@ fn source_text(source: &Source, manifest_path: Option<&Path>) -> String {
     text += &list("types:", &source.types);
     text += &list("functions:", &source.functions);
     text += &list("skipTypes:   # no CRD is written from these", &source.skip_types);
-    text += &map("storageVersion", &source.storage_version, |it| scalar(it));
-    text += &map("versionOrder", &source.version_order, |it| json!(it).to_string());
-    text += &map("conversion", &source.conversion, |it| json!(it).to_string());
-    text.extend(
-        source.preserve_unknown_fields.map(|it| format!("    preserveUnknownFields: {it}\n")),
-    );
+    text += &crd_settings(source);
     let comment = if source.drops_descriptions { "" } else { "# " };
     text + &format!("    {comment}maxDescLen: 0   # drops the descriptions\n")
 }
 
+fn crd_settings(source: &Source) -> String {
+    let mut text = map("storageVersion", &source.storage_version, |it| scalar(it));
+    text += &map("versionOrder", &source.version_order, |it| json!(it).to_string());
+    text += &map("keptVersions", &source.kept_versions, |(from, versions)| {
+        format!("{{from: {}, versions: {}}}", scalar(&from.to_string_lossy()), json!(versions))
+    });
+    text += &map("conversion", &source.conversion, |it| json!(it).to_string());
+    text.extend(
+        source.preserve_unknown_fields.map(|it| format!("    preserveUnknownFields: {it}\n")),
+    );
+    text
+}
+
 fn output_text(output: &Output) -> String {
     let key = if output.file_names.is_some() { "dir" } else { "file" };
-    let Style { header, labels, annotations, switches } = &output.style;
+    let Style { in_place, is_json, header, labels, annotations, switches } = &output.style;
     let mut text = format!("  - {key}: {}\n", scalar(&output.path.to_string_lossy()));
+    if *in_place {
+        text += "    inPlace: true   # only the CRDs' own lines change\n";
+    }
+    if *is_json {
+        text += "    format: json\n";
+    }
     text += &list("kinds:", &output.kinds);
     text.extend(output.file_names.iter().map(|names| map("fileNames", names, |it| scalar(it))));
     text += &map("labels", labels, |it| scalar(it));

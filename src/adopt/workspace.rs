@@ -19,7 +19,7 @@ pub fn operator_below(directory: &Path) -> Option<PathBuf> {
     let outermost = (files.map(|it| it.into_path()))
         .filter(|it| it.ends_with("Cargo.toml") && !it.ancestors().nth(2).is_some_and(is_in_crate));
     let adoptions = outermost.filter_map(|manifest| {
-        let adoption = Adoption::new(&discover(Some(&manifest), directory).ok()?, directory);
+        let adoption = Adoption::new(&discover(Some(&manifest), directory).ok()?, directory, None);
         (!adoption.sources.is_empty()).then_some((manifest, adoption.outputs.is_some()))
     });
     let (shipping, others): (Vec<_>, Vec<_>) = adoptions.partition(|(_, ships)| *ships);

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crdsmith_core::finding::{Finding, Level};
-use crdsmith_core::model::{CRD_KIND, Crd, WebhookClientConfig};
+use crdsmith_core::model::{CRD_KIND, Crd};
 
 use super::files;
 use super::release::Release;
 use super::rules::{CHART_CRD_MISSING, CHART_CRD_STALE};
 use super::workload::Manifest;
-use crate::config::{Destination, Output, Project};
+use crate::config::{Output, Project};
 use crate::generate::drift;
+use crate::generate::in_place::without_wrapper;
 use crate::input::read_crds;
 use crate::write::resolved;
 
@@ -23,12 +24,8 @@ pub fn among(manifests: &[Manifest]) -> Vec<(&Manifest, Crd)> {
 
 /// The config's outputs of CRDs, each with where it really lies.
 fn outputs(project: &Project) -> impl Iterator<Item = (&Output, PathBuf)> {
-    project.config.outputs.iter().filter_map(|output| match output.destination() {
-        Destination::Dir(path) | Destination::Bundle(path) => {
-            Some((output, resolved(&project.path(path))))
-        }
-        _ => None,
-    })
+    let outputs = project.config.outputs.iter();
+    outputs.filter_map(|output| Some((output, resolved(&project.path(output.crd_path()?)))))
 }
 
 pub fn outputs_in<'p>(project: &'p Project, chart: &Path) -> Vec<&'p Output> {
@@ -47,8 +44,10 @@ pub fn stale(
     fresh: &[Crd],
 ) -> Option<Finding> {
     let fresh = fresh.iter().find(|crd| crd.name() == own.name())?;
-    let changes =
-        drift::Changes::between(&[as_generated(own.clone(), fresh)], std::slice::from_ref(fresh))?;
+    let changes = drift::Changes::between(
+        &[without_wrapper(own.clone(), fresh)],
+        std::slice::from_ref(fresh),
+    )?;
     let file = holder(chart, &manifest.template, own);
     let place = resolved(&file);
     let help = if file.extension().is_some_and(|it| it == "tgz") {
@@ -57,29 +56,11 @@ pub fn stale(
     {
         "run `crdsmith generate`; if `crdsmith check` calls the file an orphan, add `--prune`"
     } else {
-        "list this file's directory under `outputs`, and run `crdsmith generate`"
+        "list this file's directory under `outputs`, or the file with `inPlace: true`, and run `crdsmith generate`"
     };
     let finding =
         Finding::new(&CHART_CRD_STALE, format!("the chart's copy of {} is stale", own.name()));
     Some(changes.attach(finding.file(file).help(help)))
-}
-
-/// Without what a chart rightly adds or changes: labels, annotations, and where its webhook is.
-fn as_generated(mut own: Crd, fresh: &Crd) -> Crd {
-    fn client(crd: &mut Crd) -> Option<&mut WebhookClientConfig> {
-        crd.spec.conversion.as_mut()?.webhook.as_mut()?.client_config.as_mut()
-    }
-    own.metadata.labels.retain(|key, _| fresh.metadata.labels.contains_key(key));
-    own.metadata.annotations.retain(|key, _| fresh.metadata.annotations.contains_key(key));
-    let wanted =
-        fresh.spec.conversion.as_ref().and_then(|it| it.webhook.as_ref()?.client_config.clone());
-    if let Some((own, wanted)) = client(&mut own).zip(wanted) {
-        own.ca_bundle = wanted.ca_bundle;
-        if let Some((own, wanted)) = own.service.as_mut().zip(wanted.service) {
-            (own.name, own.namespace) = (wanted.name, wanted.namespace);
-        }
-    }
-    own
 }
 
 /// The file that has the CRD's text. Helm names the template, which may only include that file, or
@@ -188,7 +169,7 @@ mod tests {
         let mut marked = plain.clone();
         marked.metadata.labels.insert("release".into(), "a".into());
         marked.metadata.annotations.insert("helm.sh/resource-policy".into(), "keep".into());
-        assert_eq!(as_generated(marked.clone(), &plain), plain);
-        assert_ne!(as_generated(plain, &marked), marked);
+        assert_eq!(without_wrapper(marked.clone(), &plain), plain);
+        assert_ne!(without_wrapper(plain, &marked), marked);
     }
 }

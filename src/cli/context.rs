@@ -49,7 +49,7 @@ pub struct Context {
     pub kustomize: bool,
     /// Whether Rust types are read from their source or compiled [default: each source's, or auto]
     #[arg(long, global = true, value_parser = read_modes(), value_name = "WAY")]
-    read: Option<ReadMode>,
+    pub read: Option<ReadMode>,
     /// How to print findings
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,

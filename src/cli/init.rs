@@ -10,7 +10,7 @@ use crdsmith_core::wording::count;
 use crdsmith_rust::lower;
 use serde::Serialize;
 
-use crate::adopt::Adoption;
+use crate::adopt::{Adoption, Left, Trial};
 use crate::cli::{Context, Exit};
 use crate::config::{FILE_NAME, Project};
 use crate::generate::losses;
@@ -20,7 +20,7 @@ use crate::write;
 const EXAMPLES: &str = "\
 A CRD type has #[derive(CustomResource)], or derives JsonSchema and has `+groupName=...` in its doc
 comment. CRD files that the repository has become the outputs, with the source and profile that
-reproduce them. Nothing is built.
+reproduce them. Nothing is built, unless a generator seems to patch types that cannot be read.
 
 Examples:
   crdsmith init                                       Search this crate or workspace
@@ -47,6 +47,8 @@ struct Written<'a> {
     types: BTreeMap<&'a str, Vec<&'a String>>,
     /// The committed files that are outputs now.
     adopted: Vec<String>,
+    /// The copies that are rightly no outputs.
+    left: &'a [Left],
 }
 
 pub fn run(args: Args, context: &Context) -> Result<Exit> {
@@ -57,7 +59,9 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         file.display()
     );
     let directory = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let (mut adoption, discovery) = Adoption::find(args.manifest_path, directory)?;
+    let kube = context.kube_version(None);
+    let trial = Trial { config: file.clone(), kube, read: context.read };
+    let (mut adoption, discovery) = Adoption::find(args.manifest_path, directory, &trial)?;
     let unread = lower::unread_markers(&discovery.module_comments);
     if adoption.sources.is_empty() {
         if !adoption.findings.is_empty() {
@@ -74,7 +78,6 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         );
     }
     adoption.findings.extend(unread);
-    let kube = context.kube_version(None);
     let text = adoption.config_text(kube);
     let project =
         Project::parse(Text::from_bytes(&file, text.clone().into()).map_err(Failure::from)?)?;
@@ -89,7 +92,12 @@ pub fn run(args: Args, context: &Context) -> Result<Exit> {
         types.entry(source.package.as_str()).or_default().extend(&source.types);
     }
     let adopted = adoption.adopted_files().into_iter().flatten().map(|it| it.display().to_string());
-    let written = Written { config: file.display().to_string(), types, adopted: adopted.collect() };
+    let written = Written {
+        config: file.display().to_string(),
+        types,
+        adopted: adopted.collect(),
+        left: &adoption.left,
+    };
     let exit = context.finish(&report.with_fields(written)?)?;
     if context.format == Format::Text {
         report::print_styled(&overview(&adoption, context, exit))?;
@@ -131,8 +139,13 @@ fn overview(adoption: &Adoption, context: &Context, exit: Exit) -> String {
         );
     }
     let adopted = adoption.adopted_files();
-    let files = adopted.iter().flatten().map(|it| it.display().to_string());
-    section("committed file", "that crdsmith writes from now on", files.collect());
+    let (edited, written): (Vec<&Path>, Vec<&Path>) =
+        adopted.iter().flatten().partition(|it| adoption.is_edited_in_place(it));
+    let shown = |files: Vec<&Path>| files.iter().map(|it| it.display().to_string()).collect();
+    section("committed file", "that crdsmith writes from now on", shown(written));
+    section("committed file", "in which crdsmith edits only the CRDs' own lines", shown(edited));
+    let left = adoption.left.iter().map(|it| format!("{}: {}", it.file.display(), it.reason));
+    section("file", "with CRDs that nothing keeps in step", left.collect());
 
     let flag = context.config.as_ref().map(|file| format!(" --config {}", file.display()));
     let run =

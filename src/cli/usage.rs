@@ -19,8 +19,9 @@ const TASKS: [(&str, &[&str]); 6] = [
 /// The global flags that would do nothing for a command, by their ids in `Context`.
 fn ignored_flags(command: &str) -> &'static [&'static str] {
     match command {
-        "generate" | "check" | "improvements" | "chart check" | "rehearse" => &["kustomize"],
-        "init" => &["kustomize", "read"],
+        "init" | "generate" | "check" | "improvements" | "chart check" | "rehearse" => {
+            &["kustomize"]
+        }
         "import" => &["config", "read"],
         "migrate files" | "migrate cluster" => &["read"],
         "migrate contract" | "webhook" => &["kube_version", "read"],

@@ -30,7 +30,7 @@ use serde::Deserialize;
 pub use self::diff::Policy;
 pub use self::load::find;
 pub use self::operator::{Operator, PLACEHOLDER_NAMESPACE};
-pub use self::output::{Destination, Output, Template, is_file_name};
+pub use self::output::{Destination, FileFormat, Output, Template, is_file_name};
 pub use self::source::{Source, SourceKind};
 pub use self::waiver::Waiver;
 
@@ -206,13 +206,15 @@ impl Project {
             .chain([self.file.clone()])
     }
 
-    /// The outputs that hold plain CRDs, relative to the config: directories and bundles.
+    /// The outputs that hold plain CRDs, relative to the config: directories and bundles. Those that
+    /// are edited in place may hold anything else too, so they count only if there is no other.
     pub fn crd_outputs(&self) -> impl Iterator<Item = &Path> {
-        self.config.outputs.iter().filter_map(|output| match output.destination() {
-            Destination::Dir(path) | Destination::Bundle(path) if output.template.is_none() => {
-                Some(path)
-            }
-            _ => None,
-        })
+        let outputs = || self.config.outputs.iter().filter_map(|it| Some((it, it.crd_path()?)));
+        let has_own = outputs().any(|(output, _)| !output.is_wrapped());
+        let is_plain = move |(output, path): &(&Output, &Path)| match output.in_place {
+            true => !has_own && path.iter().all(|name| name != "templates"),
+            false => output.template.is_none(),
+        };
+        outputs().filter(is_plain).map(|(_, path)| path)
     }
 }

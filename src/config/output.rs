@@ -71,6 +71,20 @@ pub struct Output {
     pub annotations: BTreeMap<String, String>,
     /// Writes Helm templates, for a chart's `templates/`.
     pub template: Option<Template>,
+    /// Edits the CRDs inside files that exist, and leaves every other byte as it is: a chart's own
+    /// template, or a manifest with other objects.
+    #[serde(default)]
+    pub in_place: bool,
+    /// The default is `json` for a name that ends in `.json`, and else `yaml`.
+    pub format: Option<FileFormat>,
+}
+
+/// How a file of CRDs is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FileFormat {
+    Yaml,
+    Json,
 }
 
 /// How objects are wrapped for a chart's `templates/`.
@@ -131,6 +145,16 @@ impl Output {
         self.destinations().next().expect("loading the config checked that there is one")
     }
 
+    /// Its file or directory, if it holds CRDs.
+    pub fn crd_path(&self) -> Option<&Path> {
+        self.dir.as_deref().or(self.file.as_deref())
+    }
+
+    /// Whether its CRDs have a template or other objects around them.
+    pub fn is_wrapped(&self) -> bool {
+        self.in_place || self.template.is_some()
+    }
+
     /// Whether it is made from markers, and not from CRDs.
     pub fn reads_markers(&self) -> bool {
         self.rbac.is_some() || self.webhooks.is_some()
@@ -157,6 +181,7 @@ impl Output {
             return problem_at("dir", message);
         }
         self.misplaced_key()
+            .or_else(|| self.whole_file_problem())
             .or_else(|| header_problem(&self.header, &self.header_file))
             .or_else(|| self.role_name_problem())
             .or_else(|| self.service_problem(config))
@@ -181,6 +206,8 @@ impl Output {
             ("annotations", !self.annotations.is_empty(), in_yaml),
             ("template", self.template.is_some(), in_yaml),
             ("keep", keeps, (writes_crds, "`dir` and `file` outputs")),
+            ("inPlace", self.in_place, (writes_crds, "`dir` and `file` outputs")),
+            ("format", self.format.is_some(), (writes_crds, "`dir` and `file` outputs")),
             ("fileNames", !self.file_names.is_empty(), (self.dir.is_some(), "a `dir` output")),
             ("kinds", !self.kinds.is_empty(), (is_of_crds, "outputs of CRDs")),
             ("roleName", self.role_name.is_some(), (self.rbac.is_some(), "an `rbac` output")),
@@ -192,6 +219,22 @@ impl Output {
         let (key, _, (_, outputs)) = keys.into_iter().find(|(_, set, (fits, _))| *set && !fits)?;
         let at = if key == "keep" { "template" } else { key };
         problem_at(at, format!("`{key}` applies only to {outputs}; remove it"))
+    }
+
+    fn whole_file_problem(&self) -> Option<Problem> {
+        if self.format == Some(FileFormat::Json) && self.template.is_some() {
+            return problem_at("format", "a `template` is written as YAML; remove `format`");
+        }
+        let keys = [
+            ("header", self.header.is_some()),
+            ("headerFile", self.header_file.is_some()),
+            ("labels", !self.labels.is_empty()),
+            ("annotations", !self.annotations.is_empty()),
+            ("template", self.template.is_some()),
+            ("format", self.format.is_some()),
+        ];
+        let (key, _) = keys.into_iter().find(|(_, set)| *set && self.in_place)?;
+        problem_at(key, format!("with `inPlace`, the file itself says this; remove `{key}`"))
     }
 
     fn role_name_problem(&self) -> Option<Problem> {

@@ -84,6 +84,9 @@ pub struct Source {
     /// The order of `spec.versions`, by kind or CRD name. The default is by name.
     #[serde(default)]
     pub version_order: BTreeMap<String, Vec<String>>,
+    /// Versions that no type gives, by kind or CRD name. They are taken from a file as they are.
+    #[serde(default)]
+    pub kept_versions: BTreeMap<String, KeptVersions>,
     /// Keys that are written although they only spell out a zero value, such as
     /// `spec.names.shortNames: []`, by kind or CRD name. `import --exact` sets it.
     #[serde(default)]
@@ -113,6 +116,17 @@ fn add_alias(schema: &mut schemars::Schema) {
             json!({"description": description, "type": ["boolean", "null"]}),
         );
     }
+}
+
+/// Versions of one CRD that have no type.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[serde(expecting = "a map such as {from: deploy/crd.yaml, versions: [v1alpha1]}")]
+pub struct KeptVersions {
+    /// A file that has the CRD. It may be an output.
+    pub from: PathBuf,
+    /// Their names.
+    pub versions: Vec<String>,
 }
 
 /// How long descriptions may be below one field.

@@ -12,7 +12,7 @@ use crdsmith_core::wording::inert;
 use crdsmith_rust::schemas::refusal_to_run;
 use crdsmith_rust::workspace::{ReadMode, environment};
 
-use super::Switched;
+use super::in_place::Holder;
 use super::rules::GENERATOR_FAILED;
 use crate::config::Project;
 use crate::report;
@@ -55,12 +55,10 @@ pub fn crds(
     }
 
     let path = PathBuf::from(format!("<output of {}>", inert(&name)));
-    let mut text = Text::from_bytes(&path, output.stdout).map_err(Failure::from)?;
-    // A generator that writes into a chart may print the chart's switches too.
-    if let Some(switched) = Switched::read(&text.text).filter(|it| !it.switches.is_empty()) {
-        text.text = switched.text;
-    }
-    let crds = text.parse().map_or_else(CrdSet::unreadable, CrdSet::of).complete()?;
+    let text = Text::from_bytes(&path, output.stdout).map_err(Failure::from)?;
+    // A generator that writes into a chart may print the template around its CRDs too.
+    let file = Holder::new(text, false).parse(&[]);
+    let crds = file.map_or_else(CrdSet::unreadable, CrdSet::of).complete()?;
     if crds.is_empty() {
         let help =
             "make it print YAML or JSON to stdout; for one that writes files, use a `files` source";

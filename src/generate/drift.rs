@@ -10,6 +10,7 @@ use crdsmith_core::wording::count;
 use crdsmith_core::yaml::{self, Encoding};
 use crdsmith_diff::{self as diff, Change};
 
+use super::in_place::Holder;
 use super::orphans::Orphan;
 use super::outputs::FreshFile;
 use super::plan::Plan;
@@ -56,11 +57,12 @@ impl Staleness {
     fn of(file: &FreshFile, found: &[u8]) -> Self {
         let lossy = |_| (String::from_utf8_lossy(found).into_owned(), Encoding::Utf8);
         let (found, encoding) = yaml::decode(found.to_vec()).unwrap_or_else(lossy);
-        let (old, new) =
-            rayon::join(|| crds_in(&file.path, &found), || crds_in(&file.path, &file.text));
+        // A file that is edited in place keeps its byte order mark.
+        let fresh = file.text.trim_start_matches('\u{FEFF}');
+        let (old, new) = rayon::join(|| crds_in(&file.path, &found), || crds_in(&file.path, fresh));
         let are_crds = !old.is_empty() && !new.is_empty();
         Self {
-            difference: excerpt::difference(&found, encoding, &file.text),
+            difference: excerpt::difference(&found, encoding, fresh),
             changes: are_crds.then(|| Changes::between(&old, &new)).flatten(),
         }
     }
@@ -79,10 +81,11 @@ impl Staleness {
     }
 }
 
-/// The CRDs of a generated file. A template, a damaged file or a page has none.
+/// The CRDs of a generated file. A damaged file or a page has none.
 fn crds_in(path: &Path, text: &str) -> Vec<Crd> {
     let text = Text { path: path.to_owned(), text: text.to_owned(), encoding: Encoding::Utf8 };
-    let file = has_manifest_extension(path).then(|| text.parse().ok()).flatten();
+    let file =
+        has_manifest_extension(path).then(|| Holder::on_disk(text).parse(&[]).ok()).flatten();
     file.into_iter().flat_map(|file| CrdSet::of(file).crds).map(|found| found.crd).collect()
 }
 

@@ -12,6 +12,7 @@ use crdsmith_core::model::Crd;
 use crdsmith_rust::lower;
 use rayon::prelude::*;
 
+use super::kept::{self, Kept};
 use super::outputs::{self, FreshFile};
 use super::rules::CRD_REPEATED;
 use super::source_settings::{self, entry_for};
@@ -37,6 +38,7 @@ struct Built {
     sources: BTreeSet<usize>,
     /// The versions that a marker makes the storage version.
     claim_storage: Vec<String>,
+    kept: Vec<Kept>,
 }
 
 enum Origin {
@@ -152,7 +154,8 @@ impl Fresh {
 
     fn add_whole(&mut self, index: usize, source: &Source, mut crd: Crd, origin: Origin) {
         source_settings::limit_descriptions(source, &mut crd);
-        self.add(Built { crd, origin, sources: [index].into(), claim_storage: Vec::new() });
+        let (claim_storage, kept) = Default::default();
+        self.add(Built { crd, origin, sources: [index].into(), claim_storage, kept });
     }
 
     fn add_types(
@@ -196,6 +199,7 @@ impl Fresh {
                 origin: Origin::Types([(version, origins)].into()),
                 sources: [index].into(),
                 claim_storage,
+                kept: Vec::new(),
             });
         }
     }
@@ -242,6 +246,11 @@ impl Fresh {
     }
 
     fn apply_settings(&mut self, project: &Project) -> Result<()> {
+        for Built { crd, sources, kept, .. } in self.crds.values_mut() {
+            for index in sources.iter() {
+                kept.extend(kept::add(project, *index, crd)?);
+            }
+        }
         let sources = &project.config.sources;
         let mistakes: Vec<_> = (0..sources.len())
             .flat_map(|index| {
@@ -257,7 +266,7 @@ impl Fresh {
             return Err(Failure(mistakes).into());
         }
         let listed = migrate::listed(project)?;
-        for Built { crd, origin, sources: own, claim_storage } in self.crds.values_mut() {
+        for Built { crd, origin, sources: own, claim_storage, .. } in self.crds.values_mut() {
             let own = || own.iter().map(|index| &sources[*index]);
             own().for_each(|source| source_settings::apply(source, crd));
             if let Some(operator) = &project.config.operator {
@@ -283,6 +292,9 @@ impl Fresh {
             self.crds.values_mut().map(|built| std::mem::take(&mut built.crd)).collect();
         self.findings.extend(overlay_all(&mut crds, &migrate::listed(project)?));
         self.crds.values_mut().zip(crds).for_each(|(built, crd)| built.crd = crd);
+        for Built { crd, kept, .. } in self.crds.values() {
+            self.findings.extend(kept.iter().filter_map(|it| it.changed_in(project, crd)));
+        }
         Ok(())
     }
 

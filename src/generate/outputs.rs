@@ -9,10 +9,11 @@ use crdsmith_core::model::Crd;
 use crdsmith_core::path::FieldPath;
 use rayon::prelude::*;
 
+use super::in_place::{self, Holder};
 use super::rules::OUTPUT_UNWRITABLE;
 use super::source_settings::{entry_for, unknown_kind};
 use super::{crd_text, json_schema, operator, orphans, reference};
-use crate::config::{Destination, Output, Project, is_file_name};
+use crate::config::{Destination, FileFormat, Output, Project, is_file_name};
 use crate::input::read_text;
 
 /// A file that the config produces.
@@ -111,7 +112,8 @@ pub fn is_written_as_yaml(project: &Project, crd: &Crd) -> bool {
 }
 
 fn is_json(path: &Path, output: &Output) -> bool {
-    path.extension().is_some_and(|it| it == "json") && output.template.is_none()
+    let by_name = path.extension().is_some_and(|it| it == "json") && output.template.is_none();
+    output.format.map_or(by_name, |it| it == FileFormat::Json)
 }
 
 struct Renderer<'a> {
@@ -169,7 +171,12 @@ impl Renderer<'_> {
         output: &Output,
         crds: &[&Crd],
     ) -> Result<FreshFile, Box<Finding>> {
-        let text = if is_json(&path, output) {
+        let text = if output.in_place {
+            if let Some(crd) = crds.first().filter(|_| !path.exists()) {
+                return Err(in_place::missing(crd).file(path).into());
+            }
+            Holder::on_disk(read_text(&path)?).updated(crds, !output.kinds.is_empty())?
+        } else if is_json(&path, output) {
             crd_text::json(output, crds)
         } else {
             self.yaml(output, crds)?

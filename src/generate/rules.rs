@@ -19,6 +19,11 @@ crdsmith_core::finding::rules! {
         "kubectl cannot carry some control characters or very long keys, a name with a slash \
          cannot be a file name, and Helm deletes the text `<no value>` from what it renders. \
          Change the text that the finding points at.";
+    OUTPUT_NOT_EDITABLE: "output-not-editable", Error,
+        "A CRD in a template, or in an `inPlace` output, cannot be kept in step with certainty.",
+        "The file lacks the CRD, its template computes a part that the sources give, or a change \
+         would touch a template action. The finding names the line and the edit to make by hand. \
+         Nothing is written.";
     GENERATOR_FAILED: "generator-failed", Error,
         "A source's `command` failed, or printed no CRD.",
         "It runs in the config's directory, without a shell, and has to exit with 0 and print CRDs \
@@ -51,11 +56,18 @@ crdsmith_core::finding::rules! {
          away, and the next write erases their values. Apply the generated file instead.";
     COPY_NOT_ADOPTED: "copy-not-adopted", Warning,
         "A committed copy of a CRD cannot be an output, so nothing keeps it in step.",
-        "crdsmith writes whole files that hold only CRDs of its sources. The message says what \
-         else is in this one, and the help how to bring it under `generate` and `check`.";
+        "The message says why, and the help how to bring it under `generate` and `check`.";
+    KIND_NEARLY_MATCHED: "kind-nearly-matched", Warning,
+        "A type has no committed CRD, but a committed CRD has nearly its group and kind.",
+        "`init` takes them for two kinds, and leaves that file alone. If they are one, make them \
+         agree and run `crdsmith init --force`.";
+    TEST_COMPARES_TEXT: "test-compares-text", Warning,
+        "A test of the project seems to compare a committed CRD with `crd()` as text.",
+        "crdsmith writes the same meaning in other bytes, so the test fails after `generate`. \
+         `crdsmith check` does its job.";
     CRD_NOT_REPRODUCED: "crd-not-reproduced", Warning,
-        "The project ships a CRD that its types alone may not give.",
-        "It was written by hand, or a program that is no source changes what `crd()` gives. \
+        "The project ships a CRD that its types alone do not give, or may not.",
+        "It is stale or written by hand, or a program that is no source changes what `crd()` gives. \
          `generate` would drop those changes.";
     COPIES_DIFFER: "copies-differ", Warning,
         "Two committed copies of a CRD mean different things.",

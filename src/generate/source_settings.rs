@@ -75,9 +75,12 @@ pub fn without_effect(project: &Project, index: usize, crds: &[&Crd]) -> Vec<Fin
         .map(|(name, versions)| ("versionOrder", name, versions.as_slice()));
     let conversion = source.conversion.keys().map(|name| ("conversion", name, &[][..]));
     let zero_values = source.zero_values.keys().map(|name| ("zeroValues", name, &[][..]));
+    let kept = source.kept_versions.keys().map(|name| ("keptVersions", name, &[][..]));
 
     let mut findings = Vec::new();
-    for (key, name, versions) in storage.chain(order).chain(conversion).chain(zero_values) {
+    for (key, name, versions) in
+        storage.chain(order).chain(conversion).chain(zero_values).chain(kept)
+    {
         let at = at.key(key).key(name);
         findings.extend(unknown_kind(project, at.clone(), name, crds));
         for crd in crds.iter().filter(|crd| crd.is_called(name)) {

@@ -50,15 +50,20 @@ pub fn document(
             actions.push((placeholder.clone(), std::mem::replace(text, placeholder)));
         }
     }
-    let mut text = plain_document(&object)?.replace("{{", r#"{{ "{{" }}"#);
+    let mut text = escaped(&plain_document(&object)?)?;
     for (placeholder, action) in actions {
         text = text.replacen(&placeholder, &quoted(action), 1);
     }
+    Ok(text)
+}
+
+/// A template that renders as `text`.
+pub fn escaped(text: &str) -> Result<String, Box<Finding>> {
     if text.contains("<no value>") {
         let message = "Helm would delete the text `<no value>` from this object";
         return Err(Finding::new(&OUTPUT_UNWRITABLE, message).help("reword that text").into());
     }
-    Ok(text)
+    Ok(text.replace("{{", r#"{{ "{{" }}"#))
 }
 
 /// A document that starts with `---`.
@@ -130,7 +135,7 @@ fn quoted(action: String) -> String {
 }
 
 /// A Go template action. Its strings and comments may hold `}}`.
-static ACTION: LazyLock<Regex> = LazyLock::new(|| {
+pub static ACTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)\{\{(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|/\*.*?\*/|.)*?\}\}"#)
         .expect("the pattern is valid")
 });

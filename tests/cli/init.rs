@@ -1,6 +1,7 @@
 //! `crdsmith init`.
 
 mod adopt;
+mod wrapped;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};

@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::commit::{Commit, TreeFile};
 use super::git::Repository;
 use super::{Side, access};
-use crate::config::{Destination, Project};
-use crate::generate::Switched;
+use crate::config::{Destination, Output, Project};
+use crate::generate::in_place::Holder;
 use crate::input::{has_manifest_extension, kustomize};
 use crate::report;
 
@@ -40,7 +40,7 @@ pub fn path(commit: &Commit, path: &Path, renders: bool) -> Result<Option<Side>>
                 || (has_manifest_extension(path)
                     && !path.strip_prefix(&candidate).is_ok_and(is_hidden))
         });
-        return Side::of_files(label, read(commit, &files)?).map(Some);
+        return Side::of_files(label, read(commit, &files, &[])?).map(Some);
     }
     Ok(None)
 }
@@ -93,7 +93,11 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
 
     let mut all = CrdSet::default();
     let (mut seen, mut unknown, mut has_every_kind) = (HashSet::new(), None, false);
-    for output in crd_outputs(project) {
+    let mut wrapped = HashSet::new();
+    for (entry, output) in crd_outputs(project) {
+        if has_every_kind && entry.is_wrapped() {
+            break;
+        }
         let mut files = Vec::new();
         for root in locations(&commit.repository, output) {
             files = commit.files(&root)?;
@@ -108,23 +112,27 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
                 break;
             }
         }
-        let entry = project.config.outputs.iter().find(|it| it.destination().path() == output);
         if files.is_empty() {
-            let is_directory =
-                entry.is_some_and(|it| matches!(it.destination(), Destination::Dir(_)));
+            let is_directory = matches!(entry.destination(), Destination::Dir(_));
             let why = why_not_in_git(&commit.repository, output, is_directory)?;
             unknown = unknown.or(why.map(|why| (output, why)));
         } else {
-            has_every_kind |= entry.is_none_or(|entry| entry.kinds.is_empty());
+            has_every_kind |= entry.kinds.is_empty();
         }
-        let (mut set, _) = read(commit, &files)?;
-        if entry.and_then(|it| it.template.as_ref()).is_some_and(|it| it.keep != Some(false)) {
+        // A file that is edited in place may hold other projects' CRDs too.
+        let kinds = if entry.in_place { entry.kinds.as_slice() } else { &[] };
+        let (mut set, _) = read(commit, &files, kinds)?;
+        set.crds.retain(|it| kinds.is_empty() || kinds.iter().any(|kind| it.crd.is_called(kind)));
+        if entry.template.as_ref().is_some_and(|it| it.keep != Some(false)) {
             for found in &mut set.crds {
                 found.crd.metadata.annotations.remove("helm.sh/resource-policy");
             }
         }
         // Outputs are copies of each other, so the first that has a CRD speaks for the rest.
         set.crds.retain(|found| seen.insert(found.crd.name().to_owned()));
+        if entry.is_wrapped() {
+            wrapped.extend(set.crds.iter().map(|found| found.crd.name().to_owned()));
+        }
         all.crds.extend(set.crds);
         all.findings.extend(set.findings);
     }
@@ -139,15 +147,17 @@ pub fn outputs(commit: &Commit, current: &Project) -> Result<Side> {
     let projects: Vec<_> = earlier.iter().chain([current]).collect();
     let mut side = Side::of_files(commit.label.clone(), (all, access::at(commit, &projects)?))?;
     side.drop_output_metadata(project);
+    side.wrapped = wrapped;
     side.commit = Some(commit.clone());
     Ok(side)
 }
 
-/// The outputs of plain CRDs, or else the chart templates.
-fn crd_outputs(project: &Project) -> Vec<&Path> {
-    let plain: Vec<_> = project.crd_outputs().collect();
-    let templates = project.config.outputs.iter().filter(|it| it.template.is_some());
-    if plain.is_empty() { templates.map(|it| it.destination().path()).collect() } else { plain }
+/// Those of plain CRDs come first.
+fn crd_outputs(project: &Project) -> Vec<(&Output, &Path)> {
+    let outputs = project.config.outputs.iter();
+    let mut outputs: Vec<_> = outputs.filter_map(|it| Some((it, it.crd_path()?))).collect();
+    outputs.sort_by_key(|(output, _)| output.is_wrapped());
+    outputs
 }
 
 /// An output from the top: as the config spells it, and where links on disk lead.
@@ -200,14 +210,15 @@ pub fn config_at(commit: &Commit, current: &Project) -> Result<Option<Project>> 
     Ok(project)
 }
 
-pub(super) fn read(commit: &Commit, files: &[TreeFile]) -> Result<(CrdSet, Option<Vec<Value>>)> {
+/// Of a template, only the CRDs that `kinds` name are read, or all if it is empty.
+pub(super) fn read(
+    commit: &Commit,
+    files: &[TreeFile],
+    kinds: &[String],
+) -> Result<(CrdSet, Option<Vec<Value>>)> {
     let parse = |(file, bytes): (&TreeFile, _)| {
         let text = Text::from_bytes(&file.path, bytes)?;
-        let is_template = file.path.iter().any(|name| name == "templates");
-        match is_template.then(|| Switched::read(&text.text)).flatten() {
-            Some(plain) => Text { text: plain.text, ..text }.parse(),
-            None => text.parse(),
-        }
+        Holder::new(text, file.path.iter().any(|name| name == "templates")).parse(kinds)
     };
     let (mut set, access) = access::with_crds(files.par_iter().zip(commit.read(files)?).map(parse));
     for finding in &mut set.findings {

@@ -77,7 +77,7 @@ fn copies(commit: &Commit, wanted: &[&Crd]) -> Result<Vec<Crd>> {
         let files = commit.grep(&names, &MANIFESTS)?.into_iter();
         Ok(files.filter(|file| with_schema.contains(&file.path)).collect())
     };
-    let (CrdSet { mut crds, .. }, _) = at_ref::read(commit, &mentions(wanted)?)?;
+    let (CrdSet { mut crds, .. }, _) = at_ref::read(commit, &mentions(wanted)?, &[])?;
     for crd in wanted.iter().filter(|crd| crds.iter().all(|copy| copy.crd.name() != crd.name())) {
         // A template can pass for YAML, and then holds no CRD that could be read.
         let is_unread = |file: &TreeFile| crds.iter().all(|copy| copy.file != file.path);

@@ -84,6 +84,7 @@ impl Sides {
             }
             old_side.drop_output_metadata(project);
             new_side.drop_output_metadata(project);
+            old_side.drop_wrappers(&new_side);
         }
         let is_cluster = |source| matches!(source, Some(&Source::Cluster(_)));
         match (is_cluster(old), is_cluster(new)) {

@@ -66,6 +66,7 @@ impl Sides {
         }
         if let Some(project) = project.filter(|_| self.is_whole_project) {
             side.drop_output_metadata(project);
+            side.drop_wrappers(&self.new);
         }
         let is_compared = |name: &&str| {
             self.old.by_name().contains_key(name) || self.new.by_name().contains_key(name)
@@ -92,7 +93,8 @@ fn read(
     };
     // Without a path of its own, the release is read where OLD is, or the outputs, or NEW.
     let in_git = named[0].filter(|old| matches!(old, Source::Git { .. })).and_then(Source::path);
-    let has_outputs = project.is_some_and(|project| project.crd_outputs().next().is_some());
+    let has_outputs = project
+        .is_some_and(|project| project.config.outputs.iter().any(|it| it.crd_path().is_some()));
     let of_new = named[1].filter(|_| !has_outputs).and_then(Source::path);
     let Some(path) = path.as_deref().or(in_git).or(of_new) else {
         return Side::read(source, project, renders);

@@ -1,6 +1,6 @@
 //! The CRDs of one side of a diff.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
 use crdsmith_core::document::{CrdFile, CrdSet};
@@ -13,8 +13,9 @@ use super::git::Repository;
 use super::{Source, access, at_ref, missing, need};
 use crate::config::Project;
 use crate::generate::Fresh;
+use crate::generate::in_place::{Holder, without_wrapper};
 use crate::input::kustomize::{self, render_files};
-use crate::input::read_crds;
+use crate::input::{manifest_files, read_crds, read_text};
 use crate::report;
 
 pub(super) const ONLY_OTHERS: &str =
@@ -35,6 +36,8 @@ pub struct Side {
     pub access: Option<Vec<Value>>,
     /// Whether it was named for its files, and those hold such objects and no CRD.
     pub(super) lacks_crds: bool,
+    /// The names of the CRDs that were read from a template, or from among other objects.
+    pub(super) wrapped: HashSet<String>,
 }
 
 impl Side {
@@ -164,7 +167,13 @@ impl Side {
         let unfiled = Some(fresh.crds().into_iter().cloned().collect());
         // Annotations belong on the committed copy, which is what a pull request shows.
         let output = project.crd_outputs().next().map(|output| project.path(output));
-        let files = read_crds(output.as_slice()).map(|set| set.crds).unwrap_or_default();
+        let mut files = read_crds(output.as_slice()).map(|set| set.crds).unwrap_or_default();
+        let in_place = project.config.outputs.iter().filter(|it| it.in_place);
+        let paths: Vec<_> = in_place.map(|it| project.path(it.destination().path())).collect();
+        for path in manifest_files(&paths).unwrap_or_default() {
+            let file = read_text(&path).and_then(|text| Holder::on_disk(text).parse(&[]));
+            files.extend(file.into_iter().flat_map(|file| CrdSet::of(file).crds));
+        }
         Ok(Self {
             label: "fresh output".into(),
             files,
@@ -186,6 +195,20 @@ impl Side {
                     .retain(|key, _| other.metadata.annotations.contains_key(key));
                 true
             });
+        }
+    }
+
+    /// Fresh CRDs lack what a wrapper adds to them. That may be a whole conversion, if the file
+    /// still has it.
+    pub(super) fn drop_wrappers(&mut self, fresh: &Side) {
+        let (wrapped, crds) = (std::mem::take(&mut self.wrapped), fresh.by_name());
+        for crd in self.crds_mut().into_iter().filter(|it| wrapped.contains(it.name())) {
+            let Some(new) = crds.get(crd.name()) else { continue };
+            *crd = without_wrapper(std::mem::take(crd), new);
+            let mut copies = fresh.files.iter().filter(|it| it.crd.name() == new.name());
+            if new.spec.conversion.is_none() && copies.any(|it| it.crd.has_webhook()) {
+                crd.spec.conversion = None;
+            }
         }
     }
 

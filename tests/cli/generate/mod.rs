@@ -4,6 +4,7 @@ mod drift;
 mod example_api;
 mod faults;
 mod findings;
+mod in_place;
 mod outputs;
 mod rust_types;
 

@@ -11,29 +11,30 @@ const IMPORTS: &str = "pub use kube::CustomResourceExt;
 pub use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 ";
 
-fn kind(name: &str, group: &str) -> String {
+pub fn kind(name: &str, group: &str) -> String {
     WIDGET.replace("Widget", name).replace("example.com", group).replace("i32", "Option<i64>")
 }
 
-/// A CRD as kube writes it, cut down to what `init` looks at.
-fn crd(name: &str, group: &str) -> Value {
+/// The CRD of `kind`, as kube writes it.
+pub fn crd(name: &str, group: &str) -> Value {
     let plural = name.to_lowercase() + "s";
-    let spec = json!({"type": "object", "properties": {"size": {"type": "integer"}}});
-    let root = json!({"description": "A kind.", "title": name, "type": "object", "properties": {"spec": spec}});
+    let spec = json!({"type": "object", "properties": {"size": {"type": "integer", "format": "int64", "nullable": true}}});
+    let description = format!("Auto-generated derived type for {name}Spec via `CustomResource`");
+    let root = json!({"description": description, "required": ["spec"], "title": name, "type": "object", "properties": {"spec": spec}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("{plural}.{group}")},
         "spec": {
             "group": group,
-            "names": {"kind": name, "plural": plural},
+            "names": {"kind": name, "plural": plural, "singular": name.to_lowercase()},
             "scope": "Namespaced",
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": root}}],
         },
     })
 }
 
-fn yaml(crd: &Value) -> String {
+pub fn yaml(crd: &Value) -> String {
     serde_yaml::to_string(crd).unwrap()
 }
 
@@ -58,7 +59,7 @@ fn write_crdgen(scratch: &Scratch, crds: &str) {
 }
 
 /// Asserts that the switch changes no CRD and adds no file.
-fn assert_switches_silently(scratch: &Scratch) {
+pub fn assert_switches_silently(scratch: &Scratch) {
     scratch.commit_all();
     assert_eq!(scratch.run(&["init", "--format=json"]).exits(0).rules(), [""; 0]);
     let files =
@@ -209,10 +210,16 @@ fn a_patch_is_found_wherever_the_program_makes_it() {
             types.clone(),
         ),
     ];
-    let committed = [crd("Widget", "example.com")];
+    let (mut committed, mut annotated) =
+        ([crd("Widget", "example.com")], [crd("Widget", "example.com")]);
+    committed[0]["spec"]["names"]["categories"] = json!(["all"]);
+    annotated[0]["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
     for (binary, body, expected) in cases {
         let main = format!("{helper}\nfn main() {{ {body} }}");
-        assert_eq!(sources_beside(binary, &main, &committed), (expected, vec![]), "{body}");
+        let rules = Vec::from_iter((expected == types).then(|| "crd-not-reproduced".to_owned()));
+        assert_eq!(sources_beside(binary, &main, &committed), (expected, rules), "{body}");
+        // The config can express this patch.
+        assert_eq!(sources_beside(binary, &main, &annotated), (types.clone(), vec![]), "{body}");
     }
 
     let writing =
@@ -263,8 +270,7 @@ fn names_what_it_cannot_own_once_for_each_cause() {
     let [widget, gadget, mut gizmo] =
         ["Widget", "Gadget", "Gizmo"].map(|name| crd(name, "example.com"));
     gizmo["spec"]["versions"][0]["name"] = "v0".into();
-    let templated =
-        |crd| yaml(crd).replace("metadata:", "metadata:\n  {{- include \"labels\" . }}");
+    let templated = |crd| yaml(crd).replace("served: true", "served: {{ .Values.served }}");
     let stale = yaml(&widget).replace("size", "mass");
     let scratch = Scratch::new();
     scratch
@@ -274,17 +280,17 @@ fn names_what_it_cannot_own_once_for_each_cause() {
         .write("crds/gizmo.yaml", yaml(&gizmo))
         .write("helm/Chart.yaml", "name: demo\n")
         .write("helm/crds/widget.yaml", &stale)
-        .write("helm/templates/widget.yaml", templated(&widget))
         .write("helm/templates/gadget.yaml", templated(&gadget))
-        .write("install.yaml", yaml(&widget) + "---\napiVersion: v1\nkind: Namespace\n")
+        .write("install.yaml", format!("{widget}\n---\napiVersion: v1\nkind: Namespace\n"))
+        .write("tests/upgrade/gadget.yaml", yaml(&gadget).replace("size", "mass"))
         .write("tests/upgrade/widget.yaml", &stale);
     let findings = scratch.run(&["init", "--format=json"]).exits(0).findings();
     let expected = [
         ("copies-differ", "helm/crds/widget.yaml differs from crds/widget.yaml"),
-        ("copy-not-adopted", "crds/gizmo.yaml is left as it is: it has a version for which"),
-        ("copy-not-adopted", "install.yaml is left as it is: it holds other objects"),
-        ("copy-not-adopted", "tests/upgrade/widget.yaml is left as it is"),
-        ("copy-not-adopted", "templated by hand\nso is helm/templates/widget.yaml"),
+        ("copy-not-adopted", "install.yaml is left as it is: the file has no block of YAML"),
+        ("copy-not-adopted", "helm/templates/gadget.yaml is left as it is: the template computes"),
+        ("copy-not-adopted", "is shipped\nso is tests/upgrade/widget.yaml"),
+        ("copy-not-adopted", "crds/gizmo.yaml is left as it is: there is no Rust type for any"),
     ];
     assert_eq!(findings.len(), expected.len(), "{findings:#?}");
     for (finding, (rule, message)) in findings.iter().zip(expected) {

@@ -1,6 +1,7 @@
 //! The example chart, with the real helm and API server.
 
 mod faults;
+mod in_place;
 mod install;
 mod lifecycle;
 mod roles;
