@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use serde_json::{Map, Value};
 
-use super::string_style::{self, StringStyle, is_break, is_printable};
+use super::string_style::{self, StringStyle, is_break, is_ordinary, is_printable};
 use super::{key_order, number};
 use crate::path::{FieldPath, Segment};
 
@@ -45,6 +45,9 @@ pub fn emit(value: &Value) -> Result<String, Unwritable> {
 
 fn first_unwritable(value: &Value) -> Option<(Vec<Segment>, String)> {
     let in_text = |text: &str| {
+        if is_ordinary(text) {
+            return None;
+        }
         let c =
             text.chars().find(|c| matches!(c, '\u{7F}'..='\u{9F}' | '\u{FFFE}' | '\u{FFFF}'))?;
         let problem = format!("holds U+{:04X}, which kubectl cannot carry; remove it", c as u32);
@@ -91,7 +94,9 @@ impl Emitter {
         if self.column > 0 {
             self.push('\n');
         }
-        self.out.extend(std::iter::repeat_n(' ', indent));
+        const SPACES: &str = "                                ";
+        (0..indent / SPACES.len()).for_each(|_| self.out.push_str(SPACES));
+        self.out.push_str(&SPACES[..indent % SPACES.len()]);
         self.column = indent;
     }
 
@@ -167,7 +172,24 @@ impl Emitter {
         match string_style::choose(text) {
             StringStyle::Literal => self.literal(text, indent),
             StringStyle::Plain if self.column + text.len() <= FOLD_COLUMN => self.push_str(text),
+            StringStyle::Plain if may_fold && text.is_ascii() => self.folded_words(text, indent),
             style => self.flowing(text, style, indent, may_fold),
+        }
+    }
+
+    /// `flowing` for plain ASCII, a line at a time. Such text has no space at either end.
+    fn folded_words(&mut self, mut text: &str, indent: usize) {
+        loop {
+            let bytes = text.as_bytes();
+            let is_lone_space =
+                |at: &usize| bytes[*at] == b' ' && bytes[at - 1] != b' ' && bytes[at + 1] != b' ';
+            let room = (FOLD_COLUMN + 1).saturating_sub(self.column);
+            let Some(fold) = (room..bytes.len()).find(is_lone_space) else {
+                return self.push_str(text);
+            };
+            self.push_str(&text[..fold]);
+            self.new_line(indent);
+            text = &text[fold + 1..];
         }
     }
 
@@ -229,11 +251,15 @@ impl Emitter {
             Some(_) => {}
         }
         self.push('\n');
-        for line in text.split_inclusive(is_break) {
+        let write = |line: &str| {
             if !line.starts_with(is_break) {
                 self.new_line(indent);
             }
             self.push_str(line);
+        };
+        match text.is_ascii() {
+            true => text.split_inclusive('\n').for_each(write),
+            false => text.split_inclusive(is_break).for_each(write),
         }
     }
 }
