@@ -196,6 +196,6 @@ impl Host for Entry<'_> {
     }
 
     fn write(&self, file: &Path, content: &[u8]) -> Result<()> {
-        write::replace(file, content)
+        write::replace_unflushed(file, content)
     }
 }

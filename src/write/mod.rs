@@ -10,9 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
-/// A flush or rename mostly waits for the disk, so a large batch uses more threads than cores.
+/// A flush or rename mostly waits for the disk, so a batch uses more threads than cores.
 const THREADS: usize = 16;
-const FILES_WORTH_A_THREAD: usize = 20;
 
 /// Files written beside their targets, which take their places only on `commit`.
 ///
@@ -108,7 +107,7 @@ fn in_parallel<T: Sync, E: Send>(
     work: impl Fn(&T) -> Result<(), E> + Sync,
 ) -> Result<(), E> {
     let work_on = |share: &[T]| share.iter().try_for_each(&work);
-    let mut shares = items.chunks(items.len().div_ceil(THREADS).max(FILES_WORTH_A_THREAD));
+    let mut shares = items.chunks(items.len().div_ceil(THREADS).max(1));
     std::thread::scope(|scope| {
         let own = shares.next().unwrap_or_default();
         let threads: Vec<_> = shares.map(|share| scope.spawn(|| work_on(share))).collect();
@@ -153,6 +152,19 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let mut batch = Batch::default();
     batch.stage(path, content)?;
     batch.commit()
+}
+
+/// The same for a file that can be made again, which is not worth waiting for the disk.
+pub fn replace_unflushed(path: &Path, content: &[u8]) -> Result<()> {
+    let mut batch = Batch::default();
+    batch.stage(path, content)?;
+    for (temporary, target) in &batch.files {
+        fs::rename(temporary, target)
+            .with_context(|| format!("cannot replace {}", target.display()))?;
+    }
+    batch.files.clear();
+    batch.new_directories.clear();
+    Ok(())
 }
 
 /// Deletes a file, which another run may have done already.

@@ -85,7 +85,7 @@ pub trait Host {
     fn at_listed(&self, finding: Finding, listed: &str) -> Finding;
     /// Tells the user why the run is slow.
     fn note(&self, message: fmt::Arguments);
-    /// Replaces a file atomically.
+    /// Replaces a file in cargo's target directory atomically. It need not survive a power cut.
     fn write(&self, file: &Path, content: &[u8]) -> Result<()>;
 }
 
