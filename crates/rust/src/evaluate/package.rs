@@ -21,8 +21,15 @@ use crate::workspace::{
 #[derive(Serialize, Deserialize)]
 struct Entry {
     key: u64,
+    #[serde(deserialize_with = "unchanged")]
     inputs: Inputs,
     answer: Answer,
+}
+
+/// Ends the parsing of an outdated entry before its answer, which takes megabytes.
+fn unchanged<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Inputs, D::Error> {
+    let inputs = Some(Inputs::deserialize(deserializer)?).filter(Inputs::are_unchanged);
+    inputs.ok_or_else(|| serde::de::Error::custom("an input has changed"))
 }
 
 /// What follows from manifests and the lock file alone, so that an edit reuses it.
@@ -37,7 +44,7 @@ struct Packages {
 
 /// The last answer that was read, if no input has changed since.
 pub fn cached(request: &Request) -> Option<Answer> {
-    let holds = |entry: &Entry| entry.key == cache::key(request) && entry.inputs.are_unchanged();
+    let holds = |entry: &Entry| entry.key == cache::key(request);
     cache::load(request, cache::READ, holds).map(|entry| entry.answer)
 }
 

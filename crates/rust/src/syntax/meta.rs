@@ -17,6 +17,14 @@ pub struct Meta {
 
 impl Meta {
     pub fn new(tokens: &[TokenTree]) -> Self {
+        Self::owning(tokens.to_vec())
+    }
+
+    pub fn of(tokens: TokenStream) -> Self {
+        Self::owning(Vec::from_iter(tokens))
+    }
+
+    fn owning(tokens: Vec<TokenTree>) -> Self {
         let is_name = |(at, token): &(usize, &TokenTree)| {
             matches!(token, TokenTree::Ident(_))
                 || is_punct(token, ':')
@@ -25,11 +33,7 @@ impl Meta {
         let name_length = tokens.iter().enumerate().take_while(is_name).count();
         let name = tokens[..name_length].iter().map(ToString::to_string).collect();
         let line = tokens.first().map_or(0, |token| token.span().start().line);
-        Self { name, tokens: tokens.to_vec(), name_length, line }
-    }
-
-    pub fn of(tokens: TokenStream) -> Self {
-        Self::new(&Vec::from_iter(tokens))
+        Self { name, tokens, name_length, line }
     }
 
     pub fn path(&self) -> Vec<String> {
@@ -139,6 +143,12 @@ fn split(tokens: &[TokenTree]) -> Vec<Meta> {
 
 fn string(tokens: &[TokenTree]) -> Option<String> {
     let [TokenTree::Literal(literal)] = tokens else { return None };
+    // Each line of a doc comment comes here, and few have an escape.
+    let written = literal.to_string();
+    let inside = written.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    if let Some(inside) = inside.filter(|it| !it.contains('\\') && !it.contains('\r')) {
+        return Some(inside.to_owned());
+    }
     let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) else { return None };
     Some(text.value())
 }
