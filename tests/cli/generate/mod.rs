@@ -7,6 +7,7 @@ mod findings;
 mod in_place;
 mod outputs;
 mod rust_types;
+mod shared_types;
 
 use crate::support::Scratch;
 use crate::support::widget::WIDGET;

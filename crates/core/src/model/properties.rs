@@ -1,18 +1,20 @@
 //! The `properties` keyword: schemas by name, in sorted order.
 
 use std::collections::{BTreeMap, btree_map};
+use std::fmt;
 use std::iter::Map;
 use std::ops::Index;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Schema;
 
-/// A map whose schemas are boxed. A B-tree node has room for eleven values, and most objects have
-/// a few properties, so schemas held in place would triple the memory of a CRD.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Properties(BTreeMap<String, Box<Schema>>);
+/// A map whose copies share each schema until one of them changes it. So a type that a CRD has in
+/// ten places takes its memory once.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Properties(BTreeMap<String, Arc<Schema>>);
 
 impl Properties {
     pub fn len(&self) -> usize {
@@ -28,15 +30,15 @@ impl Properties {
     }
 
     pub fn get(&self, name: &str) -> Option<&Schema> {
-        self.0.get(name).map(Box::as_ref)
+        self.0.get(name).map(Arc::as_ref)
     }
 
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Schema> {
-        self.0.get_mut(name).map(Box::as_mut)
+        self.0.get_mut(name).map(Arc::make_mut)
     }
 
     pub fn get_or_insert_with(&mut self, name: &str, new: impl FnOnce() -> Schema) -> &mut Schema {
-        self.0.entry(name.to_owned()).or_insert_with(|| new().into())
+        Arc::make_mut(self.0.entry(name.to_owned()).or_insert_with(|| new().into()))
     }
 
     pub fn insert(&mut self, name: String, schema: Schema) {
@@ -44,31 +46,58 @@ impl Properties {
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Schema> {
-        self.0.remove(name).map(|schema| *schema)
+        self.0.remove(name).map(Arc::unwrap_or_clone)
     }
 
     pub fn clear(&mut self) {
         self.0.clear();
     }
 
-    pub fn retain(&mut self, mut keep: impl FnMut(&String, &mut Schema) -> bool) {
+    pub fn retain(&mut self, mut keep: impl FnMut(&String, &Schema) -> bool) {
         self.0.retain(|name, schema| keep(name, schema));
     }
 
-    pub fn keys(&self) -> btree_map::Keys<'_, String, Box<Schema>> {
+    pub fn keys(&self) -> btree_map::Keys<'_, String, Arc<Schema>> {
         self.0.keys()
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Schema> + Clone {
-        self.0.values().map(Box::as_ref)
+        self.0.values().map(Arc::as_ref)
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Schema> {
-        self.0.values_mut().map(Box::as_mut)
+        self.0.values_mut().map(Arc::make_mut)
     }
 
     pub fn iter(&self) -> <&Self as IntoIterator>::IntoIter {
         self.into_iter()
+    }
+}
+
+impl Serialize for Properties {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Properties {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Properties {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((name, schema)) = map.next_entry()? {
+            self.insert(name, schema);
+        }
+        Ok(self)
     }
 }
 
@@ -84,7 +113,7 @@ type Unboxing<I, Item> = Map<I, fn(<I as Iterator>::Item) -> Item>;
 
 impl<'a> IntoIterator for &'a Properties {
     type Item = (&'a String, &'a Schema);
-    type IntoIter = Unboxing<btree_map::Iter<'a, String, Box<Schema>>, Self::Item>;
+    type IntoIter = Unboxing<btree_map::Iter<'a, String, Arc<Schema>>, Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter().map(|(name, schema)| (name, schema))
@@ -93,19 +122,19 @@ impl<'a> IntoIterator for &'a Properties {
 
 impl<'a> IntoIterator for &'a mut Properties {
     type Item = (&'a String, &'a mut Schema);
-    type IntoIter = Unboxing<btree_map::IterMut<'a, String, Box<Schema>>, Self::Item>;
+    type IntoIter = Unboxing<btree_map::IterMut<'a, String, Arc<Schema>>, Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.iter_mut().map(|(name, schema)| (name, schema))
+        self.0.iter_mut().map(|(name, schema)| (name, Arc::make_mut(schema)))
     }
 }
 
 impl IntoIterator for Properties {
     type Item = (String, Schema);
-    type IntoIter = Unboxing<btree_map::IntoIter<String, Box<Schema>>, Self::Item>;
+    type IntoIter = Unboxing<btree_map::IntoIter<String, Arc<Schema>>, Self::Item>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter().map(|(name, schema)| (name, *schema))
+        self.0.into_iter().map(|(name, schema)| (name, Arc::unwrap_or_clone(schema)))
     }
 }
 

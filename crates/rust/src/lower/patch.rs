@@ -21,6 +21,11 @@ pub fn set_keywords(schema: &mut Schema, keywords: &Keywords) -> Result<(), Stri
     if keywords.is_empty() {
         return Ok(());
     }
+    // Most nodes have no other keyword, and need not go through JSON.
+    if let (1, Some(Value::String(ty))) = (keywords.len(), keywords.get("type")) {
+        schema.schema_type = Some(ty.clone().into());
+        return Ok(());
+    }
     // With the subtree set aside, the cost does not grow with its size.
     let subtree =
         (take(&mut schema.properties), schema.items.take(), schema.additional_properties.take());
@@ -39,7 +44,8 @@ fn edit<T: Serialize + DeserializeOwned>(
 ) -> Result<(), String> {
     let mut value = serde_json::to_value(&*target).map_err(|error| error.to_string())?;
     change(&mut value);
-    *target = serde_path_to_error::deserialize(value)
+    // Tracking the path is slow, so it is left to a second try.
+    *target = (T::deserialize(&value).or_else(|_| serde_path_to_error::deserialize(value)))
         .map_err(|error| format!("`{}`: {}", FieldPath::of_error(&error), error.inner()))?;
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! What sets the root of a kind apart from other structs.
 
+use std::rc::Rc;
+
 use serde_json::json;
 
 use super::Improvement;
@@ -59,7 +61,8 @@ pub fn prepare(
     let mut markers = KindMarkers::default();
     let module = root.layers.iter_mut().find(|layer| layer.role == Role::Module);
     module.into_iter().for_each(|layer| markers.take_from(layer));
-    let spec = object.fields.iter_mut().find(|field| is_derived && field.key == "spec");
+    let fields = Rc::make_mut(&mut object.fields);
+    let spec = fields.iter_mut().find(|field| is_derived && field.key == "spec");
     let layers = spec.into_iter().flat_map(|spec| &mut spec.node.layers).chain(&mut root.layers);
     for layer in layers.filter(|layer| matches!(layer.role, Role::Type | Role::Kind)) {
         markers.take_from(layer);
@@ -70,22 +73,22 @@ pub fn prepare(
     for layer in &mut root.layers {
         layer.doc.description.take_if(|text| text.starts_with("Auto-generated derived type for "));
     }
-    standard_field(object, "apiVersion", Some(API_VERSION_DESCRIPTION), &site, report);
-    standard_field(object, "kind", Some(KIND_DESCRIPTION), &site, report);
-    standard_field(object, "metadata", None, &site, report);
+    standard_field(fields, "apiVersion", Some(API_VERSION_DESCRIPTION), &site, report);
+    standard_field(fields, "kind", Some(KIND_DESCRIPTION), &site, report);
+    standard_field(fields, "metadata", None, &site, report);
     Some(markers)
 }
 
 /// Replaces whatever the struct declares under `key`, but for the markers on that field and the
 /// limits on an object's name.
 fn standard_field(
-    object: &mut Object,
+    fields: &mut Vec<Field>,
     key: &str,
     description: Option<&str>,
     root: &Site,
     report: &mut Report,
 ) {
-    let declared = object.fields.extract_if(.., |field| field.key == key).last();
+    let declared = fields.extract_if(.., |field| field.key == key).last();
     let mut declared = declared.map(|field| field.node).unwrap_or_default();
     let mut layer = declared.layers.pop().unwrap_or_else(|| Layer::new(Role::Field, root.clone()));
     let is_metadata = key == "metadata";
@@ -105,14 +108,15 @@ fn standard_field(
     }
     let shape = if is_metadata { name_limits(declared.shape) } else { Shape::Leaf };
     let node = Node { shape, layers: vec![layer], ..Node::default() };
-    object.fields.push(Field { key: key.to_owned(), node, ..Field::default() });
+    fields.push(Field { key: key.to_owned(), node, ..Field::default() });
 }
 
 /// The server lets a schema restrict `name` and `generateName`, and nothing else of `metadata`.
 fn name_limits(metadata: Shape) -> Shape {
     const LIMITS: [&str; 6] =
         ["minLength", "maxLength", "pattern", "enum", "format", "x-kubernetes-validations"];
-    let Shape::Object(Object { mut fields, .. }) = metadata else { return Shape::Leaf };
+    let Shape::Object(Object { fields, .. }) = metadata else { return Shape::Leaf };
+    let mut fields = Rc::unwrap_or_clone(fields);
     fields.retain(|Field { key, node, .. }| {
         let is_limited = LIMITS.iter().any(|limit| node.keyword(limit).is_some())
             || node.markers().any(|marker| !matches!(marker.effect(), Effect::Presence { .. }));
@@ -121,5 +125,5 @@ fn name_limits(metadata: Shape) -> Shape {
     for field in &mut fields {
         (field.needed, field.node.writes_null) = (false, false);
     }
-    Shape::Object(Object { fields, ..Object::default() })
+    Shape::Object(Object { fields: fields.into(), ..Object::default() })
 }

@@ -1,5 +1,7 @@
 //! A type with every reference inlined, still in serde's terms.
 
+use std::rc::Rc;
+
 use serde_json::{Map, Value};
 
 use super::doc::Doc;
@@ -79,7 +81,8 @@ pub enum Shape {
 
 #[derive(Clone, Debug, Default)]
 pub struct Object {
-    pub fields: Vec<Field>,
+    /// The uses of one type share these, so that each pass works on them once.
+    pub fields: Rc<Vec<Field>>,
     /// The values of all other keys.
     pub rest: Option<Rest>,
     /// Other keys are an error.
@@ -201,6 +204,11 @@ impl Node {
     /// The outermost declaration.
     pub fn site(&self) -> Site {
         self.layers.last().map(|layer| layer.site.clone()).unwrap_or_default()
+    }
+
+    /// The line of the outermost declaration.
+    pub fn line(&self) -> Option<usize> {
+        Some(self.layers.last()?.site.location.as_ref()?.line)
     }
 
     /// A keyword's value, as the outermost layer that has it gives it.

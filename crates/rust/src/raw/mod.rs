@@ -42,16 +42,16 @@ impl RawType {
     /// What the type writes. A field is required here when serde always writes it.
     pub fn written(&self) -> RawSchema {
         let mut written = self.serialize.clone();
-        for (name, read) in self.deserialize.definitions.iter().filter(|it| is_kubernetes(it.0)) {
+        for (name, read) in &self.deserialize.definitions {
             written.definitions.entry(name.clone()).or_insert_with(|| read.clone());
         }
         written
     }
 }
 
-/// Kubernetes' types are most of a schema and write what they read, so they are kept once.
+/// Most types write what they read, and are kept once.
 pub fn drop_repeats(written: &mut Definitions, read: &Definitions) {
-    written.retain(|name, own| !is_kubernetes(name) || read.get(name) != Some(own));
+    written.retain(|name, own| read.get(name) != Some(own));
 }
 
 /// Whether a definition's name or id is one of k8s-openapi's.

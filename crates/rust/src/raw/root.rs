@@ -2,11 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{RawSchema, RawType};
+use super::{RawSchema, RawType, drop_repeats};
 use crate::syntax::Arguments;
 
 /// Does to a root that was put together from its parts what kube's derive would have done.
 pub fn complete_root(raw: &mut RawType, kube: Option<&Arguments>) {
+    raw.serialize = raw.written();
     for schema in [&mut raw.deserialize, &mut raw.serialize] {
         if kube.is_some_and(|kube| kube.is_on("no_spec")) {
             lift_spec(schema);
@@ -15,6 +16,7 @@ pub fn complete_root(raw: &mut RawType, kube: Option<&Arguments>) {
             schema.root["description"] = doc.trim().into();
         }
     }
+    drop_repeats(&mut raw.serialize.definitions, &raw.deserialize.definitions);
 }
 
 /// What `#[serde(flatten)]` on the spec makes of the root.

@@ -127,7 +127,7 @@ pub struct Misnamed {
 }
 
 /// A type, with its names resolved.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     /// An item of the index, and its type arguments.
     Item(ItemId, Vec<Type>),

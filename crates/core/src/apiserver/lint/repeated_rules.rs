@@ -36,7 +36,9 @@ pub fn drop_repeated_rules(crd: &mut Crd) {
         entry.message_expression.is_some()
             || entry.message.as_ref().is_some_and(|text| text != IMMUTABLE_MESSAGE)
     };
-    for root in crd.spec.versions.iter_mut().filter_map(|version| version.root_mut()) {
+    // Changing every node would copy those that are shared.
+    let roots = crd.spec.versions.iter_mut().filter_map(|version| version.root_mut());
+    for root in roots.filter(|root| has_repeats(root)) {
         root.for_each_mut(&mut |node| {
             for entry in std::mem::take(&mut node.validations) {
                 match node.validations.iter_mut().find(|kept| is_same_check(kept, &entry)) {
@@ -49,6 +51,13 @@ pub fn drop_repeated_rules(crd: &mut Crd) {
             }
         });
     }
+}
+
+fn has_repeats(node: &Schema) -> bool {
+    let rules = &node.validations;
+    let mut below = node.child_schemas().chain(node.branches()).chain(node.not.as_deref());
+    (1..rules.len()).any(|at| rules[..at].iter().any(|it| is_same_check(it, &rules[at])))
+        || below.any(has_repeats)
 }
 
 fn is_same_check(a: &CelRule, b: &CelRule) -> bool {

@@ -17,6 +17,7 @@ use crdsmith_core::path::{FieldPath, Segment};
 
 use self::agreement::IntegerRange;
 pub use self::kube::unknown_release as unknown_kube_release;
+use self::objects::SharedFields;
 use self::unbounded::Unbounded;
 use super::Improvement::{
     Aliases, FreeFormValues, OptionalEnums, QuantityPattern, SkippedNulls, StructuralEnums,
@@ -45,6 +46,7 @@ pub fn schema(tree: Node, options: Options, report: &mut Report) -> (Schema, Ori
         path: FieldPath::root(),
         in_kubernetes_type: false,
         unbounded: Vec::new(),
+        shared: SharedFields::new(),
     };
     let schema = builder.node(tree);
     builder.report_unbounded();
@@ -54,11 +56,13 @@ pub fn schema(tree: Node, options: Options, report: &mut Report) -> (Schema, Ori
 struct Builder<'a> {
     options: Options,
     report: &'a mut Report,
+    /// Of the node at `path`.
     origins: Origins,
     path: FieldPath,
     /// The user cannot change what is being built.
     in_kubernetes_type: bool,
     unbounded: Vec<Unbounded>,
+    shared: SharedFields,
 }
 
 /// What the steps for one node share.
@@ -95,9 +99,8 @@ impl Builder<'_> {
             is_kubernetes: node.kubernetes_type.is_some(),
             range: IntegerRange::of(&node),
         };
-        if let Some(location) = context.site.location.as_ref().filter(|_| !self.in_kubernetes_type)
-        {
-            self.origins.record(&self.path, location);
+        if self.origins.own.is_none() && !self.in_kubernetes_type {
+            self.origins.own.clone_from(&context.site.location);
         }
         hand_item_markers_down(&mut node);
         let was_in_kubernetes_type = self.in_kubernetes_type;
@@ -125,8 +128,10 @@ impl Builder<'_> {
 
     fn child(&mut self, step: Segment, node: Node) -> Schema {
         self.path.push(step);
+        let parent = std::mem::take(&mut self.origins);
         let schema = self.node(node);
-        self.path.pop();
+        let own = std::mem::replace(&mut self.origins, parent);
+        self.origins.below.extend(self.path.pop().map(|step| (step, own.into())));
         schema
     }
 

@@ -1,6 +1,10 @@
 //! Builds structs and maps: which fields are required, aliases, catch-alls and flattened parts.
 
-use crdsmith_core::model::{AdditionalProperties, Schema, SchemaType};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crdsmith_core::model::{AdditionalProperties, CelRule, Schema, SchemaType};
 use crdsmith_core::path::Segment;
 
 use super::agreement::replaced_zero;
@@ -11,9 +15,21 @@ use crate::lower::Improvement::{Aliases, FreeFormValues, StructuralEnums, Struct
 use crate::lower::branches::{add_checks, take_junctors};
 use crate::lower::draft7;
 use crate::lower::marker::{Effect, Marker};
+use crate::lower::origins::Origins;
 use crate::lower::report::Fault;
 use crate::lower::rules::{DEFAULT_HIDDEN, MARKER_OVERRIDDEN, TYPE_UNCHECKED, TYPE_UNSUPPORTED};
 use crate::lower::tree::{Field, Node, Object, Rest, Shape};
+
+/// By their address, and by whether they lie in a Kubernetes type. The `Rc` keeps the address.
+pub type SharedFields = HashMap<(*const Vec<Field>, bool), (Rc<Vec<Field>>, BuiltFields)>;
+
+/// What its fields give an object.
+#[derive(Clone)]
+pub struct BuiltFields {
+    schema: Schema,
+    rules: Vec<CelRule>,
+    origins: Vec<(Segment, Arc<Origins>)>,
+}
 
 impl Builder<'_> {
     /// `is_open` says that an attribute already preserves unknown fields.
@@ -23,14 +39,11 @@ impl Builder<'_> {
         is_open: bool,
         context: &mut Context,
     ) -> Schema {
-        let mut schema = Schema::of_type(SchemaType::Object);
-        let Object { mut fields, rest, closed, also_required, parts } = object;
-        schema.required = also_required;
-        // The rules for immutable fields stand in the order of their fields.
-        fields.sort_by_key(|field| field.node.site().location.map(|location| location.line));
-        for field in fields {
-            self.field(field, &mut schema, context);
-        }
+        let Object { fields, rest, closed, also_required, parts } = object;
+        let BuiltFields { mut schema, rules, origins } = self.fields(fields);
+        schema.required.extend(also_required);
+        context.field_rules.extend(rules);
+        self.origins.below.extend(origins);
         // Draft-07 cannot close an object whose fields are spread over branches.
         let kube_closes = !self.options.has(StructuralTypes)
             && (schema.properties.is_empty() || self.options.kube < Some(kube::UNWRAPS_ENUMS));
@@ -49,7 +62,27 @@ impl Builder<'_> {
         schema
     }
 
-    fn field(&mut self, field: Field, parent: &mut Schema, context: &mut Context) {
+    /// Fields that several objects share are built for the first. That also reports their faults.
+    fn fields(&mut self, fields: Rc<Vec<Field>>) -> BuiltFields {
+        let key = (Rc::as_ptr(&fields), self.in_kubernetes_type);
+        if let Some((_, built)) = self.shared.get(&key) {
+            return built.clone();
+        }
+        let shared = (Rc::strong_count(&fields) > 1).then(|| fields.clone());
+        let mut fields = Rc::unwrap_or_clone(fields);
+        // The rules for immutable fields stand in the order of their fields.
+        fields.sort_by_key(|field| field.node.line());
+        let (mut schema, mut rules) = (Schema::of_type(SchemaType::Object), Vec::new());
+        let first = self.origins.below.len();
+        for field in fields {
+            self.field(field, &mut schema, &mut rules);
+        }
+        let built = BuiltFields { schema, rules, origins: self.origins.below.split_off(first) };
+        self.shared.extend(shared.map(|fields| (key, (fields, built.clone()))));
+        built
+    }
+
+    fn field(&mut self, field: Field, parent: &mut Schema, rules: &mut Vec<CelRule>) {
         let Field { key, mut node, needed, omitted, source } = field;
         node.skips_none = source.skips_none;
         let is_plain = matches!(node.shape, Shape::Leaf) && !node.reads_null;
@@ -79,12 +112,13 @@ impl Builder<'_> {
         if source.skips_zero && is_plain && source.aliases.is_empty() && !self.options.exact {
             faults.extend(schema.default.as_ref().and_then(replaced_zero));
         }
-        let path = self.path.key(&key);
-        faults.into_iter().for_each(|fault| self.report.add_at(&site, Some(&path), fault));
+        for fault in faults {
+            self.report.add_at(&site, Some(&self.path.key(&key)), fault);
+        }
 
         if !required && markers.iter().any(|marker| marker.effect() == Effect::Immutable) {
             let name = cel_name(&key);
-            context.field_rules.push(rule(
+            rules.push(rule(
                 format!("!has(oldSelf.{name}) || has(self.{name})"),
                 format!("field {key} is immutable once set"),
             ));

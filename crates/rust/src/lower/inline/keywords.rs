@@ -1,6 +1,6 @@
 //! Takes apart one node of schemars' output.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::lower::marker::strings;
 use crate::lower::tree::{Keywords, StatedNull};
@@ -36,11 +36,15 @@ pub fn take_structure(keywords: &mut Keywords) -> Keywords {
         "prefixItems",
     ];
     let is_int_or_string = keywords.contains_key("x-kubernetes-int-or-string");
-    let (structure, rest) = std::mem::take(keywords).into_iter().partition(|(key, value)| {
-        STRUCTURE.contains(&key.as_str())
-            || (JUNCTORS.contains(&key.as_str()) && !is_int_or_string && holds_types(value))
+    let mut structure = Keywords::new();
+    keywords.retain(|key, value| {
+        let is_structure = STRUCTURE.contains(&key.as_str())
+            || (JUNCTORS.contains(&key.as_str()) && !is_int_or_string && holds_types(value));
+        if is_structure {
+            structure.insert(key.clone(), value.take());
+        }
+        !is_structure
     });
-    *keywords = rest;
     structure
 }
 
@@ -70,7 +74,9 @@ pub fn allows_null(raw: &Value) -> bool {
 /// The `T` of schemars' `anyOf: [T, null]`.
 pub fn non_null_branch(keywords: &Keywords) -> Option<&Keywords> {
     match keywords.get("anyOf")?.as_array()?.as_slice() {
-        [value, null] if *null == json!({"type": "null"}) => value.as_object(),
+        [value, Value::Object(null)] if null.len() == 1 && null.get("type")? == "null" => {
+            value.as_object()
+        }
         _ => None,
     }
 }
@@ -94,7 +100,7 @@ pub fn unwrap_option(keywords: &mut Keywords) -> bool {
 pub fn take_null(keywords: &mut Keywords) -> StatedNull {
     let mut null = StatedNull::default();
     if let Some(Value::Array(types)) = keywords.get_mut("type") {
-        null.in_type = types.contains(&json!("null"));
+        null.in_type = types.iter().any(|ty| ty == "null");
         types.retain(|ty| ty != "null");
         if let [only] = types.as_slice() {
             keywords["type"] = only.clone();

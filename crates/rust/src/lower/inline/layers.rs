@@ -83,5 +83,6 @@ fn as_schemars_splits_it(declaration: &Declaration) -> (Option<String>, String) 
 
 /// Versions of schemars differ in the white space that they keep.
 fn is_same_text(a: &str, b: &str) -> bool {
-    a.split_whitespace().eq(b.split_whitespace())
+    a.lines().map(str::trim_ascii).eq(b.lines().map(str::trim_ascii))
+        || a.split_whitespace().eq(b.split_whitespace())
 }

@@ -10,9 +10,12 @@ mod layers;
 mod members;
 mod objects;
 mod reconcile;
+mod reuse;
 mod sets;
 mod shapes;
 mod variants;
+
+use std::collections::BTreeSet;
 
 use crdsmith_core::limits;
 use serde_json::{Value, json};
@@ -23,6 +26,8 @@ use self::keywords::{
 };
 use self::layers::{Inferred, layer, layers};
 use self::members::Members;
+use self::reconcile::Reconciler;
+use self::reuse::{Inlined, Use};
 use super::Improvement;
 use super::Options;
 use super::marker::Effect;
@@ -37,6 +42,9 @@ const DEEPEST: usize = limits::NESTING / 2 - 8;
 
 /// What the type reads and writes, as one tree.
 pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report) -> Option<Node> {
+    let written = raw.written();
+    let differing = reuse::differing(&raw.deserialize, &written);
+    let mut known = Inlined::new();
     let mut read = |schema: &RawSchema, given: Option<&Value>| {
         let inlined = options.kube.map(|_| kube::root(schema, given, options));
         let mut reader = Reader {
@@ -48,6 +56,11 @@ pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report)
             nodes: 0,
             depth: 0,
             overflow: None,
+            deepest: 0,
+            repeats: 0,
+            differing: &differing,
+            differences: 0,
+            inlined: std::mem::take(&mut known),
         };
         let ty = raw.item.map(|id| Type::Item(id, Vec::new()));
         let trail = Trail::of_type(ty.as_ref());
@@ -56,6 +69,7 @@ pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report)
         let site = named.declarations.pop().map(|declaration| declaration.site);
         let site = site.unwrap_or_else(|| Site { name: raw.path.clone(), location: None });
         let node = reader.node(inlined.as_ref().unwrap_or(&schema.root), trail, &site, Role::Type);
+        known = reuse::alike_both_ways(reader.inlined);
         let Some(message) = reader.overflow else { return Some(node) };
         let help = "mark a field on the way `+kubebuilder:validation:Schemaless` and \
                     `+kubebuilder:pruning:PreserveUnknownFields`";
@@ -63,8 +77,8 @@ pub fn tree(raw: &RawType, index: &Index, options: Options, report: &mut Report)
         None
     };
     let mut node = read(&raw.deserialize, raw.inlined.as_ref())?;
-    let widens = options.has(Improvement::WrittenFields);
-    reconcile::with_written(&mut node, read(&raw.written(), None)?, widens);
+    let as_written = read(&written, None)?;
+    Reconciler::new(options.has(Improvement::WrittenFields)).node(&mut node, &as_written);
     Some(node)
 }
 
@@ -80,15 +94,22 @@ struct Reader<'a> {
     depth: usize,
     /// Which limit was passed, and where.
     overflow: Option<String>,
+    /// The greatest `depth` of a node in the innermost definition that is open.
+    deepest: usize,
+    /// How often a type was met inside itself.
+    repeats: usize,
+    /// The definitions that are not written as they are read, and how often one was met.
+    differing: &'a BTreeSet<&'a str>,
+    differences: usize,
+    inlined: Inlined,
 }
 
 impl<'a> Reader<'a> {
     /// Reads one schema. `site` and `role` stand in where `trail` has no declaration.
     fn node(&mut self, raw: &Value, trail: Trail<'a>, site: &Site, role: Role) -> Node {
         self.nodes += 1;
-        if self.overflow.is_none()
-            && (self.nodes > limits::SCHEMA_NODES || self.depth > 2 * DEEPEST)
-        {
+        self.deepest = self.deepest.max(self.depth);
+        if self.overflow.is_none() && !is_within_limits(self.nodes, self.depth) {
             let message = match self.nodes > limits::SCHEMA_NODES {
                 true => format!("the schema passes {} nodes", limits::SCHEMA_NODES),
                 false => "the schema nests too deeply".to_owned(),
@@ -205,6 +226,7 @@ impl<'a> Reader<'a> {
             return Node::of(Shape::Never);
         };
         if self.open.iter().any(|open| open == name) {
+            self.repeats += 1;
             let mut node = Node::of(Shape::Repeat(name.to_owned()));
             let mut repeated = Layer::new(Role::Type, site.clone());
             let is_object = is_object(&raw) && !self.options.exact;
@@ -227,12 +249,19 @@ impl<'a> Reader<'a> {
         let is_kubernetes = is_kubernetes(name);
         let short = if is_kubernetes { name.rsplit('.').next().unwrap_or(name) } else { name };
         let site = Site { name: short.to_owned(), location: site.location.clone() };
-        self.open.push(name.to_owned());
-        let mut node = self.node(&raw, trail, &site, Role::Type);
-        self.open.pop();
-        if is_kubernetes {
-            node.kubernetes_type = Some(name.to_owned());
-        }
-        node
+        let location = site.location.clone().filter(|_| trail.declarations.is_empty());
+        self.once(Use { definition: name.to_owned(), ty, location }, |reader| {
+            reader.open.push(name.to_owned());
+            let mut node = reader.node(&raw, trail, &site, Role::Type);
+            reader.open.pop();
+            if is_kubernetes {
+                node.kubernetes_type = Some(name.to_owned());
+            }
+            node
+        })
     }
+}
+
+fn is_within_limits(nodes: usize, depth: usize) -> bool {
+    nodes <= limits::SCHEMA_NODES && depth <= 2 * DEEPEST
 }

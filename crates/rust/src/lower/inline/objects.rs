@@ -29,7 +29,7 @@ impl<'a> Reader<'a> {
             add_struct_tag(&trail.content, &mut structure);
         }
         let required: BTreeSet<_> = strings(&structure["required"]).collect();
-        let mut object = Object::default();
+        let mut fields = Vec::new();
         for (key, raw) in structure["properties"].as_object().into_iter().flatten() {
             let declared = members.fields.iter().find(|(field, ..)| field.key == *key);
             let (trail, source) = match (declared, &trail.content) {
@@ -45,7 +45,7 @@ impl<'a> Reader<'a> {
                 (None, _) => Default::default(),
             };
             let site = Site { name: format!("{}.{key}", site.name), ..site.clone() };
-            object.fields.push(Field {
+            fields.push(Field {
                 key: key.clone(),
                 node: self.node(raw, trail, &site, Role::Unknown),
                 needed: required.contains(key.as_str()),
@@ -53,6 +53,7 @@ impl<'a> Reader<'a> {
                 source,
             });
         }
+        let mut object = Object { fields: fields.into(), ..Object::default() };
         let undeclared = required.iter().filter(|key| structure["properties"].get(key).is_none());
         object.also_required = undeclared.map(ToString::to_string).collect();
         let others =
