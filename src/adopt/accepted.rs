@@ -17,6 +17,7 @@ impl Adoption {
         let sources = project.config.sources.iter().filter(|_| !self.shipped.is_empty());
         for source in sources.filter(|source| matches!(source.kind(), SourceKind::Package(_))) {
             let mut alone = project.clone();
+            alone.keeps_lock_file = true;
             (alone.config.sources, alone.read) = (vec![source.clone()], Some(ReadMode::Source));
             // This is not worth a build. `generate` will say what is wrong with such a source.
             let Ok(fresh) = Fresh::complete(&alone, kube) else { continue };

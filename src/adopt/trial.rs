@@ -74,7 +74,7 @@ impl Trial {
         };
         let text = Text::from_bytes(&self.config, adoption.config_text(self.kube).into());
         let mut project = Project::parse(text.map_err(Failure::from)?)?;
-        project.read = Some(read);
+        (project.read, project.keeps_lock_file) = (Some(read), true);
         fresh_crds(&project, self.kube)
     }
 }

@@ -88,6 +88,13 @@ impl Holder {
                 Encoding::Utf8Bom => "\u{FEFF}",
                 _ => return Err(refusal(0, "the file is UTF-16", "save it as UTF-8")),
             };
+            if let Some(at) = text.lines().position(|line| line.trim_end().contains('\r')) {
+                return Err(refusal(
+                    at,
+                    "a line ends in CR alone",
+                    "save the file with LF or CRLF",
+                ));
+            }
             if let Some(at) = text.lines().position(|line| line.starts_with("<<<<<<< ")) {
                 return Err(refusal(
                     at,

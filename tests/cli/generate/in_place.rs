@@ -100,6 +100,7 @@ fn what_cannot_be_owned_is_an_error_at_its_line() {
         ("{{`{{name}}`}}", "{{name}}", "computes a part"),
         ("served: true", "storage: true", "is written twice"),
         ("  scope: Namespaced", "\tscope: Namespaced", "no key of a CRD"),
+        ("Namespaced\n", "Namespaced\r", "CR alone"),
         ("  scope: Namespaced", "<<<<<<< HEAD", "merge-conflict"),
         (
             "default: \"on\", enum: [\"on\", \"off\"]}",
@@ -228,4 +229,20 @@ fn a_version_without_a_type_is_kept_and_reaches_the_other_outputs() {
         .run(&["check"])
         .exits(2)
         .says("give v1 of Widget already");
+}
+
+#[test]
+fn a_migration_may_not_change_a_kept_version() {
+    let version = &WIDGET[WIDGET.find("  - name: v1\n").unwrap()..];
+    let old = version.replace("v1\n", "v1alpha1\n").replace("storage: true", "storage: false");
+    let text = format!("{WIDGET}{old}").replace("{{", "{{ \"{{\" }}");
+    let migration = "version: 1\ntarget: {group: example.com, kind: Widget}\n\
+                     steps: [{move: {from: spec.style, to: spec.mode}}]\n";
+    let scratch = chart(&text);
+    scratch
+        .copy(&repository("tests/fixtures/released/in-place"), ".")
+        .write("move.yaml", migration);
+    scratch.edit("crdsmith.yaml", "outputs:", "migrations: [{file: move.yaml}]\noutputs:");
+    scratch.run(&["generate"]).exits(1).says("a migration changes v1alpha1");
+    assert_eq!(scratch.read(FILE), text);
 }

@@ -61,7 +61,9 @@ fn write_crdgen(scratch: &Scratch, crds: &str) {
 /// Asserts that the switch changes no CRD and adds no file.
 pub fn assert_switches_silently(scratch: &Scratch) {
     scratch.commit_all();
+    let lock_file = scratch.read("Cargo.lock");
     assert_eq!(scratch.run(&["init", "--format=json"]).exits(0).rules(), [""; 0]);
+    assert!(scratch.read("Cargo.lock") == lock_file, "`init` writes only the config");
     let files =
         || scratch.snapshot().into_keys().filter(|it| !it.starts_with(".git")).collect::<Vec<_>>();
     let before = files();
