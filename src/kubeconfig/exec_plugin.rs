@@ -32,13 +32,15 @@ pub fn log_in(user: &mut AuthInfo) -> Result<Option<Timestamp>> {
     let program = plugin.command.as_deref().context("the kubeconfig's `exec` has no `command`")?;
     let failed = || format!("the kubeconfig's credential plugin `{program}` failed");
     let credentials = run(program, &plugin).with_context(failed)?;
-    let encoded = |pem: String| BASE64_STANDARD.encode(pem);
-    user.token = credentials.token.map(Into::into);
-    if let Some((certificate, key)) =
-        credentials.client_certificate_data.zip(credentials.client_key_data)
-    {
-        user.client_certificate_data = Some(encoded(certificate));
-        user.client_key_data = Some(encoded(key).into());
+    let set = |text: Option<String>| text.filter(|text| !text.is_empty());
+    user.token = set(credentials.token).map(Into::into);
+    match (set(credentials.client_certificate_data), set(credentials.client_key_data)) {
+        (Some(certificate), Some(key)) => {
+            user.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
+            user.client_key_data = Some(BASE64_STANDARD.encode(key).into());
+        }
+        (None, None) if user.token.is_some() => {}
+        _ => bail!("{}: it must give a token, or a certificate with its key", failed()),
     }
     credentials.expiration_timestamp.map(|time| time.parse()).transpose().with_context(failed)
 }
@@ -57,14 +59,16 @@ fn run(program: &str, plugin: &ExecConfig) -> Result<Credentials> {
         request["spec"]["cluster"] = serde_json::to_value(cluster)?;
     }
     let variables = plugin.env.iter().flatten();
-    let output = Command::new(program)
+    let hint = || plugin.install_hint.clone().unwrap_or_else(|| "cannot start it".into());
+    // On Windows, `Command` alone would not find a `.cmd` file.
+    let output = Command::new(which::which(program).with_context(hint)?)
         .args(plugin.args.iter().flatten())
         .envs(variables.filter_map(|variable| variable.get("name").zip(variable.get("value"))))
         .env("KUBERNETES_EXEC_INFO", request.to_string())
         .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
         .stderr(Stdio::inherit())
         .output()
-        .with_context(|| plugin.install_hint.clone().unwrap_or_else(|| "cannot start it".into()))?;
+        .with_context(hint)?;
     ensure!(output.status.success(), "it ended with {}; log in again", output.status);
     // A parser's error could quote the token.
     let documents = crdsmith_core::yaml::read(&String::from_utf8_lossy(&output.stdout)).ok();

@@ -1,20 +1,24 @@
 //! Which cluster to talk to, found as kubectl finds it.
 
+mod credentials;
 mod exec_plugin;
+mod file;
 mod proxy;
+mod tls_limits;
 mod transport;
 
-use std::io::ErrorKind;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use crdsmith_cluster::{Client, ClientOptions, Error, Installed, Progress};
 use crdsmith_core::model::Crd;
-use kube::config::{Config, ExecAuthCluster, Kubeconfig, KubeconfigError};
+use http::Uri;
+use kube::config::{AuthInfo, Cluster, Config, ExecAuthCluster};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
+use self::file::Kubeconfig;
 use self::proxy::proxy_for;
 pub use self::transport::KubeTransport;
 use crate::report;
@@ -43,7 +47,7 @@ impl Connection {
             Some(context) => format!("the cluster `{context}` ({url})"),
             None => format!("this pod's cluster ({url})"),
         };
-        let next = match config.proxy_url.as_ref().and_then(http::Uri::host) {
+        let next = match config.proxy_url.as_ref().and_then(Uri::host) {
             Some(proxy) => format!("check the proxy {proxy}, and that the cluster is running"),
             None => "check that it is running, or name another context".to_owned(),
         };
@@ -54,7 +58,10 @@ impl Connection {
         let (rate, cancel) = (self.rate, Default::default());
         let options = ClientOptions { name: name.clone(), url, rate, on_progress, cancel };
         match Client::connect(KubeTransport::new(config)?, options) {
-            Err(Error::Unreachable(cause)) => bail!("cannot reach {name}: {cause}; {next}"),
+            Err(Error::Unreachable(cause)) => {
+                let next = tls_limits::advice(&cause).unwrap_or(next);
+                bail!("cannot reach {name}: {cause}; {next}")
+            }
             connected => Ok((connected?, context)),
         }
     }
@@ -84,7 +91,7 @@ fn configuration(connection: &Connection) -> Result<(Config, Option<String>)> {
         (None, Some(list)) => std::env::split_paths(&list).collect(),
         (None, None) => Vec::from_iter(std::env::home_dir().map(|home| home.join(".kube/config"))),
     };
-    let Some(kubeconfig) = merged(&files)? else {
+    let Some(kubeconfig) = Kubeconfig::merged(&files)? else {
         if !is_named && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
             let config = Config::incluster().context("cannot use this pod's service account")?;
             return Ok((config, None));
@@ -95,45 +102,29 @@ fn configuration(connection: &Connection) -> Result<(Config, Option<String>)> {
             files.join(" or ")
         );
     };
-    let known: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+    let known: Vec<_> = kubeconfig.contexts.keys().map(String::as_str).collect();
     let Some(name) = context.or(kubeconfig.current_context.as_deref()) else {
         bail!("the kubeconfig has no current context; name one of: {}", known.join(", "));
     };
-    let Some(context) = kubeconfig.contexts.iter().find(|context| context.name == name) else {
+    let Some(context) = kubeconfig.contexts.get(name) else {
         let hint = crdsmith_core::wording::did_you_mean(name, known.iter().copied());
         let hint = hint.unwrap_or_else(|| format!("it has: {}", known.join(", ")));
         bail!("the kubeconfig has no context `{name}`; {hint}");
     };
-    let config = of_context(&kubeconfig, &context.context.clone().unwrap_or_default())
+    let config = (kubeconfig.cluster_and_user(context))
+        .and_then(|(cluster, user)| config_of(&cluster, user))
         .with_context(|| format!("cannot use the context `{name}`"))?;
     Ok((config, Some(name.to_owned())))
 }
 
-/// Nothing if none of the files exists.
-fn merged(files: &[PathBuf]) -> Result<Option<Kubeconfig>> {
-    let mut merged: Option<Kubeconfig> = None;
-    for file in files {
-        let next = match Kubeconfig::read_from(file) {
-            Err(KubeconfigError::ReadConfig(cause, _)) if cause.kind() == ErrorKind::NotFound => {
-                continue;
-            }
-            read => read.and_then(|next| merged.take().unwrap_or_default().merge(next)),
-        };
-        merged = Some(next.map_err(|error| {
-            anyhow!("there is no cluster to talk to: {error}; correct {}", file.display())
-        })?);
-    }
-    Ok(merged)
-}
-
 /// kube's own loader reads the proxy variables otherwise than kubectl, and fails on some.
-fn of_context(kubeconfig: &Kubeconfig, context: &kube::config::Context) -> Result<Config> {
-    let cluster = (kubeconfig.clusters.iter().find(|named| named.name == context.cluster))
-        .and_then(|named| named.cluster.as_ref())
-        .with_context(|| format!("the kubeconfig has no cluster `{}`", context.cluster))?;
+fn config_of(cluster: &Cluster, user: AuthInfo) -> Result<Config> {
     let loaded = ExecAuthCluster::try_from(cluster)?;
     let server = cluster.server.as_deref().context("its cluster has no `server`")?;
-    let mut config = Config::new(server.parse().context("its cluster's `server` is no URL")?);
+    let url =
+        if server.contains("://") { server.parse() } else { format!("http://{server}").parse() };
+    let url = url.ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")));
+    let mut config = Config::new(url.context("its cluster's `server` is no https or http URL")?);
     if let Some(pem) = &loaded.certificate_authority_data {
         let roots = CertificateDer::pem_slice_iter(pem).map(|root| root.map(|root| root.to_vec()));
         let roots = roots.collect::<Result<_, _>>();
@@ -143,12 +134,7 @@ fn of_context(kubeconfig: &Kubeconfig, context: &kube::config::Context) -> Resul
     config.tls_server_name.clone_from(&cluster.tls_server_name);
     config.proxy_url = proxy_for(&config.cluster_url, cluster.proxy_url.as_deref())?;
 
-    let user =
-        kubeconfig.auth_infos.iter().find(|named| Some(&named.name) == context.user.as_ref());
-    let mut user = user.and_then(|named| named.auth_info.clone()).unwrap_or_default();
-    if user.token.is_some() || user.token_file.is_some() || user.username.is_some() {
-        user.exec = None;
-    }
+    let mut user = credentials::chosen(user, config.cluster_url.scheme_str() == Some("https"))?;
     if let Some(plugin) = user.exec.as_mut().filter(|plugin| plugin.provide_cluster_info) {
         plugin.cluster = Some(loaded);
     }

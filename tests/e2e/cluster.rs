@@ -8,6 +8,7 @@ pub mod conversion;
 pub mod fleet;
 mod history;
 mod interruptions;
+mod kubeconfigs;
 mod losses;
 mod moves;
 mod random;

@@ -25,7 +25,7 @@ fn both<T>(fleets: &Fleets<'_>, variables: &[(&str, &str)], observe: impl Fn(Run
     })
 }
 
-fn write_kubeconfig(fleets: &Fleets<'_>, edit: impl FnOnce(&mut Value)) {
+pub fn write_kubeconfig(fleets: &Fleets<'_>, edit: impl FnOnce(&mut Value)) {
     let mut kubeconfig =
         serde_json::from_slice(&std::fs::read(fleets.server.kubeconfig()).unwrap()).unwrap();
     edit(&mut kubeconfig);
