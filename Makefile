@@ -5,7 +5,7 @@ CONTROLLER_GEN ?= controller-gen
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 CRDSMITH := $(CARGO) run --bin crdsmith --
 
-.PHONY: generate check test lint lint-page e2e e2e-1.32 gitops conformance parity rule-coverage dist example kubernetes-facts bench fuzz
+.PHONY: generate check test lint lint-page e2e e2e-1.32 e2e-1.37 newest gitops conformance parity rule-coverage dist example kubernetes-facts bench fuzz
 
 generate:
 	$(CRDSMITH) generate
@@ -41,6 +41,20 @@ e2e-1.32:
 	E2E_KUBE_VERSION=1.32.3 $(CARGO) test --workspace --test e2e -- --test-threads=4 \
 	  validate::corner_cases validate::objects lint::mutated lint::the_cel_cost \
 	  cel::random_rules_compile cel::estimates cel::whole_schemas rehearse::charts::tombstones
+
+# No kube-apiserver 1.37 is packaged, but the part of it that serves CRDs builds as a Go module.
+CRD_SERVER := $(abspath $(TARGET_DIR))/tmp/apiextensions-apiserver-v0.37.4/apiextensions-apiserver
+e2e-1.37: $(CRD_SERVER)
+	E2E_KUBE_VERSION=1.37.4 E2E_CRD_SERVER=$< $(CARGO) test --workspace --test e2e -- --test-threads=4 \
+	  cel:: validate:: lint::mutated lint::the_cel_cost lint::keywords lint::defaults
+
+$(CRD_SERVER):
+	GOBIN=$(@D) go install -gcflags='all=-N -l' -ldflags=-w k8s.io/apiextensions-apiserver@v0.37.4
+
+# Cargo would otherwise pass over a release that needs a newer Rust than the manifest names.
+newest: export CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS = allow
+newest:
+	$(CARGO) test --workspace --test cli -- --ignored upstream::
 
 # The matrix of a move under Flux and Argo CD. Argo's controller listens on every interface, so it
 # and its cluster get a network namespace, in which nothing can be installed.

@@ -38,7 +38,7 @@ impl Answer {
 }
 
 impl Api {
-    pub(super) fn new(url: &str, certificate: Vec<u8>, token: String) -> Result<Self> {
+    pub fn new(url: &str, certificate: Vec<u8>, token: String) -> Result<Self> {
         let mut config = kube::Config::new(url.parse()?);
         config.root_cert = Some(vec![certificate]);
         config.auth_info.token = Some(token.into());

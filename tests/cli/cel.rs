@@ -4,34 +4,49 @@ mod cases;
 mod limits;
 mod sample;
 
+use crdsmith_core::kube_version::KubeVersion;
 use serde_json::{Value, json};
+
+const RELEASES: [KubeVersion; 2] = [KubeVersion { minor: 34 }, KubeVersion::NEWEST_KNOWN];
 
 #[test]
 fn each_expression_gets_its_tabled_verdict() {
-    let ((rules, tabled), values) = (sample::table(), sample::values());
+    RELEASES.into_iter().for_each(check_table);
+}
+
+fn check_table(release: KubeVersion) {
+    let ((rules, tabled), values) = (sample::table(release), sample::values());
     let crd = |rules: &[String]| sample::crd("table", &sample::with_rules(sample::schema(), rules));
-    let refuse = |rules: &[String]| sample::verdicts(&sample::lint(&crd(rules)), rules.len());
+    let refuse =
+        |rules: &[String]| sample::verdicts(&sample::lint_on(release, &crd(rules)), rules.len());
     let run = |rules: &[String]| {
         let crd = crd(rules);
         let [new, old] = [0, 1].map(|index| sample::object(&crd, "s", &values[index]));
-        sample::verdicts(&sample::validate(&crd, &new, Some(&old)), rules.len())
+        sample::verdicts(&sample::validate_on(release, &crd, &new, Some(&old)), rules.len())
     };
     let verdicts = sample::in_two_rounds(&rules, refuse, run);
-    assert_eq!(sample::disagreements(&rules, &tabled, &verdicts), [""; 0]);
+    assert_eq!(sample::disagreements(&rules, &tabled, &verdicts), [""; 0], "{release}");
     assert!(!verdicts.contains(&sample::Verdict::NotChecked));
 }
 
 #[test]
 fn each_case_gives_its_findings_and_no_others() {
+    RELEASES.into_iter().for_each(check_cases);
+}
+
+fn check_cases(release: KubeVersion) {
     let mut faults = Vec::new();
-    for case in cases::all() {
+    for case in cases::all(release) {
         let crd = case.crd();
         let object = |spec: &Value| sample::object(&crd, "s", spec);
         let mut findings = match &case.new {
-            Some(new) => {
-                sample::validate(&crd, &object(new), case.old.as_ref().map(object).as_ref())
-            }
-            None => sample::lint(&crd),
+            Some(new) => sample::validate_on(
+                release,
+                &crd,
+                &object(new),
+                case.old.as_ref().map(object).as_ref(),
+            ),
+            None => sample::lint_on(release, &crd),
         };
         for [rule, path, words] in &case.finds {
             let is_it = |finding: &Value| {
@@ -47,7 +62,7 @@ fn each_case_gives_its_findings_and_no_others() {
         }
         faults.extend(findings.iter().map(|finding| format!("{}: {finding}", case.name)));
     }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(faults.is_empty(), "{release}: {}", faults.join("\n"));
 }
 
 #[test]
@@ -63,6 +78,7 @@ fn libraries_come_with_their_releases() {
         (33, "self.labels.all(k, v, k != v)"),
         (34, "isSemver(self.str)"),
         (35, "self.items.sortBy(i, i.name).size() == self.ints.distinct().size()"),
+        (38, "self.ints.includes(1)"),
     ] {
         let crd = sample::crd("new", &sample::with_rules(sample::schema(), &[rule.to_owned()]));
         let lint = |minor: u32| {
@@ -80,20 +96,12 @@ fn libraries_come_with_their_releases() {
 }
 
 #[test]
-fn the_list_functions_of_later_releases_run() {
-    let rules = [
-        "self.ints.sort() == [1, 1, 2, 3] && self.strs.sort() == ['', 'a', 'b']",
-        "self.items.sortBy(i, -i.size).map(i, i.name) == ['b', 'a']",
-        "self.ints.distinct() == [3, 1, 2] && self.ints.reverse() == [1, 2, 1, 3]",
-        "self.grid.flatten() == [1, 2, 3] && [self.grid].flatten(2).size() == 3",
-        "self.ints.slice(1, 3) == [1, 2] && lists.range(3) == [0, 1, 2]",
-        "self.ints.slice(1, 9) == []",
-    ];
+fn a_function_runs_one_release_before_it_is_taken() {
+    let rules = ["self.ints.includes(2) && self.mode.includes('Fast')", "self.strs.includes('z')"];
     let crd = sample::crd("new", &sample::with_rules(sample::schema(), &rules.map(String::from)));
     let object = sample::object(&crd, "s", &sample::values()[0]);
-    let args = ["validate", "--kube-version", "1.35", "--crds", "crd.json", "new.json"];
-    let findings = sample::findings(&args, &[("crd.json", &crd), ("new.json", &object)]);
-    assert_eq!(findings.iter().map(sample::entry).collect::<Vec<_>>(), [Some(5)]);
+    let findings = sample::validate_on(KubeVersion { minor: 37 }, &crd, &object, None);
+    assert_eq!(sample::verdicts(&findings, 2), [sample::Verdict::Pass, sample::Verdict::Fail]);
 }
 
 #[test]

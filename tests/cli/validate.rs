@@ -173,6 +173,25 @@ fn integer_formats_bound_values_from_1_36() {
 }
 
 #[test]
+fn a_bound_that_misses_its_format_refuses_every_value_from_1_36() {
+    let scratch = Scratch::new();
+    scratch.copy(&repository("tests/fixtures/faults/server/kube-1-37/name.yaml"), "crd.yaml");
+    scratch.edit(
+        "crd.yaml",
+        "tags: {",
+        "size: {type: integer, minimum: 0.5}\n                tags: {",
+    );
+    let object = "{apiVersion: cel.example.com/v1, kind: Widget, metadata: {name: a}, spec: {size: 1, tags: []}}";
+    let run = |release| {
+        let arguments =
+            ["validate", "--crds=crd.yaml", "--rule=object-crd-doubtful=off", release, "-"];
+        scratch.run_with_stdin(&arguments, object)
+    };
+    run("--kube-version=1.35").exits(0);
+    run("--kube-version=1.36").exits(1).says("`minimum` does not fit the format int64");
+}
+
+#[test]
 fn other_kinds_are_counted_and_broken_files_do_not_stop_the_rest() {
     let scratch = with_crd();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": [
@@ -256,13 +275,13 @@ fn a_release_past_the_known_rules_is_noted_once() {
     scratch.copy(&repository("tests/fixtures/faults/server/kube-1-37/name.yaml"), "crd.yaml");
     scratch.write(
         "crdsmith.yaml",
-        "version: 1\nkubeVersion: 1.37\nsources: [{files: crd.yaml}]\noutputs: [{dir: out}]\n",
+        "version: 1\nkubeVersion: 1.38\nsources: [{files: crd.yaml}]\noutputs: [{dir: out}]\n",
     );
-    let notes = |args: &[&str]| scratch.run(args).stderr.matches("up to 1.36").count();
+    let notes = |args: &[&str]| scratch.run(args).stderr.matches("up to 1.37").count();
     assert_eq!(notes(&["lint", "--format=json", "crd.yaml"]), 1);
     assert_eq!(notes(&["generate"]), 1);
     assert_eq!(notes(&["validate", "--crds=crd.yaml", "--kube-version=1.40", "crd.yaml"]), 1);
-    assert_eq!(notes(&["lint", "--kube-version=1.36", "crd.yaml"]), 0);
+    assert_eq!(notes(&["lint", "--kube-version=1.37", "crd.yaml"]), 0);
 }
 
 #[test]

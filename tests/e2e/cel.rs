@@ -61,7 +61,7 @@ fn assert_none(disagreements: &[String]) {
 
 #[test]
 fn the_table_of_expressions_is_the_servers() {
-    let ((rules, tabled), values) = (sample::table(), sample::values());
+    let ((rules, tabled), values) = (sample::table(sample::release()), sample::values());
     let stored = Stored::new(&crd_with("table", &[]), &values[1..2]);
     // Some of the rules are over budget, but not inside a loop whose range is taken to be empty.
     let run = |rules: &[String]| {
@@ -93,7 +93,8 @@ fn random_rules_compile_alike() {
 #[test]
 fn estimates_agree_on_both_sides_of_the_limit() {
     let mut by_times = BTreeMap::<u64, Vec<String>>::new();
-    for (rule, cost) in estimated(&[sample::table().0, random_rules(700)].concat()) {
+    for (rule, cost) in estimated(&[sample::table(sample::release()).0, random_rules(700)].concat())
+    {
         let steps = (LIMIT as f64 / cost.max(1) as f64).log(1.4).floor().max(0.0);
         for times in [steps, steps + 1.0] {
             by_times.entry(1.4_f64.powf(times).round() as u64).or_default().push(rule.clone());

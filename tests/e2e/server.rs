@@ -18,6 +18,8 @@
 mod binaries;
 #[path = "server/client.rs"]
 mod client;
+#[path = "server/crd_server.rs"]
+mod crd_server;
 #[path = "server/crds.rs"]
 mod crds;
 #[path = "server/slow_watch.rs"]
@@ -31,7 +33,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crdsmith::control_plane::{self, ADMIN, ControlPlane, Options, PATIENCE};
+use crdsmith::control_plane::{self, ADMIN, ControlPlane, Daemon, Options, PATIENCE};
 use serde_json::{Value, json};
 
 #[allow(unused_imports)]
@@ -48,6 +50,7 @@ pub const LIMITED_USER: &str = "limited";
 /// A control plane. It is also the administrator's [`Client`].
 pub struct Server {
     client: Client,
+    crd_server: Option<Daemon>,
     pub plane: ControlPlane,
 }
 
@@ -67,12 +70,14 @@ impl Server {
     pub fn behind(relay: impl Fn(u16) -> u16) -> Self {
         let (etcd, api_server) = (binary("etcd"), binary("kube-apiserver"));
         let options = Options { etcd, api_server, users: vec![LIMITED_USER], ..Options::default() };
-        let plane = ControlPlane::behind(&options, relay).unwrap();
+        let mut plane = ControlPlane::behind(&options, relay).unwrap();
         let [admin, limited] = [ADMIN, LIMITED_USER].map(|user| (user, plane.token(user)));
         plane.kubeconfig(&[admin.clone(), limited.clone()], "default").unwrap();
         plane.kubeconfig(&[limited, admin], "default").unwrap();
         let certificate = fs::read_to_string(plane.directory().join("tls.crt")).unwrap();
-        Self { client: Client::new(plane.url(), &certificate, &plane.token(ADMIN)), plane }
+        let (url, crd_server) = crd_server::start(&mut plane).unzip();
+        let url = url.unwrap_or_else(|| plane.url());
+        Self { client: Client::new(url, &certificate, &plane.token(ADMIN)), crd_server, plane }
     }
 
     /// Kills the API server and starts it again, on the same port and data. Private servers only.

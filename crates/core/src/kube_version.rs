@@ -17,7 +17,7 @@ impl KubeVersion {
     const OLDEST_MINOR: u32 = 25;
 
     /// The last release whose rules are known. Later ones are judged by its rules.
-    pub const NEWEST_KNOWN: Self = Self { minor: 36 };
+    pub const NEWEST_KNOWN: Self = Self { minor: 37 };
 
     pub fn at_least(self, minor: u32) -> bool {
         self.minor >= minor

@@ -1,5 +1,6 @@
 //! The cases of tests/fixtures/cel/cases.yaml. The e2e suite uses this too.
 
+use crdsmith_core::kube_version::KubeVersion;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -9,6 +10,9 @@ use super::sample;
 #[serde(deny_unknown_fields)]
 pub struct Case {
     pub name: String,
+    /// The releases that it holds for.
+    from: Option<KubeVersion>,
+    before: Option<KubeVersion>,
     spec: Option<Value>,
     root: Option<Value>,
     pub new: Option<Value>,
@@ -17,8 +21,10 @@ pub struct Case {
     pub finds: Vec<[String; 3]>,
 }
 
-pub fn all() -> Vec<Case> {
-    serde_yaml::from_str(&sample::fixture("cases.yaml")).unwrap()
+pub fn all(release: KubeVersion) -> Vec<Case> {
+    let mut cases: Vec<Case> = serde_yaml::from_str(&sample::fixture("cases.yaml")).unwrap();
+    cases.retain(|case| case.from <= Some(release) && case.before.is_none_or(|end| release < end));
+    cases
 }
 
 impl Case {

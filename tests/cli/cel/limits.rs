@@ -120,7 +120,7 @@ fn a_rule_that_does_not_compile_never_passes() {
 #[test]
 fn no_mangled_rule_causes_a_panic() {
     let mut random = fastrand::Rng::with_seed(3);
-    let (rules, _) = sample::table();
+    let (rules, _) = sample::table(sample::release());
     let mut mangled = |_| {
         let mut text: Vec<_> = random.choice(&rules).unwrap().chars().collect();
         let donor: Vec<_> = random.choice(&rules).unwrap().chars().collect();

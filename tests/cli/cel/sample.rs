@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use crdsmith_core::kube_version::KubeVersion;
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, repository};
+use crate::support::{Scratch, other_kube_version, repository};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -42,13 +43,23 @@ pub fn sections(name: &str) -> Vec<(String, String)> {
     lines
 }
 
-pub fn table() -> (Vec<String>, Vec<Verdict>) {
-    let row = |(heading, rule): (String, String)| match heading.as_str() {
-        "pass" => (rule, Verdict::Pass),
-        "fail" => (rule, Verdict::Fail),
-        "error" => (rule, Verdict::Error),
-        "refused" => (rule, Verdict::Refused),
-        other => panic!("no verdict is called {other}"),
+/// The release of the server that the e2e suite has.
+pub fn release() -> KubeVersion {
+    other_kube_version().map_or_else(KubeVersion::default, |text| text.parse().unwrap())
+}
+
+/// Under a heading such as `[pass, from 1.37 fail]`, the verdict depends on the release.
+pub fn table(release: KubeVersion) -> (Vec<String>, Vec<Verdict>) {
+    let row = |(heading, rule): (String, String)| {
+        let (first, later) = heading.split_once(", from ").unwrap_or((&heading, ""));
+        let later = later.split_once(' ').filter(|(from, _)| release >= from.parse().unwrap());
+        match later.map_or(first, |(_, verdict)| verdict) {
+            "pass" => (rule, Verdict::Pass),
+            "fail" => (rule, Verdict::Fail),
+            "error" => (rule, Verdict::Error),
+            "refused" => (rule, Verdict::Refused),
+            other => panic!("no verdict is called {other}"),
+        }
     };
     sections("expressions.txt").into_iter().map(row).unzip()
 }
@@ -96,17 +107,32 @@ pub fn findings(args: &[&str], files: &[(&str, &Value)]) -> Vec<Value> {
     assert!(matches!(run.code, Some(0 | 1)), "{run}");
     let mut findings = run.findings();
     findings.retain(|finding| finding["rule"].as_str().unwrap().starts_with("cel-"));
-    // This one is advice, and no verdict of the server.
-    findings.retain(|finding| finding["rule"] != "cel-read-unguarded");
+    // These are advice, and no verdict on a create.
+    let advice = ["cel-read-unguarded", "cel-rule-repeated"];
+    findings.retain(|finding| advice.iter().all(|rule| finding["rule"] != *rule));
     findings
 }
 
 pub fn lint(crd: &Value) -> Vec<Value> {
-    findings(&["lint", "crd.json"], &[("crd.json", crd)])
+    lint_on(release(), crd)
+}
+
+pub fn lint_on(release: KubeVersion, crd: &Value) -> Vec<Value> {
+    findings(&["lint", "crd.json", &format!("--kube-version={release}")], &[("crd.json", crd)])
 }
 
 pub fn validate(crd: &Value, new: &Value, old: Option<&Value>) -> Vec<Value> {
-    let mut args = vec!["validate", "--crds", "crd.json", "new.json"];
+    validate_on(release(), crd, new, old)
+}
+
+pub fn validate_on(
+    release: KubeVersion,
+    crd: &Value,
+    new: &Value,
+    old: Option<&Value>,
+) -> Vec<Value> {
+    let release = format!("--kube-version={release}");
+    let mut args = vec!["validate", "--crds", "crd.json", "new.json", &release];
     let mut files = vec![("crd.json", crd), ("new.json", new)];
     if let Some(old) = old {
         args.extend(["--old", "old.json"]);

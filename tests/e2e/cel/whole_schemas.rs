@@ -33,7 +33,7 @@ fn ask(case: &Case) -> Response {
 #[test]
 fn the_server_finds_what_the_cases_say() {
     let mut faults = Vec::new();
-    for case in cases::all() {
+    for case in cases::all(sample::release()) {
         let response = ask(&case);
         let mut errors: Vec<_> =
             oracle::causes(&response).into_iter().map(|(_, why)| why).collect();

@@ -9,14 +9,19 @@ use crate::support::{Scratch, other_kube_version};
 /// The path of `etcd`, `kube-apiserver`, `kubectl`, `helm` or `helm3`.
 pub fn binary(name: &str) -> PathBuf {
     let provided = std::env::var_os("KUBEBUILDER_ASSETS").map(|path| Path::new(&path).join(name));
-    match provided.filter(|_| name != "kube-apiserver" || other_kube_version().is_none()) {
+    match provided.filter(|_| name != "kube-apiserver" || other_server().is_none()) {
         Some(path) if path.is_file() => std::path::absolute(path).unwrap(),
         _ => installed(name),
     }
 }
 
+/// The release of kube-apiserver, unless another program stands in for it.
+fn other_server() -> Option<String> {
+    other_kube_version().filter(|_| super::crd_server::program().is_none())
+}
+
 fn installed(name: &str) -> PathBuf {
-    let server = format!("kubernetes-server={}", other_kube_version().unwrap_or("1.34.3".into()));
+    let server = format!("kubernetes-server={}", other_server().unwrap_or("1.34.3".into()));
     let package = match name {
         "kube-apiserver" => &server,
         "kubectl" => "kubernetes-client=1.34.3",

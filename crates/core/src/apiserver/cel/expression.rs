@@ -15,6 +15,7 @@ use super::shape::{RAW, Shape};
 use super::tree::Expr;
 use super::types::{Generic, Type};
 use super::value::{Fault, Val};
+use crate::kube_version::KubeVersion;
 use crate::model::{Schema, SchemaType};
 
 /// A CEL expression.
@@ -121,7 +122,7 @@ fn type_of(schema: &Schema) -> Type {
             *node = Schema { int_or_string: true, ..Schema::default() };
         }
     });
-    Shape::of(&plain, false).cel_type().unwrap_or(Type::Dyn)
+    Shape::of(&plain, false, KubeVersion::default()).cel_type().unwrap_or(Type::Dyn)
 }
 
 impl From<String> for Expression {

@@ -5,11 +5,15 @@ use std::sync::Arc;
 
 use super::escape::{escape, unescape};
 use super::types::Type;
+use crate::kube_version::KubeVersion;
 use crate::model::{ListType, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 
 /// What the server assumes an unbounded value can fill.
 pub const REQUEST_BYTES: u64 = 3 << 20;
+
+/// The first release that knows how long a resource's name can be.
+const BOUNDS_NAMES_SINCE: u32 = 37;
 
 #[derive(Debug)]
 pub struct Shape {
@@ -19,6 +23,8 @@ pub struct Shape {
     pub max_size: u64,
     /// Whether `max_size` is assumed, for want of a bound.
     pub unbounded: bool,
+    /// Whether the server supplies this node, and so heeds no bound that the schema gives it.
+    pub implied: bool,
     /// Length of the shortest JSON text.
     pub min_bytes: u64,
 }
@@ -56,15 +62,15 @@ pub static RAW: Shape = Shape::sizeless(Form::Raw, 0);
 
 impl Shape {
     pub const fn sizeless(form: Form, min_bytes: u64) -> Self {
-        Self { form, nullable: false, max_size: 0, unbounded: false, min_bytes }
+        Self { form, nullable: false, max_size: 0, unbounded: false, implied: false, min_bytes }
     }
 
     fn sized(form: Form, min_bytes: u64, bound: Option<u64>, assumed: u64) -> Self {
         let (max_size, unbounded) = (bound.unwrap_or(assumed), bound.is_none());
-        Self { form, nullable: false, max_size, unbounded, min_bytes }
+        Self { form, nullable: false, max_size, unbounded, implied: false, min_bytes }
     }
 
-    pub fn of(schema: &Schema, is_root: bool) -> Arc<Self> {
+    pub fn of(schema: &Schema, is_root: bool, version: KubeVersion) -> Arc<Self> {
         let room = REQUEST_BYTES - 2;
         let shape = match (&schema.schema_type, schema.item_schema(), schema.value_schema()) {
             _ if schema.int_or_string => Self::sized(Form::IntOrString, 1, max_bytes(schema), room),
@@ -73,18 +79,18 @@ impl Shape {
             (Some(SchemaType::Number), ..) => Self::sizeless(Form::Double, 1),
             (Some(SchemaType::String), ..) => Self::string(schema),
             (Some(SchemaType::Array), Some(items), _) => {
-                let items = Self::of(items, false);
+                let items = Self::of(items, false, version);
                 let assumed = room / (items.min_bytes + 1);
                 let form = Form::List(items, list_kind(schema));
                 Self::sized(form, 2, bound(schema.max_items), assumed)
             }
             (Some(SchemaType::Object), _, Some(values)) => {
-                let values = Self::of(values, false);
+                let values = Self::of(values, false, version);
                 let assumed = room / (values.min_bytes + 6);
                 Self::sized(Form::Map(values), 2, bound(schema.max_properties), assumed)
             }
             (Some(SchemaType::Object), ..) => {
-                Self::object(schema, is_root || schema.embedded_resource)
+                Self::object(schema, is_root || schema.embedded_resource, version)
             }
             _ => Self::sizeless(Form::Hidden, 0),
         };
@@ -106,14 +112,26 @@ impl Shape {
         }
     }
 
-    fn object(schema: &Schema, is_resource: bool) -> Self {
+    fn object(schema: &Schema, is_resource: bool, version: KubeVersion) -> Self {
         let mut properties: BTreeMap<_, _> = (schema.properties.iter())
-            .map(|(name, property)| (name.clone(), Self::of(property, false)))
+            .map(|(name, property)| (name.clone(), Self::of(property, false, version)))
             .collect();
         let implied = is_resource && !declares_identity(schema);
         if implied {
-            let string = |name: &str| (name.to_owned(), Arc::new(Self::string(&Schema::default())));
-            let names = Form::Object(["name", "generateName"].map(string).into());
+            let string = |name: &str| {
+                let shape = Self { implied: true, ..Self::string(&Schema::default()) };
+                (name.to_owned(), Arc::new(shape))
+            };
+            let name = |(name, most): (&str, i64)| {
+                if !version.at_least(BOUNDS_NAMES_SINCE) {
+                    return string(name);
+                }
+                let own = schema.properties.get("metadata").and_then(|it| it.properties.get(name));
+                let most = own.and_then(|own| own.max_length).map_or(most, |own| own.min(most));
+                let bounded = Schema { max_length: Some(most), ..Schema::default() };
+                (name.to_owned(), Arc::new(Self::string(&bounded)))
+            };
+            let names = Form::Object([("name", 253), ("generateName", 252)].map(name).into());
             properties.extend(["apiVersion", "kind"].map(string));
             properties.insert("metadata".into(), Arc::new(Self::sizeless(names, 2)));
         }

@@ -4,6 +4,7 @@ use super::faults::Faults;
 use super::given;
 use super::rules::SCHEMA_JUNCTOR_INVALID;
 use super::structure::{check_keywords, essence, type_of};
+use crate::kube_version::KubeVersion;
 use crate::model::{AdditionalProperties, Schema, SchemaType};
 use crate::path::Segment;
 
@@ -17,13 +18,14 @@ pub fn branches(node: &Schema) -> impl Iterator<Item = (&'static str, usize, &Sc
         })
 }
 
-pub fn check(node: &Schema, faults: &mut Faults) {
+pub fn check(node: &Schema, release: KubeVersion, faults: &mut Faults) {
     for (keyword, index, branch) in branches(node) {
-        if keyword == "anyOf" && has_int_or_string_branches(node) {
+        if keyword == "anyOf" && has_int_or_string_branches(node, release) {
             check_keywords(branch, faults);
             continue;
         }
-        let may_type = (keyword, index) == ("allOf", 0) && has_int_or_string_branches(branch);
+        let may_type =
+            (keyword, index) == ("allOf", 0) && has_int_or_string_branches(branch, release);
         check_branch(branch, keyword, may_type, faults);
         if faults.path.is_root() {
             check_declared(branch, node, keyword, faults);
@@ -32,11 +34,11 @@ pub fn check(node: &Schema, faults: &mut Faults) {
 }
 
 /// The one place where a branch may have a type.
-fn has_int_or_string_branches(node: &Schema) -> bool {
+fn has_int_or_string_branches(node: &Schema, release: KubeVersion) -> bool {
     let wanted = [SchemaType::Integer, SchemaType::String].map(Schema::of_type);
     let seen = |branch: &Schema| Schema {
         additional_properties: branch.additional_properties.clone().filter(|_| !is_closed(branch)),
-        ..essence(branch)
+        ..essence(branch, release)
     };
     node.any_of.iter().map(seen).eq(wanted)
 }

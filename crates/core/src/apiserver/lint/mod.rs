@@ -86,7 +86,7 @@ pub fn admission(crd: &Crd, release: KubeVersion) -> Vec<Finding> {
     found.extend(selectable::check(crd, release));
     found.extend(size::check(crd));
     found.extend(per_schema(crd, |version, root| {
-        let mut found = structure::check(root, version.has_status_subresource());
+        let mut found = structure::check(root, version.has_status_subresource(), release);
         // Defaults and rules have no meaning in a schema that is not structural.
         if found.is_empty() {
             found = cel::lint(root, release);

@@ -12,7 +12,7 @@ use super::rules::{
     SCHEMA_FORMAT_UNKNOWN, SCHEMA_UNSATISFIABLE,
 };
 use crate::apiserver::go::formats::{FORMATS, Format};
-use crate::apiserver::validate::{is_resource_key, is_resource_metadata};
+use crate::apiserver::validate::{is_resource_key, is_resource_metadata, unfit_bound};
 use crate::finding::Finding;
 use crate::kube_version::KubeVersion;
 use crate::model::{AdditionalProperties, Schema, SchemaType};
@@ -84,10 +84,11 @@ fn check_bounds(node: &Schema, faults: &mut Faults) {
         let message =
             "`maximum` overflows a 64-bit integer, so an x86 server refuses every whole number";
         faults.add(&SCHEMA_UNSATISFIABLE, message, "remove it, or lower it");
-    }
-    if let Some(factor) = float(&node.multiple_of).filter(|factor| *factor < 1.0) {
+    } else if let Some(factor) = float(&node.multiple_of).filter(|factor| *factor < 1.0) {
         let message = format!("with `multipleOf: {factor}` the server refuses every whole number");
         faults.add(&SCHEMA_UNSATISFIABLE, message, "use a smaller unit, or a CEL rule");
+    } else if let Some(message) = unfit_bound(node) {
+        faults.add(&SCHEMA_UNSATISFIABLE, message, "give it a number that fits, or remove it");
     }
 }
 

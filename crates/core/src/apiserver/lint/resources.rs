@@ -8,6 +8,7 @@ use super::structure::{essence, type_of};
 use super::versions;
 use crate::apiserver::validate::is_resource_key;
 use crate::finding::Finding;
+use crate::kube_version::KubeVersion;
 use crate::model::{Crd, Schema, SchemaType};
 use crate::path::{FieldPath, Segment};
 use crate::yaml::{Node, NodeKind};
@@ -47,7 +48,7 @@ pub fn check_root(root: &Schema, has_status_subresource: bool, faults: &mut Faul
     }
 }
 
-pub fn check_resource(node: &Schema, faults: &mut Faults) {
+pub fn check_resource(node: &Schema, release: KubeVersion, faults: &mut Faults) {
     let rule = &SCHEMA_RESOURCE_INVALID;
     let has_content = !node.properties.is_empty() || node.preserves_unknown_fields();
     let is_struct = node.is(SchemaType::Object) && node.additional_properties.is_none();
@@ -64,7 +65,7 @@ pub fn check_resource(node: &Schema, faults: &mut Faults) {
             let help = format!("set `type: {wanted}`");
             faults.add_below(&step, rule, format!("a resource's `{key}` has the wrong type"), help);
         }
-        if is_root && key == "metadata" && constrains_more_than_names(field) {
+        if is_root && key == "metadata" && constrains_more_than_names(field, release) {
             let message = "the root's metadata may declare only `name` and `generateName`";
             let help = "remove all else but `type: object`, the description too";
             faults.add_below(&step, rule, message, help);
@@ -87,8 +88,8 @@ pub fn check_resource(node: &Schema, faults: &mut Faults) {
     }
 }
 
-fn constrains_more_than_names(metadata: &Schema) -> bool {
-    let mut rest = Schema { schema_type: None, default: None, ..essence(metadata) };
+fn constrains_more_than_names(metadata: &Schema, release: KubeVersion) -> bool {
+    let mut rest = Schema { schema_type: None, default: None, ..essence(metadata, release) };
     rest.properties.retain(|key, _| key != "name" && key != "generateName");
     rest != Schema::default()
 }

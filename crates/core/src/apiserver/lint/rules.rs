@@ -133,7 +133,7 @@ crate::finding::rules! {
         "A schema refuses values that it seems to allow.",
         "A required field is not declared and so is pruned first, `status` is required although \
          its subresource drops it from new objects, a lower bound is above the upper one, or a \
-         bound or factor does not survive the server's conversion to a 64-bit integer.";
+         bound or factor does not survive the server's conversion to the field's format.";
     CEL_READ_UNGUARDED: "cel-read-unguarded", Warning,
         "A CEL rule reads an optional field without `has()`.",
         "For an object that leaves the field out, the rule ends in `no such key`, and the server \

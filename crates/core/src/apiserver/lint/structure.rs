@@ -8,6 +8,7 @@ use super::rules::{SCHEMA_KEYWORD_FORBIDDEN, SCHEMA_PATTERN_INVALID, SCHEMA_TYPE
 use super::{given, junctors, list_types};
 use crate::apiserver::go::re2;
 use crate::finding::Finding;
+use crate::kube_version::KubeVersion;
 use crate::model::{AdditionalProperties, Items, Schema, SchemaType};
 
 /// JSON Schema keywords that the server knows only to refuse, and what to use instead.
@@ -21,7 +22,7 @@ pub const FORBIDDEN_KEYWORDS: [(&str, &str); 7] = [
     ("additionalItems", "give `items` one schema"),
 ];
 
-pub fn check(root: &Schema, has_status_subresource: bool) -> Vec<Finding> {
+pub fn check(root: &Schema, has_status_subresource: bool, release: KubeVersion) -> Vec<Finding> {
     let mut found = Vec::new();
     root.walk(&mut |path, node| {
         let faults = &mut Faults { path, found: &mut found };
@@ -31,10 +32,10 @@ pub fn check(root: &Schema, has_status_subresource: bool) -> Vec<Finding> {
         check_type(node, faults);
         check_keywords(node, faults);
         if path.is_root() || node.embedded_resource {
-            check_resource(node, faults);
+            check_resource(node, release, faults);
         }
         list_types::check(node, faults);
-        junctors::check(node, faults);
+        junctors::check(node, release, faults);
     });
     found
 }
@@ -44,7 +45,7 @@ pub fn type_of(node: &Schema) -> Option<&SchemaType> {
 }
 
 /// The node without what the structural rules do not see.
-pub fn essence(node: &Schema) -> Schema {
+pub fn essence(node: &Schema, release: KubeVersion) -> Schema {
     let text = |text| given(text).map(str::to_owned);
     Schema {
         description: text(&node.description),
@@ -52,8 +53,8 @@ pub fn essence(node: &Schema) -> Schema {
         format: text(&node.format),
         pattern: text(&node.pattern),
         items: node.items.clone().filter(|items| *items != Items::Tuple(Vec::new())),
-        example: None,
-        external_docs: None,
+        example: node.example.clone().filter(|_| release.at_least(36)),
+        external_docs: node.external_docs.clone().filter(|_| release.at_least(36)),
         extra: Default::default(),
         ..node.clone()
     }

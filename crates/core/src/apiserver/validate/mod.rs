@@ -27,6 +27,7 @@ pub use decode::{Decoding, ETCD_BYTES, decode, is_resource_key, is_resource_meta
 pub use defaults::DefaultChecker;
 pub use describe::json_bytes;
 pub use metadata::{ANNOTATION_BYTES, faults as metadata_faults};
+pub use numbers::unfit_bound;
 pub use object_meta::keys as metadata_keys;
 pub use old_objects::OldObjects;
 pub use validator::{Validator, Verdict};

@@ -77,14 +77,38 @@ fn is_multiple(value: &Number, factor: &Number) -> bool {
 
 /// From Kubernetes 1.36 a number has to fit the Go type that its schema names.
 pub fn format_fault(value: &Number, schema: &Schema) -> Option<String> {
+    let own = missed_format(value.as_i64(), float(value), schema);
+    own.map(|name| format!("{value} does not fit the format {name}"))
+        .or_else(|| unfit_bound(schema))
+}
+
+/// So do the schema's own bounds, or no number is valid. The server holds those as floats.
+pub fn unfit_bound(schema: &Schema) -> Option<String> {
+    let bounds = [
+        ("minimum", &schema.minimum),
+        ("maximum", &schema.maximum),
+        ("multipleOf", &schema.multiple_of),
+    ];
+    bounds.into_iter().find_map(|(keyword, bound)| {
+        let bound = float(bound.as_ref()?);
+        let whole = (bound.fract() == 0.0 && bound.abs() < i64::MAX as f64).then_some(bound as i64);
+        let name = missed_format(whole, bound, schema)?;
+        Some(format!(
+            "`{keyword}` does not fit the format {name}, so from Kubernetes 1.36 the server \
+             refuses every value"
+        ))
+    })
+}
+
+fn missed_format(whole: Option<i64>, value: f64, schema: &Schema) -> Option<&'static str> {
     let (fits, name) = match (schema.schema_type.as_ref()?, schema.format.as_deref()) {
         _ if schema.int_or_string => return None,
         (SchemaType::Integer, Some("int32")) => {
-            (value.as_i64().is_some_and(|whole| i32::try_from(whole).is_ok()), "int32")
+            (whole.is_some_and(|whole| i32::try_from(whole).is_ok()), "int32")
         }
-        (SchemaType::Integer, _) => (value.is_i64(), "int64"),
-        (SchemaType::Number, Some("float")) => ((float(value) as f32).is_finite(), "float"),
+        (SchemaType::Integer, _) => (whole.is_some(), "int64"),
+        (SchemaType::Number, Some("float")) => ((value as f32).is_finite(), "float"),
         _ => return None,
     };
-    (!fits).then(|| format!("{value} does not fit the format {name}"))
+    (!fits).then_some(name)
 }

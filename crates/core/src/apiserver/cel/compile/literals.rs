@@ -48,6 +48,15 @@ fn validate_within(
         {
             constant_pattern(&call.args[0])?;
         }
+        Kind::Call(call)
+            if call.name == "duration"
+                && call.args[0].ty == Type::Int
+                && version.at_least(since::CORRECTIONS) =>
+        {
+            return Err(Problem::new(&TYPE_MISMATCH, "`duration(int)` is not defined").help(
+                "give it a string, as in `duration('%ds'.format([self.seconds]))`".to_owned(),
+            ));
+        }
         _ => {}
     }
     expr.children_mut().into_iter().try_for_each(|child| validate_within(child, version, in_format))

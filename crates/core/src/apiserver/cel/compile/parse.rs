@@ -24,6 +24,7 @@ const MAX_LITERALS: usize = 5000;
 pub fn parse(source: &str, version: KubeVersion) -> Result<Expr, Problem> {
     tokens::screen(source)?;
     let parser = PrattParser::new().max_recursion_depth(MAX_DEPTH - 1).enable_optional_syntax(true);
+    let parser = parser.enable_ident_escape_syntax(version.at_least(since::QUOTED_FIELDS));
     let parsed = parser.parse(source).map_err(syntax_error)?;
     let max_nodes = MAX_NODES.min(MAX_NODES_PER_BYTE * source.len());
     Converter { version, depth: 0, nodes: 0, max_nodes, literals: 0 }.convert(&parsed)

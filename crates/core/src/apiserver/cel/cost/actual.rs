@@ -9,7 +9,10 @@ impl Price {
     /// Whether the server charges this also for a call whose overload is picked at run time.
     pub fn goes_by_name(self) -> bool {
         use Price::*;
-        matches!(self, Scan | Rewrite | Replace | Split | Join | Find | Parse(_) | Validate)
+        matches!(
+            self,
+            Scan | Includes | Rewrite | Replace | Split | Join | Find | Parse(_) | Validate
+        )
     }
 
     pub fn actual(self, args: &[Val], result: Option<&Val>, meter: &Meter) -> u64 {
@@ -28,15 +31,17 @@ impl Price {
             },
             Self::JoinText => scaled(arg(0) + arg(1), TEXT),
             Self::InList => arg(1),
-            Self::Matches | Self::Find => match_cost(arg(0), arg(1)),
+            Self::GlobalMatches if !meter.is_corrected => 1,
+            Self::Matches | Self::GlobalMatches | Self::Find => match_cost(arg(0), arg(1)),
             Self::Contains => scaled(arg(0), TEXT) * scaled(arg(1), TEXT),
+            Self::Affix if meter.is_corrected => scaled(arg(1), TEXT),
             Self::Affix
             | Self::ToBytes
             | Self::FromBytes
             | Self::Quote
             | Self::Format
             | Self::Rewrite => scaled(arg(0), TEXT),
-            Self::Scan => traversal(&args[0], meter).unwrap_or(0),
+            Self::Scan | Self::Includes => traversal(&args[0], meter).unwrap_or(0),
             Self::Replace | Self::Split => scaled(2 * arg(0), TEXT),
             Self::Join => scaled(2 * result.map_or(1, size), TEXT),
             Self::Parse(passes) => scaled(u64::from(passes) * arg(0), TEXT),

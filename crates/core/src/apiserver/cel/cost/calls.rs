@@ -72,7 +72,7 @@ pub fn estimate(price: Price, args: &[Argument], item_size: Option<Size>) -> (u6
         Price::JoinText => return sized(size(0).plus(size(1))),
         Price::JoinLists => return (1, Some(size(0).plus(size(1)))),
         Price::InList => scaled(size(1).max, 1.0),
-        Price::Matches => match_cost(size(0).max, size(1).max),
+        Price::Matches | Price::GlobalMatches => match_cost(size(0).max, size(1).max),
         Price::Find => {
             return (match_cost(size(0).max, size(1).max), Some(Size::up_to(size(0).max)));
         }
@@ -88,12 +88,12 @@ pub fn estimate(price: Price, args: &[Argument], item_size: Option<Size>) -> (u6
             return (pass(0), Some(Size { min: size(0).min.saturating_add(2), max }));
         }
         Price::FromBytes => return (pass(0), Some(Size { min: size(0).min / 4, ..size(0) })),
-        Price::Scan => match item_type() {
+        Price::Scan | Price::Includes => match item_type() {
             Some(Type::String | Type::Bytes) => {
                 size(0).max.saturating_mul(1 + scaled(item_size.max, TEXT))
             }
-            Some(_) => size(0).max,
-            None => pass(0),
+            None if price == Price::Scan => pass(0),
+            _ => size(0).max,
         },
         Price::Rewrite => return sized(size(0)),
         Price::Replace => {

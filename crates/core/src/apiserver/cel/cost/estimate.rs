@@ -3,6 +3,7 @@
 use super::calls::{self, Argument, Size};
 use super::route::{Route, Routes, Step};
 use super::{NEW_LIST, NEW_MAP, Price};
+use crate::apiserver::cel::library::since;
 use crate::apiserver::cel::shape::{Form, REQUEST_BYTES, Shape};
 use crate::apiserver::cel::tree::{Access, Call, Expr, Kind, Loop};
 use crate::apiserver::cel::types::{Generic, Type};
@@ -200,7 +201,13 @@ impl<'a, 's> Estimator<'a, 's> {
         let mut own_cost = 0;
         let mut args_cost = sum(args.iter().map(|arg| arg.cost));
         for price in call.overloads.iter().map(|overload| overload.function.price) {
-            let items = args.first().filter(|_| matches!(price, Price::Scan | Price::Join));
+            let price = match price {
+                Price::GlobalMatches if !self.version.at_least(since::CORRECTIONS) => Price::Unit,
+                price => price,
+            };
+            let items = args
+                .first()
+                .filter(|_| matches!(price, Price::Scan | Price::Includes | Price::Join));
             let item_size = items
                 .and_then(|list| self.routes.follow(list.route, self.root)?.element())
                 .map(|item| self.measure(item));

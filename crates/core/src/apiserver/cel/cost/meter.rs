@@ -4,7 +4,9 @@
 
 use std::cell::Cell;
 
+use crate::apiserver::cel::library::since;
 use crate::apiserver::cel::value::Fault;
+use crate::kube_version::KubeVersion;
 
 /// What one evaluation may cost.
 pub const RUN_LIMIT: u64 = 1_000_000;
@@ -43,9 +45,15 @@ pub struct Meter {
     work: Cell<usize>,
     /// Whether the current evaluation has cut off a fraction or a remainder.
     has_rounded: Cell<bool>,
+    /// Whether the server has [`since::CORRECTIONS`]. It is here because every function gets this.
+    pub is_corrected: bool,
 }
 
 impl Meter {
+    pub fn of(version: KubeVersion) -> Self {
+        Self { is_corrected: version.at_least(since::CORRECTIONS), ..Self::default() }
+    }
+
     pub fn cost(&self) -> u64 {
         self.cost.get()
     }

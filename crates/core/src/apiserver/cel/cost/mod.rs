@@ -25,6 +25,8 @@ pub enum Price {
     JoinLists,
     InList,
     Matches,
+    /// `matches(a, b)`, which costs 1 before 1.37.
+    GlobalMatches,
     Find,
     Contains,
     /// `startsWith` and `endsWith`.
@@ -35,6 +37,8 @@ pub enum Price {
     Format,
     /// One pass over a list or string.
     Scan,
+    /// The same, where anything may be a list.
+    Includes,
     /// One pass over a string, giving something no larger.
     Rewrite,
     Replace,

@@ -42,6 +42,11 @@ pub static FUNCTIONS: &[Function] = &[
     define!("(list<A>) lastIndexOf(A) int", Price::Scan, |meter| {
         [List(list), item] => position(list, item, (0..list.len()).rev(), meter)?
     }),
+    define!("(dyn) includes(dyn) bool", Price::Includes, |meter| {
+        [List(list), item] => Bool(!matches!(position(list, item, 0..list.len(), meter)?, Int(-1))),
+        [other, item] => Bool(lenient(other.same(item, meter), false)?),
+    })
+    .since(since::INCLUDES),
     define!("sets.contains(list<A>, list<A>) bool", Price::Sets(1), |meter| {
         [List(a), List(b)] => Bool(includes(a, b, meter)?)
     })
@@ -69,6 +74,9 @@ pub static FUNCTIONS: &[Function] = &[
     )
     .since(since::MORE_LISTS),
     define!("lists.range(int) list<int>", Price::Range, |meter| {
+        [Int(length)] if meter.is_corrected && !(0..=1_000_000).contains(length) => {
+            error(format!("a range cannot have {length} items"))?
+        },
         [Int(length)] => {
             meter.hold_items(usize::try_from(*length).unwrap_or(0))?;
             Val::list((0..*length).map(Int).collect())

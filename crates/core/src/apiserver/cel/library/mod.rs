@@ -50,6 +50,11 @@ pub mod since {
     pub const MORE_OPTIONALS: u32 = 33;
     pub const SEMVER: u32 = 34;
     pub const MORE_LISTS: u32 = 35;
+    pub const QUOTED_FIELDS: u32 = 37;
+    pub const INCLUDES: u32 = 38;
+
+    /// The release that corrected how rules run, with cel-go 0.29. cel.md lists what differs.
+    pub const CORRECTIONS: u32 = 37;
 }
 
 /// Overloads that share a cost and an implementation.

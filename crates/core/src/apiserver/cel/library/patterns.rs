@@ -11,7 +11,7 @@ use crate::apiserver::go::re2::{self, Kept, Regex};
 
 pub static FUNCTIONS: &[Function] = &[
     function("(string) matches(string) bool", Price::Matches, matches),
-    function("matches(string, string) bool", Price::Unit, matches),
+    function("matches(string, string) bool", Price::GlobalMatches, matches),
     define!("(string) find(string) string", Price::Find, |meter| {
         [Str(text), pattern] => search(text, pattern, meter, |regex| {
             Ok(slice(text, regex.search(text).matches().next().unwrap_or(0..0)))

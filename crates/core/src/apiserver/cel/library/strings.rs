@@ -24,16 +24,16 @@ pub static FUNCTIONS: &[Function] = &[
             slice(text, start..text.ceil_char_boundary(start + 1))
         }
     }),
-    define!("(string) indexOf(string) int; (string) indexOf(string, int) int", Price::Scan, {
-        [Str(text), Str(part)] => index_of(text, part, 0, false)?,
-        [Str(text), Str(part), Int(from)] => index_of(text, part, *from, false)?,
+    define!("(string) indexOf(string) int; (string) indexOf(string, int) int", Price::Scan, |meter| {
+        [Str(text), Str(part)] => index_of(text, part, 0, false, meter)?,
+        [Str(text), Str(part), Int(from)] => index_of(text, part, *from, false, meter)?,
     }),
     define!(
         "(string) lastIndexOf(string) int; (string) lastIndexOf(string, int) int",
         Price::Scan,
-        {
+        |meter| {
             [Str(text), Str(part)] => position(text, text.rfind(&**part)),
-            [Str(text), Str(part), Int(from)] => index_of(text, part, *from, true)?,
+            [Str(text), Str(part), Int(from)] => index_of(text, part, *from, true, meter)?,
         }
     ),
     define!("(string) lowerAscii() string", Price::Rewrite, |meter| {
@@ -117,12 +117,12 @@ fn position<'a>(text: &str, offset: Option<usize>) -> Val<'a> {
     offset.map_or(Int(-1), |offset| Val::count(text[..offset].chars().count()))
 }
 
-fn index_of<'a>(text: &str, part: &str, from: i64, backwards: bool) -> Outcome<'a> {
-    if part.is_empty() {
+fn index_of<'a>(text: &str, part: &str, from: i64, backwards: bool, meter: &Meter) -> Outcome<'a> {
+    if part.is_empty() && !meter.is_corrected {
         return Ok(Int(from));
     }
     if usize::try_from(from).is_ok_and(|from| from >= text.chars().count()) {
-        return Ok(Int(-1));
+        return Ok(position(text, part.is_empty().then_some(text.len())));
     }
     let start = offset(text, from)?;
     let found = if backwards {

@@ -17,6 +17,10 @@ const SCHEMA_LIMIT: u64 = 100_000_000;
 /// How many of the costliest expressions a finding lists.
 const LISTED: usize = 5;
 
+const DECLARE_IDENTITY: &str = "; the server heeds a bound on `apiVersion`, `kind`, \
+                                `metadata.name` or `metadata.generateName` only if the schema \
+                                declares all four";
+
 /// An expression and its place.
 pub struct Charge<'a> {
     pub field: &'static str,
@@ -101,6 +105,7 @@ impl Charge<'_> {
         let above = self.containers().map(|(depth, keyword, most)| {
             (most.is_none(), keyword, FieldPath::from(&self.path.segments()[..depth]))
         });
+        let declare = if drivers.iter().any(|shape| shape.implied) { DECLARE_IDENTITY } else { "" };
         let within = drivers.into_iter().filter_map(|shape| {
             let path = self.path.join(self.shape.path_to(shape)?.segments());
             Some((shape.unbounded, shape.bound_keyword()?, path))
@@ -114,7 +119,7 @@ impl Charge<'_> {
             each.collect::<Vec<_>>().join(", ")
         };
         match (missing.is_empty(), present.is_empty()) {
-            (false, _) => format!("set {}", listed(&missing)),
+            (false, _) => format!("set {}{declare}", listed(&missing)),
             (true, false) => format!("lower {}", listed(&present)),
             (true, true) => "simplify the expression".to_owned(),
         }

@@ -42,8 +42,10 @@ struct Linter<'a> {
 impl<'a> Linter<'a> {
     /// `inherited` is this node's part of the type that a rule further up has already needed.
     fn visit(&mut self, schema: &'a Schema, inherited: Option<&Arc<Shape>>) {
-        let own =
-            || (!schema.validations.is_empty()).then(|| Shape::of(schema, self.path.is_root()));
+        let own = || {
+            (!schema.validations.is_empty())
+                .then(|| Shape::of(schema, self.path.is_root(), self.version))
+        };
         let shape = inherited.cloned().or_else(own);
         if let Some(shape) = &shape {
             for (index, rule) in schema.validations.iter().enumerate() {

@@ -7,8 +7,8 @@ use crate::apiserver::cel::cost::{Meter, NEW_LIST, NEW_MAP};
 use crate::apiserver::cel::library::Run;
 use crate::apiserver::cel::tree::{ACCUMULATOR, Access, Call, Expr, Kind, Loop};
 use crate::apiserver::cel::value::{Fault, Outcome, Val};
+use crate::kube_version::KubeVersion;
 
-#[derive(Default)]
 pub struct Machine<'a> {
     pub meter: Meter,
     /// The variables in scope. An error in one counts only if it is read.
@@ -26,6 +26,10 @@ impl Expr {
 }
 
 impl<'a> Machine<'a> {
+    pub fn new(version: KubeVersion) -> Self {
+        Self { meter: Meter::of(version), slots: Vec::new() }
+    }
+
     pub fn run(&mut self, expr: &'a Expr, own: Outcome<'a>, old: Outcome<'a>) -> Outcome<'a> {
         self.slots.clear();
         self.slots.extend([own, old]);
@@ -53,7 +57,7 @@ impl<'a> Machine<'a> {
                 Ok(value @ (Val::List(_) | Val::Map(_))) if name == ACCUMULATOR => {
                     Ok(mem::take(value))
                 }
-                outcome => outcome.clone().map(reread),
+                outcome => outcome.clone().map(|value| reread(value, &self.meter)),
             },
             Kind::Select(operand, field, access) => {
                 self.look_up(operand, *access, |machine, container| {
@@ -93,7 +97,9 @@ impl<'a> Machine<'a> {
             stored @ Val::Optional(_) if operand.takes_out_an_optional() => (stored, false),
             Val::Optional(None) if access == Access::Presence => return Ok(Val::Bool(false)),
             none @ Val::Optional(None) => return Ok(none),
-            Val::Optional(Some(inner)) if operand.continues_lookup() => (inner.unwrapped()?, true),
+            Val::Optional(Some(inner)) if operand.continues_lookup() || self.meter.is_corrected => {
+                (inner.unwrapped()?, true)
+            }
             Val::Optional(Some(inner)) => (inner.without_schema().unwrapped()?, true),
             other => (other, false),
         };
@@ -132,8 +138,8 @@ impl<'a> Machine<'a> {
             Run::Conditional => match self.evaluate(&args[0])? {
                 Val::Bool(holds) => {
                     let branch = &args[if holds { 1 } else { 2 }];
-                    self.resolve(branch)
-                        .map(|value| if branch.continues_lookup() { value } else { reread(value) })
+                    let value = self.resolve(branch)?;
+                    Ok(if branch.continues_lookup() { value } else { reread(value, &self.meter) })
                 }
                 _ => Err(Fault::NoOverload),
             },
@@ -148,6 +154,8 @@ impl<'a> Machine<'a> {
             Run::OrElse { unwraps } => match self.evaluate(&args[0])? {
                 Val::Optional(None) => self.evaluate(&args[1]),
                 Val::Optional(Some(inner)) if unwraps => inner.unwrapped(),
+                optional @ Val::Optional(_) => Ok(optional),
+                _ if self.meter.is_corrected => Err(Fault::NoOverload),
                 other => Ok(other),
             },
         }
@@ -224,10 +232,13 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// A value as the server has it after starting a lookup on it. So `oldSelf.value()` has no schema.
-fn reread(value: Val) -> Val {
+/// A value as the server has it after starting a lookup on it. So before 1.37, `oldSelf.value()`
+/// has no schema.
+fn reread<'a>(value: Val<'a>, meter: &Meter) -> Val<'a> {
     match value {
-        Val::Optional(Some(inner)) => Val::optional(Some(inner.without_schema())),
+        Val::Optional(Some(inner)) if !meter.is_corrected => {
+            Val::optional(Some(inner.without_schema()))
+        }
         other => other,
     }
 }

@@ -37,7 +37,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(version: KubeVersion, ratchets: bool) -> Self {
-        let machine = Machine::default();
+        let machine = Machine::new(version);
         Self { version, ratchets, machine, spent: 0, has_stopped: false, findings: Vec::new() }
     }
 

@@ -49,7 +49,8 @@ struct Entry {
 
 impl Rules {
     pub fn compile(root: &Schema, version: KubeVersion) -> Self {
-        let node = has_rules(root).then(|| Node::of(root, &Shape::of(root, true), version));
+        let node =
+            has_rules(root).then(|| Node::of(root, &Shape::of(root, true, version), version));
         Self { root: node.flatten(), version }
     }
 

@@ -45,7 +45,7 @@ pub fn index<'a>(
 ) -> Result<Option<Val<'a>>, Fault> {
     match container {
         Val::Map(map) => map.find(key, meter),
-        Val::List(list) if list.kind().is_some() && !matches!(key, Val::Int(_)) => {
+        Val::List(list) if list.is_typed(meter) && !matches!(key, Val::Int(_)) => {
             Err(Fault::NoOverload)
         }
         Val::List(list) => {

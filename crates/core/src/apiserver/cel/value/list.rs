@@ -59,9 +59,14 @@ impl<'a> List<'a> {
         }
     }
 
+    /// Whether items are looked up by the schema. From 1.37, those of a sum are not.
+    pub fn is_typed(&self, meter: &Meter) -> bool {
+        self.kind().is_some() && !(meter.is_corrected && matches!(self, Self::Built(..)))
+    }
+
     /// Lists with a schema pass on a failed comparison of items; the others ignore it.
     pub fn contains(&self, wanted: &Val<'a>, meter: &Meter) -> Result<bool, Fault> {
-        let (typed, mut failure) = (self.kind().is_some(), None);
+        let (typed, mut failure) = (self.is_typed(meter), None);
         for item in self.iter(meter) {
             let compare = |item: Val<'a>| {
                 if typed { item.same(wanted, meter) } else { wanted.same(&item, meter) }
@@ -96,19 +101,25 @@ impl<'a> List<'a> {
             }
             Some(ListKind::Set) => {
                 let members = self.members(meter)?;
-                all(other.iter(meter), |item| {
-                    Ok(member(&item?, meter)?.is_some_and(|m| members.contains(&m)))
-                })
+                let mut seen = BTreeSet::new();
+                let are_members = all(other.iter(meter), |item| {
+                    let found = member(&item?, meter)?.and_then(|key| members.get(&key));
+                    seen.extend(found);
+                    Ok(found.is_some())
+                })?;
+                Ok(are_members && (!meter.is_corrected || seen.len() == members.len()))
             }
             Some(ListKind::Map(keys)) => {
-                let positions = self.positions(keys, meter)?;
-                all(other.iter(meter), |item| {
+                let by_json = self.is_typed(meter);
+                let positions = self.positions(keys, by_json, meter)?;
+                let mut seen = BTreeSet::new();
+                let are_alike = all(other.iter(meter), |item| {
                     let item = item?;
-                    let position = positions.get(&identity(&item, keys, meter)?);
-                    position.map_or(Ok(false), |position| {
-                        self.get(*position, meter)?.same(&item, meter)
-                    })
-                })
+                    let position = positions.get(&identity(&item, keys, by_json, meter)?).copied();
+                    seen.extend(position);
+                    position.map_or(Ok(false), |at| self.get(at, meter)?.same(&item, meter))
+                })?;
+                Ok(are_alike && (!meter.is_corrected || seen.len() == positions.len()))
             }
         }
     }
@@ -132,7 +143,7 @@ impl<'a> List<'a> {
             return Ok(Self::Built(Shared::Owned(items.into()), None));
         };
         let (mut items, added) = (self.to_vec(meter)?, other.to_vec(meter)?);
-        if added.iter().any(is_mangled_when_added) {
+        if !meter.is_corrected && added.iter().any(is_mangled_when_added) {
             return unknown(
                 "the server mangles these items when it adds them to a list of the object",
             );
@@ -147,9 +158,10 @@ impl<'a> List<'a> {
                 }
             }
             Some(ListKind::Map(keys)) => {
-                let positions = self.positions(keys, meter)?;
+                let by_json = !meter.is_corrected;
+                let positions = self.positions(keys, by_json, meter)?;
                 for item in added {
-                    match positions.get(&identity(&item, keys, meter)?) {
+                    match positions.get(&identity(&item, keys, by_json, meter)?) {
                         Some(position) => items[*position] = item,
                         None => items.push(item),
                     }
@@ -157,15 +169,17 @@ impl<'a> List<'a> {
             }
             _ => items.extend(added),
         }
-        Ok(Self::Built(Shared::Owned(items.into()), Some(shape)))
+        let is_plain = meter.is_corrected && matches!(self.kind(), Some(ListKind::Atomic));
+        Ok(Self::Built(Shared::Owned(items.into()), (!is_plain).then_some(shape)))
     }
 
-    /// A set holds its items as JSON has them, so a typed `1.0` or duration is not found in it.
+    /// Before 1.37 a set holds its items as JSON has them, so a typed `1.0` or duration is not
+    /// found in it.
     fn members(&self, meter: &Meter) -> Result<BTreeSet<Key<'a>>, Fault> {
         meter.hold_items(self.len())?;
         let raw = match self {
-            Self::Json(items, _) => Self::Json(items, &RAW),
-            built => built.clone(),
+            Self::Json(items, _) if !meter.is_corrected => Self::Json(items, &RAW),
+            typed => typed.clone(),
         };
         raw.iter(meter)
             .filter_map(|item| item.and_then(|item| member(&item, meter)).transpose())
@@ -175,12 +189,13 @@ impl<'a> List<'a> {
     fn positions(
         &self,
         keys: &[String],
+        by_json: bool,
         meter: &Meter,
     ) -> Result<BTreeMap<Vec<Option<Key<'a>>>, usize>, Fault> {
         meter.hold_items(self.len())?;
         self.iter(meter)
             .enumerate()
-            .map(|(index, item)| Ok((identity(&item?, keys, meter)?, index)))
+            .map(|(index, item)| Ok((identity(&item?, keys, by_json, meter)?, index)))
             .collect()
     }
 }
@@ -194,7 +209,12 @@ pub(super) fn all<T>(
 
 fn member<'a>(item: &Val<'a>, meter: &Meter) -> Result<Option<Key<'a>>, Fault> {
     meter.read_bytes(item.text_bytes())?;
+    // A set's items have one type, so their texts cannot be mistaken for strings.
+    let text = |text: String| Ok(Some(Key::Text(Shared::Owned(text.into()))));
     match item {
+        Val::Duration(length) if meter.is_corrected => text(length.to_string()),
+        Val::Timestamp(time) if meter.is_corrected => text(time.text()?),
+        Val::Bytes(bytes) if meter.is_corrected => text(bytes.escape_ascii().to_string()),
         Val::List(_) | Val::Map(_) | Val::Bytes(_) => {
             error("the server cannot compare or join sets of objects, lists or bytes")
         }
@@ -202,15 +222,24 @@ fn member<'a>(item: &Val<'a>, meter: &Meter) -> Result<Option<Key<'a>>, Fault> {
     }
 }
 
+/// The keys of a map list's item: as its JSON has them, or as a rule would read them.
 fn identity<'a>(
     item: &Val<'a>,
     keys: &[String],
+    by_json: bool,
     meter: &Meter,
 ) -> Result<Vec<Option<Key<'a>>>, Fault> {
+    meter.hold_items(keys.len())?;
+    if let (Val::Map(map), false) = (item, by_json) {
+        let part = |key: &String| match map.find(&Val::text(key.as_str()), meter)? {
+            Some(value) => member(&value, meter),
+            None => Ok(None),
+        };
+        return keys.iter().map(part).collect();
+    }
     let Val::Map(Map::Json(entries, _)) = item else {
         return unknown("a map list meets items that are not part of the object");
     };
-    meter.hold_items(keys.len())?;
     let part = |key| {
         let Some(json) = entries.get(key) else { return Ok(None) };
         let value = Val::from_json(json, &RAW, meter)?;
@@ -220,7 +249,7 @@ fn identity<'a>(
     keys.iter().map(part).collect()
 }
 
-/// The server reads added items by the list's schema once more, as if they were JSON.
+/// Before 1.37 the server reads added items by the list's schema once more, as if they were JSON.
 fn is_mangled_when_added(item: &Val) -> bool {
     use Val::{Bytes, Duration, Timestamp};
     matches!(
