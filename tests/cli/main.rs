@@ -23,4 +23,5 @@ mod released;
 #[path = "../support/mod.rs"]
 mod support;
 mod types;
+mod upstream;
 mod validate;

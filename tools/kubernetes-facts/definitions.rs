@@ -91,7 +91,7 @@ fn with_line_breaks(field: &Value) -> String {
     text.replace(". ", ".\n").replace(", and ", ", and\n")
 }
 
-fn drop_descriptions(schema: &mut Value) {
+pub fn drop_descriptions(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.remove("description");
     for (keyword, value) in schema {

@@ -12,7 +12,7 @@ mod unify;
 mod unify_objects;
 mod unions;
 
-use crdsmith_core::model::{CelRule, Schema, SchemaType};
+use crdsmith_core::model::{CelRule, ListType, Schema, SchemaType};
 use crdsmith_core::path::{FieldPath, Segment};
 
 use self::agreement::IntegerRange;
@@ -109,6 +109,9 @@ impl Builder<'_> {
         self.in_kubernetes_type = was_in_kubernetes_type;
         self.drop_root_junctors(&mut schema, &context);
         self.apply_layers(&mut schema, &node, &mut context);
+        if was_in_kubernetes_type {
+            drop_absent_map_keys(&mut schema);
+        }
         self.allow_null(&mut schema, &node, &context);
         self.refuse_floats(&schema, &context);
         self.note_unbounded(&node, &schema, &context);
@@ -286,4 +289,13 @@ fn only_null() -> Schema {
 
 fn is_number(ty: &SchemaType) -> bool {
     matches!(ty, SchemaType::Integer | SchemaType::Number)
+}
+
+/// A later Kubernetes release may have added a field to a list's keys. Where a type repeats, the
+/// items have no fields at all.
+fn drop_absent_map_keys(list: &mut Schema) {
+    let mut keys = std::mem::take(&mut list.list_map_keys);
+    keys.retain(|key| list.item_schema().is_none_or(|item| item.properties.contains_key(key)));
+    list.list_type.take_if(|ty| *ty == ListType::Map && keys.is_empty());
+    list.list_map_keys = keys;
 }
