@@ -1,6 +1,6 @@
 # Reading types from source relies on the layout of cargo's cache, and on what known releases of
-# kube and schemars do. This job fails when a new release of one of them needs a look.
-name: Newest cargo, kube and schemars
+# kube, schemars and k8s-openapi do. This job fails when a new release of one of them needs a look.
+name: Newest Rust, kube and schemars
 on:
   schedule:
     - cron: "0 5 * * 1"
@@ -8,14 +8,19 @@ on:
 permissions:
   contents: read
 jobs:
-  read:
+  newest:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: |
           rustup toolchain install stable --profile minimal
           rustup default stable
-      # The tests' crates copy this lock file.
-      - run: cargo update
-      - run: "cargo test --workspace --test cli read::"
+      # The newest releases, across major versions, in a new crate.
+      - run: make newest
+      # The newest that our manifests allow, which is what an install without `--locked` gets. The
+      # tests' crates copy this lock file.
+      - if: ${{ !cancelled() }}
+        run: |
+          cargo update
+          make test

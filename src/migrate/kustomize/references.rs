@@ -133,8 +133,12 @@ impl References {
             if !link.exists() {
                 #[cfg(unix)]
                 std::os::unix::fs::symlink(below(root, real), link)?;
-                #[cfg(not(unix))]
-                std::fs::copy(below(root, real), link)?;
+                #[cfg(windows)]
+                if real.is_dir() {
+                    std::os::windows::fs::symlink_dir(below(root, real), link)?;
+                } else {
+                    std::os::windows::fs::symlink_file(below(root, real), link)?;
+                }
             }
         }
         Ok(())

@@ -34,9 +34,10 @@ impl Mirror {
         let top = original.ancestors().skip(1).filter(is_top).last().unwrap_or(Path::new("/"));
         let root_file = directory.join(original.strip_prefix(top)?);
         let mirror = Self { directory, top: top.to_owned(), root_file };
-        mirror
-            .link(&original)
-            .with_context(|| format!("cannot make symlinks in {}", mirror.directory.display()))?;
+        mirror.link(&original).with_context(|| {
+            let needs = if cfg!(windows) { ", which needs Developer Mode" } else { "" };
+            format!("cannot make symlinks in {}{needs}", mirror.directory.display())
+        })?;
         let mut text =
             without_main(fs::read_to_string(&original)?.trim_start_matches('\u{FEFF}').to_owned());
         text += &format!(
