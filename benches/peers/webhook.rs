@@ -25,8 +25,9 @@ pub fn run() {
          {slow:.1} ms at the 99th percentile, {megabytes:.0} MB | | | |",
         small.len()
     );
-    for (objects, pools) in [(2_600, 12), (3, 16_000)] {
+    for (objects, pools) in [(3_500, 12), (3, 17_500)] {
         let (large, webhook, start) = (review(objects, pools), Webhook::start(), Instant::now());
+        assert!(large.len() >= 3_000_000, "a review has only {} bytes", large.len());
         webhook.load(&large, 32, 1);
         let (seconds, megabytes) = (start.elapsed().as_secs_f64(), webhook.peak_megabytes());
         let size = large.len() as f64 / 1e6;
