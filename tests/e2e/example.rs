@@ -36,6 +36,10 @@ fn each_release_is_installed_rolled_back_and_installed_again() {
             }
             user.assert_reconciled();
         }
+        if release == Served {
+            let events = user.server.get("/api/v1/events?fieldSelector=reason=CrdDiffers").ok();
+            assert_eq!(events["items"], json!([]));
+        }
         user.upgrade(release);
         if release == Expanded {
             user.apply("new-path", NewPath);

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::site::Release::*;
 use super::site::{Replica, Site, fields};
+use crate::server::wait_until;
 
 #[test]
 fn it_installs_and_upgrades_and_an_older_release_leaves_that_alone() {
@@ -52,6 +53,29 @@ fn releases_with_one_version_number_are_told_apart_by_their_crds() {
     assert_eq!(*fields(&mut site.installed()), *fields(&mut first));
     assert_eq!(start(&third), *fields(&mut third));
     site.take_requests();
+}
+
+#[test]
+fn an_old_crd_that_is_forced_under_a_running_operator_is_upgraded_again() {
+    let site = Site::new("forced");
+    let _replica = site.start(Colored);
+    site.apply("v1", "a", json!({"color": "red"}));
+    let path = site.crd_path() + "?force=true";
+    let mut forced = site.server.apply(&path, "kubectl", &site.crd(First)).ok();
+    assert!(fields(&mut forced)["color"].is_null());
+    site.event("CrdUpgraded");
+    let widget = || site.server.get(&format!("{}/a", site.widgets("v1"))).ok();
+    wait_until("the value shows again", || widget()["spec"]["color"] == "red");
+    site.take_requests();
+}
+
+#[test]
+fn a_crd_that_another_release_has_just_created_is_not_overwritten() {
+    let site = Site::new("racing");
+    let (server, path, newer) = (site.server, site.crd_path(), site.crd(Colored));
+    site.before_first("PATCH", move || drop(server.apply(&path, "crdsmith-migrate", &newer).ok()));
+    let _replica = site.start(First);
+    assert!(fields(&mut site.installed())["color"].is_object());
 }
 
 #[test]

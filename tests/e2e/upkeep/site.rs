@@ -28,7 +28,11 @@ pub struct Site {
     pub name: &'static str,
     /// Each request's method and path, with the status of its answer.
     requests: Arc<Mutex<Vec<(String, u16)>>>,
+    interruption: Arc<Mutex<Option<Interruption>>>,
 }
+
+/// What happens before the next request with this method.
+type Interruption = (&'static str, Box<dyn FnOnce() + Send>);
 
 /// Dropping it kills it, wherever it is.
 pub struct Replica {
@@ -53,7 +57,8 @@ impl Site {
     }
 
     pub fn with_crd_verbs(name: &'static str, verbs: &[&str]) -> Self {
-        let site = Self { server: Server::shared(), name, requests: Arc::default() };
+        let (requests, interruption) = Default::default();
+        let site = Self { server: Server::shared(), name, requests, interruption };
         site.server.create_namespace(name);
         let (group, resource) = ("apiextensions.k8s.io", "customresourcedefinitions");
         let rules = json!([{
@@ -142,8 +147,11 @@ impl Site {
             config.auth_info.impersonate = Some(self.name.into());
             kube::Client::try_from(config).unwrap()
         });
-        let requests = self.requests.clone();
+        let (requests, interruption) = (self.requests.clone(), self.interruption.clone());
         let send = move |request: http::Request<Vec<u8>>| {
+            let due =
+                interruption.lock().unwrap().take_if(|(method, _)| request.method() == *method);
+            due.into_iter().for_each(|(_, act)| act());
             let (client, requests) = (client.clone(), requests.clone());
             async move {
                 let line = format!("{} {}", request.method(), request.uri());
@@ -154,6 +162,10 @@ impl Site {
         };
         let operator = Operator::new(self.name, "0.1.0", self.name, send);
         operator.listen(replica.address).url(format!("https://{}", replica.address))
+    }
+
+    pub fn before_first(&self, method: &'static str, act: impl FnOnce() + Send + 'static) {
+        *self.interruption.lock().unwrap() = Some((method, Box::new(act)));
     }
 
     pub fn operator(&self, replica: &Replica, release: Release) -> Operator {

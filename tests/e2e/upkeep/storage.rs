@@ -62,6 +62,13 @@ fn a_webhook_that_was_taken_off_is_put_back_or_stops_the_start() {
     let _replica = site.restart(replica, Served);
     assert_eq!(site.installed()["spec"]["conversion"]["strategy"], "Webhook");
     site.assert_tolerates("a");
+
+    site.server.merge_patch(&site.crd_path(), &unhooked).ok();
+    wait_until("the running operator has put it back", || {
+        site.installed()["spec"]["conversion"]["strategy"] == "Webhook"
+    });
+    site.server.wait_for_crd_changes();
+    site.assert_tolerates("a");
     site.take_requests();
 }
 

@@ -26,7 +26,10 @@ pub use crate::record::versioned;
 pub fn create(client: &Client, crd: &Crd) -> Result<()> {
     let (name, crds) = (crd.name(), "/apis/apiextensions.k8s.io/v1/customresourcedefinitions");
     let url = format!("{crds}/{name}?fieldManager={FIELD_MANAGER}");
-    match client.send(Method::PATCH, &url, Some(&crd.to_value()))? {
+    // The server ignores this where it creates, and no stored CRD has it. So nothing is overwritten.
+    let mut object = crd.to_value();
+    object["metadata"]["resourceVersion"] = "1".into();
+    match client.send(Method::PATCH, &url, Some(&object))? {
         // Someone else was first.
         answer if answer.status == 409 => Ok(()),
         answer => answer.accepted(format!("create the CRD {name}")).map(drop),

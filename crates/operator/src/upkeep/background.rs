@@ -1,6 +1,4 @@
 //! What goes on after start-up: following each CRD, rotating the certificate, migrating storage.
-//!
-//! No schema is installed here. Whoever undoes an upgrade gets a warning, and no fight.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -47,7 +45,7 @@ impl Background {
         threads.into_iter().map(|thread| thread.map_err(Error::no_thread)).collect()
     }
 
-    /// Tells `changed` of each kind once, and again whenever its versions change.
+    /// Tells `changed` of each kind once, and again whenever its versions change or its webhook goes.
     fn follow(&self, changed: &mpsc::Sender<usize>) {
         let (keeper, (wake, woken)) = (&self.keeper, mpsc::channel());
         for (index, kind) in keeper.kinds.iter().enumerate() {
@@ -74,12 +72,19 @@ impl Background {
                     keeper.conversion.renew(&keeper.client)?;
                 }
                 keeper.convert_for(kind, installed, false)?;
-                let before = last.replace(installed.clone());
-                if before.is_none_or(|it| it.crd.spec.versions != installed.crd.spec.versions) {
-                    let _ = changed.send(index);
-                    keeper.warn_of_misfits(kind, installed, keeper.age(kind, installed)?)?;
+                let is_as_before = last.as_ref().is_some_and(|Installed { crd, .. }| {
+                    crd.spec.versions == installed.crd.spec.versions
+                        && crd.has_webhook() == installed.crd.has_webhook()
+                });
+                if is_as_before {
+                    return Ok(());
                 }
-                Ok(())
+                let outcome = keeper.bring_up(kind, installed, false);
+                if !matches!(outcome, Err(Error::Contended(_))) {
+                    *last = Some(installed.clone());
+                    let _ = changed.send(index);
+                }
+                outcome
             });
         }
     }

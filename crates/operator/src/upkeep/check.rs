@@ -14,7 +14,9 @@ pub fn check(kind: &Kind, installed: &Installed, age: Age) -> Result<Vec<Problem
     if installed.crd.spec.versions == kind.crd.spec.versions && !kind.converts() {
         return Ok(Vec::new());
     }
-    let (own, live) = (upkeep::without_old_paths(&kind.crd, &kind.migrations), &installed.crd);
+    // The rules about an old path go with it, on both sides.
+    let [own, live] =
+        &[&kind.crd, &installed.crd].map(|crd| upkeep::without_old_paths(crd, &kind.migrations));
     let (mut errors, mut warnings) = (Vec::new(), Vec::new());
     for version in own.spec.versions.iter().filter(|version| version.served) {
         // A controller writes the version that it stores, or one that it is about to.
@@ -62,7 +64,9 @@ fn misfits(live: &Crd, own: &Version, installed: &Version, age: Age) -> Vec<(Pro
             (format!("{name} would prune {field}"), true)
         } else if change.rule == &UNKNOWN_FIELDS_PRUNED {
             (format!("{name} would prune keys of {field}"), true)
-        } else if change.level == Level::Error || change.rule == &CEL_RULE_ADDED {
+        } else if change.level == Level::Error
+            || (change.rule == &CEL_RULE_ADDED && change.level != Level::Info)
+        {
             let is_sure = change.level == Level::Error && !change.needs_witness;
             let is_error = change.rule == &TYPE_CHANGED || (is_sure && age != Age::Newer);
             (format!("{name} may refuse {field} ({})", change.what), is_error)

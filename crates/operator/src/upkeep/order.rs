@@ -24,11 +24,14 @@ pub enum Age {
 
 /// The tool that will apply this CRD again, and so undo any change to it. Helm applies a chart's
 /// `crds/` only once, and leaves no annotation there.
-pub fn applier(Installed { crd, value }: &Installed) -> Option<&'static str> {
+pub fn applier(installed: &Installed) -> Option<&'static str> {
+    let keeper = installed.crd.metadata.annotations.get(KEPT_BY);
+    tool(installed).filter(|_| keeper.is_none_or(|keeper| keeper != "operator"))
+}
+
+/// The same, even if the CRD has been handed over.
+pub fn tool(Installed { crd, value }: &Installed) -> Option<&'static str> {
     let annotations = &crd.metadata.annotations;
-    if annotations.get(KEPT_BY).is_some_and(|keeper| keeper == "operator") {
-        return None;
-    }
     let entries = value["metadata"]["managedFields"].as_array().into_iter().flatten();
     let mut owners = entries.filter(|entry| entry.pointer("/fieldsV1/f:spec/f:versions").is_some());
     let tool = owners.find_map(|entry| match entry["manager"].as_str()? {

@@ -11,7 +11,7 @@ use crdsmith_core::model::{Crd, Version};
 use super::check::{fix, no_webhook};
 use super::keeper::Keeper;
 use super::kind::{Kind, storage_of};
-use super::order::{Age, applier};
+use super::order::{Age, applier, tool};
 use super::stamp::{self, Stamp};
 use super::{Error, Problem, Result};
 
@@ -23,7 +23,9 @@ impl Keeper {
                 Err(Error::CrdMissing { .. }) if self.may("create", kind)? => self.create(kind)?,
                 found => found?,
             };
-            let outcome = self.bring_up(kind, &mut installed);
+            // The proof reads objects, which may take conversion.
+            let outcome = (self.convert_for(kind, &mut installed, true))
+                .and_then(|()| self.bring_up(kind, &mut installed, true));
             outcome.inspect_err(|error| self.report(&installed, error))
         })
     }
@@ -35,24 +37,31 @@ impl Keeper {
         Ok(installed)
     }
 
-    fn bring_up(&self, kind: &Kind, installed: &mut Installed) -> Result<()> {
-        // The proof reads objects, which may take conversion.
-        self.convert_for(kind, installed, true)?;
+    /// Upgrades a CRD that is older or has lost its webhook, and checks any other.
+    pub fn bring_up(
+        &self,
+        kind: &Kind,
+        installed: &mut Installed,
+        is_starting: bool,
+    ) -> Result<()> {
         let age = self.age(kind, installed)?;
         let lacks_webhook = !installed.crd.has_webhook() && {
             let links = upkeep::links(&installed.crd, &self.links(kind, &installed.crd)?, &[]);
             links.iter().any(|link| !link.steps.is_empty())
         };
-        let is_damaged = installed.is_half_written() || lacks_webhook;
+        // Later, a half-written CRD is a write under way.
+        let is_damaged = (is_starting && installed.is_half_written()) || lacks_webhook;
         let is_behind = age == Age::Older || (age == Age::Own && is_damaged);
-        if is_behind && applier(installed).is_none() && self.may("update", kind)? {
+        // A tool that undoes an upgrade in spite of a hand-over would do so again at once.
+        let rival = if is_starting { applier(installed) } else { tool(installed) };
+        if is_behind && rival.is_none() && self.may("update", kind)? {
             return self.upgrade(kind, installed);
         }
         match age {
-            Age::Own if !is_established(installed) => {
+            Age::Own if is_starting && !is_established(installed) => {
                 upkeep::wait_until_served(&self.client, &installed.crd)?
             }
-            Age::Newer => {
+            Age::Newer if is_starting => {
                 tracing::info!(crd = kind.name(), "the installed CRD is newer, and stays")
             }
             _ => {}
