@@ -7,7 +7,7 @@ use crdsmith_core::model::{Crd, Version};
 use crdsmith_core::wording::count;
 
 use super::change::{Change, listed};
-use super::rules::VERSIONS_DIVERGE;
+use super::rules::{UNKNOWN_FIELDS_PRUNED, VERSIONS_DIVERGE};
 use super::{Kind, tree};
 
 /// What objects written as `from` meet when they are taken as `to`.
@@ -16,6 +16,28 @@ pub fn breaks(from: &Version, to: &Version) -> Vec<Change> {
     let mut changes = tree::compare(from, to);
     changes.retain(|change| change.level == Level::Error);
     changes
+}
+
+/// The breaks that erase a value or make it unreadable.
+pub fn losses(from: &Version, to: &Version) -> Vec<Change> {
+    use Kind::{AmbiguousMove, Moved, Removed, Retyped};
+    let mut lost = breaks(from, to);
+    lost.retain(|change| {
+        matches!(change.kind, Removed | Moved { .. } | AmbiguousMove { .. } | Retyped(_))
+            || change.rule == &UNKNOWN_FIELDS_PRUNED
+    });
+    lost
+}
+
+/// A version of NEW that is not served, in which objects may be stored that need converting.
+pub fn stranded<'a>(old: &Crd, new: &'a Crd) -> Option<&'a Version> {
+    let stored = old.status.as_ref().map(|it| &it.stored_versions).filter(|it| !it.is_empty());
+    let storage = new.storage_version()?;
+    new.spec.versions.iter().filter(|version| !version.served).find(|version| {
+        let mut readers = new.spec.versions.iter().filter(|it| it.served).chain([storage]);
+        stored.is_none_or(|stored| stored.contains(&version.name))
+            && readers.any(|reader| !losses(version, reader).is_empty())
+    })
 }
 
 /// One line for each change.

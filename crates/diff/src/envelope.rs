@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use crdsmith_core::finding::Level;
-use crdsmith_core::model::{Crd, Names};
+use crdsmith_core::model::{Crd, Names, Version};
 use crdsmith_core::path::FieldPath;
 use serde_json::{Value, json};
 
 use super::change::{Change, changed_keys, listed, quote_text, unclassified_keys, without};
+use super::divergence;
 use super::rules::*;
 
 /// Annotations that say which tool last touched the CRD, not what it is.
@@ -154,7 +155,16 @@ fn conversion(old: &Crd, new: &Crd) -> Option<Change> {
     }
     Some(match (old.has_webhook(), new.has_webhook()) {
         (false, true) => Change::new(rule, "conversion webhook added", depends),
-        (true, false) if super::divergence::all(new).is_empty() => webhook_removed(old, new),
+        (true, false) if divergence::all(new).is_empty() => match divergence::stranded(old, new) {
+            Some(Version { name, .. }) => {
+                let effect = format!("objects that are still stored as {name} lose fields");
+                let help = format!("keep the webhook until the release that drops {name}");
+                Change::new(rule, "conversion webhook removed", effect)
+                    .level(Level::Error)
+                    .help(help)
+            }
+            None => webhook_removed(old, new),
+        },
         (true, false) => {
             let effect = "the versions differ, so objects lose fields between them";
             Change::new(rule, "conversion webhook removed", effect).level(Level::Error)

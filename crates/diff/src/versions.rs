@@ -6,7 +6,7 @@ use crdsmith_core::wording::count;
 
 use super::change::{Change, Trigger, unclassified_keys};
 use super::rules::*;
-use super::{Kind, divergence, endpoints, tree};
+use super::{divergence, endpoints, tree};
 
 pub fn compare(old: &Crd, new: &Crd) -> Vec<Change> {
     let mut changes = Vec::new();
@@ -49,12 +49,7 @@ fn stored_instead(old: &Crd, before: &Version, version: &Version, new: &Crd) -> 
     };
     let mut changes = vec![Change::new(&STORAGE_VERSION_CHANGED, what, effect).help(help)];
 
-    let mut lost = if new.has_webhook() { Vec::new() } else { divergence::breaks(before, version) };
-    lost.retain(|change| {
-        use Kind::{AmbiguousMove, Moved, Removed, Retyped};
-        matches!(change.kind, Removed | Moved { .. } | AmbiguousMove { .. } | Retyped(_))
-            || change.rule == &UNKNOWN_FIELDS_PRUNED
-    });
+    let lost = if new.has_webhook() { Vec::new() } else { divergence::losses(before, version) };
     if !lost.is_empty() {
         let what = format!(
             "cannot hold {} of {from}, and no webhook converts",
