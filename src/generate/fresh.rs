@@ -8,6 +8,7 @@ use crdsmith_core::document::CrdFile;
 use crdsmith_core::finding::{Failure, Finding, has_errors};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::overlay::overlay_all;
+use crdsmith_core::migration::rules::MIGRATION_UNMATCHED;
 use crdsmith_core::model::Crd;
 use crdsmith_rust::lower;
 use rayon::prelude::*;
@@ -25,6 +26,8 @@ use crate::migrate;
 pub struct Fresh {
     /// By `Kind.group`, which is controller-gen's order.
     crds: BTreeMap<String, Built>,
+    /// The CRDs that a migration converts, without the old paths of their open migrations.
+    plain: Vec<Crd>,
     /// Nothing may be written if there is an error among them.
     pub findings: Vec<Finding>,
     /// These stop only the commands that write or check outputs, so that any commit can be compared.
@@ -290,7 +293,14 @@ impl Fresh {
     fn overlay_migrations(&mut self, project: &Project) -> Result<()> {
         let mut crds: Vec<_> =
             self.crds.values_mut().map(|built| std::mem::take(&mut built.crd)).collect();
-        self.findings.extend(overlay_all(&mut crds, &migrate::listed(project)?));
+        let listed = migrate::listed(project)?;
+        let is_converted = |crd: &&Crd| {
+            listed
+                .iter()
+                .any(|it| it.migration.target.is_across() && it.migration.target.names(crd))
+        };
+        self.plain = crds.iter().filter(is_converted).cloned().collect();
+        self.findings.extend(overlay_all(&mut crds, &listed));
         self.crds.values_mut().zip(crds).for_each(|(built, crd)| built.crd = crd);
         for Built { crd, kept, .. } in self.crds.values() {
             self.findings.extend(kept.iter().filter_map(|it| it.changed_in(project, crd)));
@@ -314,8 +324,11 @@ impl Fresh {
         kube: KubeVersion,
         settings: &lint::Settings,
     ) -> Result<()> {
-        if !has_errors(&self.findings) {
-            let found = versions::prove_conversion(&self.crds(), migrate::listed(project)?, kube)?;
+        // A step that leads nowhere may follow from a rename, whose Rust line the proof finds.
+        let is_dead_end = |it: &Finding| it.rule == &MIGRATION_UNMATCHED && it.path.is_some();
+        if self.findings.iter().all(|it| !it.is_error() || is_dead_end(it)) {
+            let listed = migrate::listed(project)?;
+            let found = versions::prove_conversion(&self.crds(), &self.plain, listed, kube)?;
             for finding in settings.apply(found) {
                 let own =
                     self.crds.values().find(|it| Some(it.crd.name()) == finding.crd.as_deref());

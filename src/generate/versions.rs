@@ -118,6 +118,7 @@ pub fn unconverted(crd: &Crd) -> Vec<Finding> {
 /// What is wrong with the conversion of the kinds that have a migration across versions.
 pub fn prove_conversion(
     crds: &[&Crd],
+    plain: &[Crd],
     listed: Vec<Listed>,
     kube: KubeVersion,
 ) -> Result<Vec<Finding>, conversion::Error> {
@@ -126,7 +127,7 @@ pub fn prove_conversion(
     let converted = crds.iter().filter(|crd| migrations.iter().any(|it| it.target.names(crd)));
     let converted = converted.map(|crd| (*crd).clone()).collect();
     match Converter::of(migrations, converted) {
-        Ok(converter) => Ok(crdsmith_diff::conversion::prove(&converter, kube)),
+        Ok(converter) => Ok(crdsmith_diff::conversion::prove(&converter, plain, kube)),
         Err(error) if error.kind() == ErrorKind::NoMigration => Ok(Vec::new()),
         Err(error) => Err(error),
     }

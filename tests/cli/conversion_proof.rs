@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use crate::support::Scratch;
 
+mod conditions;
+mod converts;
+
 const INCOMPLETE: &str = "conversion-incomplete";
 const UNSAFE: &str = "conversion-unsafe";
 const TEXT: &str = "{type: string}";
@@ -89,7 +92,8 @@ fn a_migration_that_lacks_a_step_fails() {
     }
     assert_errors(&project(&old, &new, &steps), &[]);
     let renamed = project(&old, &new.replace("place", "spot"), &steps);
-    assert_errors(&renamed, &[("migration-unmatched", "v1 spec.place")]);
+    let expected = [(INCOMPLETE, "v1beta1 spec.room"), ("migration-unmatched", "v1 spec.place")];
+    assert_errors(&renamed, &expected);
 }
 
 #[test]
@@ -104,6 +108,18 @@ fn a_field_with_limits_may_not_be_a_label_or_an_annotation() {
         assert_errors(&project(&field, &without, &to_label), &[(INCOMPLETE, "v1beta1 spec.b")]);
     }
     assert_errors(&project(&limited("maxLength: 63"), &without, &to_label), &[]);
+}
+
+#[test]
+fn a_whole_map_may_not_become_the_labels() {
+    let without = spec(&format!("a: {TEXT}"));
+    let with_map = spec(&format!("a: {TEXT}, b: {{type: object, additionalProperties: {TEXT}}}"));
+    for (old, new, step, place) in [
+        (&with_map, &without, "move: {from: spec.b, to: metadata.labels}", "v1beta1 spec.b"),
+        (&without, &with_map, "move: {from: metadata.annotations, to: spec.b}", "v1 spec.b"),
+    ] {
+        assert_errors(&project(old, new, &[step]), &[(UNSAFE, place)]);
+    }
 }
 
 #[test]
@@ -168,7 +184,8 @@ fn a_limit_that_only_one_version_has_fails() {
     let pair = spec(&format!("a: {number}, b: {number}"));
     let ordered = rule("!has(self.a) || !has(self.b) || self.a <= self.b + 1000");
     let minutes = "convert: {from: spec.a, value: self * 60, reverse: self / 60, lossy: true}";
-    let here = Some("v1 spec.a");
+    let (entries, nine) = (map(&object(&format!("v: {TEXT}"))), with(&list(TEXT), "maxItems: 9"));
+    let (to_map, here) = ("listToMap: {path: spec.a, key: name}", Some("v1 spec.a"));
     for (old, new, step, place) in [
         (a(number), a(&with(number, &rule("self <= 500"))), None, here),
         (a(&list(TEXT)), a(&with(&list(TEXT), &rule("self.size() < 9"))), None, here),
@@ -176,16 +193,31 @@ fn a_limit_that_only_one_version_has_fails() {
         (a(&map(TEXT)), a(&with(&map(TEXT), "maxProperties: 20")), None, here),
         (pair.clone(), with(&pair, &ordered), None, Some("v1 spec")),
         (with(&pair, &ordered), with(&pair, &ordered), None, None),
-        (a(number), with(&pair, &ordered), None, None),
+        (a(&map(TEXT)), a(&with(&map(TEXT), "minProperties: 2")), None, here),
         (a(TEXT), a(&short), Some("default: {path: spec.a, value: x}"), here),
         (a(TEXT), a(&list(&short)), Some("wrapList: {path: spec.a}"), Some("v1 spec.a[]")),
         (a(&short), a(&list(&short)), Some("wrapList: {path: spec.a}"), None),
         (
             a(&list(&named)),
             a(&map(&object(&format!("v: {short}")))),
-            Some("listToMap: {path: spec.a, key: name}"),
+            Some(to_map),
             Some("v1 spec.a.*.v"),
         ),
+        (a(TEXT), a(&short), Some("mapValues: {path: spec.a, values: {x: z}}"), here),
+        (a(&list(&named)), a(&with(&entries, "maxProperties: 9")), Some(to_map), here),
+        (
+            a(&with(&list(&named), "maxItems: 9")),
+            a(&with(&entries, "maxProperties: 9")),
+            Some(to_map),
+            None,
+        ),
+        (
+            a(&list(&named.replacen(TEXT, &short, 1))),
+            a(&entries),
+            Some(to_map),
+            Some("v1beta1 spec.a"),
+        ),
+        (a(&nine), a(&nine), Some("ensure: {path: spec.a, item: x}"), here),
         (up_to(1000), up_to(6000), Some(minutes), here),
         (up_to(100), up_to(6000), Some(minutes), None),
     ] {
@@ -225,17 +257,6 @@ fn values_of_a_stored_status_may_not_merge() {
     crd["spec"]["versions"][1]["storage"] = false.into();
     scratch.write("crd.json", crd.to_string());
     assert_errors(&scratch, &[(INCOMPLETE, "v1beta1 status.a")]);
-}
-
-#[test]
-fn any_string_may_not_become_a_number_with_limits() {
-    let parse = ["convert: {from: spec.a, to: spec.b, value: int(self), reverse: string(self)}"];
-    let new = spec("b: {type: integer, minimum: 1, maximum: 2}");
-    assert_errors(
-        &project(&spec(&format!("a: {TEXT}")), &new, &parse),
-        &[(INCOMPLETE, "v1 spec.b")],
-    );
-    assert_errors(&project(&spec("a: {type: string, enum: ['1', '2']}"), &new, &parse), &[]);
 }
 
 #[test]
@@ -296,6 +317,22 @@ fn the_webhook_takes_its_schemas_from_the_config_and_refuses_an_unsafe_one() {
 }
 
 #[test]
+fn the_webhook_stays_while_objects_may_be_stored_in_a_version_that_differs() {
+    let step = "move: {from: spec.a, to: spec.b}";
+    let scratch = project(&spec(&format!("a: {TEXT}")), &spec(&format!("b: {TEXT}")), &[step]);
+    let mut crd: Value = scratch.read("crd.json").parse().unwrap();
+    crd["spec"]["versions"][0]["served"] = false.into();
+    scratch.write("new.json", crd.to_string());
+    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://a"}});
+    crd["spec"]["conversion"] = json!({"strategy": "Webhook", "webhook": webhook});
+    for (stored, code) in [(json!([]), 1), (json!(["v1beta1", "v1"]), 1), (json!(["v1"]), 0)] {
+        crd["status"] = json!({"storedVersions": stored});
+        let run = scratch.write("old.json", crd.to_string()).run(&["diff", "old.json", "new.json"]);
+        assert_eq!(run.exits(code).stdout.contains("still stored as v1beta1"), code == 1);
+    }
+}
+
+#[test]
 fn a_map_of_labels_may_become_a_selector() {
     let labels = format!("{{type: object, additionalProperties: {TEXT}}}");
     let selector =
@@ -342,4 +379,7 @@ fn a_rename_in_one_version_is_an_error_at_its_rust_line() {
     let line =
         scratch.read("src/lib.rs").lines().position(|line| line.contains("colour")).unwrap() + 1;
     scratch.run(&["generate"]).says(INCOMPLETE).says(&format!("src/lib.rs:{line}"));
+    let stale = scratch.read("m.yaml").replace("[]", "[{move: {from: spec.colour, to: spec.hue}}]");
+    let run = scratch.write("m.yaml", stale).run(&["generate"]);
+    run.says("spec.hue, which v1 lacks").says(&format!("src/lib.rs:{line}"));
 }

@@ -159,6 +159,28 @@ fn a_new_item_does_not_inherit_a_deleted_items_value() {
 }
 
 #[test]
+fn a_write_that_a_rule_on_a_kept_value_refuses_fails() {
+    let number = json!({"type": "integer"});
+    let (mut old, mut new) =
+        (object_of(json!({"a": number})), object_of(json!({"a": number, "b": number})));
+    (old["required"], new["required"]) = (json!(["a"]), json!(["a"]));
+    new["x-kubernetes-validations"] = json!([{"rule": "!has(self.b) || self.a <= self.b"}]);
+    let fleets = between(Server::shared(), "tied", old, new, &[]);
+    let _webhook = serve(&fleets);
+    apply_old(&fleets, "a", "gitops", json!({"a": 1})).ok();
+    fleets.server.merge_patch(&fleets.path("a"), &json!({"spec": {"b": 5}})).ok();
+    apply_old(&fleets, "a", "gitops", json!({"a": 2})).ok();
+    let patch = json!({"spec": {"a": 9}});
+    for refused in [
+        fleets.server.merge_patch(&fleets.path_in("v1beta1", "a"), &patch),
+        apply_old(&fleets, "a", "gitops", json!({"a": 9})),
+    ] {
+        assert!(refused.message().contains("beside the value of spec.b"), "{refused:?}");
+    }
+    assert_eq!(fleets.in_etcd("a")["spec"], json!({"a": 2, "b": 5}));
+}
+
+#[test]
 fn an_apply_in_the_old_version_resets_a_field_to_its_default() {
     let spec = |name: &str| {
         object_of(json!({name: {"type": "integer", "default": 1}, "x": {"type": "integer"}}))

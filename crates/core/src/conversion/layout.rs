@@ -3,7 +3,8 @@
 //! Whoever may write an object may write its annotations. So the annotation can hold only what
 //! that user could set and erase directly, and only where it is clear which list item it is for.
 
-use super::hop::is_under;
+use super::condition::{Condition, conditions};
+use super::hop::{WRITABLE_METADATA, is_under};
 use super::place::{Trail, Way};
 use super::rules::CONVERSION_UNSAFE;
 use crate::apiserver::cel::escape;
@@ -84,13 +85,15 @@ impl<'a> Leg<'a> {
 
     pub fn hazards(&self) -> Vec<Hazard> {
         let mut hazards = self.status_boundary();
+        hazards.extend(self.whole_maps());
         let Some(root) = self.from.root() else { return hazards };
         let (from, to) = (&self.from.name, &self.to.name);
-        let mut guards = Vec::new();
-        for field in self.fields() {
-            let Field { path, schema, trail, is_carried } = &field;
+        let (fields, mut guards) = (self.fields(), Vec::new());
+        let ties = ties(root, &fields);
+        for field in &fields {
+            let Field { path, schema, trail, is_carried } = field;
             if !is_carried || trail.is_cut {
-                hazards.extend(self.uncarried(&field, root));
+                hazards.extend(self.uncarried(field, root, &ties));
                 continue;
             }
             let is_leaf = trail.is_computed() || schema.children().next().is_none();
@@ -114,7 +117,7 @@ impl<'a> Leg<'a> {
     }
 
     /// Why the annotation cannot hold this field.
-    fn uncarried(&self, field: &Field<'_>, root: &Schema) -> Option<Hazard> {
+    fn uncarried(&self, field: &Field<'_>, root: &Schema, ties: &[Condition]) -> Option<Hazard> {
         let (Field { path, schema, trail, is_carried }, to) = (field, &self.to.name);
         let lacks = if *is_carried { "cannot hold all of" } else { "has no place for" };
         let lacks = format!("{to} {lacks} {path} of {}", self.from.name);
@@ -138,16 +141,43 @@ impl<'a> Leg<'a> {
             let message = format!("{lacks}, so any write in {to} would erase that status");
             return Some(self.hazard(path, message, &both, Remedy::RefuseToStart));
         }
-        let ends = [self.from.root(), self.to.root()];
-        let items = path.ancestors().filter(|it| it.segments().last() == Some(&Segment::Items));
-        let list = items.filter_map(|item| item.parent()).find(|list| {
-            ends[1].is_some_and(|other| self.way.follow(list).ends_in(other))
-                && self.way.item_keys(list, ends).is_empty()
-        })?;
+        let remedy = if self.from.storage { Remedy::RefuseWrite } else { Remedy::RefuseToStart };
+        let tie = ties.iter().find(|tie| tie.reads.iter().any(|read| path.covers(&read.path)));
+        if let Some(Condition { name, .. }) = tie.filter(|_| !is_carried) {
+            let message = format!("{lacks}, and {name} ties it to a field that {to} can change");
+            return Some(self.hazard(path, message, &both, remedy));
+        }
+        let list = self.unkeyed_list(path)?;
         let message = format!("{lacks}, and nothing tells the items of {list} apart after an edit");
         let help = format!("give {list} `listType=map` and its keys in both versions, or {both}");
-        let remedy = if self.from.storage { Remedy::RefuseWrite } else { Remedy::RefuseToStart };
         Some(self.hazard(path, message, &help, remedy))
+    }
+
+    /// The list around `path` that both versions have, and whose items have no key.
+    pub fn unkeyed_list(&self, path: &FieldPath) -> Option<FieldPath> {
+        let ends = [self.from.root(), self.to.root()];
+        let items = path.ancestors().filter(|it| it.segments().last() == Some(&Segment::Items));
+        items.filter_map(|item| item.parent()).find(|list| {
+            ends[1].is_some_and(|other| self.way.follow(list).ends_in(other))
+                && self.way.item_keys(list, ends).is_empty()
+        })
+    }
+
+    /// The steps that take a field to all labels or annotations. The way back would take every one.
+    fn whole_maps(&self) -> impl Iterator<Item = Hazard> {
+        self.way.0.iter().filter_map(|&(step, direction)| {
+            let field = step.input_path(direction);
+            let part =
+                step.paths().filter(|it| *it != field).find_map(|it| match it.segments() {
+                    [_, part] | [_, part, Segment::Values] if is_under("metadata", it) => {
+                        part.as_key().filter(|part| WRITABLE_METADATA.contains(part))
+                    }
+                    _ => None,
+                })?;
+            let message = format!("`{step}` mixes {field} with the object's other {part}");
+            let help = "move each key by its name, or give both versions the field";
+            Some(self.hazard(field, message, help, Remedy::None))
+        })
     }
 
     /// The ways in which a write to the object in one version is a write to the status in another.
@@ -179,6 +209,19 @@ impl<'a> Leg<'a> {
         let finding = Finding::new(&CONVERSION_UNSAFE, message).crd(self.crd.name());
         Hazard { finding: finding.version(&self.from.name).path(path.clone()).help(help), remedy }
     }
+}
+
+/// The conditions that read a field which the other version has, so that a write there bears on them.
+fn ties(root: &Schema, fields: &[Field<'_>]) -> Vec<Condition> {
+    let lacking: Vec<_> = fields.iter().filter(|field| !field.is_carried).collect();
+    let is_shown = |path: &FieldPath| !lacking.iter().any(|field| field.path.covers(path));
+    let mut ties = if lacking.is_empty() { Vec::new() } else { conditions(root) };
+    // No write changes an object's name or kind.
+    let is_fixed = |path: &FieldPath| {
+        path.segments().first().and_then(Segment::as_key).is_some_and(is_resource_key)
+    };
+    ties.retain(|tie| tie.reads.iter().any(|read| is_shown(&read.path) && !is_fixed(&read.path)));
+    ties
 }
 
 pub fn has_status_subresource(crd: &Crd) -> bool {

@@ -44,6 +44,8 @@
 //! ```
 
 mod annotation;
+#[doc(hidden)]
+pub mod condition;
 mod edits;
 mod error;
 mod hop;

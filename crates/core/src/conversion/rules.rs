@@ -11,6 +11,6 @@ crate::finding::rules! {
         "One version is a way around the rules of another, or can lose one of its values.",
         "What one version lacks is kept in an annotation, which every writer of the object can \
          edit. That is no place for a status or an immutable field, nor for a field of list items \
-         that have no key. Give both versions the field, the `oldSelf` rule and the status \
-         subresource, and the list its keys.";
+         that have no key, nor for one that a rule ties to another field. Give both versions the \
+         field, the `oldSelf` rule and the status subresource, and the list its keys.";
 }

@@ -78,13 +78,21 @@ impl Trip<'_> {
         };
         let restored = vetting.restore(&entries, &mut refusals).map_err(Error::of)?;
         for (entry, refusal) in entries.into_iter().zip(refusals) {
-            refusal.into_iter().try_for_each(|refusal| self.refuse(hop, &entry, refusal))?;
+            refusal
+                .into_iter()
+                .try_for_each(|refusal| self.refuse(hop, source, &entry, refusal))?;
         }
         Ok(restored)
     }
 
     /// A refused value may be someone's only copy. So it stays in the annotation, out of use.
-    fn refuse(&mut self, hop: &Hop<'_>, entry: &Entry, refusal: Refusal) -> Result<(), Error> {
+    fn refuse(
+        &mut self,
+        hop: &Hop<'_>,
+        source: &Value,
+        entry: &Entry,
+        refusal: Refusal,
+    ) -> Result<(), Error> {
         let (from, to, path) = (hop.from.name, hop.to.name, entry.path());
         let trail = hop.way.reversed().follow(&path);
         let why = match refusal {
@@ -98,6 +106,15 @@ impl Trip<'_> {
                     "nothing tells which item {path} belongs to after this edit, since {from} lacks \
                      that field and the list has no key; make the edit in {to}, or delete and add \
                      items in separate writes"
+                )));
+            }
+            // Server-side apply also converts parts of an object, which are no writes.
+            Refusal::Invalid
+                if self.refuses_write(to, &path) && errors(hop.from, source).is_empty() =>
+            {
+                return Err(Error::of(format!(
+                    "{to} does not allow this edit beside the value of {path}, which {from} lacks; \
+                     make the edit in {to}"
                 )));
             }
             Refusal::UnsureItem => "nothing tells which item it belongs to".to_owned(),
@@ -128,14 +145,8 @@ impl Trip<'_> {
     /// The server does not validate what a conversion gives. An object that was invalid before
     /// does not count, such as the part of one that server-side apply converts.
     fn validate(&mut self, before: (Side<'_>, &Value), after: (Side<'_>, &Value)) {
-        let errors = |(side, object): (Side<'_>, &Value)| {
-            let mut found =
-                side.judge.map(|it| it.judge(object, None).findings).unwrap_or_default();
-            found.retain(|it| it.is_error() && !it.path.iter().any(|it| is_under("metadata", it)));
-            found
-        };
-        let found = errors(after);
-        if found.is_empty() || !errors(before).is_empty() {
+        let found = errors(after.0, after.1);
+        if found.is_empty() || !errors(before.0, before.1).is_empty() {
             return;
         }
         for Finding { rule, path, .. } in found {
@@ -144,4 +155,10 @@ impl Trip<'_> {
             self.faults.push(Fault { kind: FaultKind::Invalid, path, message });
         }
     }
+}
+
+fn errors(side: Side<'_>, object: &Value) -> Vec<Finding> {
+    let mut found = side.judge.map(|it| it.judge(object, None).findings).unwrap_or_default();
+    found.retain(|it| it.is_error() && !it.path.iter().any(|it| is_under("metadata", it)));
+    found
 }

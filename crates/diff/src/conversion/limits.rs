@@ -1,34 +1,31 @@
 //! The limits that one version has on a field, and a write in the other gets past.
 
-use crdsmith_core::apiserver::cel::escape;
-use crdsmith_core::conversion::layout::Field;
+use crdsmith_core::conversion::layout::{Field, Leg};
 use crdsmith_core::conversion::place::Way;
 use crdsmith_core::finding::Level;
-use crdsmith_core::migration::Effect;
+use crdsmith_core::migration::{Effect, Step};
 use crdsmith_core::model::{AdditionalProperties, CelRule, ListType, Schema, SchemaType};
-use crdsmith_core::path::{FieldPath, Segment, exact};
-use serde_json::{Number, Value};
+use crdsmith_core::path::{FieldPath, Segment};
 
 use crate::change::quote_text;
-use crate::keywords::{is_narrower, json_number};
+use crate::keywords::is_narrower;
 use crate::shape::Shape;
 use crate::tree;
 
-/// Stands in for the maximum of a number that has none.
-const LARGE: f64 = 1e6;
+pub const SAME_LIMITS: &str = "give the field the same limits in both versions, or add a step that \
+                               makes each value fit";
 
-/// A limit of `other` that `field` lacks. Most changed values are left to the sample objects.
+/// The limits of `other` that `field` lacks, where no step changes its value.
 pub fn gained(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String> {
     let own = field.schema;
-    if field.trail.is_computed() {
-        return is_parsed_into_bounds(own, other)
-            .then(|| "any string, which a `convert` makes a number with limits".to_owned());
-    }
     let is_intact = field.trail.changed_by.iter().all(|step| match step.effect() {
-        Effect::Moves { .. } | Effect::SetsField => true,
-        Effect::AddsItem => !own.is(SchemaType::Array),
+        Effect::Moves { .. } | Effect::SetsField | Effect::AddsItem => true,
         Effect::Reshapes(_) => Shape::of(own) == Shape::of(other),
-        Effect::Computes(_) | Effect::Drops | Effect::Replaces(_) => false,
+        // A value that is not listed stays as it is.
+        Effect::Replaces(_) => {
+            own.enum_values.is_empty() && matches!(step, Step::MapValues { otherwise: None, .. })
+        }
+        Effect::Computes(_) | Effect::Drops => false,
     });
     if !is_intact {
         return None;
@@ -37,12 +34,81 @@ pub fn gained(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<String
         return Some(format!("numbers that do not fit {}", other.format.as_ref()?));
     }
     let is_plain = own.validations.is_empty() && own.pattern.is_none();
-    let mut changes = tree::compare(&limits_of(own), &limits_of(other)).into_iter();
-    let change = changes.find(|it| it.level == Level::Error && (is_plain || !it.needs_witness));
-    change.map(|change| change.what).or_else(|| gained_keys(field, other, way)).or_else(|| {
-        let rule = gained_rule(field, other, way)?;
-        Some(format!("CEL rule {} added", quote_text(&rule.rule)))
-    })
+    let mut wanted = limits_of(other);
+    if gains_an_item(field) {
+        // The samples show whether the item makes up the number.
+        wanted.for_each_mut(&mut |node| node.min_items = None);
+    }
+    let changes = tree::compare(&limits_of(own), &wanted).into_iter();
+    let changes = changes.filter(|it| it.level == Level::Error && (is_plain || !it.needs_witness));
+    let mut all: Vec<_> = changes.map(|change| change.what).collect();
+    all.extend(gained_keys(field, other, way));
+    if all.is_empty() {
+        let rule = gained_rule(own, other)?;
+        all.push(format!("CEL rule {} added", quote_text(&rule.rule)));
+    }
+    Some(all.join(", "))
+}
+
+/// A limit on what the steps make of a list or an object, and what to do about it.
+pub fn of_container(
+    field: &Field<'_>,
+    other: &Schema,
+    leg: &Leg<'_>,
+) -> Option<(String, &'static str)> {
+    let own = field.schema;
+    if let Some(least) = too_few_fields(field, other, &leg.way) {
+        let help = match own.min_properties >= Some(least) {
+            true => "the steps take fields out of it, so give neither version that limit",
+            false => SAME_LIMITS,
+        };
+        return Some((format!("minProperties {least}"), help));
+    }
+    if let Some(most) = other.max_items.filter(|_| leg.is_forward && gains_an_item(field)) {
+        let help = "`ensure` may add to a full list, so give neither version that limit";
+        return Some((format!("maxItems {most}"), help));
+    }
+    if !matches!([own, other].map(Shape::of), [Shape::List, Shape::Map] | [Shape::Map, Shape::List])
+    {
+        return None;
+    }
+    let [own_most, most] = [own, other].map(|it| it.max_items.or(it.max_properties));
+    let [own_least, least] = [own, other].map(|it| it.min_items.or(it.min_properties).unwrap_or(0));
+    if own_least < least || most.is_some_and(|most| own_most.is_none_or(|own| own > most)) {
+        return Some(("the number of items".into(), SAME_LIMITS));
+    }
+    let key = field.trail.changed_by.iter().find_map(|step| step.item_key())?;
+    let name = other.item_schema()?.properties.get(key)?;
+    let any = Schema::of_type(SchemaType::String);
+    let changes = tree::compare(&limits_of(&any), &limits_of(name));
+    let is_limited =
+        !name.validations.is_empty() || changes.iter().any(|it| it.level == Level::Error);
+    let help =
+        "a map's keys take no limits, so take them off that field, or give both versions the list";
+    is_limited.then(|| (format!("the limits of each item's `{key}`"), help))
+}
+
+fn gains_an_item(field: &Field<'_>) -> bool {
+    let adds = field.trail.changed_by.iter().any(|step| step.effect() == Effect::AddsItem);
+    adds && field.schema.is(SchemaType::Array)
+}
+
+/// The `minProperties` of `other`, if the fields that stay in the object may be fewer.
+fn too_few_fields(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<i64> {
+    let (own, place) = (field.schema, field.trail.to.as_ref()?);
+    let least = other.min_properties.filter(|_| !field.trail.is_computed())?;
+    let stays = |key: &&String| {
+        let to = way.follow(&field.path.key(*key)).to;
+        let next = to.as_ref().and_then(|to| to.segments().strip_prefix(place.segments())?.first());
+        next.is_some_and(|next| other.child(next).is_some())
+    };
+    let by_count = own.min_properties.filter(|_| own.properties.keys().all(|key| stays(&key)));
+    let is_set =
+        |key: &&String| own.requires(key) || own.properties[key.as_str()].default.is_some();
+    let by_name = own.properties.keys().filter(is_set).filter(stays).count();
+    let by_default = other.properties.values().filter(|node| node.default.is_some()).count();
+    let sure = by_count.unwrap_or(0).max(by_name.max(by_default) as i64);
+    (own.is(SchemaType::Object) && sure < least).then_some(least)
 }
 
 /// Items are unique in `other` if each of the list's own keys is a key there too.
@@ -58,47 +124,19 @@ fn gained_keys(field: &Field<'_>, other: &Schema, way: &Way<'_>) -> Option<Strin
         .then(|| format!("two items with the same map key ({})", keys.join(", ")))
 }
 
-/// A rule that reads a field which differs between the versions is left to the sample objects.
-fn gained_rule<'a>(field: &Field<'_>, other: &'a Schema, way: &Way<'_>) -> Option<&'a CelRule> {
-    let own = field.schema;
+/// The rules of a node that has fields or items are conditions, and are compared as such.
+fn gained_rule<'a>(own: &Schema, other: &'a Schema) -> Option<&'a CelRule> {
     let text = |rule: &CelRule| rule.rule.split_whitespace().collect::<String>();
     let is_transition = |rule: &CelRule| rule.rule.contains("oldSelf");
-    let reads_a_difference = |rule: &CelRule| {
-        let words: Vec<_> = rule.rule.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let mut found = false;
-        other.walk(&mut |below, node| {
-            let name = below.last_key().and_then(escape);
-            if name.is_some_and(|name| words.contains(&&*name)) {
-                let trail = way.follow(&field.path.join(below.segments()));
-                found |= !trail.changed_by.is_empty()
-                    || own.at(below).is_none_or(|it| it.default != node.default);
-            }
-        });
-        found
-    };
-    other.validations.iter().find(|rule| {
+    let is_leaf = other.children().next().is_none();
+    other.validations.iter().filter(|_| is_leaf).find(|rule| {
         // The samples have an enum's values, and the layout reports a lone `oldSelf` rule.
         let is_judged = match is_transition(rule) {
             true => !own.validations.iter().any(is_transition),
             false => !own.enum_values.is_empty(),
         };
-        !is_judged
-            && !own.validations.iter().any(|it| text(it) == text(rule))
-            && !reads_a_difference(rule)
+        !is_judged && !own.validations.iter().any(|it| text(it) == text(rule))
     })
-}
-
-/// No sample stands for a string whose schema says nothing of its form.
-fn is_parsed_into_bounds(own: &Schema, other: &Schema) -> bool {
-    let is_open = own.pattern.is_none() && own.enum_values.is_empty() && own.validations.is_empty();
-    let is_bounded = other.minimum.is_some()
-        || other.maximum.is_some()
-        || other.multiple_of.is_some()
-        || !other.enum_values.is_empty();
-    Shape::of(own).may_be(Shape::String)
-        && is_open
-        && matches!(Shape::of(other), Shape::Integer | Shape::Number)
-        && is_bounded
 }
 
 /// A root schema with one field, which has what `node` asks of its own value and no more.
@@ -134,24 +172,4 @@ pub fn of_metadata(place: &FieldPath, is_computed: bool) -> Option<Schema> {
         ("metadata", "labels" | "annotations") => Some(text),
         _ => None,
     }
-}
-
-/// Objects that have a number which a `convert` reads at each end of its range.
-pub fn extremes(field: &Field<'_>, objects: &[Value]) -> Vec<Value> {
-    let Field { path, schema, trail, .. } = field;
-    if !trail.is_computed() || !(schema.is(SchemaType::Integer) || schema.is(SchemaType::Number)) {
-        return Vec::new();
-    }
-    let end = |limit: &Option<Number>, inward: f64| Some(limit.as_ref()?.as_f64()? + inward);
-    let least = end(&schema.minimum, f64::from(u8::from(schema.exclusive_minimum)));
-    let greatest = end(&schema.maximum, -f64::from(u8::from(schema.exclusive_maximum)));
-    let with = |number: f64| {
-        objects.iter().find_map(|object| {
-            let (at, _) = path.select(object).into_iter().next()?;
-            let mut object = object.clone();
-            *exact::get_mut(&mut object, at.segments())? = json_number(number);
-            Some(object)
-        })
-    };
-    least.into_iter().chain([greatest.unwrap_or(LARGE)]).filter_map(with).collect()
 }

@@ -1,5 +1,7 @@
 //! The proof that a kind's migrations carry every field between its versions.
 
+mod computed;
+mod conditions;
 mod limits;
 mod trial;
 
@@ -14,11 +16,14 @@ use crdsmith_core::finding::{Finding, has_errors};
 use crdsmith_core::json::{Lists, differences};
 use crdsmith_core::kube_version::KubeVersion;
 use crdsmith_core::migration::Effect;
-use crdsmith_core::model::{Schema, Version};
+use crdsmith_core::model::{Crd, Schema, Version};
 use crdsmith_core::path::{FieldPath, Segment};
 use rayon::prelude::*;
 use serde_json::Value;
 
+use self::computed::{Computed, Remedy};
+use self::conditions::{Conditions, is_required};
+use self::limits::SAME_LIMITS;
 pub use self::trial::{Break, Trial};
 use crate::part::Part;
 use crate::witness::fill;
@@ -26,14 +31,12 @@ use crate::witness::fill;
 /// Down to which depth an object is tried without its optional fields.
 const MOST_THINNED: usize = 12;
 
-const SAME_LIMITS: &str = "give the field the same limits in both versions, or add a step that \
-                           makes each value fit";
-
-const GIVE_A_FORM: &str =
-    "give the string a `pattern`, an `enum` or a CEL rule that keeps the number within its limits";
+const NO_RULE: &str = "no rule can check this step, so give both versions the field with one type, \
+                       or accept the finding under `lint.overrides`";
 
 /// Each field that is lost, missing, invalid or changed, or that no conversion can keep safe.
-pub fn prove(converter: &Converter, kube: KubeVersion) -> Vec<Finding> {
+/// `plain` has the CRDs from before their open migrations were laid over them.
+pub fn prove(converter: &Converter, plain: &[Crd], kube: KubeVersion) -> Vec<Finding> {
     let mut findings: Vec<_> = converter.hazards().iter().map(|it| it.finding.clone()).collect();
     for (crd, version) in converter.unjoined() {
         let message = format!("no migration joins {} to the storage version", version.name);
@@ -42,7 +45,8 @@ pub fn prove(converter: &Converter, kube: KubeVersion) -> Vec<Finding> {
         findings.push(finding.version(&version.name).help(help));
     }
     let legs = converter.legs();
-    findings.par_extend(legs.par_iter().flat_map_iter(|leg| Proof { converter, leg }.run(kube)));
+    findings
+        .par_extend(legs.par_iter().flat_map_iter(|leg| Proof { converter, leg }.run(plain, kube)));
     let mut places = BTreeSet::new();
     findings.retain(|it| places.insert((it.crd.clone(), it.version.clone(), it.path.clone())));
     findings
@@ -54,27 +58,44 @@ struct Proof<'a> {
 }
 
 impl Proof<'_> {
-    fn run(&self, kube: KubeVersion) -> Vec<Finding> {
+    fn run(&self, plain: &[Crd], kube: KubeVersion) -> Vec<Finding> {
         let Leg { crd, from, to, way, .. } = self.leg;
         let Some(root) = from.root() else { return Vec::new() };
         let fields = self.leg.fields();
+        let plain = plain.iter().find(|it| it.name() == crd.name()).unwrap_or(crd);
+        let ends = [from, to].map(|version| plain.version(&version.name)?.root());
+        let ends = ends[0].zip(ends[1]).filter(|_| from.served);
+        let conditions = ends.map(|ends| Conditions::new(self.leg, &fields, ends.into()));
         let of_field = |field| {
-            self.lost(field).or_else(|| self.stricter(field)).or_else(|| self.in_metadata(field))
+            let stricter = || self.stricter(field, conditions.as_ref()?);
+            self.lost(field).or_else(stricter).or_else(|| self.in_metadata(field))
         };
         let mut findings: Vec<_> = fields.iter().filter_map(of_field).collect();
+        findings.extend(conditions.iter().flat_map(|conditions| self.unheld(conditions)));
 
-        let [source, judge] = [from, to].map(|version| Validator::of_version(crd, version, kube));
+        let [source, judge] = [*from, &computed::bounded(to)]
+            .map(|version| Validator::of_version(crd, version, kube));
         let trial = Trial { way, from: root, judge: &judge };
         let mut objects = fill::objects(crd, from, kube);
         let fullest = objects.iter().max_by_key(|object| object.to_string().len());
-        let mut more = fullest.map(|fullest| thinned(fullest, root)).unwrap_or_default();
-        more.extend(fields.iter().flat_map(|field| limits::extremes(field, &objects)));
-        objects.extend(more.into_iter().filter(|it| !has_errors(&source.judge(it, None).findings)));
+        let thin = fullest.map(|fullest| thinned(fullest, root)).unwrap_or_default();
+        let is_valid = |object: &Value| !has_errors(&source.judge(object, None).findings);
+        let breaks_of = |vary: fn(&Field<'_>, &[Value]) -> Vec<Value>| {
+            let varied = fields.iter().flat_map(|field| vary(field, &objects)).filter(is_valid);
+            Vec::from_iter(varied.flat_map(|object| trial.breaks(&object)))
+        };
+        let (mut at_the_ends, far_out) =
+            (breaks_of(computed::extremes), breaks_of(computed::far_out));
+        let is_of_a_keyword =
+            |it: &Break| it.rule.is_some_and(|rule| rule.id.starts_with("value-"));
+        at_the_ends.extend(far_out.into_iter().filter(is_of_a_keyword));
+        objects.extend(thin.into_iter().filter(is_valid));
         for object in &objects {
             let breaks = trial.breaks(object).into_iter();
             findings.extend(breaks.filter_map(|found| self.broken(found, &fields)));
             findings.extend(self.changed(object, &trial.made_up(object)));
         }
+        findings.extend(at_the_ends.into_iter().filter_map(|found| self.broken(found, &fields)));
         findings
     }
 
@@ -93,27 +114,65 @@ impl Proof<'_> {
     }
 
     /// The server checks a write only against the version that it names.
-    fn stricter(&self, field: &Field<'_>) -> Option<Finding> {
-        let Leg { from, to, way, .. } = self.leg;
-        let place = field.trail.to.as_ref()?;
-        let what = limits::gained(field, to.root().filter(|_| from.served)?.at(place)?, way)?;
+    fn stricter(&self, field: &Field<'_>, conditions: &Conditions<'_>) -> Option<Finding> {
+        let (Leg { from, to, way, is_forward, .. }, path) = (self.leg, &field.path);
+        let (place, root) = (field.trail.to.as_ref()?, to.root()?);
+        let (other, (from, name)) = (root.at(place)?, (&from.name, &to.name));
+        if !field.trail.is_computed() {
+            let gained = limits::gained(field, other, way).map(|what| (what, SAME_LIMITS));
+            let (what, help) = gained.or_else(|| limits::of_container(field, other, self.leg))?;
+            let message = format!("{from} allows values of {path} that {name} does not: {what}");
+            return Some(self.finding(to, place, message, help));
+        }
+        let has_default = other.default.is_some()
+            || (*is_forward
+                && field.trail.changed_by.iter().any(|it| it.effect() == Effect::SetsField));
+        let must_arrive = (is_required(root, place) && !has_default)
+            || conditions.read(place)
+            || (!field.trail.is_cut && self.leg.unkeyed_list(path).is_some());
+        let remedy = Computed { field, other, is_forward: *is_forward, must_arrive }.remedy()?;
+        let help = match remedy {
+            Remedy::AddRule(rule) => format!("give {path} of {from} the CEL rule `{rule}`"),
+            Remedy::None => NO_RULE.to_owned(),
+        };
         let message = format!(
-            "{} allows values of {} that {} does not: {what}",
-            from.name, field.path, to.name
+            "nothing makes sure that a `convert` gives each {path} of {from} a valid form in {name}"
         );
-        let help = if field.trail.is_computed() { GIVE_A_FORM } else { SAME_LIMITS };
-        Some(self.finding(to, place, message, help))
+        Some(self.finding(to, place, message, &help))
+    }
+
+    fn unheld(&self, conditions: &Conditions<'_>) -> Vec<Finding> {
+        let Leg { crd, from, to, .. } = self.leg;
+        let hazards = self.converter.hazards().iter().map(|hazard| &hazard.finding);
+        let hazards = hazards.filter(|it| it.crd.as_deref() == Some(crd.name()));
+        let reported: Vec<_> = hazards
+            .filter(|it| it.version.as_ref() == Some(&to.name))
+            .flat_map(|it| &it.path)
+            .collect();
+        let is_reported = |path| reported.iter().any(|own| own.covers(path));
+        let open =
+            conditions.wanted.iter().filter(|it| !it.reads.iter().any(|it| is_reported(&it.path)));
+        let findings = open.filter_map(|condition| {
+            let ((fault, help), name) = (conditions.fault(condition)?, &condition.name);
+            let message =
+                format!("a write in {} can break {name} of {}: {fault}", from.name, to.name);
+            Some(self.finding(to, &condition.path, message, help))
+        });
+        findings.collect()
     }
 
     /// No schema describes a label or an annotation, so the leg back has no field for it.
     fn in_metadata(&self, field: &Field<'_>) -> Option<Finding> {
-        let Leg { from, to, way, .. } = self.leg;
+        let Leg { from, to, way, is_forward, .. } = self.leg;
         let place = field.trail.to.as_ref().filter(|_| to.served)?;
         let schema = limits::of_metadata(place, field.trail.is_computed())?;
         let back = way.reversed();
         let trail = Some(back.follow(place)).filter(|it| it.to.as_ref() == Some(&field.path))?;
         let entry = Field { path: place.clone(), schema: &schema, trail, is_carried: true };
-        let what = limits::gained(&entry, field.schema, &back)?;
+        let (other, is_forward) = (field.schema, !is_forward);
+        let parsed = Computed { field: &entry, other, is_forward, must_arrive: false }.remedy();
+        let what = (parsed.map(|_| "any text, which a `convert` reads".to_owned()))
+            .or_else(|| limits::gained(&entry, other, &back))?;
         let message =
             format!("{} allows values of {place} that {} does not: {what}", to.name, from.name);
         let help = "a label or an annotation takes no limits, so give both versions the field";
@@ -132,7 +191,8 @@ impl Proof<'_> {
             _ if rule == &FIELD_UNKNOWN && is_judged => return None,
             _ if rule == &FIELD_UNKNOWN => "correct the step that leaves a value there",
             _ if rule == &FIELD_MISSING && *is_forward => {
-                "add a step that sets it, such as `move` or `default`, or make it optional"
+                "add a step that sets it, such as `move` or `default`, or require it in both \
+                 versions or in neither"
             }
             _ if rule == &FIELD_MISSING => "make it optional, or give both versions the field",
             _ => SAME_LIMITS,

@@ -23,7 +23,7 @@ use crdsmith_core::model::{AdditionalProperties, Extra, Items, Schema, SchemaTyp
 use serde_json::Value;
 
 pub use self::bounds::json_number;
-pub use self::integers::is_narrower;
+pub use self::integers::{is_narrower, range as integer_range};
 pub use self::types::retyped;
 use super::change::{Change, Trigger, quote_difference, quote_text, unclassified_keys};
 use super::part::{Part, allows_more};

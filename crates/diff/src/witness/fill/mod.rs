@@ -21,7 +21,7 @@ use crate::patterns::{Finder, Wanted};
 use crate::shape::Shape;
 
 /// How many values of one enum are used. Each takes an object of its own.
-const MOST_ENUM_VALUES: usize = 8;
+pub(crate) const MOST_ENUM_VALUES: usize = 8;
 
 /// How many random candidates a node gets once its rules have refused the plain ones.
 const ATTEMPTS: u64 = 60;
