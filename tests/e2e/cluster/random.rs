@@ -6,6 +6,7 @@
 mod model;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
@@ -19,6 +20,8 @@ use super::fleet::{Fleets, version};
 use crate::server::{Server, collection_path};
 
 const AT_ONCE: usize = 8;
+/// Rare cases that every run plays: a rolled-back CRD shows defaults in place of migrated values.
+const ROLLBACKS_WITH_DEFAULTS: [u64; 4] = [116, 188, 253, 277];
 const READY: &str = "--apply --controller-ready";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -220,7 +223,7 @@ impl<'a> Case<'a> {
             let backup = self.random.choice(own).unwrap();
             let restored = self.finish(from, &format!("migrate restore {backup} --apply"));
             // Such a default gives the new shape to what users wrote between the runs.
-            if !self.releases[to].has_wrapped_default() {
+            if !self.releases[to].has_default_in_new_form() {
                 restored?;
             }
             self.finish(to, &last)?;
@@ -323,8 +326,10 @@ impl<'a> Case<'a> {
 #[test]
 fn exit_0_means_every_value_is_in_place_and_any_other_that_none_is_gone() {
     let number = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (first, cases) = (number("CLUSTER_SEED", 0), number("CLUSTER_CASES", 16));
-    let (seeds, failures) = (Mutex::new(first..first + cases), Mutex::new(Vec::new()));
+    let (first, cases) = (number("CLUSTER_SEED", 0), number("CLUSTER_CASES", 12));
+    let seeds = BTreeSet::from_iter((first..first + cases).chain(ROLLBACKS_WITH_DEFAULTS));
+    let (cases, seeds) = (seeds.len(), Mutex::new(seeds.into_iter()));
+    let failures = Mutex::new(Vec::new());
     // So many changes to CRDs would slow down every test on the shared server.
     let server = Server::start();
     let play = |seed| {

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::{served, unrecorded};
 use crate::api::Collection;
+use crate::object::is_in_metadata;
 use crate::record;
 use crate::{Error, Result};
 
@@ -123,8 +124,9 @@ pub fn track(live: &Crd, given: &[Listed]) -> Result<Vec<Tracked>> {
     }
 
     for one in &mut all {
+        // A run has seen an old path's default in the cluster, where `generate` may have guessed it.
         let known =
-            open.iter().map(|it| &it.migration).chain(recorded.iter().map(|it| &it.migration));
+            recorded.iter().map(|it| &it.migration).chain(open.iter().map(|it| &it.migration));
         let own: Vec<_> = known.filter(|it| is_same(it, &one.migration)).collect();
         for (path, default) in own.into_iter().flat_map(|it| it.defaults.clone()) {
             one.migration.defaults.entry(path).or_insert(default);
@@ -196,8 +198,10 @@ fn state(live: &Crd, one: &Tracked, later: &[Tracked]) -> Option<CrdState> {
         let later = later.iter().flat_map(|it| &it.migration.steps);
         let mut vacating =
             later.filter(|it| it.old_path().is_some_and(|old| old.covers(step.path())));
-        vacating
-            .any(|it| it.destination().map_or(one.recorded.is_some(), |to| root.at(to).is_some()))
+        vacating.any(|it| match it.destination().filter(|to| !is_in_metadata(to)) {
+            Some(to) => root.at(to).is_some(),
+            None => one.recorded.is_some(),
+        })
     };
     if migration.steps.iter().any(|step| refuses_result(step, root) && !is_vacated(step)) {
         return Some(behind);

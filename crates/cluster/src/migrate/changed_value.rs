@@ -1,17 +1,26 @@
 //! Whether installing a CRD has changed what an object shows.
 
 use crdsmith_core::migration::{Effect, Migration, Step, steps_of};
-use crdsmith_core::path::FieldPath;
+use crdsmith_core::path::{FieldPath, exact};
 use serde_json::Value;
 
-use crate::object::{Difference, differences, is_in_metadata, is_in_status, is_same_state};
-use crate::objects::goal::migrated;
+use crate::object::{differences, is_in_metadata, is_in_status, is_same_state};
+use crate::objects::hidden::{in_item_of, overlap};
 
-/// A value that reads otherwise `now` than `before`, with nothing to explain it.
-pub fn changed_value(migrations: &[Migration], before: &Value, now: &Value) -> Option<Difference> {
-    let is_unexplained =
-        |found: &Difference| explain(migrations, before, now, &found.path).is_none();
-    differences(before, now).into_iter().find(is_unexplained)
+/// The values that read otherwise `now` than `before`, with nothing to explain it.
+pub fn changed_values(migrations: &[Migration], before: &Value, now: &Value) -> Vec<FieldPath> {
+    let changed = differences(before, now).into_iter().flat_map(|it| leaves(before, &it.path));
+    changed.filter(|path| explain(migrations, before, now, path).is_none()).collect()
+}
+
+/// The parts of the value at `path` that have no fields of their own.
+pub fn leaves(object: &Value, path: &FieldPath) -> Vec<FieldPath> {
+    match exact::get(object, path.segments()) {
+        Some(Value::Object(fields)) if !fields.is_empty() => {
+            fields.keys().flat_map(|key| leaves(object, &path.key(key))).collect()
+        }
+        _ => vec![path.clone()],
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,36 +47,27 @@ fn explain(
     } else if steps_of(migrations).any(drops) {
         Some(Explanation::Removed)
     } else {
-        is_uncovered(migrations, before, now, path).then_some(Explanation::Uncovered)
+        is_set_elsewhere(migrations, now, path).then_some(Explanation::Uncovered)
     }
 }
 
-/// The default may have stood at a path of the migration whose value was hidden, at a path from
-/// which earlier migrations bring that value, or at one to which later migrations take it.
-fn is_uncovered(
-    migrations: &[Migration],
-    before: &Value,
-    now: &Value,
-    changed: &FieldPath,
-) -> bool {
-    let shows_more = |path: &FieldPath| path.select(now).len() > path.select(before).len();
-    let overlaps =
-        |path: &FieldPath| path.covers(changed) || path.starts_with(&changed.generalized());
-    let is_refilled =
-        || migrated(migrations, now).is_ok_and(|it| !changed.select(&it.goal.object).is_empty());
-    let mut at = changed.generalized();
-    let mut later_paths = steps_of(migrations).filter_map(|step| {
-        let to = step.destination().filter(|_| step.path().covers(&at))?;
-        at = to.join(&at.segments()[step.path().segments().len()..]);
-        Some(at.clone())
-    });
-    // No schema hides metadata, so a value there has shown all along.
-    later_paths
-        .any(|path| shows_more(&path) || (is_in_metadata(&path) && !path.select(now).is_empty()))
-        || migrations.iter().any(|migration| {
-            let paths = || migration.steps.iter().flat_map(Step::paths);
-            paths().any(shows_more) && (paths().any(overlaps) || is_refilled())
+/// Whether `object` has the field at `path` in another of its places: one from which the steps
+/// bring it, or one to which they take it.
+pub fn is_set_elsewhere(migrations: &[Migration], object: &Value, path: &FieldPath) -> bool {
+    let moves = steps_of(migrations).filter_map(|step| Some((step.path(), step.destination()?)));
+    let forward: Vec<_> = moves.collect();
+    let backward: Vec<_> = forward.iter().rev().map(|&(from, to)| (to, from)).collect();
+    [forward, backward].into_iter().any(|moves| {
+        let mut at = path.clone();
+        moves.into_iter().any(|(from, to)| {
+            if !from.covers(&at) {
+                return false;
+            }
+            let place = in_item_of(&at, to);
+            at = place.join(&at.segments()[from.segments().len()..]);
+            !overlap(&place, path) && !place.select(object).is_empty()
         })
+    })
 }
 
 #[cfg(test)]
@@ -106,11 +106,23 @@ mod tests {
             let (before, now) = (object(json!({gone: 1})), object(now));
             let path = FieldPath::root().key("spec").key(gone);
             assert_eq!(explain(&migrations(), &before, &now, &path), explanation, "{gone} {now}");
-            assert_eq!(
-                changed_value(&migrations(), &before, &now).is_some(),
-                explanation.is_none()
-            );
+            let unexplained = Vec::from_iter(explanation.is_none().then_some(path));
+            assert_eq!(changed_values(&migrations(), &before, &now), unexplained);
         }
+    }
+
+    #[test]
+    fn a_hidden_value_explains_a_default_only_in_its_own_item() {
+        let step = "move: {from: 'spec.l[].p.a', to: 'spec.l[].b'}";
+        let text = format!("version: 1\ntarget: {{kind: A}}\nsteps: [{step}]");
+        let defaults = json!({"p": {"a": 1, "other": 2}});
+        let before = object(json!({"l": [defaults, defaults]}));
+        let now = object(json!({"l": [{"b": 5}, {}]}));
+        let changed = changed_values(&[record::parse("m.yaml", text).unwrap()], &before, &now);
+        assert_eq!(
+            changed.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            ["spec.l[0].p.other", "spec.l[1].p.a", "spec.l[1].p.other"]
+        );
     }
 
     #[test]

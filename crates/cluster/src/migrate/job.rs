@@ -6,15 +6,14 @@ use crdsmith_core::migration::steps_of;
 use crdsmith_core::model::Crd;
 use serde_json::Value;
 
-use super::MigrateOptions;
-use super::changed_value::changed_value;
+use super::changed_value::changed_values;
+use super::{MigrateOptions, defaults};
 use crate::access::{Tally, pass};
 use crate::api::{Client, Collection, Writes, permissions};
 use crate::backup::Backup;
 use crate::crds::phases::Phases;
 use crate::crds::senders::Senders;
 use crate::crds::{ChangedDefaults, CrdMigration, emptied, phases, preflight, scale, served};
-use crate::object::Difference;
 use crate::objects::cross_version::CrossVersion;
 use crate::objects::same_version;
 use crate::objects::survey::{Standards, Survey, Verdict};
@@ -154,8 +153,9 @@ impl Job {
         mut verdict: Verdict,
     ) -> Result<Verdict> {
         let found = self.crd_migration.installed.crd.clone();
+        let going = ChangedDefaults::between(&self.crd_migration.installed, self.during());
         if verdict.has_unstored_defaults {
-            verdict.refusals = self.store_defaults(client)?.findings.into_vec();
+            verdict.refusals = self.store_defaults(client, &going)?.findings.into_vec();
         }
         if let Some(phases) = self.phases.as_ref().filter(|_| verdict.refusals.is_empty()) {
             let purpose = "installed the CRD that holds both shapes";
@@ -164,12 +164,16 @@ impl Job {
         if verdict.refusals.is_empty() {
             self.wait_until_served(client)?;
         }
+        if verdict.refusals.is_empty() && verdict.has_unstored_defaults {
+            let tally = defaults::put_back(client, &self.crd_migration, &going, backup)?;
+            verdict.refusals = tally.findings.into_vec();
+        }
         if verdict.refusals.is_empty() && self.crd_migration.installed.crd.spec != found.spec {
             let mut changed = Tally::default();
             verdict = self.survey(client, options, "comparing with the backup", |at, now, after| {
                 let before = backup.recorded(now)?;
-                let change = before.and_then(|it| changed_value(&self.crd_migration.same_version, &it, now));
-                if let Some(Difference { path, .. }) = change {
+                let change = before.and_then(|it| changed_values(&self.crd_migration.same_version, &it, now).pop());
+                if let Some(path) = change {
                     let message = format!("under the new CRD, {path} no longer reads as it did");
                     let help = "the earlier CRD is back; set the value in the object, and run this again";
                     changed.fail(at.finding(&VALUE_WOULD_BE_LOST, now, message).path(path).help(help));
@@ -186,14 +190,13 @@ impl Job {
         Ok(verdict)
     }
 
-    fn store_defaults(&mut self, client: &Client) -> Result<Tally> {
-        let defaults = ChangedDefaults::between(&self.crd_migration.installed, self.during());
+    fn store_defaults(&mut self, client: &Client, going: &ChangedDefaults) -> Result<Tally> {
         // These writes would erase what the CRD hides now, and not every such value leaves a trace.
-        let showing = defaults.kept_in(self.during(), self.crd_migration.as_stored()?.version());
+        let showing = going.kept_in(self.during(), self.crd_migration.as_stored()?.version());
         let purpose = "installed a CRD that shows hidden values";
         self.crd_migration.installed.install(client, &showing, purpose)?;
         self.wait_until_served(client)?;
-        same_version::store_defaults(client, &self.crd_migration, &defaults)
+        defaults::store(client, &self.crd_migration, going)
     }
 
     fn wait_until_served(&self, client: &Client) -> Result<()> {

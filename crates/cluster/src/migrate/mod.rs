@@ -3,6 +3,7 @@
 //! Every stage works from what the cluster holds, so a run can be stopped and repeated anywhere.
 
 mod changed_value;
+mod defaults;
 mod first_install;
 mod job;
 mod options;

@@ -117,16 +117,20 @@ impl<'a> Hidden<'a> {
         for step in self.vacating.iter().skip_while(|other| **other != step) {
             if step.path().covers(&at) {
                 at = step.destination()?.join(&at.segments()[step.path().segments().len()..]);
-                let shared = at.segments().iter().zip(near.segments());
-                let shared = shared.take_while(|(pattern, exact)| pattern.covers(exact)).count();
-                let place =
-                    FieldPath::from(&near.segments()[..shared]).join(&at.segments()[shared..]);
+                let place = in_item_of(near, &at);
                 let default = root.at(&at).and_then(|node| node.default.as_ref());
                 is_shown |= place.select(object).iter().any(|(_, value)| Some(*value) != default);
             }
         }
         Some(is_shown)
     }
+}
+
+/// `pattern` within the items that it shares with `near`: `a[].c` near `a[2].b` is `a[2].c`.
+pub fn in_item_of(near: &FieldPath, pattern: &FieldPath) -> FieldPath {
+    let shared = pattern.segments().iter().zip(near.segments());
+    let shared = shared.take_while(|(wanted, exact)| wanted.covers(exact)).count();
+    FieldPath::from(&near.segments()[..shared]).join(&pattern.segments()[shared..])
 }
 
 /// Whether `path` lies within what `pattern` selects, or holds it.

@@ -2,18 +2,18 @@
 
 use crdsmith_core::apiserver::validate::Validator;
 use crdsmith_core::finding::Finding;
-use crdsmith_core::migration::{Change, Migration, Step, steps_of};
+use crdsmith_core::migration::{Change, Migration};
 use crdsmith_core::path::FieldPath;
 use crdsmith_core::wording::count;
 use serde_json::Value;
 
-use super::goal::{has_new_shape, migrated, migrated_under};
+use super::goal::{has_new_shape, migrated_under};
 use super::hidden::Hidden;
 use crate::Result;
 use crate::access::{Goal, Ownership, Stop, Tally, Writer, pass};
-use crate::api::{Client, Collection, Part};
+use crate::api::{Client, Collection};
 use crate::backup::Backup;
-use crate::crds::{ChangedDefaults, CrdMigration};
+use crate::crds::CrdMigration;
 use crate::object::{differences, is_in_metadata, is_same_state};
 use crate::ownership::Managers;
 use crate::rules::{OBJECT_UNMIGRATED, VALUE_WOULD_BE_LOST};
@@ -161,34 +161,4 @@ pub fn dry_run(client: &Client, crd_migration: &CrdMigration) -> Result<Tally> {
         )?);
     }
     Ok(Tally { changed: 0, ..total })
-}
-
-/// Writes back, as they are read, the objects that may hold a value only by a default that will go.
-pub fn store_defaults(
-    client: &Client,
-    crd_migration: &CrdMigration,
-    defaults: &ChangedDefaults,
-) -> Result<Tally> {
-    let (collection, hidden) = (&crd_migration.as_stored()?, Hidden::of(crd_migration));
-    let writer = Writer { client, collection };
-    let attempt = |now: &Value| {
-        // A default beside a value at the other end of a move is no value of the object's.
-        let unstored = defaults.unstored_in(now);
-        let would_displace = |step: &Step| {
-            let is_defaulted = |to: &FieldPath| unstored.iter().any(|path| to.covers(path));
-            step.destination().is_some_and(is_defaulted) && !step.path().select(now).is_empty()
-        };
-        if migrated(&crd_migration.same_version, now).is_ok()
-            && !steps_of(&crd_migration.same_version).any(would_displace)
-        {
-            hidden.check(&crd_migration.installed.crd, collection, now)?;
-            writer.put(Part::Main, now, true)?;
-            writer.put(Part::Main, now, false)?;
-        }
-        Ok(false)
-    };
-    let has_work = |object: &Value| !defaults.unstored_in(object).is_empty();
-    let tally =
-        pass::write(writer, &crd_migration.installed, "storing defaults", has_work, attempt)?;
-    Ok(Tally { changed: 0, ..tally })
 }

@@ -135,8 +135,9 @@ impl Release {
         Self { fields, steps }
     }
 
-    pub fn has_wrapped_default(&self) -> bool {
-        self.present().any(|(_, field)| field.is_wrapped && field.default.is_some())
+    pub fn has_default_in_new_form(&self) -> bool {
+        let is_new = |field: &Field| field.is_wrapped || field.suffix > 0;
+        self.present().any(|(_, field)| is_new(field) && field.default.is_some())
     }
 
     pub fn without_defaults(&self) -> Self {
