@@ -72,15 +72,16 @@ $(GITOPS)/flux/fluxapply: $(wildcard tests/e2e/shipping/flux/*)
 $(GITOPS)/argo/bin/argocd:
 	micromamba create --yes --quiet --channel conda-forge --prefix $(GITOPS)/argo argocd-cli=3 redis-server
 
-# A static binary for this machine's architecture. Naming the target keeps the flag from proc macros.
-ARCH = $(shell uname -m)
-DIST_TARGET = $(ARCH)-unknown-linux-gnu
+# On Linux the binary is static. Naming the target keeps that flag from proc macros.
+DIST_TARGET ?= $(shell rustc --print host-tuple)
+DIST_OS = $(if $(findstring apple,$(DIST_TARGET)),macos,linux)
+DIST_FILE = crdsmith-$(firstword $(subst -, ,$(DIST_TARGET)))-$(DIST_OS)
 dist:
-	RUSTFLAGS='-C target-feature=+crt-static' \
+	$(if $(filter linux,$(DIST_OS)),RUSTFLAGS='-C target-feature=+crt-static') \
 	  $(CARGO) build --release --locked --package crdsmith --target $(DIST_TARGET)
 	mkdir -p dist
-	cp $(TARGET_DIR)/$(DIST_TARGET)/release/crdsmith dist/crdsmith-$(ARCH)-linux
-	cd dist && sha256sum crdsmith-$(ARCH)-linux > crdsmith-$(ARCH)-linux.sha256
+	cp $(TARGET_DIR)/$(DIST_TARGET)/release/crdsmith dist/$(DIST_FILE)
+	cd dist && shasum --algorithm 256 $(DIST_FILE) > $(DIST_FILE).sha256
 
 # Needs helm.
 example:
