@@ -107,7 +107,17 @@ impl Tree {
             return;
         }
         let origin = self.crate_of(module).origin;
-        let text = self.read_text(file, origin).map_err(|error| (None, error.to_string()));
+        let text = self.read_text(file, origin);
+        // A module without a file does not compile, so the `cfg` that guards it cannot hold.
+        if text.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+            && matches!(
+                self.modules[module].uncertainty,
+                Some(Uncertainty { cause: Cause::Cfg, .. })
+            )
+        {
+            return;
+        }
+        let text = text.map_err(|error| (None, error.to_string()));
         let Parsed { syntax, unparsed, comments, header, too_deep } =
             match text.and_then(|text| parse(text, depth, origin)) {
                 Ok(parsed) => parsed,

@@ -3,6 +3,7 @@
 use serde_derive_internals::attr::Default as SerdeDefault;
 use serde_json::{Value as Json, json};
 
+use super::WRITE_SCHEMA;
 use super::builtin::tuple;
 use super::compose::{self, add_property, object, record};
 use super::generics::{first_names, mentioned};
@@ -129,7 +130,8 @@ impl Reader<'_> {
         match source {
             Source::Type(ty) => of_type(self, ty),
             Source::Function(path) => {
-                self.call_path(scope, path, vec![Value::Generator], None)?.into_schema()
+                let schema = self.call_path(scope, path, vec![Value::Generator], None);
+                schema.and_then(Value::into_schema).help(WRITE_SCHEMA)
             }
         }
     }
@@ -298,7 +300,8 @@ impl Reader<'_> {
             _ => self.default_by_name(&ty),
         };
         let value = value.help("write out the value that it gives")?;
-        if self.is_omitted(scope, field, &value, &ty)? {
+        let help = "test the value with `==`, `matches!` or `is_empty`";
+        if self.is_omitted(scope, field, &value, &ty).help(help)? {
             return Ok(None);
         } else if let Some(function) = field.attributes.serialize_with() {
             return self.written_with(scope, &function.path, &value).map(Some);

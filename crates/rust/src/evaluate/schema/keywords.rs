@@ -299,7 +299,9 @@ impl Reader<'_> {
             let value = self.fill(&mut scope.into(), template)?;
             object(schema).insert(key.clone(), value);
         }
-        keywords.transforms.iter().try_for_each(|function| self.transform(scope, function, schema))
+        let mut transforms = keywords.transforms.iter();
+        (transforms.try_for_each(|function| self.transform(scope, function, schema)))
+            .help("write out the keywords that it sets with `#[schemars(extend(...))]`")
     }
 
     pub(super) fn check(

@@ -30,6 +30,7 @@ use crate::raw::Definitions;
 use crate::syntax::tree::{DeclarationId, Syntax};
 
 const TRAIT: Option<(Library, &str)> = Some((Library::Schemars, "JsonSchema"));
+const WRITE_SCHEMA: &str = "write out the schema that it gives with `json_schema!`";
 pub const METHODS: [&str; 4] = ["json_schema", "schema_name", "schema_id", "inline_schema"];
 
 #[derive(Default)]
@@ -118,7 +119,8 @@ impl Reader<'_> {
                     Implementation::KubeSchema(shape, _) => reader.with_rules(&scope, &shape),
                     Implementation::Written => reader
                         .method(&ty, "json_schema", vec![Value::Generator])
-                        .and_then(Value::into_schema),
+                        .and_then(Value::into_schema)
+                        .help(WRITE_SCHEMA),
                 };
                 let declaration = &reader.tree.declarations[id];
                 schema.at(&declaration.file, declaration.line).item(|| declaration.name.clone())
