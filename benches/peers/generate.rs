@@ -1,180 +1,119 @@
-//! `check` and `generate` against controller-gen, on one API written in both languages.
+//! `check` and `generate` against controller-gen, on prometheus-operator's API in both languages.
 
-use std::fmt::Write;
+use std::path::Path;
 use std::process::Command;
 
 use crate::measure::{Cost, median, once, print_growth, print_versus};
 use crate::peer::CONTROLLER_GEN;
-use crate::support::Scratch;
+use crate::support::{Run, Scratch, corpus, files_under};
 
-/// About the size of api/: two kinds, each with a pod template, other Kubernetes types and 60 fields of its own.
-const KINDS: usize = 2;
-const GROUPS: usize = 6;
+/// The Go types from which the corpus's CRDs were generated.
+const GO_MODULE: &str =
+    "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring@v0.93.0";
 
-/// JSON name, marker, Rust type, Go type.
-const FIELDS: [(&str, &str, &str, &str); 10] = [
-    ("image", "+kubebuilder:validation:MaxLength=253", "String", "string"),
-    ("replicas", "+kubebuilder:validation:Minimum=0", "i32", "*int32"),
-    ("enabled", "+kubebuilder:default=true", "bool", "*bool"),
-    ("mode", "+kubebuilder:validation:Enum=Fast;Safe", "String", "string"),
-    ("hosts", "+listType=set", "Vec<String>", "[]string"),
-    ("labels", "+mapType=atomic", "BTreeMap<String, String>", "map[string]string"),
-    ("timeout", "+kubebuilder:validation:Pattern=`^[0-9]+s$`", "String", "string"),
-    ("size", "+kubebuilder:validation:XValidation:rule=\"self >= oldSelf\"", "i64", "*int64"),
-    ("tolerations", "+listType=atomic", "Vec<Toleration>", "[]corev1.Toleration"),
-    ("resources", "+optional", "ResourceRequirements", "*corev1.ResourceRequirements"),
-];
+/// How a field's comment starts in the TLS settings, which nine of the ten kinds have.
+const EDITED: &str = "// insecureSkipVerify defines";
+const KINDS_EDITED: usize = 9;
 
 pub fn run() {
-    let (small, large) = (Twins::new(KINDS), Twins::new(KINDS * 10));
-    let peer = CONTROLLER_GEN.name();
-    let warm_go = median(|| once(&mut small.controller_gen(), &[0]));
-    let go_edit = median(|| small.after_edit("go/v1/types.go", &mut small.controller_gen()));
+    let (go, rust, peer) = (go_api(), rust_api(1), CONTROLLER_GEN.name());
+    let controller_gen = || {
+        let mut command = CONTROLLER_GEN.command(go.root());
+        command.args(["crd", "paths=./v1/...", "paths=./v1alpha1/...", "output:crd:dir=generated"]);
+        once(&mut command, &[0])
+    };
+    controller_gen();
+    assert_alike(&go, &rust);
+    let warm_go = median(controller_gen);
+    let go_edit = median(|| after_edit(&go, "v1", controller_gen));
 
     let works = [
-        "Edit one field, then `generate`",
+        "Edit a shared type, then `generate`",
         "`check`, nothing built or cached",
         "`check`, nothing changed",
     ];
-    let costs = small.measure();
+    let costs = measure(&rust);
     for ((work, ours), theirs) in works.into_iter().zip(costs).zip([go_edit, warm_go, warm_go]) {
         print_versus(work, ours, &peer, theirs);
     }
-    let generate = || {
-        let mut command = small.0.command();
-        command.args(["generate", "--read=build"]);
-        command
-    };
-    once(&mut generate(), &[0]);
-    let built = median(|| small.after_edit("src/v1.rs", &mut generate()));
-    print_versus("Edit one field, then `generate --read build`", built, &peer, go_edit);
-    for ((work, large), small) in works.into_iter().zip(large.measure()).zip(costs) {
+    let build = || once(rust.command().args(["generate", "--read=build"]), &[0]);
+    build();
+    let built = median(|| after_edit(&rust, "src", build));
+    print_versus("Edit a shared type, then `generate --read build`", built, &peer, go_edit);
+    for ((work, large), small) in works.into_iter().zip(measure(&rust_api(10))).zip(costs) {
         print_growth(work, large, small);
     }
 }
 
-struct Twins(Scratch);
-
-impl Twins {
-    fn new(kinds: usize) -> Self {
-        let (mut rust, mut go) = (RUST_START.to_owned(), GO_START.to_owned());
-        (0..kinds).for_each(|kind| write_kind(&mut rust, &mut go, &format!("Engine{kind}Set")));
-        let types: Vec<_> = (0..kinds).map(|kind| format!("v1::Engine{kind}Set")).collect();
-        let scratch = Scratch::new();
-        scratch.rust_crate("pub mod v1;\n").write("src/v1.rs", rust).write("go/v1/types.go", go);
-        scratch.rust_config(&types.iter().map(String::as_str).collect::<Vec<_>>());
-        scratch.edit("crdsmith.yaml", "sources:", "controllerGen: \"0.23\"\nsources:");
-        scratch.write("go/go.mod", "module twin\n\ngo 1.24.0\n\nrequire k8s.io/api v0.34.3\n");
-        once(Command::new("go").args(["mod", "tidy"]).current_dir(scratch.path("go")), &[0]);
-
-        let twins = Self(scratch);
-        once(twins.0.command().arg("generate"), &[0]);
-        once(&mut twins.controller_gen(), &[0]);
-        twins.assert_alike();
-        twins
-    }
-
-    fn controller_gen(&self) -> Command {
-        let mut command = CONTROLLER_GEN.command(&self.0.path("go"));
-        command.args([
-            "crd:generateEmbeddedObjectMeta=true",
-            "paths=./...",
-            "output:crd:dir=generated",
-        ]);
-        command
-    }
-
-    /// A race is fair only if both write the same CRDs.
-    fn assert_alike(&self) {
-        let findings =
-            self.0.run(&["diff", "go/generated", "generated", "--format=json"]).exits(0).rules();
-        assert!(
-            findings.iter().all(|rule| rule == "description-changed"),
-            "the twins differ: {findings:?}"
-        );
-    }
-
-    /// `generate` after an edit, then `check` without a target directory, and with its cache.
-    fn measure(&self) -> [Cost; 3] {
-        let crdsmith = |name: &str| {
-            let mut command = self.0.command();
-            command.args([name, "--read=source"]).env("CARGO_TARGET_DIR", self.0.path("target"));
-            command
-        };
-        let edit = median(|| self.after_edit("src/v1.rs", &mut crdsmith("generate")));
-        let cold = median(|| {
-            std::fs::remove_dir_all(self.0.path("target")).unwrap();
-            once(&mut crdsmith("check"), &[0])
-        });
-        [edit, cold, median(|| once(&mut crdsmith("check"), &[0]))]
-    }
-
-    /// Renames a field, each time to a name that no cache has seen.
-    fn after_edit(&self, file: &str, command: &mut Command) -> Cost {
-        self.0.write(file, self.0.read(file).replacen("timeout", "timeouts", 1));
-        once(command, &[0])
-    }
+/// A copy of the module that can be edited.
+fn go_api() -> Scratch {
+    let scratch = Scratch::new();
+    let mut download = Command::new("go");
+    download.args(["mod", "download", "-json", GO_MODULE]).current_dir(scratch.root());
+    let module = Run::of(&mut download).exits(0).json();
+    scratch.copy(Path::new(module["Dir"].as_str().unwrap()), "");
+    scratch
 }
 
-const RUST_START: &str = "\
-use std::collections::BTreeMap;
-use k8s_openapi::api::core::v1::{PodTemplateSpec, ResourceRequirements, Toleration};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
-";
-
-const GO_START: &str = r#"// +groupName=example.com
-package v1
-
-import (
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
-"#;
-
-fn write_kind(rust: &mut String, go: &mut String, kind: &str) {
-    let mut write_struct = |name: &str, root: bool, fields: &[(&str, &str, &str, &str)]| {
-        let (marker, embedded) = match root {
-            true => (
-                "/// +groupName=example.com\n",
-                "\tmetav1.TypeMeta `json:\",inline\"`\n\tmetav1.ObjectMeta `json:\"metadata,omitempty\"`\n",
-            ),
-            false => ("", ""),
-        };
-        let derives = "Clone, Debug, schemars::JsonSchema, serde::Deserialize, serde::Serialize";
-        write!(rust, "\n{marker}#[derive({derives})]\npub struct {name} {{\n").unwrap();
-        rust.push_str(if root {
-            "    #[serde(default)]\n    pub metadata: ObjectMeta,\n"
-        } else {
-            ""
-        });
-        write!(go, "\ntype {name} struct {{\n{embedded}").unwrap();
-        for (field, marker, rust_type, go_type) in fields {
-            let skip = "#[serde(skip_serializing_if = \"Option::is_none\")]";
-            writeln!(rust, "    /// One setting.\n    /// {marker}\n    {skip}\n    pub {field}: Option<{rust_type}>,").unwrap();
-            let exported = field.to_uppercase();
-            writeln!(go, "\t// One setting.\n\t// {marker}\n\t{exported} {go_type} `json:\"{field},omitempty\"`").unwrap();
+/// The CRDs as Rust types, `copies` times over. Each further copy has a group of its own.
+fn rust_api(copies: usize) -> Scratch {
+    let (crds, scratch) = (Scratch::new(), Scratch::new());
+    for file in files_under(&corpus("crds/prometheus-operator")) {
+        let (name, text) = (file.file_name().unwrap(), std::fs::read_to_string(&file).unwrap());
+        crds.write(name, &text);
+        for copy in 1..copies {
+            let renamed = text.replace("monitoring.coreos.com", &format!("copy{copy}.coreos.com"));
+            crds.write(format!("{copy}-{}", name.display()), renamed);
         }
-        rust.push_str("}\n");
-        go.push_str("}\n");
-    };
-    let groups: Vec<_> =
-        (0..GROUPS).map(|group| (format!("part{group}"), format!("{kind}Part{group}"))).collect();
-    groups.iter().for_each(|(_, name)| write_struct(name, false, &FIELDS));
-    let (spec, status) = (format!("{kind}Spec"), format!("{kind}Status"));
-    let parts: Vec<_> = groups
-        .iter()
-        .map(|(field, name)| (field.as_str(), "+optional", name.as_str(), name.as_str()))
-        .chain([("template", "+optional", "PodTemplateSpec", "*corev1.PodTemplateSpec")])
-        .collect();
-    write_struct(&spec, false, &parts);
-    write_struct(
-        &status,
-        false,
-        &[("conditions", "+listType=atomic", "Vec<Condition>", "[]metav1.Condition")],
+    }
+    once(
+        scratch.command().args(["import", "--exact", "--name=api", "--out=."]).arg(crds.root()),
+        &[0],
     );
-    write_struct(
-        kind,
-        true,
-        &[("spec", "+optional", &spec, &spec), ("status", "+optional", &status, &status)],
-    );
+    scratch.seed_lock_file(".");
+    crdsmith(&scratch, "generate");
+    scratch
+}
+
+fn crdsmith(scratch: &Scratch, name: &str) -> Cost {
+    let mut command = scratch.command();
+    command.args([name, "--read=source"]).env("CARGO_TARGET_DIR", scratch.path("target"));
+    once(&mut command, &[0])
+}
+
+/// A race is fair only if both write the same bytes. The annotations name their tool.
+fn assert_alike(go: &Scratch, rust: &Scratch) {
+    let [theirs, ours] = [go, rust].map(|api| {
+        let texts = generated(api).into_iter();
+        Vec::from_iter(texts.map(|text| text.split_once("\nspec:\n").unwrap().1.to_owned()))
+    });
+    assert!(ours == theirs, "the two tools write different CRDs");
+}
+
+fn generated(api: &Scratch) -> Vec<String> {
+    files_under(&api.path("generated")).iter().map(|file| api.read(file)).collect()
+}
+
+/// `generate` after an edit, then `check` without a target directory, and with its cache.
+fn measure(api: &Scratch) -> [Cost; 3] {
+    let edit = median(|| after_edit(api, "src", || crdsmith(api, "generate")));
+    let cold = median(|| {
+        std::fs::remove_dir_all(api.path("target")).unwrap();
+        crdsmith(api, "check")
+    });
+    [edit, cold, median(|| crdsmith(api, "check"))]
+}
+
+/// Rewords the comment, each time to a text that no cache has seen.
+fn after_edit(api: &Scratch, sources: &str, generate: impl Fn() -> Cost) -> Cost {
+    for file in files_under(&api.path(sources)) {
+        let text = api.read(&file);
+        if text.contains(EDITED) {
+            api.write(file, text.replace(EDITED, &format!("{EDITED} again")));
+        }
+    }
+    let (before, cost) = (generated(api), generate());
+    let changed = before.iter().zip(generated(api)).filter(|(old, new)| *old != new).count();
+    assert_eq!(changed * 10, before.len() * KINDS_EDITED, "the edit reached {changed} kinds");
+    cost
 }
