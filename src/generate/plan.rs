@@ -99,5 +99,6 @@ fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// CRLF line ends do not count as drift.
 fn agrees(found: &[u8], fresh: &str) -> bool {
     found == fresh.as_bytes()
-        || str::from_utf8(found).is_ok_and(|found| found.replace("\r\n", "\n") == fresh)
+        || (found.contains(&b'\r')
+            && str::from_utf8(found).is_ok_and(|found| found.replace("\r\n", "\n") == fresh))
 }

@@ -25,6 +25,14 @@ impl Generator {
         Some(if intended_name(text)? == RBAC { Self::Rbac } else { Self::Webhooks })
     }
 
+    /// Rules out most files, such as those with only schema markers, before comments are looked for.
+    pub fn may_be_in(source: &str) -> bool {
+        let mut after_plus = source.split('+').skip(1).filter_map(|rest| rest.lines().next());
+        source.contains(RBAC)
+            || source.contains(WEBHOOK)
+            || after_plus.any(|text| intended_name(text.trim_end()).is_some())
+    }
+
     /// Whether `text` starts with the exact name of a marker and with its first argument.
     pub fn starts_marker(text: &str) -> bool {
         let word = text.split_whitespace().next().unwrap_or_default();
@@ -54,7 +62,9 @@ fn name(text: &str) -> &str {
 
 fn intended_name(text: &str) -> Option<&'static str> {
     let name = name(text).to_lowercase();
-    let is_near = |known: &&str| name.len() < 40 && strsim::osa_distance(&name, known) <= 1;
+    let length = name.chars().count();
+    let is_near =
+        |known: &&str| length.abs_diff(known.len()) <= 1 && strsim::osa_distance(&name, known) <= 1;
     [RBAC, WEBHOOK, WEBHOOK_CONFIGURATION].into_iter().find(is_near)
 }
 

@@ -152,10 +152,7 @@ fn lines_in(files: &BTreeSet<PathBuf>, package: &str) -> Result<Vec<Line>> {
         let bytes =
             std::fs::read(path).with_context(|| format!("cannot read {}", file.display()))?;
         let source = String::from_utf8_lossy(&bytes);
-        let mut after_plus = source.match_indices('+').map(|(at, _)| &source[at + 1..]);
-        let may_be_marker =
-            |text: &str| text.starts_with(['k', 'K']) && Generator::of(text).is_some();
-        if !source.contains("kubebuilder:") && !after_plus.any(may_be_marker) {
+        if !Generator::may_be_in(&source) {
             return Ok(Vec::new());
         }
         let line = |(number, comment): (usize, &str)| {

@@ -18,9 +18,26 @@ use crate::syntax::parse_tokens;
 use crate::syntax::tree::{DeclarationId, Syntax};
 
 /// serde's arguments that schemars reads, under its own name too.
-pub const SHARED: &str = "rename rename_all rename_all_fields deny_unknown_fields tag content untagged \
-    default skip skip_serializing skip_serializing_if skip_deserializing flatten remote transparent \
-    into from try_from";
+pub const SHARED: [&str; 18] = [
+    "rename",
+    "rename_all",
+    "rename_all_fields",
+    "deny_unknown_fields",
+    "tag",
+    "content",
+    "untagged",
+    "default",
+    "skip",
+    "skip_serializing",
+    "skip_serializing_if",
+    "skip_deserializing",
+    "flatten",
+    "remote",
+    "transparent",
+    "into",
+    "from",
+    "try_from",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum View {
@@ -272,7 +289,7 @@ fn for_serde(
     }
     let mut all = arguments(attributes, "serde");
     if view != View::Serde {
-        let is_shared = |it: &Meta| SHARED.split_whitespace().any(|name| name == it.name);
+        let is_shared = |it: &Meta| SHARED.contains(&it.name.as_str());
         let mut own = arguments(attributes, "schemars");
         let mut replaced: BTreeSet<_> =
             own.iter().filter_map(|it| it.name.strip_prefix('!')).map(String::from).collect();

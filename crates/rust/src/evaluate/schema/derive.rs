@@ -177,10 +177,20 @@ impl Reader<'_> {
         field: &'a Field,
         of_type: fn(&mut Self, &Ty) -> EvalResult<Json>,
     ) -> EvalResult<Draft<'a>> {
-        let Field { keywords, attributes: serde, .. } = field;
         let source = self.source_of(scope, field);
+        self.field_from(scope, field, &source, of_type)
+    }
+
+    fn field_from<'a>(
+        &mut self,
+        scope: &Scope,
+        field: &'a Field,
+        source: &Source,
+        of_type: fn(&mut Self, &Ty) -> EvalResult<Json>,
+    ) -> EvalResult<Draft<'a>> {
+        let Field { keywords, attributes: serde, .. } = field;
         let of_type = if keywords.checks.is_required { Self::unwrapped } else { of_type };
-        let mut draft = Draft::from(self.schema_of(scope, &source, of_type)?);
+        let mut draft = Draft::from(self.schema_of(scope, source, of_type)?);
         self.annotate(scope, keywords, &mut draft)?;
         self.check(scope, &keywords.checks, &mut draft.schema)?;
         for (key, holds) in
@@ -264,7 +274,7 @@ impl Reader<'_> {
             compose::flatten(schema, inner);
             return Ok(());
         }
-        let mut draft = self.field(scope, field, Self::subschema)?;
+        let mut draft = self.field_from(scope, field, &source, Self::subschema)?;
         let has_default = whole.is_some() || !serde.default().is_none();
         if has_default && !serde.skip_serializing() {
             let mut default = self.field_default(scope, field, whole);

@@ -164,7 +164,7 @@ impl Keywords {
                 }
             }
             name => {
-                return Ok(SHARED.split_whitespace().any(|it| it == name.trim_start_matches('!')));
+                return Ok(SHARED.contains(&name.trim_start_matches('!')));
             }
         }
         Ok(true)
