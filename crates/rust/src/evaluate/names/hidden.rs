@@ -13,10 +13,13 @@ use crate::evaluate::decline::{EvalResult, Explain, decline};
 use crate::syntax::tree::{Declaration, ModuleId, Origin, Target, Tree};
 use crate::syntax::{Head, Unparsed, split_items};
 
+/// An `impl` within a block, and the item around it.
+type NestedImpl = (Vec<TokenTree>, Rc<Unparsed>);
+
 #[derive(Default)]
 pub struct Hidden {
-    /// By crate: each `impl` within a block, and the item around it.
-    impls: HashMap<usize, Vec<(Vec<TokenTree>, Rc<Unparsed>)>>,
+    /// By crate.
+    impls: HashMap<usize, Vec<NestedImpl>>,
     /// By module and name: the type on which the derive stands.
     derived: HashMap<ModuleId, BTreeMap<String, Rc<Declaration>>>,
 }
