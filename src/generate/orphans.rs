@@ -88,6 +88,41 @@ pub fn kinds_in(path: &Path) -> Vec<String> {
     }
 }
 
+/// Names an object of the file that is no CRD of these `groups`. The file need not exist.
+pub fn foreign_object(path: &Path, groups: &[String]) -> Option<String> {
+    let text = read_text(path).ok()?;
+    let foreign = |kind: &str, group: &str| match kind {
+        "" => None,
+        CRD_KIND if group.is_empty() || groups.iter().any(|it| it == group) => None,
+        CRD_KIND => Some(format!("a CRD of {group}")),
+        _ => Some(format!("a {kind}")),
+    };
+    let documents = || text.text.split("\n---");
+    // Parsing a large CRD is costly, and the first lines of a generated one tell enough.
+    let is_own = |document: &str| {
+        document.lines().all(|line| line.is_empty() || line.starts_with('#'))
+            || (scalar_after("kind:", document) == CRD_KIND
+                && groups.iter().any(|it| it == scalar_after("  group:", document)))
+    };
+    if documents().all(is_own) {
+        return None;
+    }
+    let Ok(file) = text.clone().parse() else {
+        // A template, or a file with conflict markers.
+        return documents()
+            .find_map(|it| foreign(scalar_after("kind:", it), scalar_after("  group:", it)));
+    };
+    file.objects().into_iter().find_map(|object| {
+        foreign(object.kind(), object.value["spec"]["group"].as_str().unwrap_or_default())
+    })
+}
+
+/// The word on the first line that starts with `key`. Empty if there is none.
+fn scalar_after<'a>(key: &str, document: &'a str) -> &'a str {
+    let rest = document.lines().find_map(|line| line.strip_prefix(key));
+    rest.and_then(|it| it.split_whitespace().next()).unwrap_or_default().trim_matches(['"', '\''])
+}
+
 /// A page or schema that says crdsmith wrote it.
 fn noticed_file(path: &Path) -> Option<Orphan> {
     let text = (path.extension()? == "md" || path.extension()? == "json")

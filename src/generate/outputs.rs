@@ -28,7 +28,8 @@ pub struct FreshFile {
 pub fn files(project: &Project, crds: &[&Crd]) -> Result<Vec<FreshFile>> {
     let documents = crds.par_iter().map(|crd| Ok((crd.name(), crd_text::document(crd)?)));
     let documents = documents.collect::<Result<_, Box<Finding>>>().map_err(Failure::from)?;
-    let renderer = Renderer { project, documents };
+    let groups = crds.iter().map(|crd| crd.spec.group.clone()).collect();
+    let renderer = Renderer { project, documents, groups };
     let mut files = Vec::new();
     for (index, output) in project.config.outputs.iter().enumerate() {
         let at = FieldPath::root().key("outputs").index(index);
@@ -120,6 +121,8 @@ struct Renderer<'a> {
     project: &'a Project,
     /// By CRD name. Most outputs share them, and a large CRD is costly to write.
     documents: BTreeMap<&'a str, String>,
+    /// The API groups of all the sources.
+    groups: Vec<String>,
 }
 
 impl Renderer<'_> {
@@ -176,6 +179,12 @@ impl Renderer<'_> {
                 return Err(in_place::missing(crd).file(path).into());
             }
             Holder::on_disk(read_text(&path)?).updated(crds, !output.kinds.is_empty())?
+        } else if let Some(object) = orphans::foreign_object(&path, &self.groups) {
+            let message =
+                format!("the file holds {object}, which writing this output would delete");
+            let help = "set `inPlace: true` on the output, which edits only its own CRDs in a YAML \
+                        file; or take that object out of the file";
+            return Err(Finding::new(&OUTPUT_UNWRITABLE, message).file(&path).help(help).into());
         } else if is_json(&path, output) {
             crd_text::json(output, crds)
         } else {

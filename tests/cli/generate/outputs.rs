@@ -134,3 +134,34 @@ fn outputs_that_would_clobber_each_other_or_a_source_are_refused() {
     let scratch = project("  - dir: out\n");
     scratch.write("in/again.yaml", WIDGET).run(&["generate"]).exits(1).says("crd-repeated");
 }
+
+#[test]
+fn a_file_with_other_objects_is_not_overwritten() {
+    let namespace = r#"{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}"#;
+    let list = format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{namespace}]}}"#);
+    let bundle = format!("{WIDGET}---\n{namespace}\n");
+    let vendored = format!("{WIDGET}---\n{}", renamed("Anvil", "other.io"));
+    let template = format!("{{{{- if .Values.a }}}}\n{WIDGET}---\nkind: Role\n{{{{- end }}}}\n");
+    for (output, path, text, object) in [
+        ("file: all.yaml", "all.yaml", &bundle, "a Namespace"),
+        ("dir: out", "out/example.com_widgets.yaml", &bundle, "a Namespace"),
+        ("file: all.json", "all.json", &list, "a Namespace"),
+        ("file: all.yaml", "all.yaml", &vendored, "a CRD of other.io"),
+        ("file: all.tpl, template: {}", "all.tpl", &template, "a Role"),
+    ] {
+        let scratch = project(&format!("  - {{{output}}}\n"));
+        scratch.write(path, text);
+        for command in ["generate", "check"] {
+            scratch.run(&[command]).exits(2).says(object).says("inPlace");
+        }
+        assert_eq!(scratch.read(path), *text);
+    }
+}
+
+#[test]
+fn a_kind_that_leaves_the_sources_leaves_their_bundle() {
+    let scratch = project("  - file: all.yaml\n");
+    scratch.write("all.yaml", format!("{}---\n{WIDGET}", renamed("Anvil", "example.com")));
+    scratch.run(&["generate"]).exits(0);
+    assert_eq!(scratch.read("all.yaml"), format!("{HEADER}---\n{WIDGET}"));
+}
