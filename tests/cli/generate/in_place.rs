@@ -246,3 +246,16 @@ fn a_migration_may_not_change_a_kept_version() {
     scratch.run(&["generate"]).exits(1).says("a migration changes v1alpha1");
     assert_eq!(scratch.read(FILE), text);
 }
+
+#[test]
+fn a_large_integer_follows_in_its_last_digit() {
+    let with = |default: &str| {
+        WIDGET.replace("minimum: 1\n", &format!("minimum: 1\n                default: {default}\n"))
+    };
+    let (old, new) = (with("9007199254740992"), with("9007199254740993"));
+    let scratch = project("  - {file: all.yaml, inPlace: true}\n");
+    scratch.write("all.yaml", &old).write("in/widget.yaml", &new);
+    scratch.run(&["check"]).exits(1).says("output-stale");
+    scratch.run(&["generate"]).exits(0);
+    assert_eq!(scratch.read("all.yaml"), new);
+}
