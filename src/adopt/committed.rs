@@ -153,6 +153,7 @@ impl CrdFile {
         };
         let crds = set.complete().map_err(|mut it| Box::new(it.0.swap_remove(0)))?;
         self.crds = crds.into_iter().map(|it| it.crd).collect();
+        self.is_wrapped |= self.crds.iter().any(has_lifecycle_metadata);
         if self.is_wrapped {
             holder().updated(&Vec::from_iter(&self.crds), true)?;
         }
@@ -218,6 +219,12 @@ impl CrdFile {
             }
         })
     }
+}
+
+/// These decide when the CRD is deleted, and no key of an output writes them.
+fn has_lifecycle_metadata(crd: &Crd) -> bool {
+    let lists = ["finalizers", "ownerReferences"].map(|key| crd.metadata.extra.get(key));
+    lists.into_iter().flatten().any(|list| list.as_array().is_some_and(|it| !it.is_empty()))
 }
 
 /// controller-gen lists `apiVersion` and `kind` among a root's properties, and kube does not.

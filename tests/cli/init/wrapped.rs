@@ -141,3 +141,13 @@ fn unrelated() { assert!(serde_yaml::to_string(&Widget::crd()).is_ok()); }
     assert_eq!(run.rules(), ["crd-not-reproduced", "test-compares-text"]);
     assert_eq!(run.findings()[1]["line"], 2);
 }
+
+#[test]
+fn a_copy_keeps_its_finalizers() {
+    let (scratch, mut widget) = (widget_crate(), crd("Widget", "example.com"));
+    widget["metadata"]["finalizers"] = json!(["example.com/keep"]);
+    assert_switches_silently(scratch.write("crd.yaml", yaml(&widget)));
+    let outputs = json!([{"file": "crd.yaml", "inPlace": true}]);
+    assert_eq!(config(&scratch, "crdsmith.yaml")["outputs"], outputs);
+    assert_eq!(scratch.read("crd.yaml"), yaml(&widget));
+}
