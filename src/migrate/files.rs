@@ -146,7 +146,9 @@ impl Job<'_> {
         }
         source.check_if_large()?;
         let origin = followed.map_or(Origin::Whole, Origin::Followed);
-        Ok(self.edit(source, source.documents()?, origin).explained())
+        let documents = source.documents()?;
+        source.check_lists(&documents)?;
+        Ok(self.edit(source, documents, origin).explained())
     }
 }
 

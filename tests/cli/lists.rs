@@ -84,3 +84,28 @@ fn migrating_gives_the_same_bytes_and_hides_a_secret() {
     let diff = as_if_whole(&dump(), "migrate files -m m.yaml -");
     assert!(diff.contains("data: {a: (hidden)}") && !diff.contains("Old."), "{diff}");
 }
+
+/// Each command stops at this line of the text, though the document before the text is fine.
+fn assert_unreadable(text: &str, line: u64, reason: &str) {
+    let scratch = Scratch::new();
+    let fine = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {size: 1}}";
+    scratch.write("crd.yaml", WIDGET).write("m.yaml", MOVE).write("fine.yaml", fine);
+    scratch.write("dump.yaml", format!("---\n{fine}\n---\n{text}"));
+    for command in [
+        "validate --crds crd.yaml",
+        "validate --crds crd.yaml fine.yaml --old",
+        "diff crd.yaml crd.yaml --objects",
+        "migrate files -m m.yaml --write",
+    ] {
+        let args: Vec<_> = command.split(' ').chain(["dump.yaml", "--format=json"]).collect();
+        let run = scratch.run(&args).exits(2).says(reason);
+        assert_eq!(lines_of(&run.stdout), [line + 3], "{command}");
+    }
+}
+
+#[test]
+fn a_dump_that_was_cut_off_is_unreadable() {
+    for last in ["name: w1\n", "name: w59\n"] {
+        assert_unreadable(dump().split_inclusive(last).next().unwrap(), 1, "cut off");
+    }
+}

@@ -73,6 +73,7 @@ impl Job<'_> {
 
     fn part(&self, source: &Text, piece: &Piece<'_>, habits: Habits<'_>) -> Option<Part> {
         let (text, documents) = piece.read()?;
+        source.check_lists(&documents).ok()?;
         let list = documents.first().filter(|_| piece.is_list()).map(|list| &list.value);
         let items = list.and_then(|list| list["items"].as_array()).map_or(0, Vec::len);
         let is_bare = list.is_some_and(|list| list_items(list).is_none());

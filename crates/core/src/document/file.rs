@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::objects::{Object, give_items_their_kind, list_items};
-use super::rules;
 use super::syntax_errors::{explain, invalid};
+use super::{dumps, rules};
 use crate::finding::Finding;
 use crate::yaml::{self, Document, Encoding, Piece};
 
@@ -40,14 +40,22 @@ impl Text {
         checked.map_err(|error| Box::new(explain(&self.path, &self.text, &error)))
     }
 
+    /// Fails on a list that is YAML, but damaged so that objects in it would pass unseen.
+    pub fn check_lists(&self, documents: &[Document]) -> Result<(), Unreadable> {
+        let damage = documents.iter().find_map(|document| dumps::damage(&self.path, document));
+        damage.map_or(Ok(()), |finding| Err(Box::new(finding)))
+    }
+
     pub fn parse(self) -> Result<File, Unreadable> {
         let documents = self.documents()?;
+        self.check_lists(&documents)?;
         Ok(self.into_file(documents))
     }
 
     /// A piece of this text, as a file of its own. `None` if the text has to be read whole.
     pub fn parse_piece(&self, piece: &Piece<'_>) -> Option<File> {
         let (text, documents) = piece.read()?;
+        self.check_lists(&documents).ok()?;
         let file = self.with_text(text).into_file(documents);
         (!piece.is_list() || list_items(&file.documents[0].value).is_some()).then_some(file)
     }

@@ -1,6 +1,7 @@
 //! The objects and CRDs in a file's text.
 
 mod crds;
+mod dumps;
 mod file;
 mod objects;
 pub mod rules;
