@@ -109,3 +109,10 @@ fn a_dump_that_was_cut_off_is_unreadable() {
         assert_unreadable(dump().split_inclusive(last).next().unwrap(), 1, "cut off");
     }
 }
+
+#[test]
+fn dumps_that_were_joined_without_a_separator_are_unreadable() {
+    let empty = "apiVersion: v1\nitems: []\nkind: List\n";
+    assert_unreadable(&empty.repeat(2), 6, "given twice");
+    assert_unreadable(&(dump() + empty), 491, "given twice");
+}

@@ -4,10 +4,20 @@ use std::path::Path;
 
 use super::rules::YAML_INVALID;
 use crate::finding::Finding;
-use crate::yaml::Document;
+use crate::yaml::{Document, NodeKind};
 
 pub fn damage(path: &Path, document: &Document) -> Option<Finding> {
-    Some(cut_off(document)?.file(path))
+    Some(joined(document).or_else(|| cut_off(document))?.file(path))
+}
+
+/// With no `---` after a list, what follows repeats its `kind`, and only the later `items` hold.
+fn joined(Document { layout, .. }: &Document) -> Option<Finding> {
+    let NodeKind::Mapping { entries, .. } = &layout.kind else { return None };
+    layout.entry("items")?;
+    let second = entries.iter().filter(|entry| entry.name == "kind").nth(1)?;
+    let message = "`kind` is given twice, as if a list was joined to another document";
+    let finding = Finding::new(&YAML_INVALID, message).line(second.key.line);
+    Some(finding.help("put a line of `---` before the second `apiVersion`"))
 }
 
 /// kubectl writes a list's `kind` after its items.
