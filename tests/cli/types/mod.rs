@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use self::fixture_crate::{config, crds_in, fixture, fixture_crate, kind, modules};
-use crate::support::assert_golden;
+use crate::support::{Scratch, assert_golden};
 
 /// Everything that needs the crate, so that it is built once.
 struct Outcome {
@@ -243,4 +243,33 @@ mod reported {
             assert_eq!(root_of(kind)["required"], json!(["driver"]));
         }
     }
+}
+
+#[test]
+fn what_extends_a_named_type_is_kept_or_reported() {
+    let lib = r#"
+#[derive(kube::CustomResource, Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[kube(group = "example.com", version = "v1", kind = "Widget", namespaced)]
+pub struct WidgetSpec {
+    #[schemars(extend("required" = ["q"]))]
+    pub strict: Bulb,
+    pub plain: Bulb,
+    #[schemars(extend("anyOf" = [{"type": "object", "required": ["q"]}]))]
+    pub either: Bulb,
+    #[schemars(extend("properties" = {"q": {"type": "string", "maxLength": 3}}))]
+    pub short: Bulb,
+}
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+pub struct Bulb { pub q: Option<String>, pub w: bool }
+"#;
+    let scratch = Scratch::new();
+    scratch.rust_crate(lib).rust_config(&["Widget"]);
+    let run = scratch.run(&["generate", "--read=source", "--format=json"]).exits(0);
+    let run = run.says("`anyOf` has no effect").says("`properties.q` has no effect");
+    assert_eq!(run.rules(), ["attribute-ineffective"; 2]);
+    let crd: Value =
+        serde_yaml::from_str(&scratch.read("generated/example.com_widgets.yaml")).unwrap();
+    let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    assert_eq!(spec["properties"]["strict"]["required"], json!(["q", "w"]));
+    assert_eq!(spec["properties"]["plain"]["required"], json!(["w"]));
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::declarations::Declaration;
 use crate::lower::report::Fault;
 use crate::lower::rules::ATTRIBUTE_INEFFECTIVE;
-use crate::lower::tree::{Cure, Disagreement, Keywords};
+use crate::lower::tree::{Cure, Disagreement, Keywords, Site};
 use crate::syntax::Arguments;
 
 /// Each attribute, what it is for, and the keywords of which it sets at least one.
@@ -30,6 +30,15 @@ pub fn attributes(declarations: &[Declaration], keywords: &Keywords) -> Vec<Disa
         Some(Disagreement { site: declaration.site.clone(), fault, cure: Cure::Nothing })
     });
     found.collect()
+}
+
+/// For a keyword beside a `$ref` that would have to change the type behind it.
+pub fn extension(keyword: &str, site: &Site) -> Disagreement {
+    let message =
+        format!("`{keyword}` has no effect here, since it does not reach into a named type");
+    let fault =
+        Fault::new(&ATTRIBUTE_INEFFECTIVE, message).help("say it on that type, or with a marker");
+    Disagreement { site: site.clone(), fault, cure: Cure::Nothing }
 }
 
 fn first_lost(arguments: &Arguments, keywords: &Keywords) -> Option<Fault> {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Reader;
 use super::declarations::{Content, Enum, Trail};
+use super::ineffective;
 use super::keywords::JUNCTORS;
 use super::members::{Members, aliases};
 use crate::lower::Improvement;
@@ -124,15 +125,34 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// An internally tagged variant has its tag beside the reference to its struct.
+    /// An internally tagged variant has its tag beside the reference to its struct. `extend` on
+    /// a field can put any keyword there.
     pub(super) fn beside_reference(
         &mut self,
-        named: Node,
-        structure: Keywords,
+        mut named: Node,
+        mut structure: Keywords,
         site: &Site,
     ) -> Node {
         if !structure.contains_key("properties") {
+            if let Shape::Object(object) = &mut named.shape
+                && let Some(required) = structure.remove("required")
+            {
+                object.also_required.extend(strings(&required).map(ToString::to_string));
+            }
+            let lost = structure.keys().map(|keyword| ineffective::extension(keyword, site));
+            named.disagreements.extend(lost);
             return named;
+        }
+        if let Shape::Object(object) = &named.shape {
+            // A key that both declare takes the values of either. For a tag, that is meant.
+            let is_restated = |field: &&Field| {
+                structure["properties"].get(&field.key).is_some_and(|it| it.get("const").is_none())
+            };
+            let lost =
+                object.fields.iter().filter(is_restated).map(|field| {
+                    ineffective::extension(&format!("properties.{}", field.key), site)
+                });
+            named.disagreements.extend(lost);
         }
         let mut object = self.object(structure, &Trail::default(), &Members::default(), site);
         object.parts.push(named);
