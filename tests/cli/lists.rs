@@ -116,3 +116,21 @@ fn dumps_that_were_joined_without_a_separator_are_unreadable() {
     assert_unreadable(&empty.repeat(2), 6, "given twice");
     assert_unreadable(&(dump() + empty), 491, "given twice");
 }
+
+#[test]
+fn a_bare_array_of_objects_is_refused_or_migrated_and_other_arrays_pass() {
+    let widget = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {size: 1}}";
+    let array = format!("[{}]\n", widget.replace("size: 1", "mode: 'on'"));
+    let others = "[{op: add, path: /a, value: 1}]\n---\n[{hosts: all, tasks: []}]\n---\n\
+                  [{apiVersion: v1, kind: Pod, name: owner}]\n---\n[1, [], null]\n";
+    let scratch = Scratch::new();
+    scratch.write("crd.yaml", WIDGET).write("m.yaml", MOVE).write("array.yaml", &array);
+    scratch.write("others.yaml", format!("---\n{widget}\n---\n{others}"));
+    for command in ["validate --crds crd.yaml", "diff crd.yaml crd.yaml --objects"] {
+        let run = |file| scratch.run(&Vec::from_iter(command.split(' ').chain([file])));
+        run("array.yaml").exits(2).says("bare array");
+        run("others.yaml").exits(0);
+    }
+    scratch.run(&["migrate", "files", "-m", "m.yaml", "--write", "array.yaml"]).exits(0);
+    assert_eq!(scratch.read("array.yaml"), array.replace("mode:", "\"m\":"));
+}

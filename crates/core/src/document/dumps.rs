@@ -2,12 +2,30 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::rules::YAML_INVALID;
 use crate::finding::Finding;
 use crate::yaml::{Document, NodeKind};
 
 pub fn damage(path: &Path, document: &Document) -> Option<Finding> {
     Some(joined(document).or_else(|| cut_off(document))?.file(path))
+}
+
+/// What `jq .items` leaves. A list of references to objects has no `metadata`.
+pub fn bare_array(path: &Path, Document { value, layout, .. }: &Document) -> Option<Finding> {
+    let is_object = |item: &Value| {
+        item["apiVersion"].is_string() && item["kind"].is_string() && item["metadata"].is_object()
+    };
+    value.as_array()?.iter().any(is_object).then(|| {
+        Finding::new(
+            &YAML_INVALID,
+            "these objects are in a bare array, which kubectl does not read",
+        )
+        .file(path)
+        .line(layout.line)
+        .help("make each a document, as `jq '.[]'` does, or the `items` of a `kind: List`")
+    })
 }
 
 /// With no `---` after a list, what follows repeats its `kind`, and only the later `items` hold.

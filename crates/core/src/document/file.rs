@@ -48,15 +48,13 @@ impl Text {
 
     pub fn parse(self) -> Result<File, Unreadable> {
         let documents = self.documents()?;
-        self.check_lists(&documents)?;
-        Ok(self.into_file(documents))
+        self.into_file(documents)
     }
 
     /// A piece of this text, as a file of its own. `None` if the text has to be read whole.
     pub fn parse_piece(&self, piece: &Piece<'_>) -> Option<File> {
         let (text, documents) = piece.read()?;
-        self.check_lists(&documents).ok()?;
-        let file = self.with_text(text).into_file(documents);
+        let file = self.with_text(text).into_file(documents).ok()?;
         (!piece.is_list() || list_items(&file.documents[0].value).is_some()).then_some(file)
     }
 
@@ -64,9 +62,14 @@ impl Text {
         Self { path: self.path.clone(), text, encoding: self.encoding }
     }
 
-    fn into_file(self, mut documents: Vec<Document>) -> File {
+    fn into_file(self, mut documents: Vec<Document>) -> Result<File, Unreadable> {
+        self.check_lists(&documents)?;
+        // `File::objects` would pass over these. A migration finds objects at any depth.
+        if let Some(finding) = documents.iter().find_map(|it| dumps::bare_array(&self.path, it)) {
+            return Err(Box::new(finding));
+        }
         documents.iter_mut().for_each(|document| give_items_their_kind(&mut document.value));
-        File { documents, source: self }
+        Ok(File { documents, source: self })
     }
 }
 
