@@ -186,7 +186,14 @@ impl<'a> Editor<'a> {
     }
 
     fn replace(&mut self, lines: Range<usize>, text: String) -> Edited {
-        if let Some(at) = lines.clone().find(|at| self.lines[*at].action != Action::None) {
+        // After `-}}`, the line that moves up would take the indentation of the one that goes.
+        let before = self.lines[..lines.start].iter().rposition(|it| !it.written.trim().is_empty());
+        let trimming = before.filter(|at| {
+            let Line { action, written, .. } = &self.lines[*at];
+            text.is_empty() && *action != Action::None && written.trim_end().ends_with("-}}")
+        });
+        let inside = lines.clone().find(|at| self.lines[*at].action != Action::None);
+        if let Some(at) = inside.or(trimming) {
             let message = "the sources change what is around this template action";
             return Err(refusal(at, message, "make that change by hand, or remove the action"));
         }

@@ -259,3 +259,18 @@ fn a_large_integer_follows_in_its_last_digit() {
     scratch.run(&["generate"]).exits(0);
     assert_eq!(scratch.read("all.yaml"), new);
 }
+
+#[test]
+fn a_key_whose_indentation_comes_from_an_action_is_not_removed() {
+    let plain = WIDGET.replace("{{name}}", "it");
+    let text = plain.replace(SIZE, &format!("              {{{{/* c */ -}}}}\n{SIZE}"));
+    let scratch = chart(&text);
+    let size = plain.find(SIZE).unwrap()..plain.find("            type: object").unwrap();
+    scratch.write("in/widget.yaml", plain.replace(&plain[size], ""));
+    scratch.run(&["generate"]).exits(2).says("around this template action");
+    assert_eq!(scratch.read(FILE), text);
+
+    scratch.write("in/widget.yaml", plain.replace("minimum: 1", "minimum: 2"));
+    scratch.run(&["generate"]).exits(0);
+    assert_eq!(scratch.read(FILE), text.replace("minimum: 1", "minimum: 2"));
+}
