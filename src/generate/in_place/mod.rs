@@ -12,7 +12,7 @@ mod wanted;
 use std::path::Path;
 
 use crdsmith_core::document::rules::FILE_IS_TEMPLATE;
-use crdsmith_core::document::{File, Text};
+use crdsmith_core::document::{File, Object, Text};
 use crdsmith_core::finding::Finding;
 use crdsmith_core::model::{CRD_API_VERSION, CRD_KIND, Crd};
 use crdsmith_core::yaml::Encoding;
@@ -118,6 +118,21 @@ impl Holder {
         update().map_err(|finding| finding.file(path).into())
     }
 
+    /// For a CRD that the file lacks, or has in a form that cannot be edited by lines.
+    fn without_block(&self, crd: &Crd) -> Box<Finding> {
+        let name = crd.name();
+        let is_it = |it: &Object<'_>| it.kind() == CRD_KIND && it.value["metadata"]["name"] == name;
+        if !self.text.clone().parse().is_ok_and(|file| file.objects().iter().any(is_it)) {
+            return missing(crd);
+        }
+        let message = format!(
+            "the file has no block of YAML for {name}, and only that can be edited in place"
+        );
+        let help = "convert the file to block YAML, or move the CRD to a file of its own that \
+                    crdsmith writes whole";
+        Finding::new(&OUTPUT_NOT_EDITABLE, message).crd(name).help(help).into()
+    }
+
     /// The first line of a stale CRD, and the edited text. `None` if all are current.
     fn edit(
         &self,
@@ -131,7 +146,7 @@ impl Holder {
             return Err(
                 match copies.into_iter().find(|it| it.name.is_empty()).map(|it| it.document) {
                     Some(Err(cause)) => cause,
-                    _ => missing(crd),
+                    _ => self.without_block(crd),
                 },
             );
         }

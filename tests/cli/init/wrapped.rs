@@ -151,3 +151,20 @@ fn a_copy_keeps_its_finalizers() {
     assert_eq!(config(&scratch, "crdsmith.yaml")["outputs"], outputs);
     assert_eq!(scratch.read("crd.yaml"), yaml(&widget));
 }
+
+#[test]
+fn a_json_list_with_other_objects_gets_advice_that_works() {
+    let widget = crd("Widget", "example.com");
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}});
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": [widget, namespace]});
+    let scratch = widget_crate();
+    scratch.write("all.json", format!("{list:#}\n"));
+    scratch.run(&["init"]).exits(0).says("convert the file to block YAML, or move the CRD");
+
+    scratch.write("all.json", namespace.to_string());
+    scratch.write("all.yaml", yaml(&list)).write("crd.json", widget.to_string());
+    let said = scratch.run(&["init", "--force", "--format=json"]).exits(0).json();
+    for path in ["all.yaml", "crd.json"] {
+        assert!(said["adopted"].as_array().unwrap().contains(&json!(path)), "{said}");
+    }
+}
