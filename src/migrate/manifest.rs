@@ -67,6 +67,9 @@ impl Job<'_> {
         if !findings.is_empty() {
             return only(findings);
         }
+        if !matches!(origin, Origin::Fragment) {
+            findings.extend(Stage::RepeatedKeys.of(source.repeated_keys(&documents)));
+        }
         let edited = match followed {
             Some(followed) => {
                 findings.extend(Stage::Patches.of(followed.findings.iter().cloned()));

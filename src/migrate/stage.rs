@@ -5,6 +5,7 @@ use crdsmith_core::finding::Finding;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Encryption,
+    RepeatedKeys,
     Patches,
     Refusal,
     Losses,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use crdsmith_core::apiserver::validate::Catalog;
 use crdsmith_core::apiserver::validate::rules::OBJECT_NOT_APPLICABLE;
+use crdsmith_core::document::rules::KEY_REPEATED;
 use crdsmith_core::document::{File, Object};
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
@@ -35,7 +36,8 @@ pub fn check(
     let [old, new] =
         [&sides.old, &sides.new].map(|side| Catalog::new(side.crds().into_iter().cloned(), kube));
     let of_piece = |file: &File, lines_before: usize| {
-        let mut checked = Checked::default();
+        let mut checked =
+            Checked { findings: file.repeated_keys().collect(), ..Checked::default() };
         for object in file.objects() {
             if let Some(findings) = judge(object, file.path(), (&old, &new), changes) {
                 checked.objects += 1;
@@ -63,6 +65,8 @@ pub fn check(
         checked.affected += piece.affected;
         checked.findings.extend(piece.findings);
     }
+    // The order must not depend on where a file was cut into pieces.
+    checked.findings.sort_by_key(|finding| finding.rule != &KEY_REPEATED);
     Ok(checked)
 }
 

@@ -51,7 +51,7 @@ fn findings_have_their_lines() {
     let validate = "validate --crds crd.yaml --format json -";
     assert_eq!(lines_of(&as_if_whole(&dump(), validate)), [410, 9, 169, 329]);
     let diff = "diff crd.yaml new.yaml --format json --objects -";
-    assert!(lines_of(&as_if_whole(&dump(), diff)).ends_with(&[17, 177, 337]));
+    assert!(lines_of(&as_if_whole(&dump(), diff)).ends_with(&[410, 17, 177, 337]));
     let truncated = dump().replace("resourceVersion: ''", "resourceVersion: '");
     assert_eq!(lines_of(&as_if_whole(&truncated, validate)), [488]);
 }
@@ -80,7 +80,7 @@ fn migrating_gives_the_same_bytes_and_hides_a_secret() {
     let migrated = as_if_whole(&dump(), "migrate files -m m.yaml --write -");
     assert_eq!(migrated, dump().replace("mode:", "m:"));
     let checked = as_if_whole(&dump(), "migrate files -m m.yaml --check --format json -");
-    assert_eq!(lines_of(&checked), [10]);
+    assert_eq!(lines_of(&checked), [410, 10]);
     let diff = as_if_whole(&dump(), "migrate files -m m.yaml -");
     assert!(diff.contains("data: {a: (hidden)}") && !diff.contains("Old."), "{diff}");
 }
@@ -133,4 +133,17 @@ fn a_bare_array_of_objects_is_refused_or_migrated_and_other_arrays_pass() {
     }
     scratch.run(&["migrate", "files", "-m", "m.yaml", "--write", "array.yaml"]).exits(0);
     assert_eq!(scratch.read("array.yaml"), array.replace("mode:", "\"m\":"));
+}
+
+#[test]
+fn a_repeated_key_is_a_warning_in_a_migration_and_a_review() {
+    let scratch = Scratch::new();
+    let twice = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  size: 1\n  size: 2\n";
+    scratch.write("crd.yaml", WIDGET).write("m.yaml", MOVE).write("a.yaml", twice);
+    for command in ["migrate files -m m.yaml --check", "diff crd.yaml crd.yaml --objects"] {
+        let args: Vec<_> = command.split(' ').chain(["a.yaml", "--format=json"]).collect();
+        let run = scratch.run(&args).exits(0);
+        assert_eq!(run.rules(), ["key-repeated"], "{command}");
+        assert_eq!(lines_of(&run.stdout), [6], "{command}");
+    }
 }

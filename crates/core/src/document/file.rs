@@ -46,6 +46,14 @@ impl Text {
         damage.map_or(Ok(()), |finding| Err(Box::new(finding)))
     }
 
+    /// A warning for each key that a mapping in this text's `documents` gives twice.
+    pub fn repeated_keys(&self, documents: &[Document]) -> impl Iterator<Item = Finding> {
+        documents.iter().flat_map(|document| &document.repeated_keys).map(|(key, line)| {
+            let message = format!("`{key}` is given twice; kubectl keeps only this later value");
+            Finding::new(&rules::KEY_REPEATED, message).file(&self.path).line(*line)
+        })
+    }
+
     pub fn parse(self) -> Result<File, Unreadable> {
         let documents = self.documents()?;
         self.into_file(documents)
@@ -96,9 +104,6 @@ impl File {
 
     /// A warning for each key that a mapping gives twice.
     pub fn repeated_keys(&self) -> impl Iterator<Item = Finding> {
-        self.documents.iter().flat_map(|document| &document.repeated_keys).map(|(key, line)| {
-            let message = format!("`{key}` is given twice; kubectl keeps only this later value");
-            Finding::new(&rules::KEY_REPEATED, message).file(self.path()).line(*line)
-        })
+        self.source.repeated_keys(&self.documents)
     }
 }
