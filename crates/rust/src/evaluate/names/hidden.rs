@@ -85,7 +85,7 @@ fn derived_in(tree: &Tree, module: ModuleId) -> BTreeMap<String, Rc<Declaration>
     found
 }
 
-fn impls_in_blocks(tree: &Tree, in_crate: usize) -> Vec<(Vec<TokenTree>, Rc<Unparsed>)> {
+fn impls_in_blocks(tree: &Tree, in_crate: usize) -> Vec<NestedImpl> {
     let is_searched = tree.crates[in_crate].origin != Origin::Openapi;
     let items = tree.items.get(&in_crate).filter(|_| is_searched);
     let is_block =
