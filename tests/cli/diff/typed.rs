@@ -42,7 +42,7 @@ fn a_narrower_integer_is_risky_under_the_kube_profile() {
 fn a_bound_that_the_type_implied_passes() {
     let scratch = rust_case("own-advice-fails-gate");
     scratch.run(&["generate"]).exits(0);
-    scratch.run(&["check", "--all"]).exits(0).says("`integer-bounds`");
+    scratch.run(&["check", "--all"]).exits(0).says("[integer-bounds]");
     scratch.edit("crdsmith.yaml", "[]", "[integer-bounds]");
     let run = diff(&scratch, &["generated", "--fail-on", "warning"]).exits(0);
     assert_eq!(brief(&run), ["info bound-tightened spec.watts"]);
