@@ -182,7 +182,8 @@ fn the_server_reloads_its_certificate_bounds_requests_and_stops_gracefully() {
 #[test]
 fn the_manifests_in_the_docs_are_accepted_and_fit_together() {
     let docs = std::fs::read_to_string(repository("docs/guides/webhook.md")).unwrap();
-    let blocks = docs.split("```yaml\n").skip(2).map(|rest| rest.split_once("```").unwrap().0);
+    let (_, docs) = docs.split_once("## Deploy it").unwrap();
+    let blocks = docs.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let documents = blocks.flat_map(|block| block.split("---\n"));
     let documents: Vec<Value> = documents.map(|text| serde_yaml::from_str(text).unwrap()).collect();
     let [deployment, service, issuer, certificate, patch] = &documents[..] else {

@@ -21,9 +21,9 @@ const DIRECTORIES: [&str; 4] = ["twins", "core", "shapes", "kube"];
 /// which `crd()` panics hides no other. Returns their paths.
 fn add_kinds(scratch: &Scratch, module: &str, by_field: bool) -> Vec<String> {
     let file = format!("src/{module}.rs");
-    // `crd()` knows no markers.
+    // `crd()` knows no markers, so they become prose.
     let marker = Regex::new(r#"(///|//!|\*|\\n|") ?\+"#).unwrap();
-    let source = marker.replace_all(&scratch.read(&file), "$1 ").into_owned();
+    let source = marker.replace_all(&scratch.read(&file), "$1 Not ").into_owned();
     // With a `HashSet` in a default, `crd()` gives another CRD on every run.
     let mut source = source.replace("HashSet", "BTreeSet");
     if source.contains("CustomResource") {
