@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crdsmith_core::apiserver::validate::rules::{
-    FIELD_UNKNOWN, OBJECT_NOT_APPLICABLE, VALUE_WRONG_TYPE,
+    FIELD_UNKNOWN, OBJECT_KIND_MISSPELLED, OBJECT_NOT_APPLICABLE, VALUE_WRONG_TYPE,
 };
 use crdsmith_core::finding::{Finding, Level};
 use crdsmith_core::kube_version::KubeVersion;
@@ -45,6 +45,32 @@ fn definition_name(manifest: &Manifest) -> String {
         _ => group,
     };
     format!("io.k8s.api.{package}.{version}.{}", manifest.kind())
+}
+
+/// Such as `kind: Deploymnet`, or a Deployment of `v1`. Any other unknown kind may have a CRD.
+pub fn misspelling(manifest: &Manifest) -> Option<Finding> {
+    let (api_version, kind, name) =
+        (manifest.api_version(), manifest.kind(), definition_name(manifest));
+    // Other releases have other alpha and beta versions.
+    if schema_of(manifest).is_some() || ["alpha", "beta"].iter().any(|it| api_version.contains(it))
+    {
+        return None;
+    }
+    let kinds = || {
+        let is_kind = |name: &&str| ROOT["$defs"][*name]["properties"].get("metadata").is_some();
+        kubernetes::definition_names().filter(is_kind).filter_map(|name| name.rsplit_once('.'))
+    };
+    let (package, _) = name.rsplit_once('.')?;
+    let beside = kinds().filter(|(other, _)| *other == package).map(|(_, kind)| kind);
+    // The group of a CRD has a dot.
+    let is_elsewhere = || !api_version.contains('.') && kinds().any(|(_, other)| other == kind);
+    let (key, help) = match did_you_mean(kind, beside) {
+        Some(help) => ("kind", help),
+        None if is_elsewhere() => ("apiVersion", "see `kubectl api-resources`".into()),
+        None => return None,
+    };
+    let message = format!("Kubernetes has no {kind} in {api_version}");
+    Some(Finding::new(&OBJECT_KIND_MISSPELLED, message).path(FieldPath::root().key(key)).help(help))
 }
 
 /// Calls `visit` with each value in `manifest` that `schema` describes. `root` is where its

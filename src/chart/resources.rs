@@ -37,7 +37,10 @@ impl Resources {
                 findings
             }
             None => [
-                Vec::from_iter(removed::unserved(manifest, self.kube)),
+                Vec::from_iter(
+                    removed::unserved(manifest, self.kube)
+                        .or_else(|| built_in::misspelling(manifest)),
+                ),
                 names::faults(manifest, self.kube),
                 selectors::faults(manifest),
                 built_in::wrong_types(manifest),

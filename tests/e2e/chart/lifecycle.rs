@@ -140,6 +140,18 @@ fn built_in_objects_that_do_not_install() {
     let good = service("{ports: [{port: 80, targetPort: http}], selector: {app: a}}");
     let cases = [
         (budget.to_owned(), "object-version-unserved", " apiVersion", "no matches for kind"),
+        (
+            good.replace("Service", "Servcie"),
+            "object-kind-misspelled",
+            " kind",
+            "no matches for kind",
+        ),
+        (
+            good.replace("v1", "apps/v1"),
+            "object-kind-misspelled",
+            " apiVersion",
+            "no matches for kind",
+        ),
         (good.replace("80", "'80'"), "value-wrong-type", " spec.ports[0].port", "port"),
         (good.replace("app: a", "app: a+b"), "selector-invalid", " spec.selector", "a+b"),
         (workload.into(), "selector-invalid", " spec.selector.matchLabels.app", "does not match"),
@@ -155,6 +167,12 @@ fn built_in_objects_that_do_not_install() {
 
     let elsewhere = good.replace("name: a", "name: a, namespace: other");
     assert_eq!(check(scratch.write(file, format!("{good}\n---\n{elsewhere}"))), [""; 0]);
+    for (api_version, kind) in
+        [("serving.knative.dev/v1", "Service"), ("autoscaling.k8s.io/v1", "VerticalPodAutoscaler")]
+    {
+        let custom = format!("apiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: a}}\n");
+        assert_eq!(check(scratch.write(file, custom)), [""; 0]);
+    }
     let asking = r#"policy/v1{{ if not (.Capabilities.APIVersions.Has "policy/v1/PodDisruptionBudget") }}beta1{{ end }}"#;
     scratch.write(file, budget.replace("policy/v1beta1", asking));
     assert_eq!(check(&scratch), [format!("warning object-version-unserved {file} apiVersion")]);

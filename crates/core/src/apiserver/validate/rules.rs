@@ -82,7 +82,7 @@ crate::finding::rules! {
         "An object uses a deprecated version.",
         "The server accepts it with a warning, until a later CRD stops serving the version.";
     OBJECT_KIND_MISSPELLED: "object-kind-misspelled", Error,
-        "An object was skipped, but its kind and group are close to those of a CRD.",
+        "An object was skipped, but its kind and group are close to those of a known kind.",
         "Objects of kinds that have no CRD among `--crds` are counted and not checked. A slip in \
          `kind` or `apiVersion` would hide an object in that count.";
     OBJECTS_UNMATCHED: "objects-unmatched", Error,
