@@ -11,6 +11,7 @@ use crate::backup::{History, Stage};
 use crate::crds::emptied::Emptied;
 use crate::crds::phases::Contracted;
 use crate::crds::{CrdMigration, Scope};
+use crate::ownership::Managers;
 use crate::record;
 use crate::{BackupDirectory, Result};
 
@@ -83,4 +84,20 @@ fn a_backup_that_names_its_run_and_a_version_1_emptied_annotation_open_whole() {
     let installed = Installed::of(serde_json::from_str(&crd).unwrap()).unwrap();
     let paths = Emptied::on(&installed.crd).unwrap().paths;
     assert_eq!(json!(paths), json!({"spec.l[].a": "2026-12-31T10:28:47Z"}));
+}
+
+#[test]
+fn a_field_that_an_interrupted_run_owes_goes_back_to_its_manager() {
+    let text = std::fs::read_to_string(released("../owed-v1/object.json")).unwrap();
+    let mut object: Value = serde_json::from_str(&text).unwrap();
+    assert!(Managers::need_restoring(&object));
+
+    let mut managers = Managers::of(&object);
+    managers.restore_owners();
+    managers.write_to(&mut object);
+    let owner = json!({
+        "apiVersion": "example.com/v1", "fieldsType": "FieldsV1", "manager": "gitops",
+        "operation": "Apply", "time": "2027-01-01T02:53:32Z", "fieldsV1": {"f:spec": {"f:size": {}}},
+    });
+    assert_eq!(object["metadata"]["managedFields"], json!([owner]));
 }
