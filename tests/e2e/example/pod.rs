@@ -25,6 +25,8 @@ impl Pod {
         let mut command = Command::new(release.directory().join("operator"));
         command.env("KUBECONFIG", server.service_account_kubeconfig("ops", account));
         command.env("WEBHOOK_ADDRESS", format!("127.0.0.1:{port}"));
+        // A backtrace would push the error out of the log's tail.
+        command.env("RUST_LIB_BACKTRACE", "0");
         for name in ["KUBERNETES_SERVICE_HOST", "HTTPS_PROXY", "https_proxy"] {
             command.env_remove(name);
         }
