@@ -78,9 +78,9 @@ DIST_OS = $(if $(findstring apple,$(DIST_TARGET)),macos,linux)
 DIST_FILE = crdsmith-$(firstword $(subst -, ,$(DIST_TARGET)))-$(DIST_OS)
 dist:
 	$(if $(filter linux,$(DIST_OS)),RUSTFLAGS='-C target-feature=+crt-static') \
-	  $(CARGO) build --release --locked --package crdsmith --target $(DIST_TARGET)
+	  $(CARGO) build --profile dist --locked --package crdsmith --target $(DIST_TARGET)
 	mkdir -p dist
-	cp $(TARGET_DIR)/$(DIST_TARGET)/release/crdsmith dist/$(DIST_FILE)
+	cp $(TARGET_DIR)/$(DIST_TARGET)/dist/crdsmith dist/$(DIST_FILE)
 	cd dist && shasum --algorithm 256 $(DIST_FILE) > $(DIST_FILE).sha256
 
 # Needs helm.
