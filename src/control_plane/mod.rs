@@ -166,10 +166,7 @@ impl ControlPlane {
             "contexts": Value::from_iter(contexts),
         });
         let file = self.directory().join(format!("{current}.kubeconfig"));
-        // A process that has just started may be reading the last one.
-        let draft = tempfile::NamedTempFile::new_in(self.directory())?;
-        fs::write(&draft, kubeconfig.to_string())?;
-        draft.persist(&file)?;
+        fs::write(&file, kubeconfig.to_string())?;
         Ok(file)
     }
 

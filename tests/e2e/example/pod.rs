@@ -1,7 +1,7 @@
 //! A process that stands in for one pod of the chart's Deployment.
 
 use std::net::TcpListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crdsmith::control_plane::Daemon;
@@ -21,9 +21,9 @@ pub fn free_port() -> u16 {
 }
 
 impl Pod {
-    pub fn start(server: &Server, account: &str, release: Release, port: u16) -> Self {
+    pub fn start(server: &Server, kubeconfig: &Path, release: Release, port: u16) -> Self {
         let mut command = Command::new(release.directory().join("operator"));
-        command.env("KUBECONFIG", server.service_account_kubeconfig("ops", account));
+        command.env("KUBECONFIG", kubeconfig);
         command.env("WEBHOOK_ADDRESS", format!("127.0.0.1:{port}"));
         // A backtrace would push the error out of the log's tail.
         command.env("RUST_LIB_BACKTRACE", "0");

@@ -85,12 +85,13 @@ impl User {
     pub fn start(&mut self, release: Release) {
         let service = self.server.get("/api/v1/namespaces/ops/services/example-conversion").ok();
         assert_eq!(service["spec"]["selector"], self.pod_template()["metadata"]["labels"]);
-        let (account, ports) =
-            (self.account(), Vec::from_iter((0..self.replicas).map(|_| free_port())));
+        // Written once, since a replica that has started would read it half rewritten.
+        let kubeconfig = self.server.service_account_kubeconfig("ops", &self.account());
+        let ports = Vec::from_iter((0..self.replicas).map(|_| free_port()));
         let all: Vec<_> = ports.iter().copied().chain(self.pods.iter().map(|it| it.port)).collect();
         self.server.route_service("ops", "example-conversion", &all);
         self.pods
-            .extend(ports.iter().map(|port| Pod::start(&self.server, &account, release, *port)));
+            .extend(ports.iter().map(|port| Pod::start(&self.server, &kubeconfig, release, *port)));
     }
 
     pub fn kill(&mut self) {
